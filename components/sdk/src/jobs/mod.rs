@@ -1,0 +1,9 @@
+//! What each role is asked to do, and what it answers.
+
+mod check;
+mod lead;
+mod run;
+
+pub use check::*;
+pub use lead::*;
+pub use run::*;

@@ -1,0 +1,22 @@
+//! `deepwork completions`
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+use super::{Cli, Output};
+use crate::Result;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell to complete for
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "deepwork", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    output.print(&script, || script.to_string())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,56 @@
+//! The command line: a file per subcommand.
+
+mod completions;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::{Error, Result};
+use output::Output;
+
+/// Plans tickets, has coding agents work them in parallel, and lands only what it has proved.
+#[derive(Parser)]
+#[command(name = "deepwork", version)]
+struct Cli {
+    /// Print one JSON value on stdout, and nothing else there
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let output = Output::new(cli.json);
+    let result = match cli.command {
+        Command::Completions(args) => completions::run(&args, output),
+    };
+    result.unwrap_or_else(|error| {
+        output.error(&error);
+        match error {
+            Error::Other(_) | Error::Stopped(_) => ExitCode::FAILURE,
+            _ => ExitCode::from(REFUSED),
+        }
+    })
+}
+
+/// The exit status for bad usage, input, policy or repository.
+const REFUSED: u8 = 2;
+
+/// Only commands that need tokio start it, so that hooks and board reads start fast.
+fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(future);
+    // A read of the terminal that nobody answers must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,20 @@
+//! deepwork plans tickets, has coding agents work them in parallel, and lands only what it
+//! has proved itself.
+//!
+//! Modules are listed by layer, and imports point only down the list.
+
+// 1. Faces.
+pub mod cli;
+
+// 2. Jobs.
+
+// 3. The component runtime.
+
+// 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
+
+// 5. Foundations.
+mod error;
+pub mod policy;
+pub mod text;
+
+pub use error::{Error, Result};

@@ -1,0 +1,5 @@
+//! The `deepwork` binary.
+
+fn main() -> std::process::ExitCode {
+    deepwork::cli::main()
+}

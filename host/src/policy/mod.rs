@@ -1,0 +1,5 @@
+//! What components and processes may do.
+
+mod grant;
+
+pub use grant::{Grant, Right, Role};

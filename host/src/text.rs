@@ -1,0 +1,63 @@
+//! Text that comes from people and agents.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// Reads a UTF-8 file of at most `limit` bytes, without its byte order mark.
+/// `what` names it in messages, such as "plan".
+pub fn read_file(path: &Path, what: &str, limit: u64) -> Result<String> {
+    let place = path.display();
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::NotFound(format!("cannot read the {what} {place}: {error}")))?;
+    if bytes.len() as u64 > limit {
+        let megabytes = limit.div_ceil(1 << 20);
+        return Err(Error::Limit(format!(
+            "the {what} {place} is over the limit of {megabytes} MB"
+        )));
+    }
+    let text = String::from_utf8(bytes).map_err(|error| {
+        Error::Invalid(format!("the {what} {place} is not UTF-8 ({error}); save it as UTF-8"))
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// `text` with its control characters made visible, so that it cannot drive a terminal.
+/// Line breaks and tabs stay.
+pub fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        if character.is_control() && !matches!(character, '\n' | '\t') {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_become_visible() {
+        assert_eq!(inert("a\x1b[2J\rb\r\n\té"), "a\\u{1b}[2J\\rb\n\té");
+    }
+
+    #[test]
+    fn files_lose_their_mark_and_name_their_fault() {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |bytes: &[u8]| {
+            std::fs::write(folder.path().join("f"), bytes).unwrap();
+            read_file(&folder.path().join("f"), "plan", 8)
+        };
+        assert_eq!(read(b"\xef\xbb\xbfgoal").unwrap(), "goal");
+        assert!(read(b"\xff\xfeg\0").unwrap_err().to_string().contains("save it as UTF-8"));
+        assert!(matches!(read(b"123456789"), Err(Error::Limit(_))));
+    }
+}
