@@ -1,0 +1,5 @@
+//! History, worktrees and the run's branches.
+
+mod location;
+
+pub use location::Location;
