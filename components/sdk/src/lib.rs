@@ -16,6 +16,7 @@
 //! deepwork_sdk::export!(verifier, verify);
 //! ```
 
+pub mod card;
 pub mod documents;
 mod entry;
 pub mod jobs;

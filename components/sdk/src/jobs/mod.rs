@@ -2,8 +2,10 @@
 
 mod check;
 mod lead;
+mod planning;
 mod run;
 
 pub use check::*;
 pub use lead::*;
+pub use planning::*;
 pub use run::*;

@@ -1,0 +1,141 @@
+//! A field's value: text, a list or a command.
+//!
+//! Each is written in the plainest form that reads back the same, and as JSON when none does.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::plan::Words;
+
+pub fn write_text(text: &str) -> String {
+    let plain = |line: &str| line == line.trim_end() && !line.contains(char::is_control);
+    if !text.split('\n').all(|line| plain(&line.replace('\t', " "))) {
+        return Value::from(text).to_string();
+    }
+    if !text.contains('\n') && read_text([text]) == text {
+        return text.to_owned();
+    }
+    // In a block quote, no line can be taken for a field.
+    text.split('\n').map(|line| format!("\n> {line}").trim_end_matches(' ').to_owned()).collect()
+}
+
+pub fn read_text<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    let lines: Vec<_> = lines.into_iter().map(str::trim_end).collect();
+    let joined = lines.join("\n");
+    let text = joined.trim();
+    let unquote = |line: &'_ str| {
+        let rest = line.trim_start().strip_prefix('>')?;
+        Some(rest.strip_prefix(' ').unwrap_or(rest).to_owned())
+    };
+    match text.lines().map(unquote).collect::<Option<Vec<_>>>() {
+        Some(quoted) => quoted.join("\n"),
+        None => serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()),
+    }
+}
+
+pub fn write_list(items: &[String]) -> String {
+    let write = |item: &String| {
+        let plain = item.chars().all(|c| c.is_alphanumeric() || "./_-*?[]:@".contains(c))
+            && item.ends_with(|c: char| c.is_alphanumeric() || "/*".contains(c))
+            && keys(item) == [item]
+            && !means_nothing(item);
+        if plain { item.clone() } else { Value::from(item.as_str()).to_string() }
+    };
+    items.iter().map(write).collect::<Vec<_>>().join(", ")
+}
+
+/// The items between the commas of a line. `split` divides one that is not in quotes further.
+pub fn read_list(line: &str, split: fn(&str) -> Vec<&str>) -> Result<Vec<String>, String> {
+    let mut items = Vec::new();
+    let mut rest = line;
+    while !rest.is_empty() {
+        if let Some((item, after)) = quoted(rest)? {
+            items.push(item);
+            // What follows a quoted item is a remark, such as "(new)".
+            rest = after.trim_start_matches(|c| !matches!(c, ',' | '"' | '`'));
+        } else {
+            let (item, after) = rest.split_once(',').unwrap_or((rest, ""));
+            let parts = split(item.trim()).into_iter().filter(|part| !means_nothing(part));
+            items.extend(parts.map(str::to_owned));
+            rest = after;
+        }
+        rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
+    }
+    Ok(items)
+}
+
+fn means_nothing(item: &str) -> bool {
+    ["", "-", "none", "n/a"].iter().any(|word| word.eq_ignore_ascii_case(item))
+}
+
+pub fn keys(text: &str) -> Vec<&str> {
+    let words = text.split_whitespace().map(|word| word.trim_matches(['*', '.', ';', '#', '&']));
+    words.filter(|word| !word.eq_ignore_ascii_case("and")).collect()
+}
+
+/// `a.py b.py` is two paths, and `my notes.md` is one.
+pub fn paths(text: &str) -> Vec<&str> {
+    let remarked = text.strip_suffix(')').and_then(|text| text.rsplit_once(" ("));
+    let text = remarked.map_or(text, |(path, _remark)| path.trim_end());
+    let whole = |word: &str| word.contains(['.', '*']) || word.ends_with('/');
+    if text.split_whitespace().all(whole) { text.split_whitespace().collect() } else { vec![text] }
+}
+
+pub fn write_command(words: &[String]) -> String {
+    let line = shell_words::join(words);
+    if words.is_empty() || line.contains(|c: char| c == '`' || c.is_control()) {
+        return Value::from(words).to_string();
+    }
+    format!("`{line}`")
+}
+
+pub fn read_command(text: &str) -> Result<Words, String> {
+    marked_command(text)?.map_or_else(|| split_command(text), |(words, _remark)| Ok(words))
+}
+
+/// The command in backticks or the JSON list that `text` starts with, and what follows it.
+pub fn marked_command(text: &str) -> Result<Option<(Words, &str)>, String> {
+    if text.starts_with('`') {
+        let span = quoted(text)?;
+        return span.map(|(line, rest)| Ok((split_command(&line)?, rest))).transpose();
+    }
+    Ok(leading_json(text))
+}
+
+pub fn split_command(line: &str) -> Result<Words, String> {
+    shell_words::split(line).map_err(|_| "a quote in the command is not closed; close it".into())
+}
+
+/// The command in a sentence such as "run `pytest -q` and expect an import error": the code span
+/// after the word "run" or "command", or else the first that reads as a program with arguments.
+pub fn command_in_prose(prose: &str) -> Words {
+    let pieces: Vec<_> = prose.split('`').collect();
+    let spans = || pieces.chunks_exact(2).map(|pair| (pair[0], pair[1]));
+    let announced = spans().find(|(before, _)| {
+        let before = before.trim_end_matches([' ', ':']).to_ascii_lowercase();
+        ["run", "run with", "command"].iter().any(|cue| before.ends_with(cue))
+    });
+    let has_arguments = |span: &str| span.trim().contains(' ') && !span.contains(['(', '=']);
+    let span = announced.or_else(|| spans().find(|(_, span)| has_arguments(span)));
+    span.and_then(|(_, span)| split_command(span).ok()).unwrap_or_default()
+}
+
+/// The text in the double quotes or backticks that `text` starts with, and what follows it.
+pub fn quoted(text: &str) -> Result<Option<(String, &str)>, String> {
+    if let Some(string) = leading_json(text) {
+        return Ok(Some(string));
+    }
+    let marks = [('`', '`'), ('"', '"'), ('“', '”')];
+    let opened = marks.iter().find_map(|(open, close)| Some((text.strip_prefix(*open)?, *close)));
+    let Some((rest, close)) = opened else { return Ok(None) };
+    match rest.split_once(close) {
+        Some((inner, rest)) => Ok(Some((inner.to_owned(), rest))),
+        None => Err(format!("the closing {close} is missing; add it")),
+    }
+}
+
+fn leading_json<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    let value = values.next()?.ok()?;
+    Some((value, &text[values.byte_offset()..]))
+}
