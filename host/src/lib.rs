@@ -11,6 +11,7 @@ pub mod cli;
 // 3. The component runtime.
 
 // 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
+mod des;
 mod git;
 
 // 5. Foundations.
