@@ -9,19 +9,23 @@ use crate::{Error, Result};
 /// Reads a UTF-8 file of at most `limit` bytes, without its byte order mark.
 /// `what` names it in messages, such as "plan".
 pub fn read_file(path: &Path, what: &str, limit: u64) -> Result<String> {
-    let place = path.display();
+    let name = format!("the {what} {}", path.display());
+    let file = File::open(path)
+        .map_err(|error| Error::NotFound(format!("cannot read {name}: {error}")))?;
+    read(file, &name, limit)
+}
+
+/// Like [`read_file`], for any source. `name` is its whole name, such as "the hook's input".
+pub fn read(source: impl Read, name: &str, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::NotFound(format!("cannot read the {what} {place}: {error}")))?;
+    let read = source.take(limit + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Error::NotFound(format!("cannot read {name}: {error}")))?;
     if bytes.len() as u64 > limit {
         let megabytes = limit.div_ceil(1 << 20);
-        return Err(Error::Limit(format!(
-            "the {what} {place} is over the limit of {megabytes} MB"
-        )));
+        return Err(Error::Limit(format!("{name} is over the limit of {megabytes} MB")));
     }
     let text = String::from_utf8(bytes).map_err(|error| {
-        Error::Invalid(format!("the {what} {place} is not UTF-8 ({error}); save it as UTF-8"))
+        Error::Invalid(format!("{name} is not UTF-8 ({error}); save it as UTF-8"))
     })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

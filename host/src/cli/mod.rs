@@ -1,6 +1,8 @@
 //! The command line: a file per subcommand.
 
 mod completions;
+mod des;
+mod hook;
 mod output;
 
 use std::process::ExitCode;
@@ -23,6 +25,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run one of Claude Code's hooks for DES markers, on the JSON on stdin
+    Hook(hook::Args),
+    /// Install the DES hooks, log a phase, export a run's log, or explain a prompt
+    Des(des::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -32,6 +38,8 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let output = Output::new(cli.json);
     let result = match cli.command {
+        Command::Hook(args) => hook::run(&args),
+        Command::Des(args) => des::run(args, output),
         Command::Completions(args) => completions::run(&args, output),
     };
     result.unwrap_or_else(|error| {

@@ -39,7 +39,8 @@ impl FromStr for ProjectId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let is_slug = text.split('-').all(|word| is_made_of(word, |c| matches!(c, 'a'..='z' | '0'..='9')));
+        let is_slug =
+            text.split('-').all(|word| is_made_of(word, |c| matches!(c, 'a'..='z' | '0'..='9')));
         checked(text, is_slug, "a kebab-case slug; use a-z, 0-9 and single dashes").map(Self)
     }
 }
@@ -87,7 +88,8 @@ mod tests {
     #[test]
     fn no_project_id_is_a_path() {
         assert!("add-a-slug-3f9a1c".parse::<ProjectId>().is_ok());
-        for text in ["", "..", "a/b", "/a", r"a\b", "a.b", "-a", "a--b", "A", "é", &"a".repeat(201)] {
+        for text in ["", "..", "a/b", "/a", r"a\b", "a.b", "-a", "a--b", "A", "é", &"a".repeat(201)]
+        {
             assert!(text.parse::<ProjectId>().is_err(), "{text}");
         }
     }

@@ -77,7 +77,9 @@ impl Markers {
             (Some(project), false) => project,
             (Some(_), true) => return Err(MarkerFault::Missing(vec!["DES-STEP-ID"])),
             (None, false) => return Err(MarkerFault::Missing(vec!["DES-PROJECT-ID"])),
-            (None, true) => return Err(MarkerFault::Missing(vec!["DES-PROJECT-ID", "DES-STEP-ID"])),
+            (None, true) => {
+                return Err(MarkerFault::Missing(vec!["DES-PROJECT-ID", "DES-STEP-ID"]));
+            }
         };
         let project = project.parse().map_err(|cause| malformed("DES-PROJECT-ID", &cause))?;
         let step = self.step_id.as_deref().map(str::parse).transpose();
@@ -144,7 +146,8 @@ mod tests {
 
     #[test]
     fn a_value_ends_at_the_first_close() {
-        let markers = Markers::parse("<!--DES-STEP-ID:01-02--><!--DES-MODE:--><!--DES-PROJECT-ID:a-->");
+        let markers =
+            Markers::parse("<!--DES-STEP-ID:01-02--><!--DES-MODE:--><!--DES-PROJECT-ID:a-->");
         assert_eq!(markers.step_id.as_deref(), Some("01-02"));
         assert_eq!(markers.mode, None);
         assert_eq!(markers.project_id.as_deref(), Some("a"));

@@ -1,0 +1,54 @@
+//! `deepwork hook`
+
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::output::{Output, note};
+use crate::Result;
+use crate::des::hooks::{self, Decision, Input};
+use crate::text::inert;
+
+#[derive(clap::Args)]
+pub struct Args {
+    hook: Hook,
+    /// Also block an unmarked `step NN-NN`, and a task that lacks nWave's nine headings
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Hook {
+    /// Check a subagent's markers, and guard the execution log
+    PreToolUse,
+    /// Check that a subagent has logged and committed its step
+    SubagentStop,
+    /// Write .develop-progress.json beside the roadmap
+    DeliverProgress,
+}
+
+/// Claude Code fixes what a hook prints, so `--json` has no say.
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let input = match Input::read(std::io::stdin()) {
+        Ok(Some(input)) => input,
+        Ok(None) => return Ok(ExitCode::SUCCESS),
+        Err(error) => {
+            // Not the usual 2 for bad input, which Claude Code would take for a block.
+            note(&format!("error: {error}"));
+            return Ok(ExitCode::FAILURE);
+        }
+    };
+    let decision = match args.hook {
+        Hook::PreToolUse => hooks::pre_tool_use(&input, args.strict),
+        Hook::SubagentStop => hooks::subagent_stop(&input),
+        Hook::DeliverProgress => hooks::deliver_progress(&input),
+    };
+    if let Some(reason) = decision.reason() {
+        let block = json!({ "decision": "block", "reason": inert(reason) });
+        Output::new(false).print(&block, || block.to_string())?;
+    }
+    if let Decision::RefuseTool(reason) = &decision {
+        note(reason);
+    }
+    Ok(ExitCode::from(decision.exit_status()))
+}

@@ -1,0 +1,116 @@
+//! Puts the hooks into Claude Code's settings, and takes them out again.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::files::{self, Object};
+use crate::{Error, Result};
+
+const WHAT: &str = "settings file";
+
+/// A hook, and when Claude Code runs it.
+struct Hook {
+    name: &'static str,
+    event: &'static str,
+    matcher: Option<&'static str>,
+}
+
+const HOOKS: [Hook; 3] = [
+    Hook {
+        name: "pre-tool-use",
+        event: "PreToolUse",
+        matcher: Some("Agent|Task|Write|Edit|MultiEdit"),
+    },
+    Hook { name: "subagent-stop", event: "SubagentStop", matcher: None },
+    Hook { name: "deliver-progress", event: "SubagentStop", matcher: None },
+];
+
+impl Hook {
+    /// Whether `handler` runs this hook, by `program` or by any other copy of deepwork.
+    fn is(&self, handler: &Value, program: &str) -> bool {
+        let words = handler["command"].as_str().and_then(|line| shell_words::split(line).ok());
+        matches!(words.as_deref(), Some([first, second, name, ..])
+            if (first == program || Path::new(first).ends_with("deepwork"))
+                && second == "hook" && name == self.name)
+    }
+
+    fn group(&self, command: &str) -> Value {
+        let handlers = json!([{ "type": "command", "command": command }]);
+        match self.matcher {
+            Some(matcher) => json!({ "matcher": matcher, "hooks": handlers }),
+            None => json!({ "hooks": handlers }),
+        }
+    }
+}
+
+/// Makes the settings at `path` run `program` for each hook. Says whether that changed them.
+pub fn install(path: &Path, program: &str, strict: bool) -> Result<bool> {
+    update(path, |settings| {
+        let events = settings.entry("hooks").or_insert(json!({})).as_object_mut().ok_or("hooks")?;
+        for hook in &HOOKS {
+            let groups = events.entry(hook.event).or_insert(json!([]));
+            let groups = groups.as_array_mut().ok_or(hook.event)?;
+            let flag = (strict && hook.matcher.is_some()).then_some("--strict");
+            let command = shell_words::join([program, "hook", hook.name].into_iter().chain(flag));
+            let mut handlers = groups.iter_mut().filter_map(handlers_of).flatten();
+            match handlers.find(|handler| hook.is(handler, program)) {
+                Some(handler) => handler["command"] = json!(command),
+                None => groups.push(hook.group(&command)),
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Removes the hooks, and the lists that held nothing else. Says whether there were any.
+pub fn uninstall(path: &Path, program: &str) -> Result<bool> {
+    update(path, |settings| {
+        let Some(Value::Object(events)) = settings.get_mut("hooks") else {
+            return Ok(());
+        };
+        let is_ours = |handler: &Value| HOOKS.iter().any(|hook| hook.is(handler, program));
+        let had_events = !events.is_empty();
+        events.retain(|_, groups| {
+            !emptied(groups.as_array_mut(), |group| emptied(handlers_of(group), |h| is_ours(h)))
+        });
+        if had_events && events.is_empty() {
+            settings.retain(|key, _| key != "hooks");
+        }
+        Ok(())
+    })
+}
+
+fn handlers_of(group: &mut Value) -> Option<&mut Vec<Value>> {
+    group.get_mut("hooks")?.as_array_mut()
+}
+
+/// Removes the `unwanted` from a list, and says whether that took its last item.
+fn emptied(list: Option<&mut Vec<Value>>, mut unwanted: impl FnMut(&mut Value) -> bool) -> bool {
+    list.filter(|list| !list.is_empty()).is_some_and(|list| {
+        list.retain_mut(|item| !unwanted(item));
+        list.is_empty()
+    })
+}
+
+/// Writes the file only if `change` made a difference. `change` fails with the key at fault.
+fn update(
+    path: &Path,
+    change: impl FnOnce(&mut Object) -> Result<(), &'static str>,
+) -> Result<bool> {
+    // People link their settings into a repository of dotfiles.
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let before = files::read_object_or_empty(&path, WHAT)?;
+    let mut after = before.clone();
+    change(&mut after).map_err(|key| {
+        let place = path.display();
+        Error::Invalid(format!(
+            "`{key}` in the {WHAT} {place} has the wrong type; repair or remove it"
+        ))
+    })?;
+    if after == before {
+        return Ok(false);
+    }
+    files::write(&path, &after)?;
+    Ok(true)
+}
