@@ -1,1 +1,3 @@
+//! End-to-end tests of the real binary, linked as one executable so that they link once.
 
+mod support;

@@ -13,10 +13,14 @@ pub mod cli;
 // 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
 mod des;
 mod git;
+pub mod kanban;
+mod state;
 
 // 5. Foundations.
+pub mod audit;
 mod error;
 pub mod policy;
+pub mod store;
 pub mod text;
 
 pub use error::{Error, Result};

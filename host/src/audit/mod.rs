@@ -1,0 +1,169 @@
+//! What happened, in order: events for the record, and notices for whoever is watching.
+
+mod usage;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::policy::Role;
+use crate::store::{self, Key, Store};
+pub use usage::Usage;
+
+/// One entry of the audit trail.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// Grows with each event on the board.
+    pub id: i64,
+    /// When it happened.
+    pub at: Timestamp,
+    /// The run that it belongs to.
+    pub run: Option<Key>,
+    /// The ticket that it is about.
+    pub ticket: Option<Key>,
+    /// The role of the task that caused it.
+    pub role: Option<String>,
+    /// Such as `said`, `denied`, `evidence` or `phase_ended`.
+    pub kind: String,
+    /// Its details, whose keys depend on the kind.
+    pub data: Value,
+}
+
+/// The events of a run or of a single ticket with an id above `after`, oldest first.
+pub fn events(store: &Store, key: Key, after: i64) -> Result<Vec<Event>> {
+    store.read(|db| {
+        let sql = "SELECT * FROM events WHERE (run = ?1 OR ticket = ?1) AND id > ?2 ORDER BY id";
+        let mut query = db.prepare_cached(sql)?;
+        let events = query.query_map(params![key, after], |row| {
+            Ok(Event {
+                id: row.get("id")?,
+                at: store::time_in(row, "at")?,
+                run: row.get("run")?,
+                ticket: row.get("ticket")?,
+                role: row.get("role")?,
+                kind: row.get("kind")?,
+                data: store::json_in(row, "data")?,
+            })
+        })?;
+        Ok(events.collect::<Result<_, _>>()?)
+    })
+}
+
+/// Something that a live display shows.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Notice<'a> {
+    /// A line for the user.
+    Said(&'a str),
+    /// The ticket's phase or gate is now this.
+    Progress(&'a str),
+    /// What its agent is doing within the phase.
+    Activity(&'a str),
+    /// Its lead has ended.
+    Idle,
+    /// The run's spend is now this.
+    Spent(Usage),
+}
+
+/// Receives each notice with the ticket that it is about.
+pub type Observer = Arc<dyn Fn(Option<Key>, Notice<'_>) + Send + Sync>;
+
+/// Where one task's events go.
+///
+/// Nothing is stored until the store belongs to a run, so a refused run leaves no trace.
+#[derive(Clone)]
+pub struct Trail {
+    store: Store,
+    observer: Observer,
+    role: Option<Role>,
+    ticket: Option<Key>,
+    /// The spend of each ancestor task, outermost first, and last this task's own.
+    meters: Vec<Arc<Mutex<Usage>>>,
+}
+
+impl Trail {
+    pub(crate) fn new(store: Store, observer: Observer) -> Self {
+        Self { store, observer, role: None, ticket: None, meters: vec![Arc::default()] }
+    }
+
+    /// The trail of a child task. Without a ticket of its own it is about its parent's.
+    pub(crate) fn child(&self, role: Role, ticket: Option<Key>) -> Self {
+        let mut child = Self { role: Some(role), ticket: ticket.or(self.ticket), ..self.clone() };
+        child.meters.push(Arc::default());
+        child
+    }
+
+    /// The same task's trail, about another ticket.
+    pub(crate) fn about(&self, ticket: Key) -> Self {
+        Self { ticket: Some(ticket), ..self.clone() }
+    }
+
+    pub(crate) fn record(&self, kind: &str, data: Value) -> Result<()> {
+        let Some(run) = self.store.owned_run() else { return Ok(()) };
+        let sql =
+            "INSERT INTO events (at, run, ticket, role, kind, data) VALUES (?, ?, ?, ?, ?, ?)";
+        let role = self.role.map(Role::name);
+        let values = params![store::now(), run, self.ticket, role, kind, data.to_string()];
+        self.store.write(|db| Ok(db.prepare_cached(sql)?.execute(values).map(drop)?))
+    }
+
+    /// Like [`Self::record`], where a failure to write must not change what happens next.
+    pub(crate) fn note(&self, kind: &str, data: Value) {
+        if let Err(error) = self.record(kind, data) {
+            tracing::debug!("the `{kind}` event was not stored: {error}");
+        }
+    }
+
+    pub(crate) fn say(&self, text: &str) {
+        self.notify(Notice::Said(text));
+        self.note("said", json!({ "text": text }));
+    }
+
+    pub(crate) fn progress(&self, text: &str) {
+        self.notify(Notice::Progress(text));
+        self.note("progress", json!({ "text": text }));
+    }
+
+    /// Shown live and not stored.
+    pub(crate) fn activity(&self, text: &str) {
+        self.notify(Notice::Activity(text));
+    }
+
+    pub(crate) fn notify(&self, notice: Notice<'_>) {
+        (self.observer)(self.ticket, notice);
+    }
+
+    /// Counts `usage` against this task, its ancestors, its ticket and its run.
+    pub(crate) fn spend(&self, usage: Usage) -> Result<()> {
+        for meter in &self.meters {
+            *meter.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+        }
+        if let Some(run) = self.store.owned_run() {
+            usage.store(&self.store, run, self.ticket)?;
+        }
+        self.notify(Notice::Spent(self.run_usage()?));
+        Ok(())
+    }
+
+    /// What this task and its children have spent.
+    pub(crate) fn task_usage(&self) -> Usage {
+        reading(self.meters.last())
+    }
+
+    /// What the run has spent, under earlier owners too.
+    pub(crate) fn run_usage(&self) -> Result<Usage> {
+        match self.store.owned_run() {
+            Some(run) => Usage::of(&self.store, run),
+            None => Ok(reading(self.meters.first())),
+        }
+    }
+}
+
+fn reading(meter: Option<&Arc<Mutex<Usage>>>) -> Usage {
+    meter.map(|meter| *meter.lock().unwrap_or_else(PoisonError::into_inner)).unwrap_or_default()
+}

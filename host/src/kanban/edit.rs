@@ -1,0 +1,184 @@
+//! A change to one ticket, and the rules that hold whoever makes it.
+
+use rusqlite::Connection;
+
+use super::{Lane, OUTCOMES, RUN_LABEL, Ticket};
+use crate::state;
+use crate::store::Key;
+use crate::{Error, Result};
+
+/// The most characters in a title, label, assignee, project or release.
+pub const LINE_LIMIT: usize = 2_000;
+/// The most bytes in a card or a comment.
+pub const TEXT_LIMIT: usize = 4 << 20;
+const LABEL_LIMIT: usize = 100;
+
+/// Where a ticket goes in the board's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Ahead of all others.
+    First,
+    /// Just ahead of this one.
+    Before(Key),
+    /// Just behind this one.
+    After(Key),
+    /// Behind all others.
+    Last,
+}
+
+/// Changes that are stored in one transaction or not at all. What is `None` stays as it is.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The `id` in the plan.
+    pub item: Option<String>,
+    /// Runs of white space become one space.
+    pub title: Option<String>,
+    /// The card.
+    pub description: Option<String>,
+    /// The column.
+    pub lane: Option<Lane>,
+    /// An empty text clears it, as for `project` and `release`.
+    pub assignee: Option<String>,
+    /// The project to file it under.
+    pub project: Option<String>,
+    /// The release to file it under.
+    pub release: Option<String>,
+    /// `Some(None)` makes it a ticket of its own.
+    pub parent: Option<Option<Key>>,
+    /// Labels to add. Outcomes and `dw:run` are refused.
+    pub add_labels: Vec<String>,
+    /// Labels to remove.
+    pub remove_labels: Vec<String>,
+    /// Replaces the outcome label. Only a run's orchestrator may.
+    pub outcome: Option<Option<String>>,
+    /// Reorders it.
+    pub place: Option<Place>,
+    /// Deletes or restores it.
+    pub deleted: Option<bool>,
+    /// Comments to add.
+    pub comments: Vec<String>,
+    /// Refuses the edit unless the ticket is in this lane and not deleted.
+    pub expect_lane: Option<Lane>,
+    /// Refuses the edit if the ticket has changed since this revision.
+    pub expect_revision: Option<u32>,
+    pub(crate) state: Vec<state::Write>,
+}
+
+impl Edit {
+    pub(super) fn check_expectations(&self, ticket: &Ticket) -> Result<()> {
+        let key = ticket.key;
+        if self.expect_revision.is_some_and(|revision| revision != ticket.revision) {
+            return Err(Error::Conflict(format!(
+                "{key} has changed since you read it; read it again and repeat your edit"
+            )));
+        }
+        match self.expect_lane {
+            Some(_) if ticket.deleted => Err(Error::Conflict(format!("{key} has been deleted"))),
+            Some(lane) if lane != ticket.lane => {
+                Err(Error::Conflict(format!("{key} is in {}, not {lane}", ticket.lane)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn apply_to(&self, ticket: &mut Ticket, db: &Connection) -> Result<()> {
+        ticket.title = line("title", self.title.as_ref().unwrap_or(&ticket.title))?
+            .ok_or_else(|| Error::Invalid("a ticket needs a title".into()))?;
+        if let Some(description) = &self.description {
+            check_size("card", description)?;
+            ticket.description.clone_from(description);
+        }
+        for (name, new, field) in [
+            ("id", &self.item, &mut ticket.item),
+            ("assignee", &self.assignee, &mut ticket.assignee),
+            ("project", &self.project, &mut ticket.project),
+            ("release", &self.release, &mut ticket.release),
+        ] {
+            if let Some(new) = new {
+                *field = line(name, new)?;
+            }
+        }
+        ticket.lane = self.lane.unwrap_or(ticket.lane);
+        ticket.deleted = self.deleted.unwrap_or(ticket.deleted);
+        if let Some(parent) = self.parent {
+            check_ancestry(db, ticket.key, parent)?;
+            ticket.parent = parent;
+        }
+        if let Some(place) = self.place {
+            ticket.position = make_room(db, place)?;
+        }
+        self.relabel(&mut ticket.labels)
+    }
+
+    fn relabel(&self, labels: &mut Vec<String>) -> Result<()> {
+        if self.remove_labels.iter().any(|label| label == RUN_LABEL) {
+            return Err(Error::Denied(format!("`{RUN_LABEL}` marks a run and cannot be removed")));
+        }
+        labels.retain(|label| !self.remove_labels.contains(label));
+        for label in &self.add_labels {
+            let Some(label) = line("label", label)? else { continue };
+            if labels.contains(&label) {
+                continue;
+            }
+            if OUTCOMES.iter().chain([&RUN_LABEL]).any(|own| own.eq_ignore_ascii_case(&label)) {
+                return Err(Error::Denied(format!("only a run sets the label `{label}`")));
+            }
+            labels.push(label);
+        }
+        if let Some(outcome) = &self.outcome {
+            if let Some(unknown) = outcome.as_deref().filter(|name| !OUTCOMES.contains(name)) {
+                let known = OUTCOMES.join(", ");
+                return Err(Error::Invalid(format!(
+                    "`{unknown}` is no outcome; use one of {known}"
+                )));
+            }
+            labels.retain(|label| !OUTCOMES.contains(&label.as_str()));
+            labels.extend(outcome.clone());
+        }
+        if labels.len() > LABEL_LIMIT {
+            return Err(Error::Limit(format!("a ticket has at most {LABEL_LIMIT} labels")));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check_size(what: &str, text: &str) -> Result<()> {
+    if text.len() > TEXT_LIMIT {
+        return Err(Error::Limit(format!("a {what} holds at most {} MB", TEXT_LIMIT >> 20)));
+    }
+    Ok(())
+}
+
+/// `text` on one line, or `None` if it is blank.
+fn line(what: &str, text: &str) -> Result<Option<String>> {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() > LINE_LIMIT {
+        return Err(Error::Limit(format!("a {what} holds at most {LINE_LIMIT} characters")));
+    }
+    Ok(Some(line).filter(|line| !line.is_empty()))
+}
+
+fn check_ancestry(db: &Connection, ticket: Key, parent: Option<Key>) -> Result<()> {
+    let mut ancestor = parent;
+    while let Some(key) = ancestor {
+        if key == ticket {
+            return Err(Error::Invalid(format!("{ticket} cannot be a subtask of itself")));
+        }
+        ancestor = Ticket::load(db, key)?.parent;
+    }
+    Ok(())
+}
+
+/// A position that no other ticket has.
+pub(super) fn make_room(db: &Connection, place: Place) -> Result<i64> {
+    let edge = |sql| Ok(db.prepare_cached(sql)?.query_row([], |row| row.get(0))?);
+    let position = match place {
+        Place::First => return edge("SELECT coalesce(min(position), 0) - 1 FROM tickets"),
+        Place::Last => return edge("SELECT coalesce(max(position), 0) + 1 FROM tickets"),
+        Place::Before(key) => Ticket::load(db, key)?.position,
+        Place::After(key) => Ticket::load(db, key)?.position + 1,
+    };
+    db.execute("UPDATE tickets SET position = position + 1 WHERE position >= ?", [position])?;
+    Ok(position)
+}

@@ -1,0 +1,212 @@
+//! The one SQLite file that holds board, state and audit trail.
+
+mod connection;
+mod key;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use tokio::sync::watch;
+
+use crate::{Error, Result};
+pub use key::Key;
+
+const FILE_NAME: &str = "board.db";
+
+/// A handle on a board's database. Clones share one connection.
+///
+/// The file is made by the first write, so reading an absent board leaves nothing behind.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    folder: PathBuf,
+    connection: Mutex<Option<Connection>>,
+    owner: OnceLock<Owner>,
+    writes: watch::Sender<()>,
+}
+
+/// This process's claim on a run. It lapses when a later claim raises the epoch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Owner {
+    pub run: Key,
+    pub epoch: i64,
+}
+
+impl Store {
+    /// The board that lives, or will live, in `folder`.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self(Arc::new(Shared {
+            folder: folder.into(),
+            connection: Mutex::default(),
+            owner: OnceLock::new(),
+            writes: watch::Sender::new(()),
+        }))
+    }
+
+    /// The folder of the database, which also holds runs' transcripts.
+    pub fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    /// Whether anything was ever written.
+    pub fn exists(&self) -> bool {
+        self.folder().join(FILE_NAME).exists()
+    }
+
+    /// Runs `query` on one consistent view of the database.
+    pub(crate) fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        if !self.exists() {
+            return query(&connection::empty()?);
+        }
+        self.transact(TransactionBehavior::Deferred, |transaction| query(transaction))
+    }
+
+    /// Runs `change` as one durable transaction, unless the run has passed to another owner.
+    pub(crate) fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.write_as_anyone(|transaction| {
+            self.check_owner(transaction)?;
+            change(transaction)
+        })
+    }
+
+    /// Like [`Self::write`], for what stays true whoever owns the run, such as money spent.
+    pub(crate) fn write_as_anyone<T>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let value = self.transact(TransactionBehavior::Immediate, change)?;
+        self.0.writes.send_replace(());
+        Ok(value)
+    }
+
+    /// Wakes after each write that this process makes.
+    pub(crate) fn writes(&self) -> watch::Receiver<()> {
+        self.0.writes.subscribe()
+    }
+
+    /// A number that changes whenever another process has written.
+    pub(crate) fn outside_version(&self) -> Result<i64> {
+        if !self.exists() {
+            return Ok(0);
+        }
+        self.read(|db| Ok(db.pragma_query_value(None, "data_version", |row| row.get(0))?))
+    }
+
+    /// From now on, writes through this store are this owner's.
+    pub(crate) fn own(&self, owner: Owner) {
+        self.0.owner.get_or_init(|| owner);
+    }
+
+    /// The run that this store's writes belong to, once there is one.
+    pub(crate) fn owned_run(&self) -> Option<Key> {
+        self.0.owner.get().map(|owner| owner.run)
+    }
+
+    /// Fails once another process has adopted the run.
+    pub(crate) fn still_owned(&self) -> Result<()> {
+        self.read(|db| self.check_owner(db))
+    }
+
+    fn check_owner(&self, db: &Connection) -> Result<()> {
+        let Some(Owner { run, epoch }) = self.0.owner.get() else { return Ok(()) };
+        let mut current = db.prepare_cached("SELECT epoch FROM runs WHERE ticket = ?")?;
+        if current.query_row([run], |row| row.get(0)).optional()? == Some(*epoch) {
+            return Ok(());
+        }
+        Err(Error::Stopped(format!("another process has taken over {run}")))
+    }
+
+    fn transact<T>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Transaction) -> Result<T>,
+    ) -> Result<T> {
+        // A panic rolls its transaction back, so the connection is still sound.
+        let mut slot = self.0.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = self.folder().join(FILE_NAME);
+        let attempt = || {
+            let connection = match &mut *slot {
+                Some(connection) => connection,
+                empty => empty.insert(connection::open(&file)?),
+            };
+            let transaction = connection.transaction_with_behavior(behavior)?;
+            let value = work(&transaction)?;
+            transaction.commit()?;
+            Ok(value)
+        };
+        attempt().map_err(|error| connection::explain(error, &file))
+    }
+}
+
+/// The time as the database keeps it: milliseconds since 1970.
+pub(crate) fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Reads a column that [`now`] filled.
+pub(crate) fn time_in(row: &rusqlite::Row, column: &str) -> rusqlite::Result<jiff::Timestamp> {
+    jiff::Timestamp::from_millisecond(row.get(column)?).map_err(conversion_failure)
+}
+
+/// Reads a column of JSON text.
+pub(crate) fn json_in<T: serde::de::DeserializeOwned>(
+    row: &rusqlite::Row,
+    column: &str,
+) -> rusqlite::Result<T> {
+    let text: Option<String> = row.get(column)?;
+    serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(conversion_failure)
+}
+
+fn conversion_failure(cause: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
+    rusqlite::types::FromSqlError::Other(Box::new(cause)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn count(store: &Store) -> Result<i64> {
+        store.read(|db| Ok(db.query_row("SELECT count(*) FROM state", [], |row| row.get(0))?))
+    }
+
+    fn insert(db: &Transaction) -> Result<usize> {
+        Ok(db.execute("INSERT INTO state VALUES ('s', random(), '1', 1)", [])?)
+    }
+
+    #[test]
+    fn reading_an_absent_board_creates_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        assert_eq!(count(&Store::at(folder.path().join("board"))).unwrap(), 0);
+        assert!(!folder.path().join("board").exists());
+    }
+
+    #[test]
+    fn many_first_writers_all_get_through() {
+        let folder = tempfile::tempdir().unwrap();
+        std::thread::scope(|threads| {
+            for _ in 0..16 {
+                threads.spawn(|| Store::at(folder.path()).write(insert).unwrap());
+            }
+        });
+        assert_eq!(count(&Store::at(folder.path())).unwrap(), 16);
+    }
+
+    #[test]
+    fn a_board_from_a_later_version_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path());
+        store.write(|db| Ok(db.pragma_update(None, "user_version", 99)?)).unwrap();
+        let refusal = count(&Store::at(folder.path())).unwrap_err();
+        assert!(refusal.to_string().contains("upgrade deepwork"), "{refusal}");
+    }
+
+    #[test]
+    fn a_damaged_board_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(FILE_NAME), [b'x'; 4096]).unwrap();
+        let refusal = count(&Store::at(folder.path())).unwrap_err().to_string();
+        assert!(refusal.contains("board.db is damaged"), "{refusal}");
+    }
+}
