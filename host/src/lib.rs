@@ -7,6 +7,7 @@
 pub mod cli;
 
 // 2. Jobs.
+pub mod seal;
 
 // 3. The component runtime.
 
@@ -14,13 +15,16 @@ pub mod cli;
 mod des;
 mod git;
 pub mod kanban;
+pub mod shell;
 mod state;
 
 // 5. Foundations.
 pub mod audit;
 mod error;
 pub mod policy;
+pub mod sandbox;
 pub mod store;
 pub mod text;
 
 pub use error::{Error, Result};
+pub use sandbox::run_if_helper;

@@ -1,7 +1,9 @@
 //! The command line: a file per subcommand.
 
 mod completions;
+mod confine;
 mod des;
+mod exec;
 mod hook;
 mod output;
 
@@ -25,6 +27,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run one command confined, with this folder as its worktree
+    Exec(exec::Args),
     /// Run one of Claude Code's hooks for DES markers, on the JSON on stdin
     Hook(hook::Args),
     /// Install the DES hooks, log a phase, export a run's log, or explain a prompt
@@ -35,9 +39,15 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    crate::run_if_helper();
+    if let Err(damage) = crate::seal::current() {
+        Output::new(false).error(&damage);
+        return ExitCode::from(REFUSED);
+    }
     let cli = Cli::parse();
     let output = Output::new(cli.json);
     let result = match cli.command {
+        Command::Exec(args) => exec::run(&args, output, cli.json),
         Command::Hook(args) => hook::run(&args),
         Command::Des(args) => des::run(args, output),
         Command::Completions(args) => completions::run(&args, output),

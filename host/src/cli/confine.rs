@@ -1,0 +1,50 @@
+//! The flags of every command that starts processes.
+
+use std::path::{Path, PathBuf};
+
+use crate::policy::{Confinement, Policy, PolicySource, SandboxChoice};
+use crate::{Error, Result, seal};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Confinement")]
+pub struct ConfineArgs {
+    /// A policy file, or a profile: default, offline or review
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// How processes are confined [default: auto]
+    #[arg(long, value_name = "BACKEND")]
+    sandbox: Option<SandboxChoice>,
+    /// Let every process read this path (repeats)
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
+    /// Let every process read and write this path (repeats)
+    #[arg(long, value_name = "PATH")]
+    allow_write: Vec<PathBuf>,
+}
+
+impl ConfineArgs {
+    /// What the flags ask for.
+    pub fn confinement(&self) -> Result<Confinement> {
+        let here = std::env::current_dir()?;
+        let all = |paths: &[PathBuf], flag| -> Result<Vec<PathBuf>> {
+            paths.iter().map(|path| existing(path, flag)).collect()
+        };
+        Ok(Confinement {
+            policy: self.policy.as_deref().map(|word| PolicySource::new(word, &here)),
+            sandbox: self.sandbox,
+            allow_read: all(&self.allow_read, "--allow-read")?,
+            allow_write: all(&self.allow_write, "--allow-write")?,
+        })
+    }
+
+    /// The policy in force for a command that belongs to no run.
+    pub fn policy(&self) -> Result<Policy> {
+        seal::resolve(&self.confinement()?)
+    }
+}
+
+fn existing(path: &Path, flag: &str) -> Result<PathBuf> {
+    path.metadata().and_then(|_| std::path::absolute(path)).map_err(|error| {
+        Error::NotFound(format!("{flag} {}: {error}; name a path that exists", path.display()))
+    })
+}

@@ -1,0 +1,82 @@
+//! `deepwork exec`
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use super::confine::ConfineArgs;
+use super::output::note;
+use super::{Output, block_on};
+use crate::Result;
+use crate::sandbox::{GitDirs, Process, Purpose, Sandbox, Site, Status};
+
+/// The status that `timeout` gives.
+const TIMED_OUT: u8 = 124;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run it as set-up, which by default has the network and your registry settings
+    #[arg(long)]
+    set_up: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    confine: ConfineArgs,
+}
+
+pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
+    let sandbox = Sandbox::new(Arc::new(args.confine.policy()?))?;
+    let site = site(&std::env::current_dir()?);
+    let mut words = args.command.iter();
+    let process = Process::new(words.next().cloned().unwrap_or_default())
+        .args(words)
+        .purpose(if args.set_up { Purpose::SetUp } else { Purpose::Command });
+    let ended = block_on(async {
+        let child = sandbox.spawn(&site, process).await?;
+        if json {
+            child.output().await
+        } else {
+            child.relay(tokio::io::stdout(), tokio::io::stderr()).await
+        }
+    })?;
+
+    ended.denials.iter().for_each(|denial| note(&format!("deepwork: {denial}")));
+    if json {
+        let summary = serde_json::json!({
+            "exit_code": ended.status.code(),
+            "timed_out": ended.status.timed_out(),
+            "stdout": ended.stdout,
+            "stderr": ended.stderr,
+            "truncated": ended.truncated,
+            "denials": ended.denials,
+        });
+        output.print(&summary, String::new)?;
+    }
+    Ok(ExitCode::from(match ended.status {
+        Status::Exited(code) => code as u8,
+        Status::Signalled(signal) => 128 + signal as u8,
+        Status::TimedOut => {
+            let seconds = sandbox.policy().process.timeout_seconds;
+            note(&format!(
+                "deepwork: ended after {seconds} s; to allow longer, raise `timeout_seconds` \
+                 under [process] in the policy"
+            ));
+            TIMED_OUT
+        }
+    }))
+}
+
+fn site(here: &Path) -> Site {
+    let repository = git2::Repository::discover(here).ok();
+    Site {
+        root: here.to_owned(),
+        writable: true,
+        checkout: repository.as_ref().and_then(|found| found.workdir()).map(Path::to_owned),
+        git: repository.map(|found| GitDirs {
+            git_dir: found.path().to_owned(),
+            common_dir: found.commondir().to_owned(),
+        }),
+    }
+}

@@ -1,0 +1,134 @@
+//! Saying which policy line would have let a failed command through.
+//!
+//! The kernel tells only the process what it denied. So this reads the process's complaints, and
+//! keeps those that the sandbox really would have caused.
+
+use std::path::Path;
+
+use super::proxy::Proxy;
+use super::view::{Access, View};
+use super::{Backend, Purpose, Sandbox};
+use crate::policy::Network;
+
+/// How much of the end of each stream is read.
+const SCANNED_LINES: usize = 400;
+const MOST_PATHS: usize = 3;
+
+const MISSING: &[&str] = &["no such file", "not found", "cannot open", "enoent", "nonexistent"];
+const REFUSED: &[&str] = &["permission denied", "read-only file system", "eacces", "erofs"];
+const UNREACHABLE: &[&str] = &[
+    "network is unreachable",
+    "connection refused",
+    "name resolution",
+    "resolve host",
+    "name or service not known",
+    "eai_again",
+    "enetunreach",
+    "econnrefused",
+    "enotcached",
+    "offline mode",
+    "--offline",
+    "network was disabled",
+    "network connectivity is disabled",
+];
+/// Landlock and seccomp refuse a socket with the same errors as a file.
+const NOT_PERMITTED: &[&str] = &["permission denied", "not permitted", "permissiondenied", "eperm"];
+const SOCKET_CALLS: &[&str] = &["socket", "bind", "listen", "connect", "urlopen"];
+
+pub struct Denials {
+    sandbox: Sandbox,
+    view: View,
+    purpose: Purpose,
+    /// It serves for as long as the process's denials may be asked for.
+    proxy: Option<Proxy>,
+}
+
+impl Denials {
+    pub fn new(sandbox: Sandbox, view: View, purpose: Purpose, proxy: Option<Proxy>) -> Self {
+        Self { sandbox, view, purpose, proxy }
+    }
+
+    pub fn explain(&self, streams: &[&str]) -> Vec<String> {
+        let key = self.purpose.network_key();
+        let refused = self.proxy.iter().flat_map(Proxy::refused);
+        let mut denials: Vec<_> = refused
+            .map(|host| {
+                format!(
+                    "the proxy refused {host}; to allow it, add \"{}\" to `{key}` under [process] \
+                     in the policy",
+                    host.name()
+                )
+            })
+            .collect();
+        if *self.sandbox.backend() == Backend::Off {
+            return denials;
+        }
+        let lines = streams.iter().flat_map(|stream| stream.lines().rev().take(SCANNED_LINES));
+        let lines: Vec<&str> = lines.collect();
+        let mut paths: Vec<_> = lines.iter().filter_map(|line| self.path_denial(line)).collect();
+        paths.sort();
+        paths.dedup();
+        denials.extend(paths.into_iter().take(MOST_PATHS));
+        denials.extend(self.network_denial(&lines.join("\n").to_lowercase()));
+        denials
+    }
+
+    fn path_denial(&self, line: &str) -> Option<String> {
+        let lower = line.to_lowercase();
+        let refused = mentions(&lower, REFUSED);
+        if !refused && !mentions(&lower, MISSING) {
+            return None;
+        }
+        // The last path, since a line often starts with the program's own.
+        let path = named_paths(line).last()?;
+        let nearest = path.ancestors().find(|ancestor| ancestor.exists())?;
+        let exists = nearest == path;
+        let (verb, key) = match self.view.access(&nearest.canonicalize().ok()?) {
+            Access::Hidden if exists && !lower.contains("creat") => ("hides", "read"),
+            Access::Hidden if refused || lower.contains("creat") => ("forbids writing", "write"),
+            Access::Read if refused => ("forbids writing", "write"),
+            _ => return None,
+        };
+        let (path, nearest) = (path.display(), nearest.display());
+        Some(format!(
+            "the sandbox {verb} {path}; to allow it, add \"{nearest}\" to `{key}` under [process] \
+             in the policy, or pass --allow-{key}"
+        ))
+    }
+
+    fn network_denial(&self, text: &str) -> Option<String> {
+        let key = self.purpose.network_key();
+        let network = self.purpose.network(&self.sandbox.policy().process);
+        let private_loopback = matches!(self.sandbox.backend(), Backend::Bubblewrap { .. });
+        if *network == Network::All {
+            None
+        } else if !private_loopback && mentions(text, NOT_PERMITTED) && mentions(text, SOCKET_CALLS)
+        {
+            Some(format!(
+                "this sandbox has no private loopback, so no network means no sockets; install \
+                 bubblewrap (see `deepwork doctor`), or set `{key} = \"all\"` under [process] in \
+                 the policy"
+            ))
+        } else if *network == Network::None && mentions(text, UNREACHABLE) {
+            Some(format!(
+                "this command has no network; fetch what it needs in set-up, or set `{key}` to \
+                 \"all\" or a list of hosts under [process] in the policy"
+            ))
+        } else {
+            None
+        }
+    }
+}
+
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+/// The absolute paths in a message. One with spaces is found whole if it is quoted.
+fn named_paths(line: &str) -> impl Iterator<Item = &Path> {
+    let pieces = line.split(['\'', '"', '`', '‘', '’', ':', '(', ')']);
+    pieces.filter_map(|piece| {
+        let start = if piece.starts_with('/') { 0 } else { piece.find(" /")? + 1 };
+        Some(Path::new(piece[start..].trim_end()))
+    })
+}

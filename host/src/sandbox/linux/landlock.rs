@@ -1,0 +1,122 @@
+//! Landlock's part of the wall: files, TCP ports, signals and Unix sockets.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use landlock::{
+    ABI, Access as _, AccessFs, AccessNet, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope, path_beneath_rules,
+};
+
+use crate::sandbox::launch::Sockets;
+use crate::sandbox::view::{Access, View};
+
+/// Not `/dev/pts` or `/dev/shm`, which the user's other programs share.
+const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+
+/// Files that tools look for in every folder above their own. Landlock cannot make a file seem
+/// absent, and these tools stop at one that exists but cannot be read.
+const SOUGHT_UPWARD: &[&str] = &[
+    "Cargo.toml",
+    ".cargo/config.toml",
+    "package.json",
+    "pyproject.toml",
+    "pytest.ini",
+    "setup.cfg",
+    "tox.ini",
+    "uv.toml",
+    ".python-version",
+];
+
+/// The kernel's Landlock ABI, or 0 if it has none.
+#[expect(unsafe_code, reason = "the landlock crate keeps this system call to itself")]
+pub fn abi() -> u32 {
+    const GET_VERSION: libc::c_uint = 1;
+    let no_attributes = std::ptr::null::<libc::c_void>();
+    // SAFETY: with this flag the call reads no memory.
+    let version = unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, no_attributes, 0_usize, GET_VERSION)
+    };
+    version.try_into().unwrap_or(0)
+}
+
+/// Restricts the calling thread, without the allocation that is forbidden after a fork.
+#[expect(unsafe_code, reason = "the landlock crate's own call consumes the ruleset")]
+pub fn enforce(ruleset: &OwnedFd) -> io::Result<()> {
+    // SAFETY: the call takes a descriptor and flags, and reads no memory.
+    match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// The view as rules that only ever allow, which is all that Landlock has.
+pub fn rules(view: &View, cwd: &Path) -> Vec<(PathBuf, Access)> {
+    let hidden: Vec<&Path> = view
+        .rules()
+        .filter(|(_, access)| *access == Access::Hidden)
+        .map(|(path, _)| path)
+        .collect();
+    let mut rules = vec![("/proc".into(), Access::Read)];
+    rules.extend(DEVICES.iter().map(|device| (device.into(), Access::Write)));
+    for (path, access) in view.rules() {
+        match access {
+            Access::Hidden => {}
+            Access::Read => read_around(path, &hidden, &mut rules),
+            // Going around a child here would forbid making new files beside it.
+            Access::Write => rules.push((path.to_owned(), access)),
+        }
+    }
+    let above = cwd.ancestors().filter(|folder| view.access(folder) == Access::Hidden);
+    let sought = above.flat_map(|folder| SOUGHT_UPWARD.iter().map(|name| folder.join(name)));
+    let present = sought.filter(|file| file.symlink_metadata().is_ok_and(|found| found.is_file()));
+    rules.extend(present.map(|file| (file, Access::Read)));
+    rules
+}
+
+/// Allows reading `path`, entry by entry where something hidden lies below it.
+fn read_around(path: &Path, hidden: &[&Path], rules: &mut Vec<(PathBuf, Access)>) {
+    if !hidden.iter().any(|hidden| hidden.starts_with(path)) {
+        rules.push((path.to_owned(), Access::Read));
+    } else if !hidden.contains(&path) {
+        let entries = fs::read_dir(path).into_iter().flatten().flatten();
+        // A rule on a link would apply to its target.
+        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        {
+            read_around(&entry.path(), hidden, rules);
+        }
+    }
+}
+
+fn features(abi: u32) -> ABI {
+    ABI::from(i32::try_from(abi).unwrap_or(i32::MAX))
+}
+
+pub fn ruleset(abi: u32, rules: &[(PathBuf, Access)], sockets: Sockets) -> anyhow::Result<OwnedFd> {
+    let abi = features(abi);
+    let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(abi))?;
+    if abi >= ABI::V4 && sockets != Sockets::All {
+        ruleset = ruleset.handle_access(AccessNet::BindTcp | AccessNet::ConnectTcp)?;
+    }
+    if abi >= ABI::V6 {
+        ruleset = ruleset.scope(Scope::from_all(abi))?;
+    }
+    let paths = |wanted| rules.iter().filter(move |rule| rule.1 == wanted).map(|rule| &rule.0);
+    let mut ruleset = ruleset
+        .create()?
+        .add_rules(path_beneath_rules(paths(Access::Read), AccessFs::from_read(abi)))?
+        .add_rules(path_beneath_rules(paths(Access::Write), AccessFs::from_all(abi)))?;
+    if let Sockets::Proxy(port) = sockets {
+        ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
+    }
+    Option::from(ruleset).ok_or_else(|| anyhow::anyhow!("the kernel refused a Landlock ruleset"))
+}
+
+/// For bubblewrap, where sharing the network also shares abstract Unix sockets such as X11's.
+pub fn scopes_only(abi: u32) -> Result<Option<OwnedFd>, RulesetError> {
+    if features(abi) < ABI::V6 {
+        return Ok(None);
+    }
+    Ok(Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.into())
+}

@@ -1,0 +1,166 @@
+//! What to start.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Site;
+use crate::policy::{Network, Policy, ProcessPolicy};
+use crate::{Error, Result};
+
+/// Why a process runs, which decides what the policy gives it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// A test, a Verify line or a tool call. By default it has no network.
+    #[default]
+    Command,
+    /// A git hook: a command that `process.programs` need not list.
+    Hook,
+    /// Fetching dependencies, with the network and the user's registry settings.
+    SetUp,
+    /// An outside agent, with the network and no time limit but its own.
+    Agent,
+}
+
+impl Purpose {
+    pub(super) fn network(self, policy: &ProcessPolicy) -> &Network {
+        match self {
+            Self::Command | Self::Hook => policy.network(),
+            Self::SetUp => policy.setup_network(),
+            Self::Agent => policy.agent_network(),
+        }
+    }
+
+    /// The policy key behind [`Self::network`].
+    pub(super) fn network_key(self) -> &'static str {
+        match self {
+            Self::Command | Self::Hook => "network",
+            Self::SetUp => "setup_network",
+            Self::Agent => "agent_network",
+        }
+    }
+}
+
+/// A program with its arguments and settings. It has no `Debug`, since it may hold a key.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Process {
+    pub(super) program: OsString,
+    pub(super) args: Vec<OsString>,
+    cwd: PathBuf,
+    pub(super) env: Vec<(OsString, OsString)>,
+    pub(super) stdin: Vec<u8>,
+    pub(super) time_limit: Option<Duration>,
+    pub(super) purpose: Purpose,
+    pub(super) read: Vec<PathBuf>,
+    pub(super) write: Vec<PathBuf>,
+    pub(super) home: Option<PathBuf>,
+    pub(super) placed: Vec<(PathBuf, PathBuf)>,
+    pub(super) merge_output: bool,
+}
+
+impl Process {
+    /// `program` is looked up on the host's `PATH`, or from its folder if it holds a `/`.
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self { program: program.as_ref().into(), ..Self::default() }
+    }
+
+    /// Adds an argument.
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    /// Adds arguments.
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    /// Starts it in this subfolder of its site.
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cwd = folder.into();
+        self
+    }
+
+    /// Sets a variable, which only the confined process sees.
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.envs([(name, value)])
+    }
+
+    /// Sets variables.
+    pub fn envs<N, V>(mut self, variables: impl IntoIterator<Item = (N, V)>) -> Self
+    where
+        N: AsRef<OsStr>,
+        V: AsRef<OsStr>,
+    {
+        let owned = |(name, value): (N, V)| (name.as_ref().into(), value.as_ref().into());
+        self.env.extend(variables.into_iter().map(owned));
+        self
+    }
+
+    /// What [`super::Child::output`] writes to it before closing its standard input.
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = bytes.into();
+        self
+    }
+
+    /// Ends it after this long, or after the policy's limit if that applies and is shorter.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = Some(limit);
+        self
+    }
+
+    /// Says why it runs.
+    pub fn purpose(mut self, purpose: Purpose) -> Self {
+        self.purpose = purpose;
+        self
+    }
+
+    /// Lets it read `path`, which must be the host's choice and never a component's.
+    pub fn read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.read.push(path.into());
+        self
+    }
+
+    /// Lets it read and write `path`, which must be the host's choice and never a component's.
+    pub fn write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.write.push(path.into());
+        self
+    }
+
+    /// Gives it the caller's `folder` as its home, so that what it writes there outlasts it.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(folder.into());
+        self
+    }
+
+    /// Copies the file or folder `source`, if it exists, to `name` in its home.
+    pub fn place_in_home(mut self, name: impl Into<PathBuf>, source: impl Into<PathBuf>) -> Self {
+        self.placed.push((name.into(), source.into()));
+        self
+    }
+
+    /// Sends standard error to standard output, so that their order is kept.
+    pub fn merge_output(mut self) -> Self {
+        self.merge_output = true;
+        self
+    }
+
+    /// The user names the agent, so it may start wherever it is installed. But in a sealed build
+    /// a flag cannot add to the policy, which must therefore allow the agent itself.
+    pub(super) fn is_users_choice(&self, policy: &Policy) -> bool {
+        self.purpose == Purpose::Agent && !policy.sealed
+    }
+
+    pub(super) fn working_folder(&self, site: &Site) -> Result<PathBuf> {
+        let wanted = site.root.join(&self.cwd);
+        let place = wanted.display();
+        let folder = wanted.canonicalize().ok().filter(|folder| folder.is_dir());
+        let folder = folder
+            .ok_or_else(|| Error::NotFound(format!("there is no folder {place} to run in")))?;
+        if !folder.starts_with(site.root.canonicalize()?) {
+            return Err(Error::Denied(format!("{place} is outside the worktree; run inside it")));
+        }
+        Ok(folder)
+    }
+}

@@ -1,0 +1,68 @@
+//! Finding a process's program, and whether the policy lets it start.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::view::{Access, View};
+use super::{Process, Purpose, toolchains};
+use crate::policy::Policy;
+use crate::{Error, Result};
+
+/// The program's absolute path. Links are kept, since rustup and venvs go by the name used.
+pub fn find(process: &Process, cwd: &Path, policy: &Policy) -> Result<PathBuf> {
+    let mut words = process.args.iter().chain(process.env.iter().map(|(_, value)| value));
+    let bad_name =
+        |name: &OsStr| name.is_empty() || name.as_bytes().iter().any(|b| b"=\0".contains(b));
+    if words.any(|word| word.as_bytes().contains(&0))
+        || process.env.iter().any(|(name, _)| bad_name(name))
+    {
+        let cause = "a command holds a NUL, or a variable whose name is empty or has an `=`";
+        return Err(Error::Invalid(cause.into()));
+    }
+
+    let (typed, name) = (&process.program, process.program.display());
+    let found = look_up(typed, cwd);
+    let lists = |listed: &String| {
+        **listed == *typed || (found.is_some() && look_up(listed.as_ref(), cwd) == found)
+    };
+    let listed = policy.process.programs.as_ref().is_none_or(|programs| programs.iter().any(lists));
+    let exempt = process.purpose == Purpose::Hook || process.is_users_choice(policy);
+    if !listed && !exempt {
+        return Err(Error::Denied(format!(
+            "the policy does not list the program `{name}`; to allow it, add \"{name}\" to \
+             `programs` under [process]"
+        )));
+    }
+    found.ok_or_else(|| {
+        Error::Unavailable(if typed.as_bytes().contains(&b'/') {
+            format!("`{name}` is missing or not executable; check its path and its mode")
+        } else {
+            format!("the program `{name}` is not on PATH; install it, or give its path")
+        })
+    })
+}
+
+fn look_up(program: &OsStr, cwd: &Path) -> Option<PathBuf> {
+    let runnable = |file: &PathBuf| {
+        file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
+    };
+    if program.as_bytes().contains(&b'/') {
+        return Some(cwd.join(program)).filter(runnable);
+    }
+    toolchains::search_path().into_iter().map(|folder| folder.join(program)).find(runnable)
+}
+
+/// Says why beforehand, where the kernel would only say "not found".
+pub fn require_visible(program: &Path, view: &View) -> Result<()> {
+    let real = program.canonicalize()?;
+    if view.access(&real) != Access::Hidden {
+        return Ok(());
+    }
+    let folder = real.parent().unwrap_or(&real).display();
+    Err(Error::Denied(format!(
+        "the program {} is outside the sandbox; to allow it, add \"{folder}\" to `read` under \
+         [process] in the policy, or pass --allow-read",
+        real.display()
+    )))
+}

@@ -1,0 +1,201 @@
+//! The `shell` capability: programs that a component runs, confined to its worktree.
+
+mod exchange;
+
+use std::path::Path;
+use std::time::Duration;
+
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::policy::{Grant, Right};
+use crate::sandbox::{self, Process, Purpose, Sandbox, Site};
+use crate::{Error, Result};
+use exchange::Exchange;
+
+/// The most that a command's arguments and variables may add up to.
+const MAX_WORD_BYTES: usize = 1 << 20;
+
+/// A program with its arguments and settings.
+///
+/// Nothing here widens the sandbox: the program is found and the walls are built from the host's
+/// environment, and variables reach only the process inside them.
+#[derive(Debug, Default)]
+pub struct Command {
+    program: String,
+    args: Vec<String>,
+    cwd: String,
+    env: Vec<(String, String)>,
+    word_bytes: usize,
+    time_limit: Option<Duration>,
+    merge_output: bool,
+    purpose: Purpose,
+    exchange: Option<Exchange>,
+}
+
+impl Command {
+    /// `program` is looked up on `PATH`, or in the worktree if it holds a `/`.
+    pub fn new(program: String, args: Vec<String>) -> Self {
+        let mut command = Self { program, ..Self::default() };
+        args.into_iter().for_each(|arg| command.arg(arg));
+        command
+    }
+
+    /// Adds an argument.
+    pub fn arg(&mut self, arg: String) {
+        if self.has_room(arg.len()) {
+            self.args.push(arg);
+        }
+    }
+
+    /// Starts it in a subfolder of the worktree.
+    pub fn cwd(&mut self, path: String) {
+        self.cwd = path;
+    }
+
+    /// Sets a variable.
+    pub fn env(&mut self, name: String, value: String) {
+        if self.has_room(name.len() + value.len()) {
+            self.env.push((name, value));
+        }
+    }
+
+    /// Shortens the policy's time limit.
+    pub fn time_limit(&mut self, limit: Duration) {
+        self.time_limit = Some(limit);
+    }
+
+    /// Sends standard error to standard output.
+    pub fn merge_output(&mut self) {
+        self.merge_output = true;
+    }
+
+    /// Marks it as set-up, which may reach package registries.
+    pub fn set_up(&mut self) {
+        self.purpose = Purpose::SetUp;
+    }
+
+    /// The path of a folder that only this command can read and write.
+    pub fn exchange(&mut self) -> Result<String> {
+        Ok(self.open_exchange()?.path().display().to_string())
+    }
+
+    /// Puts a file in the exchange folder.
+    pub fn provide(&mut self, name: &str, content: &[u8]) -> Result<()> {
+        self.open_exchange()?.provide(name, content)
+    }
+
+    /// The command as a shell would take it, for the audit trail.
+    pub fn line(&self) -> String {
+        shell_words::join(std::iter::once(&self.program).chain(&self.args))
+    }
+
+    /// Runs it to its end, with no descendant left. A failing status is no error.
+    pub async fn run(self, sandbox: &Sandbox, grant: &Grant, site: &Site) -> Result<Output> {
+        self.launch(sandbox, grant, site).await?.await
+    }
+
+    /// Starts it in the background.
+    pub async fn start(self, sandbox: &Sandbox, grant: &Grant, site: &Site) -> Result<Job> {
+        let running = self.launch(sandbox, grant, site).await?;
+        Ok(Job { task: Some(AbortOnDropHandle::new(tokio::spawn(running))) })
+    }
+
+    async fn launch(
+        self,
+        sandbox: &Sandbox,
+        grant: &Grant,
+        site: &Site,
+    ) -> Result<impl Future<Output = Result<Output>> + use<>> {
+        grant.require(Right::Shell)?;
+        if self.purpose == Purpose::SetUp {
+            grant.require(Right::ShellNetwork)?;
+        }
+        let child = sandbox.spawn(site, self.process()?).await?;
+        let Self { exchange, merge_output, .. } = self;
+        Ok(async move { Ok(Output::new(child.output().await?, merge_output, exchange)) })
+    }
+
+    fn process(&self) -> Result<Process> {
+        if self.word_bytes > MAX_WORD_BYTES {
+            return Err(Error::Limit(
+                "the command's arguments and variables are over the limit of 1 MB; \
+                 pass long input as a file"
+                    .into(),
+            ));
+        }
+        let mut process = Process::new(&self.program)
+            .args(&self.args)
+            .cwd(Path::new(&self.cwd))
+            .envs(self.env.iter().cloned())
+            .purpose(self.purpose);
+        if let Some(limit) = self.time_limit {
+            process = process.time_limit(limit);
+        }
+        if let Some(exchange) = &self.exchange {
+            process = process.write(exchange.path());
+        }
+        Ok(if self.merge_output { process.merge_output() } else { process })
+    }
+
+    /// Setters cannot fail, so words past the limit are dropped and the command is refused later.
+    fn has_room(&mut self, bytes: usize) -> bool {
+        self.word_bytes = self.word_bytes.saturating_add(bytes + size_of::<usize>());
+        self.word_bytes <= MAX_WORD_BYTES
+    }
+
+    fn open_exchange(&mut self) -> Result<&mut Exchange> {
+        let exchange = self.exchange.take().map_or_else(Exchange::new, Ok)?;
+        Ok(self.exchange.insert(exchange))
+    }
+}
+
+/// A command that runs in the background. Dropping it ends the command.
+#[derive(Debug)]
+pub struct Job {
+    task: Option<AbortOnDropHandle<Result<Output>>>,
+}
+
+impl Job {
+    /// Waits up to `patience`, and returns the output if the command has ended.
+    pub async fn wait(&mut self, patience: Duration) -> Result<Option<Output>> {
+        let Some(task) = &mut self.task else {
+            return Err(Error::Invalid("this job's output has already been taken".into()));
+        };
+        let Ok(ended) = tokio::time::timeout(patience, task).await else { return Ok(None) };
+        self.task = None;
+        ended?.map(Some)
+    }
+}
+
+/// What a command left behind.
+#[derive(Debug)]
+pub struct Output {
+    /// Its exit status. `None` if a signal or the time limit ended it.
+    pub exit_code: Option<i32>,
+    /// Whether the time limit ended it.
+    pub timed_out: bool,
+    /// Its standard output. Past the cap, the middle is left out.
+    pub stdout: String,
+    /// Its standard error, ending with the policy line that would lift a denial that it met.
+    pub stderr: String,
+    /// Whether either stream passed the cap.
+    pub truncated: bool,
+    exchange: Option<Exchange>,
+}
+
+impl Output {
+    fn new(output: sandbox::Output, merged: bool, exchange: Option<Exchange>) -> Self {
+        let sandbox::Output { status, mut stdout, mut stderr, truncated, denials } = output;
+        for denial in denials {
+            let stream = if merged { &mut stdout } else { &mut stderr };
+            stream.push_str(&format!("\ndeepwork: {denial}\n"));
+        }
+        let (exit_code, timed_out) = (status.code(), status.timed_out());
+        Self { exit_code, timed_out, stdout, stderr, truncated, exchange }
+    }
+
+    /// The regular file `name` that it wrote in its exchange folder, if any.
+    pub fn collect(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.exchange.as_ref().map_or(Ok(None), |exchange| exchange.collect(name))
+    }
+}
