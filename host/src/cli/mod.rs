@@ -1,11 +1,13 @@
 //! The command line: a file per subcommand.
 
+mod board;
 mod completions;
 mod confine;
 mod des;
 mod exec;
 mod hook;
 mod output;
+mod ticket;
 
 use std::process::ExitCode;
 
@@ -29,6 +31,10 @@ struct Cli {
 enum Command {
     /// Run one command confined, with this folder as its worktree
     Exec(exec::Args),
+    /// Add, list, show and change tickets
+    Ticket(ticket::Args),
+    /// Draw the board as columns, or export or import it
+    Board(board::Args),
     /// Run one of Claude Code's hooks for DES markers, on the JSON on stdin
     Hook(hook::Args),
     /// Install the DES hooks, log a phase, export a run's log, or explain a prompt
@@ -48,6 +54,8 @@ pub fn main() -> ExitCode {
     let output = Output::new(cli.json);
     let result = match cli.command {
         Command::Exec(args) => exec::run(&args, output, cli.json),
+        Command::Ticket(args) => ticket::run(args, output),
+        Command::Board(args) => board::run(args, output),
         Command::Hook(args) => hook::run(&args),
         Command::Des(args) => des::run(args, output),
         Command::Completions(args) => completions::run(&args, output),

@@ -3,6 +3,7 @@
 mod edit;
 mod handle;
 mod ticket;
+mod transfer;
 
 use std::path::Path;
 
@@ -16,6 +17,7 @@ use crate::{Error, Result};
 pub use edit::{Edit, LINE_LIMIT, Place, TEXT_LIMIT};
 pub(crate) use handle::TicketHandle;
 pub use ticket::{Comment, Lane, OUTCOMES, RUN_LABEL, Ticket};
+pub use transfer::{Snapshot, Thread};
 
 /// The board of the repository around `folder`, which all its worktrees share. Outside git it
 /// lives in `.deepwork/`.
@@ -112,6 +114,11 @@ impl Board {
     pub fn comments(&self, key: Key) -> Result<Vec<Comment>> {
         self.require(Right::KanbanRead)?;
         self.store.read(|db| Comment::of(db, key))
+    }
+
+    /// One ticket with its comments.
+    pub fn thread(&self, key: Key) -> Result<Thread> {
+        Ok(Thread { ticket: self.get(key)?, comments: self.comments(key)? })
     }
 
     /// Adds a ticket at the end, in `todo` unless `edit` says otherwise. A subtask starts under

@@ -1,0 +1,150 @@
+//! `deepwork board`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
+use serde_json::{Map, Value, json};
+
+use super::Output;
+use super::ticket::view::{labels, lane_style, one_line};
+use super::ticket::{Filters, here};
+use crate::kanban::{Board, Lane, Snapshot, Ticket};
+use crate::{Error, Result, text};
+
+const IMPORT_LIMIT: u64 = 2 << 30;
+const GAP: &str = "  ";
+/// Lanes that cannot have this many columns each go on to a further row.
+const NARROWEST: usize = 14;
+const TITLE_LINES: usize = 3;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    filters: Filters,
+    /// The most tickets to draw in a lane
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    limit: usize,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print the whole board as JSON
+    Export,
+    /// Fill an empty board from an export
+    Import {
+        /// The export, or - to read it from stdin
+        file: PathBuf,
+    },
+}
+
+pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+    let board = here()?;
+    match args.command {
+        Some(Command::Export) => {
+            Output::new(true).print(&Snapshot::of(board.store())?, String::new)?
+        }
+        Some(Command::Import { file }) => import(&board, &file, output)?,
+        None => {
+            let filter = args.filters.into_filter(&board)?;
+            let tickets = board.list(&filter)?;
+            let lanes =
+                Lane::ALL.into_iter().filter(|lane| filter.lane.is_none_or(|only| only == *lane));
+            let lanes: Vec<_> = lanes.map(|lane| Column::of(lane, &tickets)).collect();
+            let by_name: Map<String, Value> = lanes
+                .iter()
+                .map(|column| (column.lane.to_string(), json!(column.tickets)))
+                .collect();
+            output.print_styled(&by_name, || draw(&lanes, screen_width(), args.limit))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn import(board: &Board, file: &std::path::Path, output: Output) -> Result<()> {
+    let text = match file.to_str() {
+        Some("-") => text::read(std::io::stdin(), "the export on stdin", IMPORT_LIMIT)?,
+        _ => text::read_file(file, "export", IMPORT_LIMIT)?,
+    };
+    let snapshot = Snapshot::parse(&text)
+        .map_err(|fault| Error::Invalid(format!("cannot import {}: {fault}", file.display())))?;
+    snapshot.restore(board.store())?;
+    let count = snapshot.ticket_count();
+    let plural = if count == 1 { "" } else { "s" };
+    output.print(&json!({ "tickets": count }), || format!("Imported {count} ticket{plural}"))
+}
+
+fn screen_width() -> usize {
+    let chosen = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
+    usize::from(chosen.unwrap_or_else(|| Term::stdout().size().1)).max(NARROWEST)
+}
+
+struct Column<'a> {
+    lane: Lane,
+    tickets: Vec<&'a Ticket>,
+}
+
+impl<'a> Column<'a> {
+    fn of(lane: Lane, tickets: &'a [Ticket]) -> Self {
+        Self { lane, tickets: tickets.iter().filter(|ticket| ticket.lane == lane).collect() }
+    }
+
+    fn lines(&self, width: usize, limit: usize) -> Vec<String> {
+        let heading =
+            format!("{} {}", self.lane.name().replace('_', " ").to_uppercase(), self.tickets.len());
+        let mut lines = vec![
+            lane_style(self.lane).bold().apply_to(heading).to_string(),
+            style("─".repeat(width)).dim().to_string(),
+        ];
+        for ticket in self.tickets.iter().take(limit) {
+            lines.push(format!("{} {}", style(ticket.key).bold(), labels(ticket)));
+            lines.extend(wrap(&one_line(&ticket.title), width));
+            lines.push(String::new());
+        }
+        if let hidden @ 1.. = self.tickets.len().saturating_sub(limit) {
+            lines.extend([style(format!("+{hidden} more")).dim().to_string(), String::new()]);
+        }
+        lines
+    }
+}
+
+fn draw(columns: &[Column], screen: usize, limit: usize) -> String {
+    let across = ((screen + GAP.len()) / (NARROWEST + GAP.len())).min(columns.len());
+    let width = (screen + GAP.len()) / across - GAP.len();
+    let mut rows = Vec::new();
+    for group in columns.chunks(across) {
+        let group: Vec<_> = group.iter().map(|column| column.lines(width, limit)).collect();
+        for row in 0..group.iter().map(Vec::len).max().unwrap_or(0) {
+            let cells = group
+                .iter()
+                .map(|lines| fit(lines.get(row).map_or("", |line| line.trim_end()), width));
+            rows.push(cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned());
+        }
+    }
+    rows.join("\n")
+}
+
+/// Exactly `width` columns. Cutting before a wide character leaves one to pad.
+fn fit(text: &str, width: usize) -> String {
+    pad_str(&truncate_str(text, width, "…"), width, Alignment::Left, None).into_owned()
+}
+
+/// Breaks a title between words. The last line takes all that is left, for [`fit`] to cut.
+fn wrap(title: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in title.split_whitespace() {
+        let is_last = lines.len() == TITLE_LINES;
+        match lines.last_mut() {
+            Some(line)
+                if is_last || measure_text_width(line) + measure_text_width(word) < width =>
+            {
+                line.extend([" ", word]);
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}

@@ -1,0 +1,318 @@
+//! A whole board as one JSON document, and back.
+//!
+//! What a run was launched with (agents, policy, `notify`) and the branches that it owns stay
+//! behind. Otherwise importing a file would choose the programs that a `resume` starts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Comment, LINE_LIMIT, OUTCOMES, Ticket, edit};
+use crate::store::{self, Key, Store};
+use crate::{Error, Result};
+
+const FORMAT: &str = "deepwork-board";
+const VERSION: u32 = 1;
+/// The highest key, position, revision or id. It leaves room to go on counting.
+const NUMBER_LIMIT: u64 = 1_000_000_000;
+
+/// A ticket with its comments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Thread {
+    /// Its fields.
+    #[serde(flatten)]
+    pub ticket: Ticket,
+    /// Oldest first.
+    pub comments: Vec<Comment>,
+}
+
+/// Everything on a board.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Snapshot {
+    format: String,
+    version: u32,
+    tickets: Vec<Thread>,
+    #[serde(default)]
+    reports: Vec<Report>,
+    #[serde(default)]
+    state: Vec<Document>,
+    #[serde(default)]
+    events: Vec<Event>,
+    #[serde(default)]
+    spend: Vec<Spend>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Report {
+    run: Key,
+    report: Option<Value>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    scope: String,
+    key: String,
+    value: Value,
+    version: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Event {
+    id: u32,
+    at: Timestamp,
+    run: Option<Key>,
+    ticket: Option<Key>,
+    role: Option<String>,
+    kind: String,
+    data: Value,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Spend {
+    run: Option<Key>,
+    ticket: Option<Key>,
+    input_tokens: i64,
+    output_tokens: i64,
+    usd: f64,
+    complete: bool,
+}
+
+impl Snapshot {
+    /// The board at one moment, deleted tickets included.
+    pub fn of(store: &Store) -> Result<Self> {
+        store.read(|db| {
+            let tickets = rows(db, "tickets", Ticket::from_row)?.into_iter();
+            let threads =
+                tickets.map(|ticket| Ok(Thread { comments: Comment::of(db, ticket.key)?, ticket }));
+            Ok(Self {
+                format: FORMAT.to_owned(),
+                version: VERSION,
+                tickets: threads.collect::<Result<_>>()?,
+                reports: rows(db, "runs", Report::from_row)?,
+                state: rows(db, "state", Document::from_row)?,
+                events: rows(db, "events", Event::from_row)?,
+                spend: rows(db, "spend", Spend::from_row)?,
+            })
+        })
+    }
+
+    /// Reads and checks an export. A fault is named with its place.
+    pub fn parse(text: &str) -> Result<Self> {
+        check_header(text)?;
+        let snapshot: Self =
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+                .map_err(|error| Error::Invalid(error.to_string()))?;
+        snapshot.check()?;
+        Ok(snapshot)
+    }
+
+    /// How many tickets it holds.
+    pub fn ticket_count(&self) -> usize {
+        self.tickets.len()
+    }
+
+    /// Stores all of it or nothing. Cards and commits name tickets by key, so keys cannot be
+    /// changed to make room: the board must be empty.
+    pub fn restore(&self, store: &Store) -> Result<()> {
+        store.write(|db| {
+            if db.query_row("SELECT EXISTS (SELECT 1 FROM tickets)", [], |row| row.get(0))? {
+                return Err(Error::Conflict(format!(
+                    "this board already has tickets; import elsewhere, or first move {} away",
+                    store.folder().display()
+                )));
+            }
+            self.tickets.iter().try_for_each(|thread| thread.insert(db))?;
+            self.insert_history(db)
+        })
+    }
+
+    fn insert_history(&self, db: &Connection) -> Result<()> {
+        let mut insert = db
+            .prepare("INSERT INTO runs (ticket, launch, epoch, report) VALUES (?, 'null', 0, ?)")?;
+        for Report { run, report } in &self.reports {
+            insert.execute(params![run, report.as_ref().map(Value::to_string)])?;
+        }
+        let mut insert = db.prepare("INSERT INTO state VALUES (?, ?, ?, ?)")?;
+        for Document { scope, key, value, version } in &self.state {
+            insert.execute(params![scope, key, value.to_string(), version])?;
+        }
+        let mut insert = db.prepare("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        for Event { id, at, run, ticket, role, kind, data } in &self.events {
+            insert.execute(params![
+                id,
+                at.as_millisecond(),
+                run,
+                ticket,
+                role,
+                kind,
+                data.to_string()
+            ])?;
+        }
+        let mut insert = db.prepare("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)")?;
+        for Spend { run, ticket, input_tokens, output_tokens, usd, complete } in &self.spend {
+            insert.execute(params![run, ticket, input_tokens, output_tokens, usd, complete])?;
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        let tickets = || self.tickets.iter().map(|thread| &thread.ticket);
+        let comments = self.tickets.iter().flat_map(|thread| &thread.comments);
+        unique("ticket", tickets().map(|ticket| ticket.key))?;
+        unique("comment", comments.map(|comment| comment.id))?;
+        unique("event", self.events.iter().map(|event| event.id))?;
+        unique("report of", self.reports.iter().map(|report| report.run))?;
+        unique("state", self.state.iter().map(|entry| format!("{} {}", entry.scope, entry.key)))?;
+        let parents: BTreeMap<_, _> = tickets().map(|ticket| (ticket.key, ticket.parent)).collect();
+        for thread in &self.tickets {
+            let at_fault = |error| Error::Invalid(format!("{}: {error}", thread.ticket.key));
+            thread.check().map_err(at_fault)?;
+        }
+        check_ancestry(&parents)?;
+        match self.reports.iter().find(|report| !parents.contains_key(&report.run)) {
+            Some(report) => Err(Error::Invalid(format!("the run {} has no ticket", report.run))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Looks at the version alone first, so that a later format is not reported as a broken one.
+fn check_header(text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "a JSON object")]
+    struct Header {
+        format: Option<String>,
+        version: Option<u32>,
+    }
+    let not_an_export = |cause: &dyn std::fmt::Display| {
+        Error::Invalid(format!("{cause}; give a file that `deepwork board export` wrote"))
+    };
+    let header: Header = serde_json::from_str(text).map_err(|error| not_an_export(&error))?;
+    match (header.format.as_deref(), header.version) {
+        (Some(FORMAT), Some(VERSION)) => Ok(()),
+        (Some(FORMAT), Some(other)) => Err(Error::Invalid(format!(
+            "it has version {other} of the format, and this build reads {VERSION}; upgrade deepwork"
+        ))),
+        _ => Err(not_an_export(&"it lacks the `format` and `version` of a board")),
+    }
+}
+
+fn unique<T: Ord + std::fmt::Display>(what: &str, ids: impl Iterator<Item = T>) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    match ids.filter_map(|id| seen.replace(id)).next() {
+        Some(id) => Err(Error::Invalid(format!("{what} {id} appears twice"))),
+        None => Ok(()),
+    }
+}
+
+/// Every chain of parents must end, at a ticket that exists.
+fn check_ancestry(parents: &BTreeMap<Key, Option<Key>>) -> Result<()> {
+    let mut sound = BTreeSet::new();
+    for &start in parents.keys() {
+        let mut chain = BTreeSet::new();
+        let mut next = Some(start);
+        while let Some(key) = next.filter(|key| !sound.contains(key)) {
+            if !chain.insert(key) {
+                return Err(Error::Invalid(format!("{key} is a subtask of itself")));
+            }
+            let missing =
+                || Error::Invalid(format!("{start}: its parent {key} is not in the file"));
+            next = *parents.get(&key).ok_or_else(missing)?;
+        }
+        sound.extend(chain);
+    }
+    Ok(())
+}
+
+fn rows<T>(db: &Connection, table: &str, read: fn(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+    let mut query = db.prepare(&format!("SELECT * FROM {table} ORDER BY rowid"))?;
+    Ok(query.query_map([], read)?.collect::<Result<_, _>>()?)
+}
+
+impl Thread {
+    fn check(&self) -> Result<()> {
+        let Self { ticket, comments } = self;
+        if ticket.title.trim().is_empty() || ticket.title.chars().count() > LINE_LIMIT {
+            return Err(Error::Invalid(format!("a title has 1 to {LINE_LIMIT} characters")));
+        }
+        if ticket.labels.iter().filter(|label| OUTCOMES.contains(&label.as_str())).count() > 1 {
+            return Err(Error::Invalid("it has more than one outcome among its labels".into()));
+        }
+        let counters = [ticket.key.number(), ticket.revision].into_iter();
+        let counters = counters.chain(comments.iter().map(|comment| comment.id)).map(u64::from);
+        if counters.chain([ticket.position.unsigned_abs()]).any(|number| number > NUMBER_LIMIT) {
+            return Err(Error::Limit(format!("keys, ids and positions go up to {NUMBER_LIMIT}")));
+        }
+        edit::check_size("card", &ticket.description)?;
+        comments.iter().try_for_each(|comment| edit::check_size("comment", &comment.body))
+    }
+
+    fn insert(&self, db: &Connection) -> Result<()> {
+        self.ticket.save(db)?;
+        let mut insert = db.prepare_cached("INSERT INTO comments VALUES (?, ?, ?, ?, ?, ?)")?;
+        for Comment { id, author, body, automatic, created } in &self.comments {
+            insert.execute(params![
+                id,
+                self.ticket.key,
+                author,
+                body,
+                automatic,
+                created.as_millisecond()
+            ])?;
+        }
+        Ok(())
+    }
+}
+
+impl Report {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self { run: row.get("ticket")?, report: store::json_in(row, "report")? })
+    }
+}
+
+impl Document {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            scope: row.get("scope")?,
+            key: row.get("key")?,
+            value: store::json_in(row, "value")?,
+            version: row.get("version")?,
+        })
+    }
+}
+
+impl Event {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            at: store::time_in(row, "at")?,
+            run: row.get("run")?,
+            ticket: row.get("ticket")?,
+            role: row.get("role")?,
+            kind: row.get("kind")?,
+            data: store::json_in(row, "data")?,
+        })
+    }
+}
+
+impl Spend {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            run: row.get("run")?,
+            ticket: row.get("ticket")?,
+            input_tokens: row.get("input_tokens")?,
+            output_tokens: row.get("output_tokens")?,
+            usd: row.get("usd")?,
+            complete: row.get("complete")?,
+        })
+    }
+}
