@@ -13,6 +13,7 @@ pub mod seal;
 
 // 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
 mod des;
+mod fs;
 mod git;
 pub mod kanban;
 pub mod shell;

@@ -5,6 +5,7 @@ mod completions;
 mod confine;
 mod des;
 mod exec;
+mod gc;
 mod hook;
 mod output;
 mod ticket;
@@ -39,6 +40,8 @@ enum Command {
     Hook(hook::Args),
     /// Install the DES hooks, log a phase, export a run's log, or explain a prompt
     Des(des::Args),
+    /// Remove the worktrees that no run is using, once their work is on a branch
+    Gc(gc::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
         Command::Board(args) => board::run(args, output),
         Command::Hook(args) => hook::run(&args),
         Command::Des(args) => des::run(args, output),
+        Command::Gc(args) => gc::run(&args, output),
         Command::Completions(args) => completions::run(&args, output),
     };
     result.unwrap_or_else(|error| {

@@ -1,5 +1,43 @@
-//! History, worktrees and the run's branches.
+//! History, worktrees and the run's branches, behind `wit/git.wit`.
+//!
+//! libgit2 reads and writes objects and refs. The `git` program does what libgit2 would get
+//! wrong without a word: filters, ignore rules, signing and pushing. Both run unconfined, so
+//! neither is ever led by a file that an agent could have written.
 
+// The handles that tasks hold.
+mod branch;
+mod finish;
+mod history;
+mod repository;
+mod working;
+
+// Worktrees on disk.
+mod checkout;
+mod gc;
+mod hooks;
+mod included;
+mod prepared;
+mod reset;
+mod scan;
+mod slot;
+mod stage;
+
+// The repository itself.
+mod commits;
+mod health;
 mod location;
+mod program;
+mod refs;
+mod session;
+mod settings;
 
+pub use branch::{Branch, RunBranches, fresh_slug};
+pub(crate) use checkout::Checkout;
+pub use commits::{Picked, Source};
+pub use gc::{Fate, Swept, collect_garbage};
+pub use health::Origin;
+pub use history::Change;
 pub use location::Location;
+pub use repository::Repository;
+pub use session::Fence;
+pub use working::Committed;

@@ -1,0 +1,180 @@
+//! The files of one worktree, behind `wit/fs.wit`.
+
+mod files;
+mod listing;
+pub(crate) mod litter;
+mod search;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::git::{Checkout, Location};
+use crate::policy::{Grant, Right};
+use crate::sandbox::{GitDirs, Site};
+use crate::{Error, Result};
+pub use files::File;
+use files::Files;
+pub(crate) use files::read_regular;
+pub use listing::Listing;
+pub use search::Hit;
+
+/// The authority over one folder.
+#[derive(Clone)]
+pub struct Worktree {
+    folder: Arc<Folder>,
+    grant: Grant,
+    read_only: bool,
+}
+
+struct Folder {
+    root: PathBuf,
+    /// The user's checkout, if there is a repository.
+    location: Option<Location>,
+    /// Absent for the user's own folder.
+    checkout: Option<Arc<Checkout>>,
+}
+
+impl Worktree {
+    /// The folder that the user ran in.
+    pub fn folder(path: &Path, location: Option<&Location>, grant: Grant) -> Self {
+        let root = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let folder = Folder { root, location: location.cloned(), checkout: None };
+        Self { folder: Arc::new(folder), grant, read_only: false }
+    }
+
+    /// A worktree that deepwork made.
+    pub(crate) fn managed(checkout: Arc<Checkout>, location: &Location, grant: Grant) -> Self {
+        let root = checkout.root().to_owned();
+        let folder = Folder { root, location: Some(location.clone()), checkout: Some(checkout) };
+        Self { folder: Arc::new(folder), grant, read_only: false }
+    }
+
+    /// The same folder for a child task.
+    pub fn narrow(&self, grant: &Grant) -> Self {
+        Self { grant: grant.clone(), ..self.clone() }
+    }
+
+    /// The same folder, in which neither the holder nor its processes can write.
+    pub fn read_only(&self) -> Self {
+        Self { read_only: true, ..self.clone() }
+    }
+
+    /// Whether this handle came from [`Self::read_only`].
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// The holder's rights.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// The folder's canonical path.
+    pub fn root(&self) -> &Path {
+        &self.folder.root
+    }
+
+    /// Where a process that is started here may read and write.
+    pub fn site(&self) -> Site {
+        let Folder { root, location, checkout } = &*self.folder;
+        let git = location.as_ref().map(|location| GitDirs {
+            git_dir: checkout.as_ref().map_or(&*location.git_dir, |own| own.git_dir()).to_owned(),
+            common_dir: location.common_dir.clone(),
+        });
+        let around = location.as_ref().filter(|_| checkout.is_some());
+        Site {
+            root: root.clone(),
+            writable: !self.read_only,
+            git,
+            checkout: around.map(|location| location.top.clone()),
+        }
+    }
+
+    /// What deepwork knows of the folder, unless it is the user's.
+    pub(crate) fn checkout(&self) -> Option<&Arc<Checkout>> {
+        self.folder.checkout.as_ref()
+    }
+
+    /// Denies the call on a read-only handle.
+    pub(crate) fn require_writable(&self) -> Result<()> {
+        if self.read_only {
+            return Err(Error::Denied("this worktree is read-only".into()));
+        }
+        Ok(())
+    }
+
+    /// Reads a file.
+    pub async fn read(&self, path: &str) -> Result<File> {
+        self.reading(path, |files, path| files.read(path)).await
+    }
+
+    /// The names in a folder, sorted, with `/` after each folder's.
+    pub async fn entries(&self, path: &str) -> Result<Vec<String>> {
+        self.reading(path, |files, path| files.entries(path)).await
+    }
+
+    /// Up to `limit` lines under `path` that match a regular expression.
+    pub async fn search(&self, pattern: &str, path: &str, limit: u32) -> Result<Vec<Hit>> {
+        let pattern = pattern.to_owned();
+        self.reading(path, move |files, path| search::run(files, &pattern, path, limit)).await
+    }
+
+    /// Makes a file and its folders, and returns its revision.
+    pub async fn create(&self, path: &str, content: Vec<u8>) -> Result<String> {
+        self.writing(path, move |files, path| files.create(path, &content)).await
+    }
+
+    /// Replaces a file that is still at `revision`, and returns its new one.
+    pub async fn edit(&self, path: &str, revision: &str, content: Vec<u8>) -> Result<String> {
+        let revision = revision.to_owned();
+        self.writing(path, move |files, path| files.edit(path, &revision, &content)).await
+    }
+
+    /// Removes a file.
+    pub async fn remove(&self, path: &str) -> Result<()> {
+        self.writing(path, |files, path| files.remove(path)).await
+    }
+
+    /// The state of every file, to compare with later. It is the host's own call.
+    pub async fn listing(&self) -> Result<Listing> {
+        self.on_files("", |files, _| Ok(Listing::of(files))).await
+    }
+
+    /// The files that were written or removed since `before`, sorted, litter aside.
+    pub async fn changed_since(&self, before: Listing) -> Result<Vec<String>> {
+        self.on_files("", move |files, _| Ok(Listing::of(files).changed_since(&before))).await
+    }
+
+    async fn reading<T: Send + 'static>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&Files, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.grant.require(Right::FsRead)?;
+        self.on_files(path, work).await
+    }
+
+    async fn writing<T: Send + 'static>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&Files, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.grant.require(Right::FsWrite)?;
+        self.require_writable()?;
+        self.on_files(path, work).await
+    }
+
+    async fn on_files<T: Send + 'static>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&Files, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (folder, path) = (Arc::clone(&self.folder), path.to_owned());
+        tokio::task::spawn_blocking(move || {
+            // Opened for each call: a descriptor would follow a closed worktree to its next ticket.
+            let common_dir = folder.location.as_ref().map(|location| &*location.common_dir);
+            work(&Files::open(&folder.root, common_dir)?, &path)
+        })
+        .await?
+    }
+}

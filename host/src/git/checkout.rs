@@ -1,0 +1,196 @@
+//! The worktrees that this process has in use, and the two pools of those that it could reuse.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use git2::Commit;
+
+use super::refs::BranchName;
+use super::scan::remove;
+use super::session::{Session, lock};
+use super::slot::{FOLDER, Purpose, Slot, pooled_name};
+use crate::{Error, Result};
+
+/// A worktree in use. Once it has no branch, it goes to its pool with its last handle.
+pub(crate) struct Checkout {
+    root: PathBuf,
+    git_dir: PathBuf,
+    slot: Mutex<Option<Slot>>,
+    pool: Arc<Pool>,
+}
+
+/// Tickets and checkers never trade worktrees, so no check runs where an agent has worked.
+#[derive(Default)]
+pub(super) struct Worktrees {
+    checkers: Arc<Pool>,
+    tickets: Arc<Pool>,
+    by_branch: Mutex<HashMap<String, Arc<Seat>>>,
+}
+
+/// Holds a branch's worktree while it is open, and keeps two calls from making it at once.
+type Seat = Mutex<Option<Arc<Checkout>>>;
+
+#[derive(Default)]
+struct Pool(Mutex<Vec<Slot>>);
+
+impl Checkout {
+    fn new(slot: Slot, pool: &Arc<Pool>) -> Arc<Self> {
+        let (root, git_dir) = (slot.root.clone(), slot.git_dir.clone());
+        Arc::new(Self { root, git_dir, slot: Mutex::new(Some(slot)), pool: Arc::clone(pool) })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Does `work` with the worktree to itself.
+    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Slot) -> Result<T>) -> Result<T> {
+        match lock(&self.slot).as_mut() {
+            Some(slot) if slot.root == self.root => work(slot),
+            _ => Err(Error::NotFound(format!("the worktree {} is closed", self.root.display()))),
+        }
+    }
+}
+
+impl Drop for Checkout {
+    fn drop(&mut self) {
+        if let Some(slot) = lock(&self.slot).take().filter(|slot| slot.branch().is_none()) {
+            lock(&self.pool.0).push(slot);
+        }
+    }
+}
+
+impl Pool {
+    /// The worktree that is at `commit` already, or else the one that was used last.
+    fn take(&self, commit: &Commit) -> Option<Slot> {
+        let (mut idle, commit) = (lock(&self.0), commit.id().to_string());
+        let exact = idle.iter().rposition(|slot| slot.record.commit == commit);
+        let position = exact.or(idle.len().checked_sub(1))?;
+        Some(idle.remove(position))
+    }
+}
+
+impl Worktrees {
+    /// Removes every idle worktree.
+    pub fn drain(&self) -> Result<()> {
+        let mut idle = std::mem::take(&mut *lock(&self.checkers.0));
+        idle.append(&mut lock(&self.tickets.0));
+        idle.into_iter().try_for_each(Slot::remove)
+    }
+
+    fn seat(&self, branch: &BranchName) -> Arc<Seat> {
+        Arc::clone(lock(&self.by_branch).entry(branch.leaf().to_owned()).or_default())
+    }
+
+    /// The branch's worktree, if this process has it open.
+    pub fn of(&self, branch: &BranchName) -> Option<Arc<Checkout>> {
+        lock(&self.seat(branch)).clone()
+    }
+}
+
+impl Session<'_> {
+    /// A checkout of `commit` from the checkers' pool.
+    pub fn clean_checkout(&self, commit: &Commit) -> Result<Arc<Checkout>> {
+        let pool = &self.shared.worktrees.checkers;
+        let slot = match pool.take(commit) {
+            Some(slot) => slot,
+            None => Slot::create(self.location(), &pooled_name()?, Purpose::Pooled, commit.id())?,
+        };
+        Ok(Checkout::new(self.furnish(slot, commit)?, pool))
+    }
+
+    /// The branch's worktree: as it was left, or else made now.
+    pub fn open_worktree(&self, branch: &BranchName, purpose: Purpose) -> Result<Arc<Checkout>> {
+        (self.shared.fence)()?;
+        let seat = self.shared.worktrees.seat(branch);
+        let mut seat = lock(&seat);
+        if let Some(checkout) = seat.as_ref().filter(|checkout| checkout.root.is_dir()) {
+            return Ok(Arc::clone(checkout));
+        }
+        let tip = self.repo.find_commit(self.tip(branch)?)?;
+        let mut slot = match Slot::open(self.location(), branch.leaf())? {
+            Some(slot) => slot,
+            None => self.new_slot(branch, purpose, &tip)?,
+        };
+        if slot.record.settled {
+            slot.write_pointers()?;
+            slot.restore_link()?;
+            self.sync_index(&slot, tip.id())?;
+        } else {
+            slot.record.purpose = purpose;
+            slot = self.furnish(slot, &tip)?;
+        }
+        Ok(Arc::clone(seat.insert(Checkout::new(slot, &self.shared.worktrees.tickets))))
+    }
+
+    /// Takes away the branch's worktree, after `before` has had its say.
+    pub fn close_worktree(
+        &self,
+        branch: &BranchName,
+        before: impl FnOnce(&Slot) -> Result<()>,
+    ) -> Result<()> {
+        (self.shared.fence)()?;
+        let seat = self.shared.worktrees.seat(branch);
+        let mut seat = lock(&seat);
+        let Some(checkout) = seat.clone() else {
+            let Some(slot) = Slot::open(self.location(), branch.leaf())? else { return Ok(()) };
+            before(&slot)?;
+            return slot.remove();
+        };
+        let mut held = lock(&checkout.slot);
+        if let Some(slot) = held.as_mut() {
+            slot.record.settled &= slot.root.is_dir();
+            before(slot)?;
+        }
+        *seat = None;
+        match held.as_mut() {
+            Some(slot) if slot.record.purpose == Purpose::Ticket => {
+                slot.rename(&pooled_name()?, Purpose::Pooled)
+            }
+            _ => held.take().map_or(Ok(()), Slot::remove),
+        }
+    }
+
+    fn new_slot(&self, branch: &BranchName, purpose: Purpose, tip: &Commit) -> Result<Slot> {
+        let name = branch.leaf();
+        // An empty folder holds no work to adopt, and this fails for any other.
+        let folder = self.location().top.join(FOLDER).join(name);
+        let _ = std::fs::remove_dir(&folder);
+        let can_reuse = purpose == Purpose::Ticket && !folder.exists();
+        match can_reuse.then(|| self.shared.worktrees.tickets.take(tip)).flatten() {
+            Some(mut slot) => slot.rename(name, purpose).map(|()| slot),
+            None => Slot::create(self.location(), name, purpose, tip.id()),
+        }
+    }
+
+    /// Makes a worktree that holds no work as good as new, or leaves nothing of it.
+    fn furnish(&self, mut slot: Slot, commit: &Commit) -> Result<Slot> {
+        match self.renew(&mut slot, commit) {
+            Ok(()) => Ok(slot),
+            Err(error) => slot.remove().and(Err(error)),
+        }
+    }
+
+    fn renew(&self, slot: &mut Slot, commit: &Commit) -> Result<()> {
+        if slot.record.moved {
+            slot.record.prepared.take_if(|prepared| !prepared.is_movable(&slot.root));
+            // Only an agent that ran unconfined can have left these.
+            for state in ["CHERRY_PICK_HEAD", "MERGE_HEAD", "logs", "rebase-merge"] {
+                remove(&slot.git_dir.join(state))?;
+            }
+        }
+        self.reset(slot, commit)?;
+        if let Some(prepared) = &slot.record.prepared
+            && !prepared.is_intact(&slot.root)?
+        {
+            slot.record.prepared = None;
+            self.reset(slot, commit)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! Makes trees and commits in memory. No branch moves here.
+
+use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use git2::{FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid, Signature, Time, Tree};
+
+use super::Repository;
+use super::history::text;
+use super::program::Program;
+use super::session::{Session, Shared, found};
+use crate::policy::Right;
+use crate::{Error, Result};
+
+/// Time enough to touch a hardware key.
+const SIGNING_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const MESSAGE_LIMIT: usize = 16 << 20;
+
+/// Where [`Repository::compose`] gets a file.
+#[derive(Debug)]
+pub enum Source {
+    /// These bytes.
+    Content(Vec<u8>),
+    /// The same path in this commit. If it is absent there, the file is deleted.
+    TakenFrom(String),
+}
+
+/// How [`Repository::pick`] ended.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Picked {
+    /// The new commit.
+    Clean(String),
+    /// The files that conflict. Nothing was made.
+    Conflicts(Vec<String>),
+}
+
+/// A path's new blob and mode, or `None` to delete it.
+pub(super) type Edit = (PathBuf, Option<(Oid, u32)>);
+
+/// A commit that is still to be written.
+pub(super) struct Draft {
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub message: String,
+    /// Name, address and time, unless the user is the author as of now.
+    author: Option<(String, String, Time)>,
+}
+
+impl Repository {
+    /// A commit on `parent` with these files replaced.
+    pub async fn compose(
+        &self,
+        parent: &str,
+        files: Vec<(String, Source)>,
+        message: &str,
+    ) -> Result<String> {
+        let (parent, message) = (parent.to_owned(), message.to_owned());
+        self.with(Right::GitCheckout, move |session| {
+            let parent = session.commit(&parent)?;
+            let base = parent.tree()?;
+            let edits = files.iter().map(|(path, source)| session.edit(&base, path, source));
+            let tree = session.overlay(&base, edits.collect::<Result<_>>()?)?;
+            Ok(session.write(&Draft::new(tree, vec![parent.id()], &message)?)?.to_string())
+        })
+        .await
+    }
+
+    /// Applies the changes from `base` to `head` on `onto` as one commit, with `head`'s message
+    /// and author. It is signed if `head` is.
+    pub async fn pick(&self, base: &str, head: &str, onto: &str) -> Result<Picked> {
+        let ids = [base, head, onto].map(str::to_owned);
+        let planned = self.with(Right::GitCheckout, move |session| {
+            let [base, head, onto] = ids.map(|id| session.commit(&id));
+            let (base, head, onto) = (base?, head?, onto?);
+            if base.id() == onto.id() && head.parent_ids().eq([onto.id()]) {
+                return Ok(Err(Picked::Clean(head.id().to_string())));
+            }
+            let merged =
+                session.repo.merge_trees(&base.tree()?, &onto.tree()?, &head.tree()?, None);
+            let tree = match session.merged_tree(merged?)? {
+                Ok(tree) => tree,
+                Err(paths) => return Ok(Err(Picked::Conflicts(paths))),
+            };
+            let mut draft = Draft::new(tree, vec![onto.id()], &text(head.message_bytes()))?;
+            let by = head.author();
+            draft.author = Some((text(by.name_bytes()), text(by.email_bytes()), by.when()));
+            Ok(Ok((draft, head.header_field_bytes("gpgsig").is_ok())))
+        });
+        match planned.await? {
+            Ok((draft, sign)) => Ok(Picked::Clean(draft.write(&self.shared, sign).await?)),
+            Err(settled) => Ok(settled),
+        }
+    }
+}
+
+impl Draft {
+    pub fn new(tree: Oid, parents: Vec<Oid>, message: &str) -> Result<Self> {
+        if message.len() > MESSAGE_LIMIT {
+            let megabytes = MESSAGE_LIMIT >> 20;
+            return Err(Error::Limit(format!("a commit message holds at most {megabytes} MB")));
+        }
+        // Git ends a message at its first NUL.
+        let message = format!("{}\n", message.replace('\0', "\\0").trim_end_matches('\n'));
+        Ok(Self { tree, parents, message, author: None })
+    }
+
+    /// Writes the commit, through the user's signer if `sign`, and returns its id.
+    pub async fn write(self, shared: &Arc<Shared>, sign: bool) -> Result<String> {
+        if !sign {
+            return shared.with(move |session| Ok(session.write(&self)?.to_string())).await;
+        }
+        let mut git = Program::git(&shared.location).words("commit-tree --gpg-sign");
+        for parent in &self.parents {
+            git = git.args(["-p", &parent.to_string()]);
+        }
+        if let Some((name, email, when)) = &self.author {
+            let minutes = when.offset_minutes().abs();
+            let zone = format!("{}{:02}{:02}", when.sign(), minutes / 60, minutes % 60);
+            git = git.env("GIT_AUTHOR_NAME", name).env("GIT_AUTHOR_EMAIL", email);
+            git = git.env("GIT_AUTHOR_DATE", format!("@{} {zone}", when.seconds()));
+        }
+        let git = git.args([self.tree.to_string()]).input(self.message).time_limit(SIGNING_LIMIT);
+        git.text().await.map_err(|error| {
+            Error::Unavailable(format!(
+                "cannot sign the commit: {error}; unlock or repair the signer so that \
+                 `git commit -S` works without a prompt"
+            ))
+        })
+    }
+}
+
+impl Session<'_> {
+    /// Writes an unsigned commit.
+    pub fn write(&self, draft: &Draft) -> Result<Oid> {
+        let author = match &draft.author {
+            Some((name, email, when)) => Signature::new(name, email, when)?,
+            None => self.settings.author()?,
+        };
+        let parents = draft.parents.iter().map(|&id| self.repo.find_commit(id));
+        let parents = parents.collect::<Result<Vec<_>, _>>()?;
+        let parents: Vec<_> = parents.iter().collect();
+        let (committer, tree) = (self.settings.committer()?, self.repo.find_tree(draft.tree)?);
+        Ok(self.repo.commit(None, &author, &committer, &draft.message, &tree, &parents)?)
+    }
+
+    /// The tree that `edits` make of `base`.
+    pub fn overlay(&self, base: &Tree, edits: Vec<Edit>) -> Result<Oid> {
+        let mut index = Index::new()?;
+        index.read_tree(base)?;
+        self.write_edited(index, edits)
+    }
+
+    pub fn write_edited(&self, mut index: Index, edits: Vec<Edit>) -> Result<Oid> {
+        // Deletions go first, so that a folder can take the place of a file.
+        for (path, _) in edits.iter().filter(|(_, blob)| blob.is_none()) {
+            index.remove_path(path)?;
+        }
+        for (path, blob) in edits {
+            if let Some((id, mode)) = blob {
+                index.add(&bare_entry(&path, id, mode))?;
+            }
+        }
+        Ok(index.write_tree_to(self.repo)?)
+    }
+
+    /// The tree of a merge, or the paths that conflict.
+    pub fn merged_tree(&self, mut index: Index) -> Result<Result<Oid, Vec<String>>> {
+        if !index.has_conflicts() {
+            return Ok(Ok(index.write_tree_to(self.repo)?));
+        }
+        let mut paths = BTreeSet::new();
+        for conflict in index.conflicts()? {
+            let git2::IndexConflict { ancestor, our, their } = conflict?;
+            paths.extend([ancestor, our, their].iter().flatten().map(|entry| text(&entry.path)));
+        }
+        Ok(Err(paths.into_iter().collect()))
+    }
+
+    fn edit(&self, base: &Tree, path: &str, source: &Source) -> Result<Edit> {
+        let place = tree_path(path)?;
+        let blob = match source {
+            Source::Content(content) => {
+                let executable = i32::from(FileMode::BlobExecutable);
+                let old = found(base.get_path(&place))?;
+                let mode = match old {
+                    Some(old) if old.filemode() == executable => FileMode::BlobExecutable,
+                    _ => FileMode::Blob,
+                };
+                Some((self.repo.blob(content)?, mode.into()))
+            }
+            Source::TakenFrom(commit) => found(self.commit(commit)?.tree()?.get_path(&place))?
+                .filter(|entry| entry.kind() != Some(ObjectType::Tree))
+                .map(|entry| (entry.id(), entry.filemode().cast_unsigned())),
+        };
+        Ok((place, blob))
+    }
+}
+
+/// An index entry that matches no file on disk, so that git reads the file again.
+pub(super) fn bare_entry(path: &Path, id: Oid, mode: u32) -> IndexEntry {
+    IndexEntry {
+        ctime: IndexTime::new(0, 0),
+        mtime: IndexTime::new(0, 0),
+        dev: 0,
+        ino: 0,
+        mode,
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id,
+        flags: 0,
+        flags_extended: 0,
+        path: path.as_os_str().as_bytes().to_vec(),
+    }
+}
+
+/// A task's path, as a tree can hold it.
+pub(super) fn tree_path(path: &str) -> Result<PathBuf> {
+    let parts = Path::new(path).components().filter(|&part| part != Component::CurDir);
+    let is_plain =
+        |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+    if parts.clone().next().is_none() || !parts.clone().all(is_plain) || path.contains('\0') {
+        return Err(Error::Invalid(format!(
+            "`{path}` is not a path in the repository; give it from the top, without `..` or `.git`"
+        )));
+    }
+    Ok(parts.collect())
+}

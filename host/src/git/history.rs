@@ -1,0 +1,197 @@
+//! Reads commits, trees and diffs. None of it starts a process.
+
+use git2::{Commit, Diff, DiffFile, DiffFormat, DiffOptions, Index, ObjectType, Sort, Tree};
+
+use super::Repository;
+use super::commits::tree_path;
+use super::session::{Session, found};
+use crate::policy::Right;
+use crate::{Error, Result};
+
+/// The largest blob or diff that a task can read.
+const SIZE_LIMIT: usize = 64 << 20;
+
+/// A file that differs between two commits.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Change {
+    /// From the repository's top.
+    pub path: String,
+    /// Its blob id before; `None` if it was added.
+    pub old_blob: Option<String>,
+    /// Its blob id after; `None` if it was deleted.
+    pub new_blob: Option<String>,
+}
+
+impl Repository {
+    /// The commit that a revision such as `main` or `HEAD~2` names.
+    pub async fn resolve(&self, revision: &str) -> Result<String> {
+        let revision = revision.to_owned();
+        self.with(Right::GitRead, move |session| {
+            let commit = session.repo.revparse_single(&revision).and_then(|o| o.peel_to_commit());
+            commit.map(|commit| commit.id().to_string()).map_err(|error| {
+                Error::NotFound(format!("`{revision}` names no commit: {}", error.message()))
+            })
+        })
+        .await
+    }
+
+    /// The id of a commit's tree.
+    pub async fn tree(&self, commit: &str) -> Result<String> {
+        self.read(commit, |_, commit| Ok(commit.tree_id().to_string())).await
+    }
+
+    /// A commit's whole message.
+    pub async fn message(&self, commit: &str) -> Result<String> {
+        self.read(commit, |_, commit| Ok(text(commit.message_bytes()))).await
+    }
+
+    /// A commit's parents.
+    pub async fn parents(&self, commit: &str) -> Result<Vec<String>> {
+        self.read(commit, |_, commit| Ok(commit.parent_ids().map(|id| id.to_string()).collect()))
+            .await
+    }
+
+    /// The newest common ancestor.
+    pub async fn merge_base(&self, one: &str, other: &str) -> Result<String> {
+        self.compare(one, other, |session, one, other| {
+            let (one, other) = (one.id(), other.id());
+            let base = found(session.repo.merge_base(one, other))?;
+            base.map(|id| id.to_string())
+                .ok_or_else(|| Error::NotFound(format!("{one} and {other} share no history")))
+        })
+        .await
+    }
+
+    /// The commits that `head` has and `base` lacks, oldest first.
+    pub async fn log(&self, base: &str, head: &str) -> Result<Vec<String>> {
+        self.compare(base, head, |session, base, head| {
+            let mut walk = session.repo.revwalk()?;
+            walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+            walk.push(head.id())?;
+            walk.hide(base.id())?;
+            walk.map(|id| Ok(id?.to_string())).collect()
+        })
+        .await
+    }
+
+    /// The paths of all files in a commit, sorted.
+    pub async fn files(&self, commit: &str) -> Result<Vec<String>> {
+        self.read(commit, |_, commit| {
+            let mut index = Index::new()?;
+            index.read_tree(&commit.tree()?)?;
+            let files = index.iter().filter(|entry| !super::scan::is_submodule(entry));
+            Ok(files.map(|entry| text(&entry.path)).collect())
+        })
+        .await
+    }
+
+    /// A file's content in a commit, if it is there.
+    pub async fn blob(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let path = tree_path(path)?;
+        self.read(commit, move |session, commit| {
+            let entry = found(commit.tree()?.get_path(&path))?;
+            let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
+                return Ok(None);
+            };
+            if session.repo.odb()?.read_header(entry.id())?.0 > SIZE_LIMIT {
+                return Err(too_large(&format!("`{}`", path.display())));
+            }
+            Ok(Some(session.repo.find_blob(entry.id())?.content().to_vec()))
+        })
+        .await
+    }
+
+    /// The files that differ, sorted by path.
+    pub async fn changes(&self, base: &str, head: &str) -> Result<Vec<Change>> {
+        self.compare(base, head, |session, base, head| {
+            session.changes(&base.tree()?, &head.tree()?)
+        })
+        .await
+    }
+
+    /// A unified diff of `paths` or, if that is empty, of everything.
+    pub async fn diff(
+        &self,
+        base: &str,
+        head: &str,
+        paths: Vec<String>,
+        context: u32,
+    ) -> Result<String> {
+        self.compare(base, head, move |session, base, head| {
+            let mut options = DiffOptions::new();
+            // libgit2 counts context lines in a signed integer, and doubles it.
+            options.context_lines(context.min(1 << 24)).disable_pathspec_match(true);
+            // The user's `diff.noprefix` must not change what a gate reads.
+            options.old_prefix("a/").new_prefix("b/").max_size(SIZE_LIMIT as i64);
+            for path in &paths {
+                options.pathspec(tree_path(path)?);
+            }
+            let (base, head) = (base.tree()?, head.tree()?);
+            patch(&session.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
+        })
+        .await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        commit: &str,
+        work: impl FnOnce(&Session, Commit) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let commit = commit.to_owned();
+        self.with(Right::GitRead, move |session| work(session, session.commit(&commit)?)).await
+    }
+
+    async fn compare<T: Send + 'static>(
+        &self,
+        base: &str,
+        head: &str,
+        work: impl FnOnce(&Session, Commit, Commit) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let head = head.to_owned();
+        self.read(base, move |session, base| work(session, base, session.commit(&head)?)).await
+    }
+}
+
+impl Session<'_> {
+    /// One delta for each path that differs, also where a file became a link.
+    pub fn tree_diff(&self, base: &Tree, head: &Tree) -> Result<Diff<'_>> {
+        let mut options = DiffOptions::new();
+        options.include_typechange(true);
+        Ok(self.repo.diff_tree_to_tree(Some(base), Some(head), Some(&mut options))?)
+    }
+
+    pub fn changes(&self, base: &Tree, head: &Tree) -> Result<Vec<Change>> {
+        let blob = |file: DiffFile| file.exists().then(|| file.id().to_string());
+        let diff = self.tree_diff(base, head)?;
+        let changes = diff.deltas().map(|delta| Change {
+            path: text(delta.new_file().path_bytes().unwrap_or_default()),
+            old_blob: blob(delta.old_file()),
+            new_blob: blob(delta.new_file()),
+        });
+        Ok(changes.collect())
+    }
+}
+
+fn patch(diff: &Diff) -> Result<String> {
+    let mut patch = Vec::new();
+    let printed = diff.print(DiffFormat::Patch, |_, _, line| {
+        if matches!(line.origin(), '+' | '-' | ' ') {
+            patch.push(line.origin() as u8);
+        }
+        patch.extend(line.content());
+        patch.len() <= SIZE_LIMIT
+    });
+    if patch.len() > SIZE_LIMIT {
+        return Err(too_large("the diff"));
+    }
+    printed?;
+    Ok(text(&patch))
+}
+
+fn too_large(what: &str) -> Error {
+    Error::Limit(format!("{what} is over the limit of {} MB", SIZE_LIMIT >> 20))
+}
+
+pub(super) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

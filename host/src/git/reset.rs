@@ -1,0 +1,182 @@
+//! Makes a worktree's files those of a commit, at the cost of what differs.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use git2::{Commit, Index, Oid};
+use sha2::{Digest, Sha256};
+
+use super::Location;
+use super::program::path_of;
+use super::scan::{Scan, is_submodule, is_under, remove, remove_beneath};
+use super::session::Session;
+use super::slot::Slot;
+use super::stage::{Area, Direction, open_index};
+use crate::{Error, Result};
+
+/// How long the checkout that a killed host left running may take to end.
+const ORPHAN_LIMIT: Duration = Duration::from_mins(2);
+/// The coarsest clock of a common file system.
+const COARSEST_TICK: Duration = Duration::from_secs(2);
+
+/// One reset of one worktree, submodules included.
+struct Reset<'a> {
+    session: &'a Session<'a>,
+    slot: &'a Slot,
+    /// Locked for as long as the host or its `git` writes the files.
+    busy: File,
+}
+
+impl Session<'_> {
+    /// Leaves `commit`'s files, Cargo's build, what set-up made and what the user includes.
+    pub fn reset(&self, slot: &mut Slot, commit: &Commit) -> Result<()> {
+        slot.record.commit = commit.id().to_string();
+        slot.record.settled = false;
+        slot.snapshot = None;
+        slot.save()?;
+        slot.write_pointers()?;
+        slot.restore_link()?;
+
+        let included = self.included()?;
+        let mut spared = self.spared(slot)?;
+        spared.retain(|path| !included.is_stale(&slot.root, path));
+        let reset = Reset { session: self, slot, busy: wait_for_orphan(slot)? };
+        let index =
+            reset.fill(&Area::of(self, slot), commit.id(), Some(commit.tree_id()), &spared)?;
+        reset.busy.unlock()?;
+        included.copy_to(&slot.root, &index)?;
+
+        slot.record.settled = true;
+        slot.record.moved = false;
+        slot.save()?;
+        wait_for_tick(slot)
+    }
+
+    /// Makes only the files at and under `paths` what they are in `tree`.
+    pub fn restore(&self, slot: &Slot, tree: &git2::Tree, paths: &[PathBuf]) -> Result<()> {
+        slot.restore_link()?;
+        let mut entries: Vec<_> = self.index_at(slot, tree)?.iter().collect();
+        entries.retain(|entry| is_under(&path_of(&entry.path), paths));
+        let (submodules, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_submodule);
+        for path in paths {
+            if !submodules.iter().any(|entry| path_of(&entry.path).starts_with(path)) {
+                remove_beneath(&slot.root, path)?;
+            }
+            // Python trusts a cached module whose source has the same size and second.
+            remove_beneath(&slot.root, &path.with_file_name("__pycache__"))?;
+        }
+        if !files.is_empty() {
+            let (area, _) = self.scratch_area(slot, &files)?;
+            area.git(self, Direction::Checkout).words("checkout-index --all --force").wait()?;
+        }
+        Ok(())
+    }
+}
+
+impl Reset<'_> {
+    /// Returns the new index. `tree` is the commit's, where libgit2 can read the repository.
+    fn fill(
+        &self,
+        area: &Area,
+        commit: Oid,
+        tree: Option<Oid>,
+        spared: &BTreeSet<PathBuf>,
+    ) -> Result<Index> {
+        let mut index = open_index(&area.index_file)?;
+        let old_submodules = submodules(&index);
+        let is_intact = self.sweep(area, &index, spared)?;
+        if !is_intact || tree.is_none() || index.write_tree_to(self.session.repo).ok() != tree {
+            remove(&area.index_file.with_extension("lock"))?;
+            area.git(self.session, Direction::Checkout)
+                .words("read-tree --reset -u --no-recurse-submodules")
+                .args([commit.to_string()])
+                .holding(self.busy.try_clone()?)
+                .wait()?;
+            index.read(true)?;
+        }
+        let submodules = submodules(&index);
+        if old_submodules.iter().any(|(old, _)| submodules.iter().all(|(path, _)| path != old)) {
+            // Git leaves the files of a submodule that is gone.
+            return self.fill(area, commit, tree, spared);
+        }
+        for (path, commit) in submodules {
+            self.fill_submodule(area, &path, commit)?;
+        }
+        Ok(index)
+    }
+
+    /// Removes all that is not as git wrote it, and says whether every tracked file is left.
+    fn sweep(&self, area: &Area, index: &Index, spared: &BTreeSet<PathBuf>) -> Result<bool> {
+        let scan = Scan::of(area.root, index, spared)?;
+        let mut spoilt: Vec<_> = scan.touched.iter().map(|entry| path_of(&entry.path)).collect();
+        if self.slot.record.moved && scan.has_cargo_build {
+            // Cargo does not notice that `CARGO_MANIFEST_DIR` changed. New times on the sources
+            // rebuild the project's own crates and leave their dependencies warm.
+            let sources = index.iter().filter(|entry| entry.path.ends_with(b".rs"));
+            spoilt.extend(sources.map(|entry| path_of(&entry.path)));
+        }
+        let nested = submodules(index).into_iter().map(|(path, _)| path.join(".git"));
+        let strays = scan.strays.into_iter().chain(scan.strays_in_target).chain(nested);
+        for path in strays.chain(spoilt.iter().cloned()) {
+            remove_beneath(area.root, &path)?;
+        }
+        Ok(spoilt.is_empty() && scan.missing.is_empty())
+    }
+
+    /// Fills a submodule's folder from the user's copy, with plain files and no `.git`.
+    fn fill_submodule(&self, parent: &Area, path: &Path, commit: Oid) -> Result<()> {
+        let root = parent.root.join(path);
+        let theirs = parent.source.top.join(path);
+        let source = if theirs.join(".git").exists() { Location::discover(&theirs)? } else { None };
+        let Some(source) = source else {
+            // It is as empty as the user's.
+            remove(&root)?;
+            return Ok(fs::create_dir_all(&root)?);
+        };
+        fs::create_dir_all(&root)?;
+        let key = hex::encode(&Sha256::digest(theirs.as_os_str().as_bytes())[..8]);
+        let index_file = self.slot.git_dir.join(format!("submodule-{key}"));
+        let area = Area { source: &source, root: &root, git_dir: &source.git_dir, index_file };
+        self.fill(&area, commit, None, &BTreeSet::new()).map(drop).map_err(|error| {
+            Error::Unavailable(format!(
+                "cannot fill the submodule {}: {error}; run `git submodule update --recursive`",
+                path.display()
+            ))
+        })
+    }
+}
+
+fn submodules(index: &Index) -> Vec<(PathBuf, Oid)> {
+    index.iter().filter(is_submodule).map(|entry| (path_of(&entry.path), entry.id)).collect()
+}
+
+fn wait_for_orphan(slot: &Slot) -> Result<File> {
+    let busy =
+        File::options().append(true).create(true).open(slot.git_dir.join("deepwork.busy"))?;
+    let start = Instant::now();
+    while matches!(busy.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+        if start.elapsed() > ORPHAN_LIMIT {
+            return Err(Error::Unavailable(format!(
+                "a `git read-tree` of an earlier run still writes {}; end it and resume",
+                slot.root.display()
+            )));
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(busy)
+}
+
+/// Waits until the file system's clock has passed the checkout. From then on any write gives
+/// a file a change time that the index does not have, so a scan never needs to read content.
+fn wait_for_tick(slot: &Slot) -> Result<()> {
+    let Ok(index) = slot.index_file().metadata() else { return Ok(()) };
+    let start = Instant::now();
+    while slot.saved_at()? <= index.modified()? && start.elapsed() < COARSEST_TICK {
+        std::thread::sleep(Duration::from_millis(1));
+        slot.save()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,223 @@
+//! Compares a folder with an index, without a process and without following a link.
+//!
+//! `git status` would do this too, but it enters nested repositories and obeys their config.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
+use std::fs::{self, Metadata, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use git2::{FileMode, Index, IndexEntry};
+
+use super::program::path_of;
+use crate::{Error, Result};
+
+/// How many files and folders one walk may meet. Build output is not walked.
+const ENTRY_LIMIT: usize = 2_000_000;
+
+/// How a folder differs from an index. Paths are relative to the folder.
+#[derive(Default)]
+pub(super) struct Scan {
+    /// Tracked files that were touched. Their content may still be the same.
+    pub touched: Vec<IndexEntry>,
+    /// Tracked files that are gone.
+    pub missing: Vec<PathBuf>,
+    /// Untracked files and folders, without what lies beneath them.
+    pub strays: Vec<PathBuf>,
+    /// What lies in a Cargo `target` folder without being Cargo's.
+    pub strays_in_target: Vec<PathBuf>,
+    pub has_cargo_build: bool,
+}
+
+impl Scan {
+    /// `spared` names untracked files and folders to pass over.
+    pub fn of(root: &Path, index: &Index, spared: &BTreeSet<PathBuf>) -> Result<Self> {
+        let mut tracked: HashMap<_, _> =
+            index.iter().map(|entry| (entry.path.clone(), entry)).collect();
+        let folders = folders_of(tracked.keys().map(Vec::as_slice));
+        let above_spared = folders_of(spared.iter().map(|path| path.as_os_str().as_bytes()));
+        let mut targets = HashSet::new();
+        let mut scan = Self::default();
+        walk(root, Path::new(""), &mut |path, stat| {
+            let key = path.as_os_str().as_bytes();
+            if let Some(entry) = tracked.remove(key) {
+                scan.compare(path, entry, stat);
+            } else if stat.is_dir() && folders.contains(key) {
+                return true;
+            } else if spared.contains(path) || key == b".git" {
+                return false;
+            } else if path.parent().is_some_and(|parent| targets.contains(parent)) {
+                if !is_cargos(&root.join(path)) {
+                    scan.strays_in_target.push(path.to_owned());
+                }
+            } else if stat.is_dir() && is_cargo_target(root, path) {
+                return targets.insert(path.to_owned());
+            } else if stat.is_dir() && above_spared.contains(key) {
+                return true;
+            } else {
+                scan.strays.push(path.to_owned());
+            }
+            false
+        })?;
+        scan.has_cargo_build = !targets.is_empty();
+        let files = tracked.values().filter(|entry| !is_submodule(entry));
+        scan.missing.extend(files.map(|entry| path_of(&entry.path)));
+        Ok(scan)
+    }
+
+    fn compare(&mut self, path: &Path, entry: IndexEntry, stat: &Metadata) {
+        if is_submodule(&entry) && stat.is_dir() {
+            return;
+        }
+        if !is_storable(stat) {
+            self.missing.push(path.to_owned());
+            self.strays.push(path.to_owned());
+        } else if !is_untouched(&entry, stat) {
+            self.touched.push(entry);
+        }
+    }
+}
+
+pub(super) fn is_submodule(entry: &IndexEntry) -> bool {
+    entry.mode == u32::from(FileMode::Commit)
+}
+
+/// Whether `path` is one of `starts` or lies beneath one.
+pub(super) fn is_under(path: &Path, starts: &[PathBuf]) -> bool {
+    starts.iter().any(|start| path.starts_with(start))
+}
+
+/// Whether git can hold it as a blob.
+pub(super) fn is_storable(stat: &Metadata) -> bool {
+    stat.is_file() || stat.is_symlink()
+}
+
+/// A process can forge a file's modification time, but not its change time.
+fn is_untouched(entry: &IndexEntry, stat: &Metadata) -> bool {
+    // The index keeps the low 32 bits of each number.
+    (entry.ctime.seconds(), entry.ctime.nanoseconds(), entry.ino, entry.file_size)
+        == (stat.ctime() as i32, stat.ctime_nsec() as u32, stat.ino() as u32, stat.size() as u32)
+}
+
+fn folders_of<'a>(paths: impl Iterator<Item = &'a [u8]>) -> HashSet<Vec<u8>> {
+    let mut folders = HashSet::new();
+    for mut path in paths {
+        while let Some(slash) = path.iter().rposition(|&byte| byte == b'/') {
+            path = &path[..slash];
+            if !folders.insert(path.to_vec()) {
+                break;
+            }
+        }
+    }
+    folders
+}
+
+fn is_cargo_target(root: &Path, path: &Path) -> bool {
+    path.ends_with("target") && root.join(path).with_file_name("Cargo.toml").is_file()
+}
+
+/// Whether an entry of `target` is one of Cargo's notes, a profile, or a platform's profiles.
+fn is_cargos(path: &Path) -> bool {
+    let is_profile = |folder: &Path| folder.join(".cargo-lock").exists();
+    let mut children = fs::read_dir(path).into_iter().flatten().flatten();
+    !path.is_symlink()
+        && (["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|name| path.ends_with(name))
+            || is_profile(path)
+            || children.any(|child| is_profile(&child.path())))
+}
+
+/// Shows `visit` everything beneath `root/start`, and enters a folder if it returns true.
+///
+/// On its way it undoes what would stop the host: folders that their owner cannot use, and
+/// pipes in the place of the files that git opens unasked.
+pub(super) fn walk(
+    root: &Path,
+    start: &Path,
+    visit: &mut dyn FnMut(&Path, &Metadata) -> bool,
+) -> Result<()> {
+    let mut pending = vec![start.to_owned()];
+    let mut seen = 0;
+    while let Some(folder) = pending.pop() {
+        // In a shared worktree, other tickets' files come and go.
+        for entry in unless_gone(fs::read_dir(root.join(&folder)))?.into_iter().flatten() {
+            let entry = entry?;
+            let Some(stat) = unless_gone(entry.metadata())? else { continue };
+            let name = entry.file_name();
+            if stat.is_dir() {
+                unlock(&entry.path(), &stat)?;
+            } else if !is_storable(&stat) && is_read_by_git(&name) {
+                fs::remove_file(entry.path())?;
+                continue;
+            }
+            let path = folder.join(name);
+            if visit(&path, &stat) && stat.is_dir() {
+                pending.push(path);
+            }
+            seen += 1;
+            if seen > ENTRY_LIMIT {
+                let place = root.join(start);
+                let message = format!("{} holds over {ENTRY_LIMIT} files", place.display());
+                return Err(Error::Limit(message));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Like [`walk`], but `visit` also sees `start`, which may be a file.
+pub(super) fn walk_from(
+    root: &Path,
+    start: &Path,
+    visit: &mut dyn FnMut(&Path, &Metadata) -> bool,
+) -> Result<()> {
+    match unless_gone(root.join(start).symlink_metadata())? {
+        Some(stat) if visit(start, &stat) && stat.is_dir() => walk(root, start, visit),
+        _ => Ok(()),
+    }
+}
+
+fn is_read_by_git(name: &OsStr) -> bool {
+    name == ".gitattributes" || name == ".gitignore" || name == ".gitmodules"
+}
+
+/// Gives a folder's owner the rights to it back.
+pub(super) fn unlock(folder: &Path, stat: &Metadata) -> io::Result<()> {
+    if stat.mode() & 0o700 == 0o700 {
+        return Ok(());
+    }
+    fs::set_permissions(folder, Permissions::from_mode(stat.mode() | 0o700))
+}
+
+/// Removes a file, a link or a folder, if it is there.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    let Some(stat) = unless_gone(path.symlink_metadata())? else { return Ok(()) };
+    if !stat.is_dir() {
+        unless_gone(fs::remove_file(path))?;
+    } else if fs::remove_dir_all(path).is_err() {
+        // Tools such as Go leave read-only folders.
+        unless_gone(unlock(path, &stat))?;
+        walk(path, Path::new(""), &mut |_, _| true)?;
+        unless_gone(fs::remove_dir_all(path))?;
+    }
+    Ok(())
+}
+
+/// Like [`remove`], unless the way from `root` to it leads through a link.
+pub(super) fn remove_beneath(root: &Path, path: &Path) -> Result<()> {
+    if path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink()) {
+        return Ok(());
+    }
+    remove(&root.join(path))
+}
+
+fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

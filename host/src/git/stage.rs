@@ -1,0 +1,233 @@
+//! Turns a worktree's files into a tree. Its index stays as it is, so several tasks can.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use git2::{Index, IndexEntry, Oid, Tree};
+
+use super::Location;
+use super::commits::{Draft, Edit, bare_entry};
+use super::program::{Program, items, path_of};
+use super::scan::{Scan, is_storable, is_submodule, remove, walk_from};
+use super::session::Session;
+use super::settings::FILTER_FOLDER;
+use super::slot::Slot;
+use crate::fs::litter::is_litter;
+use crate::{Error, Result};
+
+/// The largest file that can be committed.
+const FILE_LIMIT: u64 = 2 << 30;
+
+/// Every file is checked out, and listed in an index of the plainest format.
+const WHOLE_CHECKOUT: &[&str] = &[
+    "core.ignoreStat=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "index.skipHash=false",
+    "index.sparse=false",
+];
+
+/// A folder of files that git reads or writes for the host.
+pub(super) struct Area<'a> {
+    /// The user's checkout of the same repository.
+    pub source: &'a Location,
+    pub root: &'a Path,
+    pub git_dir: &'a Path,
+    pub index_file: PathBuf,
+}
+
+/// Which way content passes through the filters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Checkout,
+    Staging,
+}
+
+impl<'a> Area<'a> {
+    pub fn of(session: &'a Session, slot: &'a Slot) -> Self {
+        let Slot { root, git_dir, .. } = slot;
+        Self { source: session.location(), root, git_dir, index_file: slot.index_file() }
+    }
+
+    /// `git` on these files. It is told every path, so it never looks for a `.git` among them.
+    pub fn git(&self, session: &Session, direction: Direction) -> Program {
+        // To clean a file, git-lfs needs its size on disk, and reads nothing else there.
+        let filters = session.settings.filters();
+        let filters = filters.filter(|filter| {
+            direction == Direction::Checkout || !filter.command.starts_with("git-lfs ")
+        });
+        Program::git(self.source)
+            .folder(self.root)
+            .env("GIT_DIR", self.git_dir)
+            .env("GIT_WORK_TREE", self.root)
+            .env("GIT_INDEX_FILE", &self.index_file)
+            .env(FILTER_FOLDER, &self.source.top)
+            .config(WHOLE_CHECKOUT)
+            .config(filters.map(|filter| filter.outside_worktree()))
+    }
+}
+
+impl Session<'_> {
+    /// `base` with the worktree's files in place of its own, at the paths that are wanted.
+    pub fn stage(
+        &self,
+        slot: &Slot,
+        base: &Tree,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<Oid> {
+        slot.restore_link()?;
+        let index = self.index_at(slot, base)?;
+        let mut scan = Scan::of(&slot.root, &index, &self.spared(slot)?)?;
+        scan.touched.retain(|entry| !is_submodule(entry) && is_wanted(&path_of(&entry.path)));
+
+        let mut added = new_files(&slot.root, &scan.strays)?;
+        added.retain(|path| is_wanted(path));
+        let ignored = self.ignored(slot, &added)?;
+        added.retain(|path| !ignored.contains(path));
+
+        let removed = scan.missing.into_iter().filter(|path| is_wanted(path));
+        let mut edits: Vec<Edit> = removed.map(|path| (path, None)).collect();
+        edits.extend(self.hash(slot, &scan.touched, added)?);
+        self.write_edited(index, edits)
+    }
+
+    /// Commits what was changed since the last reset or `keep` on the worktree's refuge.
+    pub fn rescue(&self, slot: &Slot) -> Result<()> {
+        let (Some(refuge), Some((tip, tree))) = (slot.refuge(), self.unsaved_work(slot)?) else {
+            return Ok(());
+        };
+        let earlier = self.find_tip(&refuge)?;
+        let parents = [tip].into_iter().chain(earlier.filter(|&id| id != tip)).collect();
+        let commit = self.write(&Draft::new(tree, parents, "Keep unfinished work")?)?;
+        self.move_branch(&refuge, earlier, commit)
+    }
+
+    /// The branch's tip and the tree that the worktree's changes make of it, if they add any.
+    pub fn unsaved_work(&self, slot: &Slot) -> Result<Option<(Oid, Oid)>> {
+        let Some(branch) = slot.branch().filter(|_| slot.record.settled) else { return Ok(None) };
+        let base = self.commit(&slot.record.commit)?;
+        let tip = self.repo.find_commit(self.find_tip(&branch)?.unwrap_or(base.id()))?;
+        let files = self.repo.find_tree(self.stage(slot, &base.tree()?, &|_| true)?)?;
+        // The branch may have moved on without the files, and that is no change of theirs.
+        let diff = self.tree_diff(&base.tree()?, &files)?;
+        if diff.deltas().len() == 0 {
+            return Ok(None);
+        }
+        let edits = diff.deltas().map(|delta| {
+            let file = delta.new_file();
+            let blob = file.exists().then(|| (file.id(), file.mode().into()));
+            (path_of(file.path_bytes().unwrap_or_default()), blob)
+        });
+        let tree = self.overlay(&tip.tree()?, edits.collect())?;
+        Ok((tree != tip.tree_id()).then_some((tip.id(), tree)))
+    }
+
+    /// An index of `tree` in memory, which still knows the files that were checked out from it.
+    pub fn index_at(&self, slot: &Slot, tree: &Tree) -> Result<Index> {
+        let mut index = open_index(&slot.index_file())?;
+        if index.write_tree_to(self.repo).ok() != Some(tree.id()) {
+            index.read_tree(tree)?;
+        }
+        Ok(index)
+    }
+
+    /// Makes the index that of `commit`, so that `git status` in the worktree makes sense.
+    pub fn sync_index(&self, slot: &Slot, commit: Oid) -> Result<()> {
+        remove(&slot.index_file().with_extension("lock"))?;
+        Ok(self.index_at(slot, &self.repo.find_commit(commit)?.tree()?)?.write()?)
+    }
+
+    /// The untracked files that are no work: what set-up made and what the user includes.
+    pub fn spared(&self, slot: &Slot) -> Result<BTreeSet<PathBuf>> {
+        let prepared = slot.record.prepared.iter().flat_map(|prepared| prepared.paths());
+        Ok(prepared.chain(self.included()?.paths()).cloned().collect())
+    }
+
+    /// Those of `paths` that git's rules ignore.
+    pub fn ignored(&self, slot: &Slot, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(HashSet::new());
+        }
+        // The dot keeps a name that starts with a colon from being read as pathspec magic.
+        let output = Area::of(self, slot)
+            .git(self, Direction::Staging)
+            .words("check-ignore --no-index -z --stdin")
+            .paths(paths.iter().map(|path| Path::new(".").join(path)))
+            .wait_allowing(1)?;
+        Ok(items(&output).map(|path| path_of(path.strip_prefix(b"./").unwrap_or(path))).collect())
+    }
+
+    /// Stores files as `git add` would, through an index that lists only them.
+    fn hash(&self, slot: &Slot, touched: &[IndexEntry], added: Vec<PathBuf>) -> Result<Vec<Edit>> {
+        let paths: Vec<_> = touched.iter().map(|entry| path_of(&entry.path)).chain(added).collect();
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        paths.iter().try_for_each(|path| check_size(&slot.root, path))?;
+        let (area, mut index) = self.scratch_area(slot, touched)?;
+        area.git(self, Direction::Staging)
+            .words("update-index --add --remove --replace -z --stdin")
+            .paths(&paths)
+            .wait()?;
+        index.read(true)?;
+        let edit = |path: PathBuf| {
+            let blob = index.get_path(&path, 0).map(|entry| (entry.id, entry.mode));
+            (path, blob)
+        };
+        Ok(paths.into_iter().map(edit).collect())
+    }
+
+    /// The worktree under a throw-away index of `entries`. Their old modes and line endings
+    /// decide how git stores them.
+    pub fn scratch_area<'a>(
+        &'a self,
+        slot: &'a Slot,
+        entries: &[IndexEntry],
+    ) -> Result<(Area<'a>, Index)> {
+        let index_file = slot.git_dir.join(format!("scratch-index-{}", std::process::id()));
+        remove(&index_file)?;
+        remove(&index_file.with_extension("lock"))?;
+        let mut index = Index::open(&index_file)?;
+        for entry in entries {
+            index.add(&bare_entry(&path_of(&entry.path), entry.id, entry.mode))?;
+        }
+        index.write()?;
+        Ok((Area { index_file, ..Area::of(self, slot) }, index))
+    }
+}
+
+/// An index is only a cache here, so one that cannot be read is started afresh.
+pub(super) fn open_index(file: &Path) -> Result<Index> {
+    Index::open(file).or_else(|_| {
+        remove(file)?;
+        Ok(Index::open(file)?)
+    })
+}
+
+/// The files at and under `strays`, litter aside. A nested repository is an ordinary folder.
+pub(super) fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for stray in strays {
+        walk_from(root, stray, &mut |path, stat| {
+            let is_git = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"));
+            let is_work = !is_git && !is_litter(root, path, stat.is_dir());
+            if is_work && is_storable(stat) {
+                files.push(path.to_owned());
+            }
+            is_work
+        })?;
+    }
+    Ok(files)
+}
+
+fn check_size(root: &Path, path: &Path) -> Result<()> {
+    if root.join(path).symlink_metadata().is_ok_and(|stat| stat.len() > FILE_LIMIT) {
+        return Err(Error::Limit(format!(
+            "`{}` is over the limit of {} GB for a commit; remove it or ignore it",
+            path.display(),
+            FILE_LIMIT >> 30
+        )));
+    }
+    Ok(())
+}
