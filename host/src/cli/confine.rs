@@ -37,9 +37,14 @@ impl ConfineArgs {
         })
     }
 
+    /// The flags, with what they leave open taken from the user's config.
+    pub fn in_force(&self) -> Result<Confinement> {
+        self.confinement()
+    }
+
     /// The policy in force for a command that belongs to no run.
     pub fn policy(&self) -> Result<Policy> {
-        seal::resolve(&self.confinement()?)
+        seal::resolve(&self.in_force()?)
     }
 }
 

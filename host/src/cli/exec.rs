@@ -1,7 +1,7 @@
 //! `deepwork exec`
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use super::confine::ConfineArgs;
 use super::output::note;
 use super::{Output, block_on};
 use crate::Result;
+use crate::git::Location;
 use crate::sandbox::{GitDirs, Process, Purpose, Sandbox, Site, Status};
 
 /// The status that `timeout` gives.
@@ -28,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     let sandbox = Sandbox::new(Arc::new(args.confine.policy()?))?;
-    let site = site(&std::env::current_dir()?);
+    let site = site(std::env::current_dir()?)?;
     let mut words = args.command.iter();
     let process = Process::new(words.next().cloned().unwrap_or_default())
         .args(words)
@@ -68,15 +69,12 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     }))
 }
 
-fn site(here: &Path) -> Site {
-    let repository = git2::Repository::discover(here).ok();
-    Site {
-        root: here.to_owned(),
-        writable: true,
-        checkout: repository.as_ref().and_then(|found| found.workdir()).map(Path::to_owned),
-        git: repository.map(|found| GitDirs {
-            git_dir: found.path().to_owned(),
-            common_dir: found.commondir().to_owned(),
-        }),
-    }
+fn site(root: PathBuf) -> Result<Site> {
+    let found = Location::discover(&root)?;
+    let checkout = found.as_ref().map(|Location { top, common_dir, .. }| {
+        // From a linked worktree, it is the main one that must be hidden.
+        common_dir.parent().filter(|_| common_dir.ends_with(".git")).unwrap_or(top).to_owned()
+    });
+    let git = found.map(|Location { git_dir, common_dir, .. }| GitDirs { git_dir, common_dir });
+    Ok(Site { root, writable: true, git, checkout })
 }

@@ -4,10 +4,13 @@ mod board;
 mod completions;
 mod confine;
 mod des;
+mod doctor;
 mod exec;
 mod gc;
 mod hook;
 mod output;
+mod policy;
+mod seal;
 mod ticket;
 
 use std::process::ExitCode;
@@ -32,6 +35,12 @@ struct Cli {
 enum Command {
     /// Run one command confined, with this folder as its worktree
     Exec(exec::Args),
+    /// Show or check a policy
+    Policy(policy::Args),
+    /// Write one executable that holds a policy and components, and cannot be widened
+    Seal(seal::Args),
+    /// Check this machine, and list which of the sandbox's promises hold on it
+    Doctor(doctor::Args),
     /// Add, list, show and change tickets
     Ticket(ticket::Args),
     /// Draw the board as columns, or export or import it
@@ -56,6 +65,9 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let output = Output::new(cli.json);
     let result = match cli.command {
+        Command::Policy(args) => policy::run(&args, output),
+        Command::Seal(args) => seal::run(&args, output),
+        Command::Doctor(args) => doctor::run(&args, output),
         Command::Exec(args) => exec::run(&args, output, cli.json),
         Command::Ticket(args) => ticket::run(args, output),
         Command::Board(args) => board::run(args, output),

@@ -52,7 +52,7 @@ impl Backend {
         };
         chosen.map_err(|cause| {
             Error::Unavailable(format!(
-                "processes cannot be confined: {cause}. Only `--sandbox off` runs them unconfined"
+                "processes cannot be confined: {cause}; only `--sandbox off` runs them unconfined"
             ))
         })
     }

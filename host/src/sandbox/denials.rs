@@ -69,7 +69,8 @@ impl Denials {
         paths.sort();
         paths.dedup();
         denials.extend(paths.into_iter().take(MOST_PATHS));
-        denials.extend(self.network_denial(&lines.join("\n").to_lowercase()));
+        let text = lines.join("\n").to_lowercase();
+        denials.extend(self.shared_memory_denial(&text).or_else(|| self.network_denial(&text)));
         denials
     }
 
@@ -79,8 +80,7 @@ impl Denials {
         if !refused && !mentions(&lower, MISSING) {
             return None;
         }
-        // The last path, since a line often starts with the program's own.
-        let path = named_paths(line).last()?;
+        let path = named_paths(without_speaker(line)).last()?;
         let nearest = path.ancestors().find(|ancestor| ancestor.exists())?;
         let exists = nearest == path;
         let (verb, key) = match self.view.access(&nearest.canonicalize().ok()?) {
@@ -96,14 +96,23 @@ impl Denials {
         ))
     }
 
+    /// Python's `multiprocessing` names no path when it cannot make a lock.
+    fn shared_memory_denial(&self, text: &str) -> Option<String> {
+        let shared = matches!(self.sandbox.backend(), Backend::Landlock { .. });
+        (shared && text.contains("semlock") && mentions(text, REFUSED)).then(|| {
+            "this sandbox has no private /dev/shm; install bubblewrap, or add \"/dev/shm\" to \
+             `write` under [process] in the policy"
+                .to_owned()
+        })
+    }
+
     fn network_denial(&self, text: &str) -> Option<String> {
         let key = self.purpose.network_key();
         let network = self.purpose.network(&self.sandbox.policy().process);
         let private_loopback = matches!(self.sandbox.backend(), Backend::Bubblewrap { .. });
         if *network == Network::All {
             None
-        } else if !private_loopback && mentions(text, NOT_PERMITTED) && mentions(text, SOCKET_CALLS)
-        {
+        } else if !private_loopback && tells_of_a_refused_socket(text) {
             Some(format!(
                 "this sandbox has no private loopback, so no network means no sockets; install \
                  bubblewrap (see `deepwork doctor`), or set `{key} = \"all\"` under [process] in \
@@ -122,6 +131,20 @@ impl Denials {
 
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+fn tells_of_a_refused_socket(text: &str) -> bool {
+    // Python follows this error with the path, if a file was meant.
+    text.lines().any(|line| line.ends_with("[errno 13] permission denied"))
+        || (mentions(text, NOT_PERMITTED) && mentions(text, SOCKET_CALLS))
+}
+
+/// In `program: subject: error`, the program's own path is not what was denied.
+fn without_speaker(line: &str) -> &str {
+    match line.split_once(": ") {
+        Some((speaker, rest)) if speaker.starts_with('/') && rest.contains(": ") => rest,
+        _ => line,
+    }
 }
 
 /// The absolute paths in a message. One with spaces is found whole if it is quoted.

@@ -10,6 +10,7 @@ mod caches;
 mod capture;
 mod child;
 mod denials;
+mod editable;
 mod environment;
 mod launch;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
@@ -17,6 +18,7 @@ mod launch;
 mod os;
 mod process;
 mod program;
+mod promises;
 mod proxy;
 mod seatbelt;
 mod toolchains;
@@ -33,8 +35,10 @@ use anyhow::Context;
 use tempfile::TempDir;
 
 pub use backend::Backend;
+pub use caches::root as cache_folder;
 pub use child::{Child, Output, Status};
 pub use process::{Process, Purpose};
+pub use promises::Promise;
 
 use crate::Result;
 use crate::policy::{Network, Policy};
@@ -44,7 +48,7 @@ use environment::Environment;
 use launch::{Launch, Wall};
 use proxy::Proxy;
 use toolchains::Toolchains;
-use view::{Access, View};
+use view::{Access, Allowed, View};
 
 /// Does a helper's job and exits, if this process was started as one. Otherwise returns at once.
 ///
@@ -119,6 +123,7 @@ struct Shared {
     policy: Arc<Policy>,
     backend: Backend,
     toolchains: Toolchains,
+    allowed: Allowed,
     caches: Caches,
     wardens: warden::Pool,
 }
@@ -129,6 +134,7 @@ impl Sandbox {
         Ok(Self(Arc::new(Shared {
             backend: Backend::choose(&policy)?,
             toolchains: Toolchains::find(policy.sealed),
+            allowed: Allowed::new(&policy.process),
             caches: Caches::default(),
             wardens: warden::Pool::default(),
             policy,
@@ -152,18 +158,18 @@ impl Sandbox {
 
     /// Starts `process` with pipes for its three streams.
     pub async fn spawn(&self, site: &Site, mut process: Process) -> Result<Child> {
-        let Shared { policy, backend, toolchains, caches, .. } = &*self.0;
+        let Shared { policy, backend, toolchains, allowed, caches, .. } = &*self.0;
         let cwd = process.working_folder(site)?;
         let program = program::find(&process, &cwd, policy)?;
         let scratch = private_folder()?;
         let mut env = Environment::new(&policy.process, &process, scratch.path())?;
         let mut view = View::default();
-        toolchains.offer(&mut view, &mut env);
+        toolchains.offer(site, &mut view, &mut env);
         caches.offer(site, &mut view, &mut env)?;
         if process.is_users_choice(policy) {
             toolchains::offer_program(&program, site, &mut view);
         }
-        view.add_site(site, &policy.process, &process);
+        view.add_site(site, allowed, &process);
         view.grant(scratch.path(), Access::Write);
         if *backend != Backend::Off {
             program::require_visible(&program, &view)?;

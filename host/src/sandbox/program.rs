@@ -44,9 +44,7 @@ pub fn find(process: &Process, cwd: &Path, policy: &Policy) -> Result<PathBuf> {
 }
 
 fn look_up(program: &OsStr, cwd: &Path) -> Option<PathBuf> {
-    let runnable = |file: &PathBuf| {
-        file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
-    };
+    let runnable = |file: &PathBuf| toolchains::is_runnable(file);
     if program.as_bytes().contains(&b'/') {
         return Some(cwd.join(program)).filter(runnable);
     }

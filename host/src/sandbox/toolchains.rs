@@ -10,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Site;
+use super::editable::Editables;
 use super::environment::Environment;
 use super::view::{Access, View};
 
@@ -56,12 +57,17 @@ pub fn search_path() -> Vec<PathBuf> {
     env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
 }
 
+pub fn is_runnable(file: &Path) -> bool {
+    file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
 /// Found once, from the host's environment.
 #[derive(Debug, Default)]
 pub struct Toolchains {
     view: View,
     /// Variables that lead tools to their files, now that `HOME` does not.
     env: Vec<(&'static str, OsString)>,
+    editables: Editables,
 }
 
 impl Toolchains {
@@ -78,6 +84,7 @@ impl Toolchains {
             }
         }
         found.add_managed(&path);
+        found.editables = Editables::find(&path);
         for (name, value) in
             CERTIFICATES.iter().filter_map(|&name| Some((name, env::var_os(name)?)))
         {
@@ -109,7 +116,8 @@ impl Toolchains {
         }
     }
 
-    pub fn offer(&self, view: &mut View, env: &mut Environment) {
+    pub fn offer(&self, site: &Site, view: &mut View, env: &mut Environment) {
+        self.editables.offer(site, env);
         view.clone_from(&self.view);
         self.env.iter().for_each(|(name, value)| env.set(name, value));
     }
@@ -169,7 +177,7 @@ fn add_link_targets(folder: &Path, sealed: bool, view: &mut View) {
     for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
         let Ok(target) = link.path().canonicalize() else { continue };
         let installed = !sealed || target.ancestors().any(|part| is_named(part, PROGRAM_FOLDERS));
-        if installed && target.is_file() && view.access(&target) == Access::Hidden {
+        if installed && is_runnable(&target) && view.access(&target) == Access::Hidden {
             add_program(&target, view);
         }
     }

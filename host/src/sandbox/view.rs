@@ -16,6 +16,24 @@ pub enum Access {
     Write,
 }
 
+/// The policy's paths, each with where it led at the start. A process that can write the folder
+/// around one may put a link in its place, and what that leads to was never allowed.
+#[derive(Debug, Default)]
+pub struct Allowed {
+    paths: Vec<(PathBuf, PathBuf, Access)>,
+    read_only: bool,
+}
+
+impl Allowed {
+    pub fn new(policy: &ProcessPolicy) -> Self {
+        let read = policy.read.iter().map(|path| (path, Access::Read));
+        let write = policy.write.iter().map(|path| (path, Access::Write));
+        let resolve =
+            |(path, access): (&PathBuf, _)| Some((path.clone(), path.canonicalize().ok()?, access));
+        Self { paths: read.chain(write).filter_map(resolve).collect(), read_only: policy.read_only }
+    }
+}
+
 /// Rules by real path. The deepest rule above a file decides, and with none it is hidden.
 #[derive(Clone, Debug, Default)]
 pub struct View {
@@ -65,30 +83,35 @@ impl View {
     }
 
     /// Adds the site and what was asked for, on top of the system and the toolchains.
-    pub fn add_site(&mut self, site: &Site, policy: &ProcessPolicy, process: &Process) {
+    pub fn add_site(&mut self, site: &Site, allowed: &Allowed, process: &Process) {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let root = real(&site.root);
-        // These may lie in a system folder, as /usr/src/app does.
-        for private in site.checkout.iter().chain(&std::env::home_dir()).map(|path| real(path)) {
-            if !self.rules.contains_key(&private) {
-                self.restrict(private, Access::Hidden);
-            }
+        // The checkout may be on `PATH`, and both may lie in a system folder, as /usr/src/app does.
+        if let Some(checkout) = site.checkout.as_deref().map(real) {
+            self.rules.remove(&checkout);
+            self.restrict(checkout, Access::Hidden);
         }
-        for (paths, access) in [(&policy.read, Access::Read), (&policy.write, Access::Write)] {
-            for path in paths {
-                let asked = real(path);
-                self.rules.retain(|below, held| *held > access || !below.starts_with(&asked));
-                self.grant(path, access);
+        let home = std::env::home_dir().as_deref().map(real);
+        if let Some(home) = home.filter(|home| !self.rules.contains_key(home)) {
+            self.restrict(home, Access::Hidden);
+        }
+        for (path, target, access) in &allowed.paths {
+            if real(path) == *target {
+                self.rules.retain(|below, held| *held > *access || !below.starts_with(target));
+                self.grant(path, *access);
             }
         }
 
-        let writable = site.writable && !policy.read_only;
+        let writable = site.writable && !allowed.read_only;
         self.grant(&site.root, if writable { Access::Write } else { Access::Read });
         self.restrict(root.join(".git"), Access::Read);
         self.restrict(root.join(".deepwork"), Access::Hidden);
         self.restrict(root.join(".worktrees"), Access::Hidden);
         if let Some(GitDirs { git_dir, common_dir }) = &site.git {
-            for folder in [common_dir, git_dir].into_iter().chain(&alternates(common_dir)) {
+            // `exec` finds these through a `.git` file that an earlier command may have rewritten.
+            let own =
+                [common_dir, git_dir].into_iter().filter(|folder| folder.join("HEAD").exists());
+            for folder in own.chain(&alternates(common_dir)) {
                 self.grant(folder, Access::Read);
                 self.restrict(real(folder), Access::Read);
             }
@@ -120,6 +143,7 @@ mod tests {
         for name in [".git/deepwork", ".worktrees/one", ".worktrees/two", ".venv"] {
             std::fs::create_dir_all(checkout.join(name)).unwrap();
         }
+        std::fs::write(checkout.join(".git/HEAD"), "").unwrap();
         let git = GitDirs { git_dir: checkout.join(".git"), common_dir: checkout.join(".git") };
         let root = checkout.join(".worktrees/one");
         std::os::unix::fs::symlink("../two", root.join(".git")).unwrap();
@@ -127,7 +151,7 @@ mod tests {
 
         let mut view = View::default();
         view.grant(&system, Access::Read);
-        view.add_site(&site, &ProcessPolicy::default(), &Process::new("true"));
+        view.add_site(&site, &Allowed::default(), &Process::new("true"));
         for (name, access) in [
             ("secret", Access::Hidden),
             (".git/HEAD", Access::Read),
@@ -137,5 +161,24 @@ mod tests {
         ] {
             assert_eq!(view.access(&checkout.join(name)), access, "{name}");
         }
+    }
+
+    #[test]
+    fn an_allowed_path_that_becomes_a_link_grants_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let [root, data, private] = ["root", "root/data", "private"].map(|name| {
+            std::fs::create_dir(folder.path().join(name)).unwrap();
+            folder.path().join(name).canonicalize().unwrap()
+        });
+        let mut policy = ProcessPolicy::default();
+        policy.read.push(data.clone());
+        let allowed = Allowed::new(&policy);
+        std::fs::remove_dir(&data).unwrap();
+        std::os::unix::fs::symlink(&private, data).unwrap();
+
+        let mut view = View::default();
+        let site = Site { root, writable: true, git: None, checkout: None };
+        view.add_site(&site, &allowed, &Process::new("true"));
+        assert_eq!(view.access(&private), Access::Hidden);
     }
 }

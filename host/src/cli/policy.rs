@@ -1,0 +1,70 @@
+//! `deepwork policy`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::Output;
+use super::confine::ConfineArgs;
+use super::output::note;
+use crate::policy::{Confinement, Policy, PolicySource};
+use crate::{Result, seal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print the policy in force, with every default written out
+    Show(Target),
+    /// Say whether a policy is valid, and whether this build accepts it
+    Check(Target),
+}
+
+#[derive(clap::Args)]
+struct Target {
+    /// The same as --policy
+    #[arg(conflicts_with = "policy")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    confine: ConfineArgs,
+}
+
+impl Target {
+    fn policy(&self) -> Result<Policy> {
+        let here = std::env::current_dir()?;
+        let policy = self.file.as_deref().map(|word| PolicySource::new(word, &here));
+        seal::resolve(
+            &Confinement { policy, ..Confinement::default() }.or(self.confine.in_force()?),
+        )
+    }
+}
+
+pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+    match &args.action {
+        Action::Show(target) => {
+            let policy = target.policy()?;
+            let text = policy.to_toml()?;
+            output.print(&policy.spelt_out(), || text)?;
+        }
+        Action::Check(target) => {
+            let warnings = warnings(&target.policy()?);
+            warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+            let verdict = serde_json::json!({ "valid": true, "warnings": warnings });
+            output.print(&verdict, || "The policy is valid.".into())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Not errors, since a policy is often written for another machine.
+fn warnings(policy: &Policy) -> Vec<String> {
+    let process = &policy.process;
+    let paths = process.read.iter().chain(&process.write).filter(|path| !path.exists());
+    let paths =
+        paths.map(|path| format!("{} does not exist, so it is not granted", path.display()));
+    let programs = process.programs.iter().flatten().filter(|name| which::which(name).is_err());
+    paths.chain(programs.map(|name| format!("the program `{name}` is not installed"))).collect()
+}

@@ -1,0 +1,87 @@
+//! Which of the sandbox's promises a back end keeps.
+
+use serde::Serialize;
+
+use super::Backend;
+
+/// One promise, and whether it holds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Promise {
+    /// A short name that does not change.
+    pub id: &'static str,
+    /// What is promised.
+    pub promise: &'static str,
+    /// Whether the back end keeps it.
+    pub holds: bool,
+    /// How to get it, if it does not hold.
+    pub fix: Option<&'static str>,
+}
+
+/// What a promise needs of Linux.
+enum Needs {
+    /// Only the warden and the cleared environment.
+    Nothing,
+    AnyBackEnd,
+    Bubblewrap,
+    /// Bubblewrap, or Landlock from ABI 6.
+    Signals,
+    /// Landlock, alone or from ABI 6 under bubblewrap.
+    SocketScope,
+}
+
+/// Each promise's id and text, what it needs of Linux, and whether `sandbox-exec` should keep it.
+const PROMISES: &[(&str, &str, Needs, bool)] = &[
+    ("write", "writes stay in the worktree and private folders", Needs::AnyBackEnd, true),
+    (
+        "read",
+        "your home, checkout, other worktrees and the board are hidden",
+        Needs::AnyBackEnd,
+        true,
+    ),
+    ("git", "in a worktree, git's data can be read but not written", Needs::AnyBackEnd, true),
+    ("environment", "the environment is cleared", Needs::Nothing, true),
+    ("network", "tests and hooks reach no network", Needs::AnyBackEnd, true),
+    ("unix-sockets", "other programs' Unix sockets are out of reach", Needs::SocketScope, true),
+    ("lifetime", "no process outlives its command or a killed host", Needs::Nothing, false),
+    (
+        "signals",
+        "your processes, and the sandbox's helper, cannot be signalled",
+        Needs::Signals,
+        true,
+    ),
+    ("loopback", "tests have a private loopback for their servers", Needs::Bubblewrap, false),
+    ("hosts", "a list of hosts is the only way out", Needs::Bubblewrap, true),
+    ("metadata", "modes and times of files outside cannot be changed", Needs::Bubblewrap, true),
+    ("own-folder", "in your own folder, .git and the board are protected", Needs::Bubblewrap, true),
+    (
+        "upward",
+        "tools cannot see manifests in the folders above a worktree",
+        Needs::Bubblewrap,
+        false,
+    ),
+];
+
+impl Backend {
+    /// Every promise, with whether this back end keeps it.
+    pub fn promises(&self) -> Vec<Promise> {
+        let judge = |&(id, promise, ref needs, on_macos)| {
+            let fix = self.lack(needs, on_macos);
+            Promise { id, promise, holds: fix.is_none(), fix }
+        };
+        PROMISES.iter().map(judge).collect()
+    }
+
+    fn lack(&self, needs: &Needs, on_macos: bool) -> Option<&'static str> {
+        match (self, needs) {
+            (Self::Seatbelt, _) => (!on_macos).then_some("needs Linux with bubblewrap"),
+            (_, Needs::Nothing) => None,
+            (Self::Off, _) => Some("needs a back end"),
+            (Self::Landlock { .. }, Needs::Bubblewrap) => Some("needs bubblewrap"),
+            (Self::Landlock { abi: ..6 }, Needs::Signals) => Some("needs bubblewrap or Linux 6.12"),
+            (Self::Bubblewrap { abi: ..6, .. }, Needs::SocketScope) => {
+                Some("needs Linux 6.12, for abstract sockets in processes that have the network")
+            }
+            _ => None,
+        }
+    }
+}
