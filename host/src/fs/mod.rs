@@ -178,3 +178,6 @@ impl Worktree {
         .await?
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -41,3 +41,6 @@ pub use location::Location;
 pub use repository::Repository;
 pub use session::Fence;
 pub use working::Committed;
+
+#[cfg(test)]
+mod tests;

@@ -81,15 +81,13 @@ impl Repository {
     /// Makes a worktree's files `commit`'s, and moves its ticket branch there.
     pub async fn reset(&self, worktree: &Worktree, commit: &str) -> Result<()> {
         self.change(worktree, commit, |session, slot, commit| {
-            match slot.branch() {
-                Some(run) if slot.record.purpose == Purpose::Run => {
-                    if session.tip(&run)? != commit.id() {
-                        let message = "the run's worktree can only be reset to its branch's tip";
-                        return Err(Error::Denied(message.into()));
-                    }
+            match (slot.branch(), slot.record.purpose) {
+                (Some(ticket), Purpose::Ticket) => session.force_branch(&ticket, commit.id())?,
+                (Some(run), _) if session.tip(&run)? != commit.id() => {
+                    let message = "the run's worktree can only be reset to its branch's tip";
+                    return Err(Error::Denied(message.into()));
                 }
-                Some(ticket) => session.force_branch(&ticket, commit.id())?,
-                None => {}
+                _ => {}
             }
             session.reset(slot, &commit)
         })

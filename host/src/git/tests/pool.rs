@@ -1,0 +1,131 @@
+//! A reused worktree is as good as a new one.
+
+use super::*;
+
+#[tokio::test]
+async fn a_reused_checkout_holds_nothing_of_its_last_use() {
+    let repo =
+        Fixture::new("echo '*.log' > .gitignore; mkdir a; echo x > a/b; echo x > Cargo.toml");
+    let first = repo.git.checkout(&repo.base).await.unwrap();
+    let root = first.root().to_owned();
+    sh(
+        &root,
+        "mkdir -p __pycache__ node_modules target/debug target/tmp locked; git init -q nested
+        touch __pycache__/a.pyc node_modules/a stale.log a/stray locked/a target/tmp/a target/a
+        touch target/debug/.cargo-lock; echo two > file; rm a/b; mkfifo a/b; chmod 500 locked a",
+    );
+    let other = repo.git.checkout(&repo.base).await.unwrap();
+    assert_ne!(other.root(), root);
+    drop(first);
+
+    let second = repo.git.checkout(&repo.with_file(&repo.base, "new", "x").await).await.unwrap();
+    assert_eq!(second.root(), root);
+    assert_eq!(files_in(&second), ".gitignore Cargo.toml a/b file new target/debug/.cargo-lock");
+    assert_eq!(sh(&root, "cat file a/b; git status --porcelain"), "one\nx\n?? target/");
+}
+
+#[tokio::test]
+async fn what_set_up_made_is_kept_until_something_changes_it() {
+    let repo = Fixture::new("");
+    let tree = repo.git.checkout(&repo.base).await.unwrap();
+    sh(tree.root(), "mkdir node_modules gen; touch node_modules/a gen/made");
+    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    sh(tree.root(), "mkdir node_modules/.cache; touch node_modules/.cache/a gen/work");
+    assert_eq!(repo.changed(&repo.snapshot(&tree).await).await, ["gen/work"]);
+    drop(tree);
+
+    let tree = repo.git.checkout(&repo.base).await.unwrap();
+    assert_eq!(repo.git.prepared(&tree).await.unwrap().as_deref(), Some("stamp"));
+    assert_eq!(files_in(&tree), "file gen/made node_modules/.cache/a node_modules/a");
+    sh(tree.root(), "echo patched > node_modules/a");
+    drop(tree);
+
+    let tree = repo.git.checkout(&repo.base).await.unwrap();
+    assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
+    assert_eq!(files_in(&tree), "file");
+}
+
+#[tokio::test]
+async fn a_second_set_up_does_not_swallow_the_agents_files() {
+    let repo = Fixture::new("");
+    let (_, tree) = repo.ticket("a").await;
+    sh(tree.root(), "touch work");
+    repo.snapshot(&tree).await;
+    sh(tree.root(), "touch made");
+    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    assert_eq!(repo.git.status(&tree).await.unwrap(), ["work"]);
+}
+
+#[tokio::test]
+async fn a_ticket_inherits_packages_but_no_virtual_environment() {
+    for (made, left) in [("node_modules", "file node_modules/a"), (".venv", "file")] {
+        let repo = Fixture::new("");
+        let (branch, tree) = repo.ticket("a").await;
+        sh(tree.root(), &format!("mkdir {made}; touch {made}/a"));
+        repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+        branch.delete().await.unwrap();
+        assert!(matches!(tree.read("file").await, Err(Error::NotFound(_))));
+        assert!(matches!(repo.git.status(&tree).await, Err(Error::NotFound(_))));
+        drop(tree);
+        let checker = repo.git.checkout(&repo.base).await.unwrap();
+        assert_eq!(files_in(&checker), "file");
+
+        let (_, tree) = repo.ticket("b").await;
+        assert_eq!(files_in(&tree), left);
+        assert_eq!(repo.git.prepared(&tree).await.unwrap().is_some(), made == "node_modules");
+        assert_eq!(sh(tree.root(), "git branch --show-current"), format!("deepwork/{SLUG}-b"));
+        assert_eq!(repo.sh("ls .worktrees | wc -l; git worktree prune -nv").trim(), "2");
+    }
+}
+
+#[tokio::test]
+async fn cargo_keeps_its_dependencies_warm_and_forgets_the_old_path() {
+    let repo = Fixture::new(
+        r#"mkdir -p src ../dep/src; touch ../dep/src/lib.rs
+        printf '[package]\nname = "dep"\n' > ../dep/Cargo.toml
+        printf '[package]\nname = "app"\n[workspace]\n[dependencies]\ndep.path = "%s/../dep"\n' $PWD > Cargo.toml
+        echo 'fn main() { println!(env!("CARGO_MANIFEST_DIR")); }' > src/main.rs"#,
+    );
+    let build = |tree: &Worktree| sh(tree.root(), "cargo run --offline --target-dir target 2>&1");
+    let (branch, tree) = repo.ticket("a").await;
+    assert!(build(&tree).contains("Compiling dep"));
+    drop(tree);
+    branch.delete().await.unwrap();
+
+    let (_, tree) = repo.ticket("b").await;
+    let output = build(&tree);
+    assert!(!output.contains("Compiling dep"), "{output}");
+    assert!(output.ends_with(tree.root().to_str().unwrap()), "{output}");
+}
+
+#[tokio::test]
+async fn closing_removes_the_pools_of_the_dead_and_not_of_the_living() {
+    let repo = Fixture::new("");
+    drop(repo.git.checkout(&repo.base).await.unwrap());
+    let repo = repo.restart();
+    let neighbour = open(&repo.top, Arc::new(|| Ok(())));
+    let theirs = neighbour.checkout(&repo.base).await.unwrap().root().to_owned();
+    drop(repo.git.checkout(&repo.base).await.unwrap());
+    // A child that another test is starting shares the dead pool's lease for a moment.
+    for _ in 0..1000 {
+        repo.git.close().await.unwrap();
+        if repo.sh("ls -d $PWD/.worktrees/*") == theirs.to_str().unwrap() {
+            return assert_eq!(repo.sh("git worktree list | wc -l").trim(), "2");
+        }
+    }
+    panic!("left: {}", repo.sh("ls .worktrees"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sixteen_worktrees_are_made_at_once() {
+    let repo = Arc::new(Fixture::new(""));
+    let config = repo.sh("cat .git/config");
+    let tasks = (0..16).map(|number| {
+        let repo = Arc::clone(&repo);
+        tokio::spawn(async move { files_in(&repo.ticket(&format!("kan-{number}")).await.1) })
+    });
+    assert_eq!(futures::future::try_join_all(tasks).await.unwrap(), ["file"; 16]);
+    assert_eq!(repo.branches.sides().await.unwrap().len(), 16);
+    assert_eq!(repo.sh("git fsck --strict; git status --porcelain; cat .git/config"), config);
+    assert_eq!(repo.sh("grep worktrees .git/info/exclude"), "/.worktrees/");
+}
