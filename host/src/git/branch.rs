@@ -126,7 +126,11 @@ impl Branch {
 
     /// Removes its worktree and keeps the branch. Uncommitted changes are committed first.
     pub async fn close(&self) -> Result<()> {
-        self.with(|session, name| session.close_worktree(name, |slot| session.rescue(slot))).await
+        let purpose = self.purpose;
+        self.with(move |session, name| {
+            session.close_worktree(name, purpose, |slot| session.rescue(slot))
+        })
+        .await
     }
 
     /// Removes a ticket's branch and its worktree.
@@ -139,8 +143,9 @@ impl Branch {
     }
 
     pub(super) async fn destroy(&self) -> Result<()> {
-        self.with(|session, name| {
-            session.close_worktree(name, |_| Ok(()))?;
+        let purpose = self.purpose;
+        self.with(move |session, name| {
+            session.close_worktree(name, purpose, |_| Ok(()))?;
             session.delete_branch(name)
         })
         .await

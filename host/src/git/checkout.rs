@@ -109,11 +109,15 @@ impl Session<'_> {
         (self.shared.fence)()?;
         let seat = self.shared.worktrees.seat(branch);
         let mut seat = lock(&seat);
-        if let Some(checkout) = seat.as_ref().filter(|checkout| checkout.root.is_dir()) {
+        let tip = self.repo.find_commit(self.tip(branch)?)?;
+        if let Some(checkout) = &*seat {
+            checkout.with(|slot| {
+                let is_whole = slot.record.settled && slot.root.is_dir();
+                if is_whole { Ok(()) } else { self.renew(slot, &tip) }
+            })?;
             return Ok(Arc::clone(checkout));
         }
-        let tip = self.repo.find_commit(self.tip(branch)?)?;
-        let mut slot = match Slot::open(self.location(), branch.leaf())? {
+        let mut slot = match self.left_over(branch, purpose)? {
             Some(slot) => slot,
             None => self.new_slot(branch, purpose, &tip)?,
         };
@@ -132,13 +136,14 @@ impl Session<'_> {
     pub fn close_worktree(
         &self,
         branch: &BranchName,
+        purpose: Purpose,
         before: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<()> {
         (self.shared.fence)()?;
         let seat = self.shared.worktrees.seat(branch);
         let mut seat = lock(&seat);
         let Some(checkout) = seat.clone() else {
-            let Some(slot) = Slot::open(self.location(), branch.leaf())? else { return Ok(()) };
+            let Some(slot) = self.left_over(branch, purpose)? else { return Ok(()) };
             before(&slot)?;
             return slot.remove();
         };
@@ -149,22 +154,34 @@ impl Session<'_> {
         }
         *seat = None;
         match held.as_mut() {
-            Some(slot) if slot.record.purpose == Purpose::Ticket => {
+            Some(slot) if purpose == Purpose::Ticket => {
                 slot.rename(&pooled_name()?, Purpose::Pooled)
             }
             _ => held.take().map_or(Ok(()), Slot::remove),
         }
     }
 
+    /// The worktree that an earlier process left. A folder that has lost its git directory, as
+    /// by `git worktree prune` after a move, may hold work and gets a new one.
+    fn left_over(&self, branch: &BranchName, purpose: Purpose) -> Result<Option<Slot>> {
+        let (location, name) = (self.location(), branch.leaf());
+        if let Some(slot) = Slot::open(location, name)? {
+            return Ok(Some(slot));
+        }
+        let entries = std::fs::read_dir(location.top.join(FOLDER).join(name));
+        let has_files = entries.is_ok_and(|mut entries| entries.next().is_some());
+        let Some(tip) = self.find_tip(branch)?.filter(|_| has_files) else { return Ok(None) };
+        let mut slot = Slot::create(location, name, purpose, tip)?;
+        slot.record.settled = true;
+        slot.save()?;
+        Ok(Some(slot))
+    }
+
     fn new_slot(&self, branch: &BranchName, purpose: Purpose, tip: &Commit) -> Result<Slot> {
-        let name = branch.leaf();
-        // An empty folder holds no work to adopt, and this fails for any other.
-        let folder = self.location().top.join(FOLDER).join(name);
-        let _ = std::fs::remove_dir(&folder);
-        let can_reuse = purpose == Purpose::Ticket && !folder.exists();
-        match can_reuse.then(|| self.shared.worktrees.tickets.take(tip)).flatten() {
-            Some(mut slot) => slot.rename(name, purpose).map(|()| slot),
-            None => Slot::create(self.location(), name, purpose, tip.id()),
+        let is_ticket = purpose == Purpose::Ticket;
+        match is_ticket.then(|| self.shared.worktrees.tickets.take(tip)).flatten() {
+            Some(mut slot) => slot.rename(branch.leaf(), purpose).map(|()| slot),
+            None => Slot::create(self.location(), branch.leaf(), purpose, tip.id()),
         }
     }
 

@@ -1,15 +1,15 @@
 //! Removes the worktrees that no process uses, once their work is on a ref.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::Location;
-use super::scan::{Scan, walk_from};
+use super::scan::{Scan, remove, walk_from};
 use super::session::{Session, Shared};
-use super::slot::{self, POOLED, Slot};
+use super::slot::{self, FOLDER, POOLED, Slot};
 use crate::Result;
 use crate::fs::litter::is_litter;
 
@@ -62,6 +62,18 @@ pub async fn collect_garbage(location: Location, dry_run: bool) -> Result<Vec<Sw
 pub(super) fn reclaim_pools(location: &Location) -> Result<()> {
     for name in names(location).iter().filter(|name| name.starts_with(POOLED)) {
         Slot::seize(location, name)?.map_or(Ok(()), Slot::remove)?;
+    }
+    // A kill in the middle of `Slot::rename` leaves a folder with no git directory.
+    let folder = location.top.join(FOLDER);
+    let Some(_no_renames) = File::open(&folder).ok().filter(|open| open.try_lock().is_ok()) else {
+        return Ok(());
+    };
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let is_registered = location.common_dir.join("worktrees").join(entry.file_name()).exists();
+        if entry.file_name().to_string_lossy().starts_with(POOLED) && !is_registered {
+            remove(&entry.path())?;
+        }
     }
     Ok(())
 }

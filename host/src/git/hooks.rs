@@ -4,6 +4,7 @@
 //! it but the message: what a hook changed is staged again from the files.
 
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -228,7 +229,7 @@ fn private_git_dir(
         fs::rename(at("HEAD"), at(&branch.reference()))?;
         fs::write(at("HEAD"), branch.as_head())?;
     }
-    write_config(session, &at("config"))?;
+    fs::write(at("config"), config(session)?)?;
 
     fs::copy(slot.index_file(), at("index"))?;
     let mut index = Index::open(&at("index"))?;
@@ -239,13 +240,14 @@ fn private_git_dir(
 }
 
 /// The repository's own settings, and the identity that the private home lacks.
-fn write_config(session: &Session, file: &Path) -> Result<()> {
-    let theirs = session.location().common_dir.join("config");
+fn config(session: &Session) -> Result<String> {
+    let quoted =
+        |value: &[u8]| format!("\"{}\"", text(value).replace('\\', r"\\").replace('"', "\\\""));
+    let theirs = quoted(session.location().common_dir.join("config").as_os_str().as_bytes());
     let user = session.settings.committer()?;
-    let mut config = git2::Config::open(file)?;
-    config.set_str("include.path", &theirs.to_string_lossy())?;
-    config.set_bool("core.bare", false)?;
-    config.set_bool("core.fsmonitor", false)?;
-    config.set_str("user.name", &text(user.name_bytes()))?;
-    Ok(config.set_str("user.email", &text(user.email_bytes()))?)
+    let (name, email) = (quoted(user.name_bytes()), quoted(user.email_bytes()));
+    Ok(format!(
+        "[include]\npath = {theirs}\n[core]\nbare = false\nfsmonitor = false\n\
+         [user]\nname = {name}\nemail = {email}\n"
+    ))
 }

@@ -88,7 +88,7 @@ impl Reset<'_> {
         let mut index = open_index(&area.index_file)?;
         let old_submodules = submodules(&index);
         let is_intact = self.sweep(area, &index, spared)?;
-        if !is_intact || tree.is_none() || index.write_tree_to(self.session.repo).ok() != tree {
+        if !(is_intact && tree.is_some_and(|tree| self.session.lists(&mut index, tree))) {
             remove(&area.index_file.with_extension("lock"))?;
             area.git(self.session, Direction::Checkout)
                 .words("read-tree --reset -u --no-recurse-submodules")

@@ -21,7 +21,7 @@ use crate::{Error, Result};
 
 pub(super) const FOLDER: &str = ".worktrees";
 /// Starts the name of a worktree that has no branch. No slug holds a dot.
-pub(super) const POOLED: &str = "pool.";
+pub(super) const POOLED: &str = "deepwork.pool.";
 const RECORD: &str = "deepwork.json";
 /// Every process that uses the worktree holds a shared lock on this file.
 const LEASE: &str = "deepwork.lease";
@@ -66,10 +66,8 @@ impl Slot {
         let draft = tempfile::tempdir_in(location.data_dir())?;
         let lease = File::create(draft.path().join(LEASE))?;
         lease.lock_shared()?;
-        // A folder that outlived its git directory may hold work.
-        let settled = root.exists();
-        let record =
-            Record { purpose, commit: commit.to_string(), settled, moved: false, prepared: None };
+        let commit = commit.to_string();
+        let record = Record { purpose, commit, settled: false, moved: false, prepared: None };
         let (name, snapshot) = (name.to_owned(), None);
         let mut slot = Self { name, root, git_dir: draft.path().into(), record, snapshot, lease };
         fs::write(slot.git_dir.join("commondir"), "../..\n")?;
@@ -162,6 +160,9 @@ impl Slot {
         self.record.moved = true;
         self.save()?;
         let (root, git_dir) = (self.root.with_file_name(name), self.git_dir.with_file_name(name));
+        // Between the two renames the folder has no git directory, and must not be reclaimed.
+        let folder = File::open(root.with_file_name(""))?;
+        folder.lock_shared()?;
         fs::rename(&self.git_dir, &git_dir)?;
         (self.name, self.git_dir, self.record.purpose) = (name.to_owned(), git_dir, purpose);
         self.save()?;

@@ -76,6 +76,10 @@ impl Session<'_> {
         base: &Tree,
         is_wanted: &dyn Fn(&Path) -> bool,
     ) -> Result<Oid> {
+        if !slot.record.settled {
+            let place = slot.root.display();
+            return Err(Error::Conflict(format!("{place} is half checked out; reset it first")));
+        }
         slot.restore_link()?;
         let index = self.index_at(slot, base)?;
         let mut scan = Scan::of(&slot.root, &index, &self.spared(slot)?)?;
@@ -126,10 +130,15 @@ impl Session<'_> {
     /// An index of `tree` in memory, which still knows the files that were checked out from it.
     pub fn index_at(&self, slot: &Slot, tree: &Tree) -> Result<Index> {
         let mut index = open_index(&slot.index_file())?;
-        if index.write_tree_to(self.repo).ok() != Some(tree.id()) {
+        if !self.lists(&mut index, tree.id()) {
             index.read_tree(tree)?;
         }
         Ok(index)
+    }
+
+    /// Whether `index` lists exactly `tree`. Its cache of trees makes this quick.
+    pub fn lists(&self, index: &mut Index, tree: Oid) -> bool {
+        !index.is_empty() && index.write_tree_to(self.repo).is_ok_and(|listed| listed == tree)
     }
 
     /// Makes the index that of `commit`, so that `git status` in the worktree makes sense.

@@ -103,6 +103,7 @@ async fn closing_removes_the_pools_of_the_dead_and_not_of_the_living() {
     let repo = Fixture::new("");
     drop(repo.git.checkout(&repo.base).await.unwrap());
     let repo = repo.restart();
+    repo.sh("mkdir .worktrees/deepwork.pool.halfmoved");
     let neighbour = open(&repo.top, Arc::new(|| Ok(())));
     let theirs = neighbour.checkout(&repo.base).await.unwrap().root().to_owned();
     drop(repo.git.checkout(&repo.base).await.unwrap());
