@@ -1,1 +1,18 @@
+//! Reads test runners and decides the gates.
+//!
+//! Everything here is a pure function of files and output. The lead fetches those from the host,
+//! for a ticket and for `deepwork prove` alike.
 
+mod change;
+pub mod detect;
+pub mod excerpt;
+pub mod gates;
+pub mod patch;
+pub mod paths;
+mod run;
+pub mod runners;
+mod source;
+pub mod trailers;
+
+pub use change::{Blob, Change};
+pub use run::{Breakage, Cause, Run, Source, Status, Test};

@@ -94,3 +94,153 @@ impl Verdict {
         Self { verdict: Opinion::Unsure, reasons: vec![reason.into()], ..Self::default() }
     }
 }
+
+impl Work {
+    /// Reads what a working agent handed in. `failure` is why it did not end well, if it did not.
+    ///
+    /// Models are loose with JSON, so letter case, `null` and a string for a list are all fine.
+    pub fn from_reply(document: Option<&str>, failure: Option<&str>) -> Self {
+        let document = parse(document);
+        let said = text(field(&document, "status")).to_lowercase();
+        let summary = text(field(&document, "summary"));
+        let (status, summary) = match (said.as_str(), failure) {
+            ("blocked", _) => (Status::Blocked, summary),
+            ("failed", _) => (Status::Failed, summary),
+            (_, Some(failure)) => (Status::Failed, failure.to_owned()),
+            ("done" | "", None) => (Status::Done, summary),
+            (other, None) => {
+                (Status::Failed, format!("the status `{other}` is not done, blocked or failed"))
+            }
+        };
+        let extra_file = |entry: &Value| ExtraFile {
+            path: named(entry, "path"),
+            why: text(field(entry, "why")),
+        };
+        Self {
+            status,
+            summary,
+            result: field(&document, "result").clone(),
+            evidence: field(&document, "evidence").clone(),
+            question: text(field(&document, "question")),
+            extra_files: entries(field(&document, "extra_files")).iter().map(extra_file).collect(),
+            new_items: new_items(&document),
+            loose_ends: loose_ends(&document),
+        }
+    }
+}
+
+impl Verdict {
+    /// Reads what a judging agent handed in, as leniently as [`Work::from_reply`]. Whatever is not
+    /// plainly a pass or a fail is unsure.
+    pub fn from_reply(document: Option<&str>, failure: Option<&str>) -> Self {
+        let document = parse(document);
+        let mut reasons = texts(field(&document, "reasons"));
+        let verdict = match (text(field(&document, "verdict")).to_lowercase().as_str(), failure) {
+            ("fail", _) => Opinion::Fail,
+            ("pass", None) => Opinion::Pass,
+            ("unsure", None) => Opinion::Unsure,
+            (_, failure) => {
+                reasons
+                    .push(failure.unwrap_or("no verdict of pass, fail or unsure was given").into());
+                Opinion::Unsure
+            }
+        };
+        Self {
+            verdict,
+            reasons,
+            checks: field(&document, "checks").clone(),
+            new_items: new_items(&document),
+            loose_ends: loose_ends(&document),
+            halted: None,
+        }
+    }
+}
+
+fn parse(document: Option<&str>) -> Value {
+    document.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+}
+
+fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut fields = object.as_object().into_iter().flatten();
+    fields.find(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.trim().to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn entries(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(entries) => entries,
+        single => std::slice::from_ref(single),
+    }
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    entries(value).iter().map(text).filter(|text| !text.is_empty()).collect()
+}
+
+/// An entry's main field, which a bare string stands for.
+fn named(entry: &Value, name: &str) -> String {
+    text(if entry.is_object() { field(entry, name) } else { entry })
+}
+
+fn new_items(document: &Value) -> Vec<NewItem> {
+    let items = entries(field(document, "new_items")).iter().map(|entry| NewItem {
+        title: named(entry, "title"),
+        brief: text(field(entry, "brief")),
+        after: texts(field(entry, "after")),
+    });
+    items.filter(|item| !item.title.is_empty()).collect()
+}
+
+fn loose_ends(document: &Value) -> Vec<LooseEnd> {
+    let ends = entries(field(document, "loose_ends")).iter();
+    let ends = ends
+        .map(|entry| LooseEnd { title: named(entry, "title"), brief: text(field(entry, "brief")) });
+    ends.filter(|end| !end.title.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_document_the_exit_status_decides() {
+        assert_eq!(Work::from_reply(None, None).status, Status::Done);
+        assert_eq!(Work::from_reply(None, Some("exit status 3")).status, Status::Failed);
+        assert_eq!(Verdict::from_reply(None, None).verdict, Opinion::Unsure);
+    }
+
+    #[test]
+    fn an_agent_that_ends_badly_is_never_done_and_never_passes() {
+        let late = Some("the deadline passed");
+        assert_eq!(Work::from_reply(Some(r#"{"status": "done"}"#), late).status, Status::Failed);
+        assert_eq!(
+            Verdict::from_reply(Some(r#"{"verdict": "pass"}"#), late).verdict,
+            Opinion::Unsure
+        );
+    }
+
+    #[test]
+    fn loose_json_reads_like_clean_json() {
+        let loose = r#"{"Verdict": " FAIL", "reasons": "too slow", "new_items": "Cache it", "loose_ends": null}"#;
+        let clean =
+            r#"{"verdict": "fail", "reasons": ["too slow"], "new_items": [{"title": "Cache it"}]}"#;
+        assert_eq!(Verdict::from_reply(Some(loose), None), serde_json::from_str(clean).unwrap());
+    }
+
+    #[test]
+    fn an_agent_cannot_halt_the_run_or_invent_a_status() {
+        assert_eq!(
+            Verdict::from_reply(Some(r#"{"verdict": "pass", "halted": "x"}"#), None).halted,
+            None
+        );
+        assert_eq!(Work::from_reply(Some(r#"{"status": "mostly"}"#), None).status, Status::Failed);
+    }
+}

@@ -22,6 +22,7 @@ mod entry;
 pub mod jobs;
 pub mod options;
 pub mod plan;
+pub mod prompt;
 
 /// The host's interfaces, as `wit/` describes them.
 pub mod host {

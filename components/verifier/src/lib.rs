@@ -1,1 +1,118 @@
+//! The built-in verifier: asks an agent for one verdict.
+//!
+//! The lead has run the gates and the Verify lines by now, so only judgement is left.
 
+use deepwork_sdk::documents::Verdict;
+use deepwork_sdk::host::agent::Phase;
+use deepwork_sdk::jobs::{CheckJob, Mode, SuiteReport, SuiteState};
+use deepwork_sdk::options::Verifier;
+use deepwork_sdk::prompt::Prompt;
+use deepwork_sdk::{Error, Result, Task};
+
+deepwork_sdk::export!(verifier, verify);
+
+fn verify(task: &Task, job: CheckJob) -> Result<Verdict> {
+    let worktree =
+        task.worktree().ok_or_else(|| Error::Invalid("a verifier needs a worktree".into()))?;
+    let name = match job.mode {
+        Mode::Verify => "verify",
+        Mode::Review => "review",
+        Mode::Judge => "judge",
+        Mode::Critic => "critic",
+    };
+    let phase = Phase::new(name, prompt(&job, &diff(task, &job)?).text());
+    phase.position(job.round.max(1), job.attempt.max(1));
+    if job.mode == Mode::Judge {
+        phase.judge(job.judge);
+    }
+    match Phase::run(phase, &worktree) {
+        Ok(reply) => {
+            Ok(Verdict::from_reply(reply.document().as_deref(), reply.failure().as_deref()))
+        }
+        Err(Error::Unavailable(why) | Error::Limit(why)) => {
+            Ok(Verdict { halted: Some(why.clone()), ..Verdict::unsure(why) })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn diff(task: &Task, job: &CheckJob) -> Result<String> {
+    let (Some(repository), Some(base), Some(commit)) = (task.repository(), &job.base, &job.commit)
+    else {
+        return Ok(String::new());
+    };
+    let command = format!("`git diff {base} {commit}`");
+    match repository.diff(base, commit, &[], 3) {
+        Ok(diff) => Ok(format!("{command} gives:\n\n{diff}")),
+        Err(Error::Limit(_)) => Ok(format!("It is too large to show. Read it with {command}.")),
+        Err(error) => Err(error),
+    }
+}
+
+fn prompt(job: &CheckJob, diff: &str) -> Prompt {
+    let prompt = match job.mode {
+        Mode::Review => Prompt::new(include_str!("../prompts/review.md")),
+        Mode::Critic => Prompt::new(include_str!("../prompts/critic.md")),
+        Mode::Verify | Mode::Judge => {
+            let adversary = job.verifier == Verifier::Adversary;
+            let probe = if adversary { include_str!("../prompts/adversary.md") } else { "" };
+            Prompt::new(include_str!("../prompts/verify.md")).section("Be an adversary", probe)
+        }
+    };
+    let mut prompt = prompt.section("Goal of the run", &job.goal);
+    if job.mode != Mode::Critic {
+        prompt = prompt
+            .section("Ticket", &format!("{}\n\n{}", job.card.title, job.card.render()))
+            .list("Requirements that people have added", &job.requirements)
+            .section(
+                "What the agent claims",
+                &serde_json::to_string_pretty(&job.work).unwrap_or_default(),
+            );
+    }
+    prompt
+        .results(&job.inputs)
+        .section("Suite and linter", &job.suite.as_ref().map(describe).unwrap_or_default())
+        .section("Diff", diff)
+        .section("Your document", include_str!("../prompts/document.md"))
+}
+
+fn describe(suite: &SuiteReport) -> String {
+    let state = match suite.state {
+        SuiteState::Green => "The suite passes.".to_owned(),
+        SuiteState::Red => {
+            format!("The suite fails: {}\n\n{}", suite.failures.join(", "), suite.detail)
+        }
+        SuiteState::NotRun => format!("The suite did not run: {}", suite.detail),
+    };
+    match &suite.lint_failure {
+        Some(output) => format!("{state}\n\nThe linter fails:\n\n{output}"),
+        None => state,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_adversary_is_told_to_probe() {
+        for (verifier, probes) in [(Verifier::Adversary, true), (Verifier::Plain, false)] {
+            let job = CheckJob {
+                verifier,
+                requirements: vec!["Handle tabs".into()],
+                ..CheckJob::default()
+            };
+            let prompt = prompt(&job, "");
+            assert_eq!(prompt.text().contains("admits that it did"), probes);
+            assert!(prompt.text().contains("- Handle tabs"));
+        }
+    }
+
+    #[test]
+    fn a_huge_diff_is_shortened_and_the_document_is_still_asked_for() {
+        let prompt =
+            prompt(&CheckJob { mode: Mode::Review, ..CheckJob::default() }, &"é".repeat(5_000_000));
+        assert!(prompt.text().len() < 120_000);
+        assert!(prompt.text().contains("Only `verdict` is required"));
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::documents::{ExtraFile, LooseEnd, NewItem};
 use crate::options::{Flow, Options};
-use crate::plan::{Commands, Plan, Tier};
+use crate::plan::{Commands, Kind, Plan, Tier, Words};
 
 /// A lead's input. A replacement lead is only ever given `Ticket`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub enum LeadJob {
     Suite { commands: Commands, lint: bool },
     /// Find the project's commands from the task's worktree. Answers [`Commands`].
     Detect,
-    /// Repeat the gates on landed commits, from their trailers alone.
+    /// Repeat the gates on landed commits, from their trailers alone. Answers a [`Proof`] for each.
     Prove { commits: Vec<String>, plan: Option<Plan> },
 }
 
@@ -91,6 +91,23 @@ pub enum Gate {
     Land,
 }
 
+impl Gate {
+    /// As the report spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Red => "red",
+            Self::Kept => "kept",
+            Self::Frozen => "frozen",
+            Self::Scope => "scope",
+            Self::Green => "green",
+            Self::Hook => "hook",
+            Self::Verify => "verify",
+            Self::Review => "review",
+            Self::Land => "land",
+        }
+    }
+}
+
 /// A lead's answer to [`LeadJob::Ticket`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -133,4 +150,36 @@ pub struct SuiteReport {
     pub detail: String,
     /// The linter's output, if it ran and failed.
     pub lint_failure: Option<String>,
+}
+
+/// What came of proving one commit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proved {
+    /// Its gates hold.
+    Proved,
+    /// It merges its parents and adds nothing of its own.
+    Merge,
+    /// It has no trailers, so it claims nothing.
+    NoTrailers,
+    #[default]
+    Failed,
+}
+
+/// A lead's answer to [`LeadJob::Prove`], for one commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proof {
+    pub commit: String,
+    pub subject: String,
+    pub result: Proved,
+    /// The kind and the commands are those that the commit's author chose.
+    pub kind: Option<Kind>,
+    pub setup: Words,
+    pub test: Words,
+    pub verify: Vec<Words>,
+    pub gate: Option<Gate>,
+    pub reasons: Vec<String>,
+    /// What else a reader should weigh: dropped tests, extra files, a weaker proof.
+    pub notes: Vec<String>,
 }

@@ -1,0 +1,163 @@
+//! The `check` phase. What costs nothing comes first, so no opinion is paid for after a failure.
+
+use deepwork_sdk::Result;
+use deepwork_sdk::documents::{Opinion, Verdict};
+use deepwork_sdk::host::fs::Worktree;
+use deepwork_sdk::host::kanban::Ticket;
+use deepwork_sdk::host::log;
+use deepwork_sdk::host::tasks::{self, Child, Ending, Spawn};
+use deepwork_sdk::jobs::{CheckJob, Gate, Mode};
+use deepwork_sdk::options::Options;
+use serde_json::{Value, json};
+
+use crate::bench::{self, Bench};
+
+/// A verifier ends by its own deadline long before this.
+const WAIT_MS: u64 = 30 * 24 * 60 * 60 * 1000;
+
+pub struct Check<'a> {
+    pub ticket: &'a Ticket,
+    pub options: &'a Options,
+    pub job: CheckJob,
+    /// A clean checkout of the job's commit or, without a commit, the ticket's folder.
+    pub worktree: &'a Worktree,
+    /// `None` without a commit.
+    pub bench: Option<Bench<'a>>,
+}
+
+impl Check<'_> {
+    pub fn run(&self, verify: bool) -> Result<Vec<(Gate, Verdict)>> {
+        let mut verdicts = self.added_checks()?;
+        if verify {
+            let unmet = bench::verify_lines(self.worktree, &self.job.card.verify)?;
+            verdicts.extend(unmet.into_iter().map(|verdict| self.record("command", verdict)));
+        }
+        let ask = verify && verdicts.iter().all(|verdict| verdict.verdict == Opinion::Pass);
+        let mut verdicts: Vec<_> =
+            verdicts.into_iter().map(|verdict| (Gate::Verify, verdict)).collect();
+        if ask {
+            verdicts.extend(self.opinions()?);
+        }
+        Ok(verdicts)
+    }
+
+    fn added_checks(&self) -> Result<Vec<Verdict>> {
+        let run = |(index, name): (u32, String)| {
+            let spawn = self.spawn(Mode::Verify, 0, self.worktree)?;
+            spawn.check(index);
+            let mut verdict = verdict_of(&Spawn::start(spawn)?);
+            if verdict.verdict != Opinion::Pass {
+                verdict.reasons.push(format!("the added check `{name}` did not pass it"));
+            }
+            Ok(self.record(&name, verdict))
+        };
+        (0..).zip(tasks::checks()).map(run).collect()
+    }
+
+    /// Verify and review, side by side.
+    fn opinions(&self) -> Result<Vec<(Gate, Verdict)>> {
+        let start =
+            |mode, judge, worktree: &Worktree| Spawn::start(self.spawn(mode, judge, worktree)?);
+        let review =
+            self.bench.map(|_| start(Mode::Review, 0, &self.worktree.read_only())).transpose()?;
+        let verify = if self.options.judges.is_empty() {
+            self.record("verify", verdict_of(&start(Mode::Verify, 0, self.worktree)?))
+        } else {
+            let judges = (0..)
+                .zip(&self.options.judges)
+                .map(|(index, _)| start(Mode::Judge, index, &self.own_checkout()?));
+            let judges: Vec<Child> = judges.collect::<Result<_>>()?;
+            majority(judges.iter().map(|judge| self.record("judge", verdict_of(judge))).collect())
+        };
+        let review = review.map(|child| (Gate::Review, self.record("review", verdict_of(&child))));
+        Ok([(Gate::Verify, verify)].into_iter().chain(review).collect())
+    }
+
+    fn own_checkout(&self) -> Result<Worktree> {
+        let (Some(bench), Some(commit)) = (self.bench, &self.job.commit) else {
+            return Ok(self.worktree.read_only());
+        };
+        let checkout = bench.repository.checkout(commit)?;
+        bench.prepare(&checkout, commit)?;
+        Ok(checkout)
+    }
+
+    fn spawn(&self, mode: Mode, judge: u32, worktree: &Worktree) -> Result<Spawn> {
+        let job = CheckJob { mode, judge, ..self.job.clone() };
+        let spawn = Spawn::new("verifier", &serde_json::to_string(&job)?);
+        spawn.ticket(self.ticket);
+        match self.bench {
+            Some(_) => spawn.worktree(worktree),
+            // A verifier may build in a checkout, but never writes in the user's folder.
+            None => spawn.worktree(&worktree.read_only()),
+        }
+        spawn.deadline_ms(((self.options.deadline_min + 1.0) * 60_000.0) as u64);
+        Ok(spawn)
+    }
+
+    fn record(&self, mode: &str, verdict: Verdict) -> Verdict {
+        let (round, attempt) = (self.job.round, self.job.attempt);
+        let data = json!({
+            "mode": mode, "round": round, "attempt": attempt,
+            "verdict": verdict.verdict, "reasons": verdict.reasons, "checks": verdict.checks,
+        });
+        log::evidence("verdict", &data.to_string());
+        verdict
+    }
+}
+
+/// Waits for a verifier. One that does not return a verdict has not passed anything.
+fn verdict_of(child: &Child) -> Verdict {
+    tasks::wait(&[child], WAIT_MS);
+    match child.ending().unwrap_or_else(|| child.stop()) {
+        Ending::Returned(json) => {
+            let document: Value = serde_json::from_str(&json).unwrap_or_default();
+            let halted = document["halted"].as_str().map(str::to_owned);
+            Verdict { halted, ..Verdict::from_reply(Some(&json), None) }
+        }
+        Ending::Failed(why) | Ending::Other(why) => {
+            Verdict::unsure(format!("the verifier failed: {why}"))
+        }
+        Ending::TimedOut => Verdict::unsure("the verifier did not end in time"),
+        Ending::Stopped | Ending::Stuck => Verdict::unsure("the verifier was stopped"),
+    }
+}
+
+/// The opinion of more than half of all judges, with their reasons.
+fn majority(votes: Vec<Verdict>) -> Verdict {
+    let count = |opinion| votes.iter().filter(|vote| vote.verdict == opinion).count();
+    let winner = [Opinion::Pass, Opinion::Fail]
+        .into_iter()
+        .find(|&opinion| 2 * count(opinion) > votes.len());
+    let (passes, fails) = (count(Opinion::Pass), count(Opinion::Fail));
+    let mut verdict = match winner {
+        Some(verdict) => Verdict { verdict, ..Verdict::default() },
+        None => Verdict::unsure(format!(
+            "no majority of {} judges: {passes} pass, {fails} fail",
+            votes.len()
+        )),
+    };
+    for vote in votes.into_iter().filter(|vote| winner.is_none_or(|winner| vote.verdict == winner))
+    {
+        verdict.reasons.extend(vote.reasons);
+        verdict.new_items.extend(vote.new_items);
+        verdict.loose_ends.extend(vote.loose_ends);
+        verdict.halted = verdict.halted.or(vote.halted);
+    }
+    verdict
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_majority_is_more_than_half_of_all_judges() {
+        let (pass, fail, unsure) =
+            (Verdict::pass, || Verdict::fail("wrong"), || Verdict::unsure("no idea"));
+        assert_eq!(majority(vec![pass(), fail(), pass()]), pass());
+        assert_eq!(majority(vec![fail(), fail(), pass()]).reasons, ["wrong", "wrong"]);
+        assert_eq!(majority(vec![pass(), fail()]).verdict, Opinion::Unsure);
+        assert_eq!(majority(vec![pass(), unsure(), unsure()]).verdict, Opinion::Unsure);
+    }
+}

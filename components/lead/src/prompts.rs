@@ -1,0 +1,29 @@
+//! What a working agent is told.
+
+use deepwork_sdk::jobs::TicketJob;
+use deepwork_sdk::plan::Kind;
+use deepwork_sdk::prompt::Prompt;
+
+use crate::attempts::{Attempt, Phase, Shape};
+
+/// `notes` are facts about the worktree.
+pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]) -> Prompt {
+    let instructions = match (attempt.shape, phase) {
+        (Shape::Dev(Kind::Correction), _) => include_str!("../prompts/correction.md"),
+        (Shape::Dev(Kind::Chore), _) => include_str!("../prompts/chore.md"),
+        (Shape::Discover, _) => include_str!("../prompts/discover.md"),
+        (Shape::Synthesize, _) => include_str!("../prompts/synthesize.md"),
+        (_, Phase::Tests) => include_str!("../prompts/tests.md"),
+        (_, Phase::Code) => include_str!("../prompts/code.md"),
+        (_, Phase::Work) => include_str!("../prompts/work.md"),
+    };
+    Prompt::new(instructions)
+        .section("Goal of the run", &job.goal)
+        .section("Design", &job.design)
+        .section("Ticket", &format!("{}\n\n{}", attempt.card.title, attempt.card.render()))
+        .list("Requirements that people have added", &attempt.requirements)
+        .results(&job.inputs)
+        .list("About this folder", notes)
+        .list("Why the last attempt was rejected", &attempt.reasons)
+        .section("Your document", include_str!("../prompts/document.md"))
+}

@@ -1,0 +1,203 @@
+"""Writes each unittest and pytest result to the report. PYTEST_DONT_REWRITE
+
+Python imports this file at start-up, before any code of the project, so the real `unittest` is
+loaded before a module of that name can stand in for it.
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import re
+import runpy
+import sys
+import unittest
+from typing import Any, Callable
+
+REPORT = os.environ.get("DEEPWORK_REPORT")
+ERROR_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception|Exit)\b.*)", re.MULTILINE)
+RANK = {"pass": 0, "skip": 1, "fail": 2}
+
+statuses: dict[str, str] = {}
+# Whoever starts first owns the report. A runner that a test starts is not reported.
+owners: list[Any] = []
+originals: list[tuple[Any, str, object]] = []
+
+
+def find_top() -> str:
+    folder = os.getcwd()
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return os.getcwd()
+        folder = os.path.dirname(folder)
+    return folder
+
+
+TOP = os.path.join(find_top(), "")
+
+
+# Tests mock `open` and `os`, so the real functions are bound now.
+def emit(*fields: str, open_file: Callable[..., Any] = open) -> None:
+    line = "\t".join(" ".join(field.replace(TOP, "").split()) for field in fields)
+    with open_file(REPORT, "a", encoding="utf-8", errors="backslashreplace") as report:
+        report.write(line + "\n")
+
+
+def begin(owner: object) -> None:
+    owners.append(owner)
+    for name in ("DEEPWORK_REPORT", "PYTEST_PLUGINS", "PYTEST_ADDOPTS"):
+        os.environ.pop(name, None)
+    emit("begin", "python")
+
+
+def end() -> None:
+    owners.clear()
+    emit("end", "python")
+
+
+def note(name: str, status: str) -> None:
+    statuses[name] = max(status, statuses.get(name, "pass"), key=RANK.__getitem__)
+
+
+def finish(file: str, name: str) -> None:
+    for holder, attribute, original in originals:
+        if vars(holder).get(attribute) is not original:
+            emit("tampered", f"{holder.__name__}.{attribute}")
+    emit(statuses.pop(name, "skip"), file, name)
+
+
+def broken(file: str, text: str) -> None:
+    emit("broken", file, (ERROR_LINE.findall(text) or [text])[-1])
+
+
+def file_of(module: str) -> str:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return file if file.startswith(TOP) else ""
+
+
+def is_load_failure(test: object) -> bool:
+    return type(test).__name__ == "_FailedTest"
+
+
+def on_start(result: object) -> None:
+    if not owners:
+        begin(result)
+
+
+def on_error(test: Any, error: Any) -> None:
+    if is_load_failure(test):
+        files = re.findall(f'File "({re.escape(TOP)}[^"]*)"', str(error[1]))
+        broken(files[0] if files else test.id(), str(error[1]))
+    elif isinstance(test, unittest.TestCase):
+        note(test.id(), "fail")
+    else:
+        # A class's or module's set-up, named as in `setUpClass (module.Class)`.
+        name = test.id().partition("(")[2].rstrip(")")
+        broken(file_of(name) or file_of(name.rpartition(".")[0]), repr(error[1]))
+
+
+def on_subtest(test: Any, _subtest: object, error: object) -> None:
+    if error is not None:
+        note(test.id(), "fail")
+
+
+def on_stop(test: Any) -> None:
+    if not is_load_failure(test):
+        finish(file_of(type(test).__module__), test.id())
+
+
+def listen(method: str, listener: Callable[..., None]) -> None:
+    original = getattr(unittest.TestResult, method)
+
+    def wrapper(result: object, *args: Any, **named: Any) -> Any:
+        if method == "startTestRun":
+            listener(result)
+        elif owners and owners[0] is result:
+            listener(*args, *named.values())
+        return original(result, *args, **named)
+
+    setattr(unittest.TestResult, method, wrapper)
+
+
+def watch_unittest() -> None:
+    listen("startTestRun", on_start)
+    listen("addSuccess", lambda test: note(test.id(), "pass"))
+    listen("addUnexpectedSuccess", lambda test: note(test.id(), "fail"))
+    listen("addFailure", on_error)
+    listen("addError", on_error)
+    listen("addSubTest", on_subtest)
+    listen("stopTest", on_stop)
+    listen("stopTestRun", end)
+    for holder in (unittest.TestCase, unittest.TestResult, unittest.TextTestResult):
+        originals.extend((holder, *entry) for entry in vars(holder).items() if callable(entry[1]))
+    originals.append((unittest, "TestCase", unittest.TestCase))
+
+
+def pytest_file(nodeid: str) -> str:
+    return os.path.join(str(owners[0].rootdir), nodeid.partition("::")[0])
+
+
+def pytest_configure(config: Any) -> None:
+    # One failure must not hide the other tests.
+    config.option.maxfail = 0
+    config.option.continue_on_collection_errors = True
+    pytest = sys.modules["pytest"]
+    originals.extend((pytest, name, vars(pytest)[name]) for name in ("raises", "approx", "fail"))
+    begin(config)
+
+
+def pytest_collectreport(report: Any) -> None:
+    if report.failed:
+        broken(pytest_file(report.nodeid), str(report.longrepr))
+    elif report.skipped:
+        emit("skip", pytest_file(report.nodeid), report.nodeid)
+
+
+def pytest_deselected(items: list[Any]) -> None:
+    for item in items:
+        emit("deselected", pytest_file(item.nodeid), item.nodeid)
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    if report.failed or report.skipped:
+        note(report.nodeid, "fail" if report.failed else "skip")
+    elif report.when == "call":
+        note(report.nodeid, "pass")
+    if report.when == "teardown":
+        finish(pytest_file(report.nodeid), report.nodeid)
+
+
+def pytest_keyboard_interrupt() -> None:
+    # `pytest.exit` ends here too, with whatever status its caller chose.
+    emit("begin", "pytest")
+
+
+def pytest_unconfigure() -> None:
+    end()
+
+
+def load_hidden_sitecustomize() -> None:
+    others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+def run_module() -> None:
+    """Stands in for `-m` where a flag keeps Python from importing this file itself."""
+    sys.modules["sitecustomize"] = sys.modules["__main__"]
+    if not sys.flags.isolated:
+        sys.path[0] = os.getcwd()
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+
+
+if REPORT:
+    emit("armed", "python")
+    os.environ["PYTEST_PLUGINS"] = "sitecustomize"
+    watch_unittest()
+if __name__ == "__main__":
+    run_module()
+else:
+    load_hidden_sitecustomize()

@@ -1,0 +1,180 @@
+//! Finds a project's set-up, suite and lint commands from its files.
+
+use deepwork_sdk::plan::{Commands, Words};
+use serde_json::Value;
+
+use crate::paths::{Class, file_name};
+
+/// A project's files.
+pub trait Files {
+    /// The names in a folder, with `/` after each folder's. `""` is the top.
+    fn entries(&self, folder: &str) -> Vec<String>;
+    /// A file's text, if it exists.
+    fn text(&self, path: &str) -> Option<String>;
+}
+
+/// The commands of the first tool that has a suite here. Those that it lacks come from the others.
+pub fn detect(files: &impl Files) -> Commands {
+    let project = Project { files, top: files.entries("") };
+    let mut tools =
+        [project.cargo(), project.go(), project.node(), project.python(), project.make()];
+    tools.sort_by_key(|tool| tool.suite.is_none());
+    tools.into_iter().fold(Commands::default(), Commands::or)
+}
+
+/// Whether a change to this file calls for set-up again.
+pub fn affects_setup(path: &str, setup: &[String]) -> bool {
+    let named = setup
+        .iter()
+        .flat_map(|word| word.split(' '))
+        .any(|word| word.trim_start_matches("./") == path);
+    let builds = file_name(path).eq_ignore_ascii_case("makefile")
+        && setup.first().is_none_or(|word| word != "make");
+    named || (matches!(Class::of(path), Class::Manifest | Class::Lock) && !builds)
+}
+
+fn words(command: &str) -> Option<Words> {
+    Some(command.split(' ').map(str::to_owned).collect())
+}
+
+struct Project<'a, F> {
+    files: &'a F,
+    top: Vec<String>,
+}
+
+impl<F: Files> Project<'_, F> {
+    fn has(&self, name: &str) -> bool {
+        self.top.iter().any(|entry| entry == name)
+    }
+
+    fn text(&self, name: &str) -> String {
+        let text = self.files.text(name).unwrap_or_default();
+        text.trim_start_matches('\u{feff}').to_owned()
+    }
+
+    fn cargo(&self) -> Commands {
+        if !self.has("Cargo.toml") {
+            return Commands::default();
+        }
+        let all = if self.text("Cargo.toml").contains("[workspace]") { " --workspace" } else { "" };
+        Commands {
+            setup: words("cargo fetch"),
+            suite: words(&format!("cargo test{all}")),
+            lint: words(&format!("cargo clippy{all} --all-targets")),
+        }
+    }
+
+    fn go(&self) -> Commands {
+        if !self.has("go.mod") {
+            return Commands::default();
+        }
+        Commands {
+            setup: words("go mod download"),
+            suite: words("go test ./..."),
+            lint: words("go vet ./..."),
+        }
+    }
+
+    fn node(&self) -> Commands {
+        let Ok(manifest) = serde_json::from_str::<Value>(&self.text("package.json")) else {
+            return Commands::default();
+        };
+        let named = manifest["packageManager"].as_str().unwrap_or_default();
+        let (tool, install) = if self.has("pnpm-lock.yaml") || named.starts_with("pnpm") {
+            ("pnpm", "install")
+        } else if self.has("yarn.lock") || named.starts_with("yarn") {
+            ("yarn", "install")
+        } else {
+            // `npm ci` refuses a dependency that a ticket has added to the manifest alone.
+            ("npm", "install --no-save --no-audit --no-fund")
+        };
+        let keys = ["dependencies", "devDependencies", "optionalDependencies", "workspaces"];
+        let installs =
+            keys.iter().any(|key| !manifest[key].is_null()) || self.has("pnpm-workspace.yaml");
+        let script = |name: &str| {
+            let script = manifest["scripts"][name].as_str()?;
+            words(&format!("{tool} run {name}")).filter(|_| !script.contains("no test specified"))
+        };
+        Commands {
+            setup: words(&format!("{tool} {install}")).filter(|_| installs),
+            suite: script("test"),
+            lint: script("lint"),
+        }
+    }
+
+    fn python(&self) -> Commands {
+        let config = ["pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt"]
+            .map(|name| self.text(name))
+            .concat();
+        let uses_uv = self.has("uv.lock") || config.contains("[tool.uv");
+        let run = if uses_uv { "uv run --no-sync " } else { "" };
+        let lints =
+            config.contains("[tool.ruff") || self.has("ruff.toml") || self.has(".ruff.toml");
+        Commands {
+            setup: words("uv sync").filter(|_| uses_uv),
+            suite: self
+                .python_runner(&config)
+                .and_then(|runner| words(&format!("{run}python3 -m {runner}"))),
+            lint: words(&format!("{run}ruff check")).filter(|_| lints),
+        }
+    }
+
+    fn python_runner(&self, config: &str) -> Option<String> {
+        let in_folder = |folder: &str| -> Vec<String> {
+            let paths = self
+                .files
+                .entries(folder.trim_end_matches('/'))
+                .into_iter()
+                .map(|name| format!("{folder}{name}"));
+            paths.filter(|path| path.ends_with(".py") && Class::of(path) == Class::Case).collect()
+        };
+        let found = ["", "tests/", "test/"]
+            .into_iter()
+            .map(|folder| (folder, in_folder(folder)))
+            .find(|(_, cases)| !cases.is_empty());
+        let configured =
+            config.contains("pytest") || self.has("pytest.ini") || self.has("conftest.py");
+        let needs_pytest = |path: &String| {
+            let text = self.text(path);
+            text.contains("import pytest") || !text.contains("unittest")
+        };
+        match found {
+            _ if configured => Some("pytest".into()),
+            Some((_, cases)) if cases.iter().take(20).any(needs_pytest) => Some("pytest".into()),
+            Some((folder, _))
+                if folder.is_empty()
+                    || self.files.text(&format!("{folder}__init__.py")).is_some() =>
+            {
+                Some("unittest".into())
+            }
+            Some((folder, _)) => {
+                Some(format!("unittest discover -s {}", folder.trim_end_matches('/')))
+            }
+            None => None,
+        }
+    }
+
+    fn make(&self) -> Commands {
+        let makefile =
+            ["GNUmakefile", "makefile", "Makefile"].map(|name| self.text(name)).join("\n");
+        let rules = || {
+            makefile
+                .lines()
+                .filter(|line| !line.starts_with('\t'))
+                .filter_map(|line| line.split_once(':'))
+        };
+        let target = |names: &[&str]| {
+            let is_rule = |name: &&&str| {
+                rules().any(|(targets, rest)| {
+                    !rest.starts_with('=') && targets.split(' ').any(|target| target == **name)
+                })
+            };
+            words(&format!("make {}", names.iter().find(is_rule)?))
+        };
+        Commands {
+            setup: target(&["setup", "deps"]),
+            suite: target(&["test", "check"]),
+            lint: target(&["lint"]),
+        }
+    }
+}

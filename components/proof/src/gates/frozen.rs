@@ -1,0 +1,224 @@
+//! Frozen: `code` leaves the tests as `tests` left them.
+
+use deepwork_sdk::jobs::Gate;
+use deepwork_sdk::plan::Card;
+
+use super::Breach;
+use super::kept::{is_dropped, parts};
+use super::written::names;
+use crate::Change;
+use crate::excerpt::list;
+use crate::patch::{Hunk, lines};
+use crate::paths::{Class, is_program, stem};
+use crate::source::examples::examples;
+use crate::source::manifest::runner_part;
+use crate::source::rust::{Parts, TestItem};
+
+/// The files that the `tests` phase changed.
+#[derive(Clone, Debug, Default)]
+pub struct TestFiles {
+    /// Those that are the tests' own, whatever their names.
+    pub whole: Vec<Change>,
+    /// Those that the tests share with code.
+    pub shared: Vec<Change>,
+    pub locks: Vec<String>,
+}
+
+impl TestFiles {
+    pub fn new(changes: &[Change], card: &Card) -> Self {
+        let mut files = Self::default();
+        for change in changes {
+            match Class::under(&card.test, &change.path) {
+                Class::Lock => files.locks.push(change.path.clone()),
+                class if class.is_test() || !change.is_text() => files.whole.push(change.clone()),
+                Class::Code if change.old.is_none() && is_helper(change, changes, card) => {
+                    files.whole.push(change.clone());
+                }
+                _ => files.shared.push(change.clone()),
+            }
+        }
+        files
+    }
+}
+
+/// Whether a new file with an ordinary name serves the tests, and is not the start of the code.
+fn is_helper(file: &Change, changes: &[Change], card: &Card) -> bool {
+    const PLACEHOLDERS: [&str; 3] = ["NotImplemented", "not implemented", "Not implemented"];
+    let (name, text) = (stem(&file.path), file.new_text());
+    if file.is_rust() {
+        let declares = |change: &Change| {
+            let items = Parts::of(change.new_text()).tests;
+            items.iter().any(|item| item.tokens.ends_with(&["mod", name, ";"]))
+        };
+        return changes.iter().filter(|change| change.is_rust()).any(declares);
+    }
+    let is_its_test = |other: &Change| other.path != file.path && names(stem(&other.path), name);
+    let is_subject = changes.iter().any(is_its_test)
+        || [&card.title, &card.deliverable, &card.implement]
+            .iter()
+            .any(|text| text.contains(&format!("{name}.")) || text.contains(&format!("{name}(")));
+    let is_stub = text.trim().is_empty() || PLACEHOLDERS.iter().any(|mark| text.contains(mark));
+    !(is_program(&file.path) && (is_subject || is_stub))
+}
+
+/// Judges what `code` changed after the tests.
+pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Breach> {
+    let (mut whole, mut faults) = (Vec::new(), Vec::new());
+    for change in code.iter().filter(|change| change.old != change.new) {
+        let class = Class::under(&card.test, &change.path);
+        let is_theirs = tests.whole.iter().any(|file| file.path == change.path);
+        let shared = tests.shared.iter().find(|file| file.path == change.path);
+        if is_theirs || (class.is_test() && !is_more_tests(change, class)) {
+            whole.push(change.path.clone());
+        } else if let Err(fault) = shared_part_stands(change, class, shared, &card.drops) {
+            faults.push(format!("{}: {fault}", change.path));
+        }
+    }
+    if !whole.is_empty() {
+        faults.insert(0, format!("these belong to the tests or their runner: {}", list(&whole)));
+    }
+    if faults.is_empty() {
+        return Ok(());
+    }
+    let summary =
+        format!("the `code` phase must leave the tests as they are, but {}", faults.join("; "));
+    Err(Breach::new(Gate::Frozen, summary).blaming(whole))
+}
+
+/// A new file of test cases takes nothing from the others, unless it takes over Go's `main`.
+fn is_more_tests(change: &Change, class: Class) -> bool {
+    class == Class::Case && change.old.is_none() && !change.new_text().contains("func TestMain(")
+}
+
+fn shared_part_stands(
+    change: &Change,
+    class: Class,
+    written: Option<&Change>,
+    drops: &[String],
+) -> Result<(), String> {
+    let (path, red, now) = (&change.path, change.old_text(), change.new_text());
+    if class == Class::Manifest {
+        // A new package brings its own config, which reaches no test that exists.
+        let same = change.old.is_none() && path.contains('/')
+            || runner_part(path, red) == runner_part(path, now);
+        return same.then_some(()).ok_or_else(|| "its test-runner settings changed".into());
+    }
+    if change.is_rust() {
+        rust_tests_stand(&Parts::of(red), &Parts::of(now), drops)?;
+    }
+    written.map_or(Ok(()), |written| written_lines_stand(written, now))
+}
+
+fn rust_tests_stand(red: &Parts, now: &Parts, drops: &[String]) -> Result<(), String> {
+    let describe = |item: &TestItem| format!("`{}`", item.name().unwrap_or("use"));
+    let may_go = |item: &TestItem| {
+        let name = item.name().unwrap_or_default();
+        is_dropped(drops, &[&item.module[..], &[name]].concat().join("::"))
+            || drops.iter().any(|drop| parts(drop).last() == Some(&name))
+    };
+    let is_gone = |item: &&TestItem| !now.tests.contains(item) && !may_go(item);
+    // Once its last test is dropped, a module's imports and helpers go with it.
+    let needed = red.tests.iter().any(|item| item.is_test() && !may_go(item)) || drops.is_empty();
+    if let Some(item) = red.tests.iter().find(is_gone).filter(|_| needed) {
+        return Err(format!("the test item {} changed", describe(item)));
+    }
+    let shadows = |new: &&TestItem| {
+        let mut beside = red.tests.iter().filter(|old| old.module.starts_with(&new.module));
+        !new.is_test()
+            && !red.tests.contains(new)
+            && !new.module.is_empty()
+            && beside.any(|old| new.name().is_none_or(|name| old.tokens.contains(&name)))
+    };
+    if let Some(item) = now.tests.iter().find(shadows) {
+        return Err(format!("the new item {} can change what the tests call", describe(item)));
+    }
+    const EVASIONS: [&[&str]; 6] = [
+        &["cfg", "!", "(", "test", ")"],
+        &["cfg", "(", "not", "(", "test", ")"],
+        &["macro_rules", "!", "assert"],
+        &["macro_rules", "!", "assert_eq"],
+        &["macro_rules", "!", "assert_ne"],
+        &["macro_rules", "!", "panic"],
+    ];
+    match EVASIONS.iter().find(|tokens| now.count(tokens) > red.count(tokens)) {
+        Some(tokens) => {
+            Err(format!("`{}` makes the tests see other code than users do", tokens.concat()))
+        }
+        None => Ok(()),
+    }
+}
+
+fn written_lines_stand(written: &Change, now: &str) -> Result<(), String> {
+    let (path, base, red) = (&written.path, written.old_text(), written.new_text());
+    let (before, after) = (examples(path, base), examples(path, now));
+    if examples(path, red)
+        .iter()
+        .any(|example| !before.contains(example) && !after.contains(example))
+    {
+        return Err("a doctest changed".into());
+    }
+    let (base_lines, red, now) = (lines(base), filled(red), filled(now));
+    for hunk in written.hunks() {
+        // Otherwise `tests` could break the code for `code` to put back.
+        let removed = base_lines[hunk.at..hunk.at + hunk.removed].concat();
+        let removed = filled(&removed);
+        if removed.concat().contains(char::is_alphabetic)
+            && count(&now, &removed) > count(&red, &removed)
+        {
+            return Err(format!(
+                "lines that `tests` removed are back, from `{}`",
+                removed[0].trim()
+            ));
+        }
+        // Rust's tests were compared as items.
+        let pinned = if written.is_rust() { Vec::new() } else { pinned(written, &hunk) };
+        if let Some(block) = pinned.iter().find(|block| count(&now, block) < count(&red, block)) {
+            return Err(format!(
+                "lines that `tests` added have changed, from `{}`",
+                block[0].trim()
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The added lines, in a block per top-level statement, without imports and stubs.
+fn pinned<'a>(written: &Change, hunk: &'a Hunk) -> Vec<Vec<&'a str>> {
+    let added: Vec<&str> = hunk.added.iter().map(|line| line.trim_end()).collect();
+    let statements = added.chunk_by(|one, next| !one.is_empty() || next.starts_with([' ', '\t']));
+    statements
+        .map(|block| block.iter().copied().filter(|line| !line.is_empty()).collect::<Vec<_>>())
+        .filter(|block| !block.is_empty() && !is_scaffold(written, block))
+        .collect()
+}
+
+fn is_scaffold(written: &Change, block: &[&str]) -> bool {
+    const OPENERS: [&str; 11] = [
+        "def ",
+        "async ",
+        "class ",
+        "@",
+        "function ",
+        "export ",
+        "module.exports",
+        "exports.",
+        "func ",
+        "import ",
+        "from ",
+    ];
+    const OF_TESTS: [&str; 4] = ["assert", "expect(", "def test", "TestCase"];
+    let first = block[0].trim();
+    let defines = OPENERS.iter().any(|opener| first.starts_with(opener))
+        && (first.starts_with('@') || !written.old_text().lines().any(|line| line.trim() == first));
+    let tests = block.iter().any(|line| OF_TESTS.iter().any(|mark| line.contains(mark)));
+    is_program(&written.path) && !tests && (defines || written.old.is_none())
+}
+
+fn filled(text: &str) -> Vec<&str> {
+    text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect()
+}
+
+/// `block` is not empty.
+fn count(text: &[&str], block: &[&str]) -> usize {
+    text.windows(block.len()).filter(|window| *window == block).count()
+}

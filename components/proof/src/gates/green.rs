@@ -1,0 +1,184 @@
+//! Green: what was red is seen to pass, and nothing has got worse.
+
+use std::collections::BTreeSet;
+
+use deepwork_sdk::jobs::Gate;
+
+use super::kept::{family, kept, lost};
+use super::written::names;
+use super::{Breach, Red, Remedy, Written};
+use crate::excerpt::list;
+use crate::paths::is_same_file;
+use crate::{Cause, Run, Source, Status};
+
+/// What a ticket must achieve besides making nothing worse.
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    /// Turn the red green.
+    Feature(&'a Red, &'a Written),
+    /// Have the changed tests pass.
+    Correction(&'a Written),
+    /// Still pass, now that it stands on other tickets' work.
+    Combined(&'a Written),
+    Chore,
+}
+
+/// Decides Green and Kept for `run`, against the same command on the `base`.
+pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<(), Breach> {
+    let breach = |summary| Breach::new(Gate::Green, summary).showing(&run.output);
+    // A chore cannot be worse than a base whose command has the same fault.
+    if matches!(target, Target::Chore) && run.fault.is_some() && run.fault == base.fault {
+        return Ok(());
+    }
+    is_believable(base, run, target).map_err(breach)?;
+    no_new_failure(base, run).map_err(breach)?;
+    match target {
+        Target::Feature(red, written) => red_passes(base, run, red, written),
+        Target::Correction(written) => corrected_tests_pass(base, run, written),
+        Target::Combined(written) => some_pass(base, run, written),
+        Target::Chore => Ok(()),
+    }
+    .map_err(breach)?;
+    // While the tests did not load, it could not be seen whether they had lost one.
+    let unseen = matches!(target, Target::Feature(red, _) if !red.places.is_empty());
+    let remedy = if unseen { Remedy::RewriteTests } else { Remedy::Retry };
+    kept(base, run, drops).map_err(|breach| breach.showing(&run.output).needing(remedy))?;
+    exits_well(base, run, target).map_err(breach)
+}
+
+fn is_believable(base: &Run, run: &Run, target: Target) -> Result<(), String> {
+    if let Some(fault) = &run.fault {
+        return Err(fault.clone());
+    }
+    let (expected, must_load) = match target {
+        Target::Feature(red, written) => (red.run.source.max(written.expects), &*red.places),
+        Target::Correction(written) | Target::Combined(written) => (written.expects, &[][..]),
+        Target::Chore => (Source::ExitStatus, &[][..]),
+    };
+    let on_base =
+        |cause, place: &str| base.broken.iter().any(|b| b.cause == cause && b.place == place);
+    let mut breakages = run.broken.iter();
+    if let Some(new) =
+        breakages.find(|b| must_load.contains(&b.place) || !on_base(b.cause, &b.place))
+    {
+        let what =
+            if matches!(new.cause, Cause::Missing | Cause::Syntax) { " does not load" } else { "" };
+        return Err(format!("{}{what}: {}", new.place, new.message));
+    }
+    let base_source = if base.ran() > 0 { base.source } else { Source::ExitStatus };
+    if run.source < expected.max(base_source) {
+        return Err("the test runner's own results are missing, so no test was seen to pass".into());
+    }
+    Ok(())
+}
+
+fn no_new_failure(base: &Run, run: &Run) -> Result<(), String> {
+    let failing = run.with(Status::Failed).filter(|name| base.status(name) != Some(Status::Failed));
+    none("these tests fail", failing)
+}
+
+fn red_passes(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(), String> {
+    let red_tests = || red.tests.iter().map(String::as_str);
+    none("these tests fail", red_tests().filter(|name| run.status(name) == Some(Status::Failed)))?;
+    match run.source {
+        Source::ExitStatus => return Ok(()),
+        Source::Counts => return counts_grow(base, run, red, written),
+        Source::Output | Source::Reporter => {}
+    }
+    none("these tests were red and now do not run", lost(red_tests(), &red.run, run))?;
+    for place in &red.places {
+        file_passes(run, written, place)?;
+    }
+    let is_new = |name: &&str| !base.tests.contains_key(*name);
+    if red.tests.is_empty() {
+        let mut passed = run.with(Status::Passed);
+        if !passed.any(|name| is_new(&name) || !written.adds_tests()) {
+            return Err("the tests now load, but no new test ran and passed".into());
+        }
+    }
+    few_skips(run, written, |name| is_new(name) && red.run.status(name) != Some(Status::Skipped))
+}
+
+/// Only as many tests may be newly skipped as the tests' own text accounts for.
+fn few_skips(run: &Run, written: &Written, is_new: impl Fn(&&str) -> bool) -> Result<(), String> {
+    let newly_skipped = run.with(Status::Skipped).filter(is_new);
+    // JavaScript's runners call the tests outside a filter skipped.
+    let filtered = |name: &&str| written.selects && !run.tests[*name].file.ends_with(".py");
+    let skipped: BTreeSet<&str> =
+        newly_skipped.filter(|name| !filtered(name)).map(family).collect();
+    if skipped.len() > written.fair_skips {
+        return Err(format!("these new tests are skipped: {}", list(skipped)));
+    }
+    Ok(())
+}
+
+/// The tests of a file that did not load were all red, though the runner could not name them.
+fn file_passes(run: &Run, written: &Written, place: &str) -> Result<(), String> {
+    let Some(file) = written.files.iter().find(|file| is_same_file(&file.path, place)) else {
+        return Ok(());
+    };
+    if written.selects {
+        return Ok(());
+    }
+    let is_seen = |declared: &&String| run.tests.keys().any(|name| names(name, declared));
+    none(
+        &format!("these tests of {place} did not run"),
+        file.added.iter().filter(|name| !is_seen(name)),
+    )
+}
+
+fn counts_grow(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(), String> {
+    let added: usize = written.files.iter().map(|file| file.added.len()).sum();
+    let new = if written.selects { 0 } else { added.saturating_sub(written.fair_skips) };
+    let wanted = (red.run.passes() + red.tests.len()).max(new).max(1);
+    let grew = added == 0 || !red.tests.is_empty() || run.passes() > base.passes();
+    match run.passes() >= wanted && grew {
+        true => Ok(()),
+        false => {
+            Err(format!("only {} tests passed, so some that were red did not run", run.passes()))
+        }
+    }
+}
+
+fn corrected_tests_pass(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
+    let failing =
+        || run.with(Status::Failed).filter(|name| written.may_affect(name, &run.tests[*name]));
+    // Other corrections may be due in the same file, so mending one failure is enough.
+    if base.with(Status::Failed).all(|name| run.status(name) == Some(Status::Failed)) {
+        none("these tests still fail", failing())?;
+    }
+    some_pass(base, run, written)
+}
+
+fn some_pass(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
+    if run.source > Source::ExitStatus && run.passes() == 0 {
+        return Err("no test ran and passed".into());
+    }
+    few_skips(run, written, |name| !base.tests.contains_key(*name))
+}
+
+/// A failing status is fine only where the base's own failures account for it.
+fn exits_well(base: &Run, run: &Run, target: Target) -> Result<(), String> {
+    let is_unexplained = |run: &Run| !run.succeeded() && run.failures().is_empty();
+    let as_on_base = is_unexplained(base)
+        && match target {
+            Target::Chore => true,
+            Target::Feature(red, _) if red.run == *base => false,
+            _ => base.ran() > 0,
+        };
+    if !is_unexplained(run) || as_on_base {
+        return Ok(());
+    }
+    Err(match run.exit {
+        Some(status) => format!("the test command exits with status {status}"),
+        None => "a signal ended the test command".into(),
+    })
+}
+
+fn none<T: AsRef<str>>(fault: &str, names: impl Iterator<Item = T>) -> Result<(), String> {
+    let mut names = names.peekable();
+    match names.peek() {
+        None => Ok(()),
+        Some(_) => Err(format!("{fault}: {}", list(names))),
+    }
+}

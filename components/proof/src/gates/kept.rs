@@ -1,0 +1,82 @@
+//! Kept: the tests that ran on the base still run.
+
+use std::collections::BTreeMap;
+
+use deepwork_sdk::jobs::Gate;
+use glob::Pattern;
+
+use super::Breach;
+use crate::excerpt::list;
+use crate::{Run, Source};
+
+pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Breach> {
+    let fix = "put them back, or have a person name them under `Drops:` on the card";
+    if base.source == Source::Counts || run.source == Source::Counts {
+        let (before, now) = (base.ran(), run.ran());
+        if now + drops.len() >= before {
+            return Ok(());
+        }
+        return Err(Breach::new(
+            Gate::Kept,
+            format!("{before} tests ran on the base and {now} run now; {fix}"),
+        ));
+    }
+    let ran =
+        base.tests.iter().filter(|(_, test)| test.status.ran()).map(|(name, _)| name.as_str());
+    let lost: Vec<&str> = lost(ran, base, run)
+        .filter(|name| !is_dropped(drops, name) && !is_dropped(drops, &base.tests[*name].file))
+        .collect();
+    match lost.is_empty() {
+        true => Ok(()),
+        false => Err(Breach::new(
+            Gate::Kept,
+            format!("tests that ran on the base no longer run: {}; {fix}", list(lost)),
+        )),
+    }
+}
+
+/// Those of `names` that ran `before` and do not in `run`.
+///
+/// A parameter may show an address or a date, so a case that is absent still counts as run if
+/// its function has as many cases as it had.
+pub(super) fn lost<'a>(
+    names: impl Iterator<Item = &'a str>,
+    before: &Run,
+    run: &Run,
+) -> impl Iterator<Item = &'a str> {
+    let (had, has) = (family_sizes(before), family_sizes(run));
+    names.filter(move |name| match run.status(name) {
+        Some(status) => !status.ran(),
+        None => has.get(family(name)) < had.get(family(name)),
+    })
+}
+
+/// A test's name without its parameters.
+pub(super) fn family(name: &str) -> &str {
+    name.split_once('[').filter(|_| name.ends_with(']')).map_or(name, |(function, _)| function)
+}
+
+fn family_sizes(run: &Run) -> BTreeMap<&str, usize> {
+    let mut sizes = BTreeMap::new();
+    for (name, _) in run.tests.iter().filter(|(_, test)| test.status.ran()) {
+        *sizes.entry(family(name)).or_default() += 1;
+    }
+    sizes
+}
+
+/// Whether `Drops:` names the test: whole, by a glob, or by some of its parts in a row, such as
+/// its function, class or file, in any runner's spelling.
+pub(super) fn is_dropped(drops: &[String], name: &str) -> bool {
+    let named = parts(name);
+    drops.iter().any(|drop| {
+        let wanted = parts(drop);
+        (!wanted.is_empty() && named.windows(wanted.len()).any(|window| window == wanted))
+            || Pattern::new(&format!("*{}", drop.trim_start_matches('*')))
+                .is_ok_and(|glob| drop.contains('*') && glob.matches(name))
+    })
+}
+
+pub(super) fn parts(name: &str) -> Vec<&str> {
+    let parts = name.split(" - ").flat_map(|part| part.split([':', '.', '/', '>', '[', ']', '#']));
+    parts.map(str::trim).filter(|part| !part.is_empty() && *part != "py").collect()
+}

@@ -1,0 +1,88 @@
+//! Scope: nothing outside the card's `Files:` changes.
+
+use deepwork_sdk::documents::ExtraFile;
+use deepwork_sdk::jobs::Gate;
+use deepwork_sdk::plan::Card;
+
+use super::Breach;
+use crate::Change;
+use crate::excerpt::list;
+use crate::paths::{Class, covers};
+use crate::source::manifest::runner_part;
+use crate::source::rust::Parts;
+
+/// Returns those of the `declared` extra files that the changes rely on.
+pub fn scope(
+    changes: &[Change],
+    card: &Card,
+    declared: &[ExtraFile],
+) -> Result<Vec<ExtraFile>, Breach> {
+    let (mut used, mut undeclared, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+    for change in changes {
+        let class = Class::under(&card.test, &change.path);
+        if class == Class::Lock || covers(&card.files, &change.path) {
+            continue;
+        }
+        let extra = declared.iter().rev().find(|extra| {
+            extra.path.trim_start_matches("./") == change.path && !extra.why.trim().is_empty()
+        });
+        match extra {
+            Some(_) if touches_tests(change, class) => refused.push(change.path.clone()),
+            Some(extra) => {
+                used.push(ExtraFile { path: change.path.clone(), why: extra.why.clone() })
+            }
+            None => undeclared.push(change.path.clone()),
+        }
+    }
+    let summary = if !refused.is_empty() {
+        format!("`extra_files` cannot cover tests or test-runner config: {}", list(&refused))
+    } else if !undeclared.is_empty() {
+        format!(
+            "these files are outside the card's `Files:` ({}): {}; leave them as they are, or \
+             declare each under `extra_files` with a reason",
+            list(&card.files),
+            list(&undeclared)
+        )
+    } else {
+        return Ok(used);
+    };
+    Err(Breach::new(Gate::Scope, summary).blaming([refused, undeclared].concat()))
+}
+
+fn touches_tests(change: &Change, class: Class) -> bool {
+    let (old, new) = (change.old_text(), change.new_text());
+    match class {
+        Class::Manifest => runner_part(&change.path, old) != runner_part(&change.path, new),
+        Class::Code if change.is_rust() && change.old.is_some() => {
+            Parts::of(old).tests != Parts::of(new).tests
+        }
+        class => class.is_test(),
+    }
+}
+
+/// The scope of a correction: tests change, and no code does.
+pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Breach> {
+    let changes_code = |change: &&Change| match Class::under(&card.test, &change.path) {
+        Class::Code if change.is_rust() => {
+            Parts::of(change.old_text()).code != Parts::of(change.new_text()).code
+        }
+        Class::Code if change.path.ends_with(".py") => {
+            without_examples(change, change.old_text())
+                != without_examples(change, change.new_text())
+        }
+        class => !class.is_test() && class != Class::Lock,
+    };
+    let code: Vec<String> =
+        changes.iter().filter(changes_code).map(|change| change.path.clone()).collect();
+    if code.is_empty() {
+        return Ok(());
+    }
+    let summary =
+        format!("a correction changes only tests, and this changes code: {}", list(&code));
+    Err(Breach::new(Gate::Scope, summary).blaming(code))
+}
+
+fn without_examples<'a>(change: &Change, text: &'a str) -> Vec<&'a str> {
+    let examples = crate::source::examples::examples(&change.path, text).concat();
+    text.lines().filter(|line| !examples.contains(&line.trim())).collect()
+}

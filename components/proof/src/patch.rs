@@ -1,0 +1,47 @@
+//! The lines that one version of a file adds to another, in a form that a trailer can hold.
+
+use similar::algorithms::{Capture, Compact, Replace, myers};
+
+/// Replaces `removed` lines of the old text, after its first `at` lines, with `added`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hunk {
+    pub at: usize,
+    pub removed: usize,
+    /// Each with its line ending.
+    pub added: Vec<String>,
+}
+
+/// A text's lines with their endings, so that joining them gives the text.
+pub fn lines(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+/// The hunks that turn `old` into `new`.
+pub fn diff(old: &str, new: &str) -> Vec<Hunk> {
+    let (old, new) = (lines(old), lines(new));
+    let mut hook = Compact::new(Replace::new(Capture::new()), &old, &new);
+    let Ok(()) = myers::diff(&mut hook, &old, 0..old.len(), &new, 0..new.len());
+    let (mut hunks, mut at) = (Vec::new(), 0);
+    for step in hook.into_inner().into_inner().into_ops() {
+        let removed = step.old_range().len();
+        if step.tag() != similar::DiffTag::Equal {
+            let added = new[step.new_range()].iter().map(|&line| line.to_owned()).collect();
+            hunks.push(Hunk { at, removed, added });
+        }
+        at += removed;
+    }
+    hunks
+}
+
+/// `old` with the hunks applied, if they are in order and lie within it.
+pub fn apply(old: &str, hunks: &[Hunk]) -> Option<String> {
+    let old = lines(old);
+    let (mut new, mut next) = (String::new(), 0);
+    for hunk in hunks {
+        new.extend(old.get(next..hunk.at)?.iter().copied());
+        new.extend(hunk.added.iter().map(String::as_str));
+        next = hunk.at.checked_add(hunk.removed)?;
+    }
+    new.extend(old.get(next..)?.iter().copied());
+    Some(new)
+}

@@ -1,0 +1,141 @@
+//! What one run of a test command showed.
+
+use std::collections::BTreeMap;
+
+/// How one test ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Passed,
+    Failed,
+    /// Skipped, ignored, to do, or expected to fail.
+    Skipped,
+    /// The command's own filter left it out.
+    Deselected,
+}
+
+impl Status {
+    pub fn ran(self) -> bool {
+        matches!(self, Self::Passed | Self::Failed)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Test {
+    pub status: Status,
+    /// Empty where the runner does not say.
+    pub file: String,
+}
+
+/// Why tests could not run, or cannot be believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// An import or a compile stopped on something that code can supply, such as a name.
+    Missing,
+    Syntax,
+    /// The process ended before the runner did.
+    CutShort,
+    /// An assertion function was replaced.
+    Tampered,
+}
+
+/// A failure that names no test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Breakage {
+    pub cause: Cause,
+    /// The file, or else the runner or executable.
+    pub place: String,
+    pub message: String,
+}
+
+/// Where the results come from, the weakest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// No runner was recognised.
+    #[default]
+    ExitStatus,
+    /// A summary that names only the failures.
+    Counts,
+    /// Output or a report that names every test.
+    Output,
+    /// One of our own reporters, by a way that printing cannot reach.
+    Reporter,
+}
+
+/// One run of a test command. The default is a run that was not needed and found nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    pub source: Source,
+    pub exit: Option<i32>,
+    /// Why the command has no result: its set-up failed, it did not start, it never ended.
+    pub fault: Option<String>,
+    pub tests: BTreeMap<String, Test>,
+    /// The tests that passed but are only counted.
+    pub unnamed: usize,
+    pub broken: Vec<Breakage>,
+    /// Both streams, without colours.
+    pub output: String,
+}
+
+impl Run {
+    /// A command that has no result.
+    pub fn faulted(fault: impl Into<String>, output: impl Into<String>) -> Self {
+        Self { fault: Some(fault.into()), output: output.into(), ..Self::default() }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.exit == Some(0)
+    }
+
+    pub fn status(&self, name: &str) -> Option<Status> {
+        self.tests.get(name).map(|test| test.status)
+    }
+
+    /// The names of the tests that ended so.
+    pub fn with(&self, status: Status) -> impl Iterator<Item = &str> {
+        let tests = self.tests.iter().filter(move |(_, test)| test.status == status);
+        tests.map(|(name, _)| name.as_str())
+    }
+
+    pub fn passes(&self) -> usize {
+        self.unnamed + self.with(Status::Passed).count()
+    }
+
+    /// How many tests ran to a result.
+    pub fn ran(&self) -> usize {
+        self.passes() + self.with(Status::Failed).count()
+    }
+
+    /// The failing tests, and the places that did not load.
+    pub fn failures(&self) -> Vec<String> {
+        let places = self.broken.iter().map(|breakage| breakage.place.as_str());
+        let mut failures: Vec<_> =
+            self.with(Status::Failed).chain(places).map(str::to_owned).collect();
+        failures.dedup();
+        failures
+    }
+
+    /// Records a result. A name that is taken gets a number, so no result hides another.
+    pub(crate) fn add(&mut self, name: &str, file: &str, status: Status) {
+        let mut unique = name.to_owned();
+        if self.tests.contains_key(name) {
+            let namesakes = self.tests.range(format!("{name} #")..format!("{name} $"));
+            let mut number = namesakes.count() + 1;
+            while self.tests.contains_key(&unique) {
+                number += 1;
+                unique = format!("{name} #{number}");
+            }
+        }
+        self.tests.insert(unique, Test { status, file: file.to_owned() });
+    }
+
+    /// Records a breakage, unless its place has one of that cause already.
+    pub(crate) fn add_breakage(&mut self, cause: Cause, place: &str, message: &str) {
+        if !self.broken.iter().any(|known| known.cause == cause && known.place == place) {
+            self.broken.push(Breakage { cause, place: place.into(), message: message.into() });
+        }
+    }
+
+    pub(crate) fn cut_short(&mut self, place: &str) {
+        self.add_breakage(Cause::CutShort, place, "it ended before the runner had finished");
+    }
+}

@@ -1,0 +1,48 @@
+//! The Test Anything Protocol. Indented subtests count through their parent's line.
+
+use crate::{Run, Source, Status};
+
+pub fn read(output: &str, run: &mut Run) {
+    let plans: Vec<usize> = output.lines().filter_map(plan).collect();
+    let points: Vec<(&str, Status)> = output.lines().filter_map(point).collect();
+    let versioned = output.lines().any(|line| line.starts_with("TAP version "));
+    if plans.is_empty() && !versioned {
+        return;
+    }
+    run.source = Source::Output;
+    for (index, &(name, status)) in points.iter().enumerate() {
+        match name {
+            "" => run.add(&format!("test {}", index + 1), "", status),
+            name => run.add(name, "", status),
+        }
+    }
+    let planned = plans.iter().fold(0_usize, |sum, &count| sum.saturating_add(count));
+    let bailed = output.lines().any(|line| line.starts_with("Bail out!"));
+    if plans.is_empty() || planned != points.len() || bailed {
+        run.cut_short("TAP");
+    }
+}
+
+/// The number in `1..3`.
+fn plan(line: &str) -> Option<usize> {
+    line.strip_prefix("1..")?.split('#').next()?.trim().parse().ok()
+}
+
+/// The name and status of `not ok 2 - name # TODO`.
+fn point(line: &str) -> Option<(&str, Status)> {
+    let (rest, status) = match line.strip_prefix("not ok") {
+        Some(rest) => (rest, Status::Failed),
+        None => (line.strip_prefix("ok")?, Status::Passed),
+    };
+    if !rest.is_empty() && !rest.starts_with(' ') {
+        return None;
+    }
+    let (name, directive) = rest.split_once(" #").unwrap_or((rest, ""));
+    let name = name.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+    let directive = directive.trim_start().to_ascii_lowercase();
+    let skipped = directive.starts_with("skip") || directive.starts_with("todo");
+    Some((
+        name.trim_start_matches([' ', '-']).trim_end(),
+        if skipped { Status::Skipped } else { status },
+    ))
+}
