@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use git2::Commit;
 
@@ -107,6 +108,7 @@ impl Session<'_> {
     /// The branch's worktree: as it was left, or else made now.
     pub fn open_worktree(&self, branch: &BranchName, purpose: Purpose) -> Result<Arc<Checkout>> {
         (self.shared.fence)()?;
+        let start = Instant::now();
         let seat = self.shared.worktrees.seat(branch);
         let mut seat = lock(&seat);
         let tip = self.repo.find_commit(self.tip(branch)?)?;
@@ -129,6 +131,7 @@ impl Session<'_> {
             slot.record.purpose = purpose;
             slot = self.furnish(slot, &tip)?;
         }
+        tracing::debug!("the worktree of {branch} took {} µs", start.elapsed().as_micros());
         Ok(Arc::clone(seat.insert(Checkout::new(slot, &self.shared.worktrees.tickets))))
     }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::scan::{Scan, walk_from};
+use super::scan::{Scan, remove_beneath, walk_from};
 use super::session::Session;
 use super::slot::Slot;
 use crate::Result;
@@ -28,10 +28,7 @@ pub(super) struct Prepared {
 impl Prepared {
     /// Takes every untracked file of the worktree for set-up's.
     pub fn record(session: &Session, slot: &Slot, stamp: String) -> Result<Self> {
-        let known = match slot.snapshot {
-            Some(tree) => session.repo.find_tree(tree)?,
-            None => session.commit(&slot.record.commit)?.tree()?,
-        };
+        let known = known_files(session, slot)?;
         let included = session.included()?.paths().cloned().collect();
         let scan = Scan::of(&slot.root, &session.index_at(slot, &known)?, &included)?;
         let ignored = session.ignored(slot, &scan.strays)?;
@@ -50,6 +47,17 @@ impl Prepared {
         Ok(Self { stamp, digest: digest(&slot.root, &paths)?, paths })
     }
 
+    /// Removes the files from the worktree and its record, but for any that a commit now has.
+    pub fn clear(session: &Session, slot: &mut Slot) -> Result<()> {
+        let Some(prepared) = &slot.record.prepared else { return Ok(()) };
+        let known = known_files(session, slot)?;
+        for path in prepared.paths().filter(|path| known.get_path(path).is_err()) {
+            remove_beneath(&slot.root, path)?;
+        }
+        slot.record.prepared = None;
+        Ok(())
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.paths.iter()
     }
@@ -65,6 +73,14 @@ impl Prepared {
         self.paths()
             .all(|path| path.ends_with("node_modules") && !root.join(path).join(".pnpm").exists())
     }
+}
+
+/// The files that are tracked or were seen to be work.
+fn known_files<'a>(session: &'a Session, slot: &Slot) -> Result<git2::Tree<'a>> {
+    Ok(match slot.snapshot {
+        Some(tree) => session.repo.find_tree(tree)?,
+        None => session.commit(&slot.record.commit)?.tree()?,
+    })
 }
 
 fn digest(root: &Path, paths: &BTreeSet<PathBuf>) -> Result<String> {

@@ -78,6 +78,16 @@ impl Repository {
         .await
     }
 
+    /// Removes what set-up made, so that the next set-up starts as in a new worktree.
+    pub async fn clear_prepared(&self, worktree: &Worktree) -> Result<()> {
+        worktree.require_writable()?;
+        self.inspect(Right::GitCheckout, worktree, |session, slot| {
+            Prepared::clear(session, slot)?;
+            slot.save()
+        })
+        .await
+    }
+
     /// Makes a worktree's files `commit`'s, and moves its ticket branch there.
     pub async fn reset(&self, worktree: &Worktree, commit: &str) -> Result<()> {
         self.change(worktree, commit, |session, slot, commit| {

@@ -54,6 +54,9 @@ async fn a_second_set_up_does_not_swallow_the_agents_files() {
     sh(tree.root(), "touch made");
     repo.git.mark_prepared(&tree, "stamp").await.unwrap();
     assert_eq!(repo.git.status(&tree).await.unwrap(), ["work"]);
+    repo.git.clear_prepared(&tree).await.unwrap();
+    assert_eq!(files_in(&tree), "file work");
+    assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
 }
 
 #[tokio::test]
