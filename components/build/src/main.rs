@@ -75,6 +75,9 @@ fn compile(rustc: &str, role: &str) -> Result<Vec<u8>> {
             "--remap-path-prefix={sysroot}/lib/rustlib/src/rust=/rustc/{}",
             commit_hash(rustc)?
         ),
+        // Together these make a component a tenth smaller.
+        "-Clink-arg=--compress-relocations".to_owned(),
+        "-Cllvm-args=--inline-threshold=10".to_owned(),
     ];
     let status = cargo()
         .args(["rustc", "--locked", "--profile", "component", "--crate-type", "cdylib"])

@@ -1,1 +1,96 @@
+//! The planner: asks the agent for a plan, and sends back one that is not valid.
 
+mod prompt;
+#[cfg(test)]
+mod tests;
+
+use deepwork_sdk::host::agent::Phase;
+use deepwork_sdk::host::{log, plans};
+use deepwork_sdk::jobs::{PlanJob, Planning, Question};
+use deepwork_sdk::options::Flow;
+use deepwork_sdk::plan::Plan;
+use deepwork_sdk::{Error, Result, Task};
+use serde_json::{Map, Value};
+
+/// The first answer, and two more after its faults were pointed out.
+const TRIES: u32 = 3;
+
+/// What the planner needs of its host.
+trait Host {
+    /// The document that the agent hands in for a prompt.
+    fn ask(&self, prompt: &str, round: u32, attempt: u32) -> Result<String>;
+    /// The plan in normal form, or its faults.
+    fn check(&self, plan: &str, known: &[String]) -> Result<String, Vec<String>>;
+}
+
+impl Host for Task {
+    fn ask(&self, prompt: &str, round: u32, attempt: u32) -> Result<String> {
+        let worktree =
+            self.worktree().ok_or_else(|| Error::Invalid("no folder to plan in".into()))?;
+        log::progress("plan");
+        let phase = Phase::new("plan", prompt);
+        phase.position(round.max(1), attempt);
+        let reply = Phase::run(phase, &worktree)?;
+        reply.document().ok_or_else(|| {
+            let cause = reply.failure().map(|cause| format!(": {cause}")).unwrap_or_default();
+            Error::Other(format!("the agent handed in no document{cause}"))
+        })
+    }
+
+    fn check(&self, plan: &str, known: &[String]) -> Result<String, Vec<String>> {
+        plans::check(plan, known)
+    }
+}
+
+fn entry(task: &Task, job: PlanJob) -> Result<Value> {
+    plan(task, &job)
+}
+
+deepwork_sdk::export!(planner, entry);
+
+fn plan(host: &dyn Host, job: &PlanJob) -> Result<Value> {
+    let mut prompt = prompt::first(job);
+    let mut faults = Vec::new();
+    for attempt in 1..=TRIES {
+        let document = host.ask(&prompt, job.round, attempt)?;
+        match accept(host, job, &document) {
+            Ok(answer) => return Ok(serde_json::from_str(&answer)?),
+            Err(found) => faults = found,
+        }
+        prompt = prompt::again(job, &document, &faults);
+    }
+    Err(Error::Invalid(format!(
+        "the agent's third plan is not valid either: {}",
+        faults.join("; ")
+    )))
+}
+
+/// The agent's document as the planner's answer, or its faults.
+fn accept(host: &dyn Host, job: &PlanJob, document: &str) -> Result<String, Vec<String>> {
+    let fault = |error: serde_json::Error| vec![error.to_string()];
+    let mut fields: Map<String, Value> = serde_json::from_str(document).map_err(fault)?;
+    fields.remove("usage");
+    if fields.contains_key("question") {
+        let mut question: Question = serde_json::from_str(document).map_err(fault)?;
+        question.options.truncate(3);
+        check_question(job, &question).map_err(|fault| vec![fault.to_owned()])?;
+        return serde_json::to_string(&question).map_err(fault);
+    }
+    fields.entry("goal").or_insert_with(|| job.goal.clone().into());
+    let checked = host.check(&Value::Object(fields).to_string(), &job.known())?;
+    let plan: Plan = serde_json::from_str(&checked).map_err(fault)?;
+    let faults = if job.flow == Flow::Plain { Vec::new() } else { plan.dev_faults() };
+    if faults.is_empty() { Ok(checked) } else { Err(faults) }
+}
+
+fn check_question(job: &PlanJob, question: &Question) -> Result<(), &'static str> {
+    if job.questions_left == 0 || job.job != Planning::Plan {
+        return Err(
+            "no question can be asked now; take the approach that you recommend, and plan it",
+        );
+    }
+    if question.question.trim().is_empty() || question.options.len() < 2 {
+        return Err("a question needs its text and two or three `options`");
+    }
+    Ok(())
+}

@@ -44,6 +44,21 @@ impl Plan {
     pub fn commands(&self) -> Commands {
         Commands { setup: self.setup.clone(), suite: self.suite.clone(), lint: self.lint.clone() }
     }
+
+    /// What its tickets lack for the dev flow, in which each that changes files ends in a commit.
+    pub fn dev_faults(&self) -> Vec<String> {
+        let fault = |card: &Card| {
+            let lack = if card.files.is_empty() {
+                "`files`; list what it may change, or give it the tier `worker`"
+            } else if card.test.is_empty() && card.kind != Kind::Chore {
+                "`test`; name the command that runs its test, or give it the kind `chore`"
+            } else {
+                return None;
+            };
+            Some(format!("ticket `{}` has no {lack}", card.id))
+        };
+        self.tickets.iter().filter(|card| card.tier == Tier::Impl).filter_map(fault).collect()
+    }
 }
 
 /// What kind of change a dev ticket makes, which decides its phases and gates.

@@ -16,6 +16,8 @@ pub struct RunJob {
     /// The commands that the config names. A plan's own come first.
     pub commands: Commands,
     pub options: Options,
+    /// The process that owns the run, in words for people.
+    pub owner: String,
     pub resumed: bool,
     /// `deepwork finish`: run no round, only ask what becomes of the branch.
     pub finish_only: bool,

@@ -1,0 +1,130 @@
+//! The end of a run: tidying up, the report, and what becomes of the branch.
+
+use deepwork_sdk::jobs::{Outcome, Report, Stop};
+use deepwork_sdk::{Error, Result};
+
+use crate::effects::{Branch, Edit, Fate, Lane, Offer};
+use crate::memory::{Record, Stage};
+use crate::run::Run;
+use crate::text;
+use crate::workspace::suffix;
+
+impl Run<'_> {
+    pub fn finish(&mut self, stop: Stop) -> Result<Report> {
+        if matches!(stop, Stop::Planned | Stop::Waiting) {
+            self.host.apply(&self.key, Edit::moving(Lane::Todo, None))?;
+            return self.report(stop);
+        }
+        let ends_now = self.progress.ended.is_none() || self.halted.is_some();
+        if ends_now {
+            self.tidy(stop)?;
+        }
+        let mut report = self.report(stop)?;
+        if ends_now {
+            self.file_report(&report)?;
+        }
+        let offers = self.job.finish_only || self.progress.offer_open && self.job.options.approve;
+        if offers && self.halted.is_none() {
+            self.offer_branch(&mut report)?;
+        }
+        Ok(report)
+    }
+
+    /// Parks what is left, and leaves no worktree but the run's and a stuck ticket's.
+    fn tidy(&mut self, stop: Stop) -> Result<()> {
+        let why = self.halted.as_deref().unwrap_or(crate::report::stop_in_words(stop));
+        let park = Edit::moving(Lane::Backlog, Some(Outcome::Unfinished))
+            .saying(format!("unfinished: {}", text::clip(why, 2_000)));
+        self.release(&park)?;
+        for ticket in self.items_in(Lane::Todo)? {
+            self.try_apply(&ticket.key, park.clone().only_from(Lane::Todo))?;
+        }
+        if self.progress.branch.is_none() {
+            return Ok(());
+        }
+        let sides = self.host.side_branches()?;
+        for ticket in self.host.items()? {
+            let suffix = suffix(&ticket.key);
+            if !sides.contains(&suffix) || ticket.outcome == Some(Outcome::Stuck) {
+                continue;
+            }
+            self.host.close(&suffix)?;
+            let work = self.host.tip(Branch::Side(&suffix))?;
+            let work = Record::load(self.host, &ticket.key)?.commit.or(work);
+            if work.map_or(Ok(false), |commit| self.contains(&commit))? {
+                self.host.delete(&suffix)?;
+            }
+        }
+        if self.host.tip(Branch::Run)?.is_some() { self.sync_worktree() } else { Ok(()) }
+    }
+
+    fn file_report(&mut self, report: &Report) -> Result<()> {
+        let cut_short = matches!(report.stop, Stop::Aborted | Stop::Blocked);
+        let has_commits = report.tickets.iter().any(|ticket| ticket.commit.is_some());
+        self.progress.ended = Some(report.stop);
+        self.progress.offer_open = self.job.options.approve && has_commits && !cut_short;
+        let position = match report.stop {
+            Stop::Done if report.problems.is_empty() => (Lane::Done, None),
+            Stop::Done => (Lane::Backlog, Some(Outcome::Failed)),
+            Stop::Blocked => (Lane::Backlog, Some(Outcome::Blocked)),
+            _ if self.progress.stage == Stage::Declined => {
+                (Lane::Canceled, Some(Outcome::Canceled))
+            }
+            _ => (Lane::Backlog, Some(Outcome::Unfinished)),
+        };
+        let state = Some(self.progress.document()?);
+        let edit = Edit { position: Some(position), state, ..Edit::default() };
+        self.host.apply(&self.key, edit.saying(text::clip(&report.text, 200_000)))?;
+        if let Err(error) = self.host.notify(&report.text) {
+            self.host.say(&format!("the report was not sent: {}", error.message()));
+        }
+        Ok(())
+    }
+
+    fn offer_branch(&mut self, report: &mut Report) -> Result<()> {
+        let (key, branch) = (&self.key, report.branch.clone().unwrap_or_default());
+        let landed = report.tickets.iter().filter(|ticket| ticket.commit.is_some()).count();
+        let summary = format!(
+            "{branch} has {} of {}.{}",
+            text::count(landed, "commit"),
+            text::count(report.tickets.len(), "ticket"),
+            text::bullets(&report.problems),
+        );
+        let offer = Offer { summary: &summary, title: &self.title(), body: &report.text };
+        let remark = match self.tip().and_then(|_| self.host.offer(offer)) {
+            Ok(Some(fate)) => self.record_fate(&branch, fate)?,
+            Ok(None) => {
+                report.stop = Stop::Waiting;
+                format!(
+                    "Waiting to hear what becomes of {branch}: \
+                     `deepwork finish {key} merge`, or `pr`, `keep` or `discard`."
+                )
+            }
+            Err(_) if self.host.stop_requested() => format!("Kept {branch}."),
+            Err(error @ Error::Stopped(_)) => return Err(error),
+            Err(error) => {
+                report.problems.push(error.message().to_owned());
+                format!("Nothing was changed: {}", error.message())
+            }
+        };
+        report.text = format!("{}\n{remark}\n", report.text);
+        Ok(())
+    }
+
+    fn record_fate(&mut self, branch: &str, fate: Fate) -> Result<String> {
+        let (remark, gone) = match fate {
+            Fate::Merged(commit) => {
+                let how = format!("merged as {}", text::short(&commit));
+                (format!("{branch} was {how}."), Some(how))
+            }
+            Fate::Discarded => (format!("{branch} was discarded."), Some("discarded".to_owned())),
+            Fate::Published(address) => (format!("{branch} was pushed: {address}"), None),
+            Fate::Kept => (format!("{branch} is kept."), None),
+        };
+        self.progress.gone = gone;
+        self.progress.offer_open = false;
+        let state = Some(self.progress.document()?);
+        self.host.apply(&self.key, Edit { state, ..Edit::default() }.saying(&remark))?;
+        Ok(remark)
+    }
+}

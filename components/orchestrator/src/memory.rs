@@ -1,0 +1,165 @@
+//! What a run keeps in its state scope, beside what the board and git show.
+
+use deepwork_sdk::Result;
+use deepwork_sdk::documents::{ExtraFile, LooseEnd, NewItem};
+use deepwork_sdk::jobs::{Decision, Gate, Outcome, Question, Stop, SuiteReport, TicketReport};
+use deepwork_sdk::options::Flow;
+use deepwork_sdk::plan::{Card, Commands};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::effects::Host;
+
+/// How far the plan has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    #[default]
+    Unplanned,
+    Unapproved,
+    Approved,
+    Declined,
+}
+
+/// Changes to the board that take many writes. They are stored first, so that a crash leaves
+/// none half made.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Draft {
+    /// Each replaces the ticket whose id or key is its id, or else is a new one.
+    pub cards: Vec<Card>,
+    /// The ids of the cards that go to `backlog`, since the run has its fill of tickets.
+    pub surplus: Vec<String>,
+    /// The keys of the tickets to cancel.
+    pub dropped: Vec<String>,
+}
+
+/// The run as a whole.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub stage: Stage,
+    /// `Auto` until there is a plan.
+    pub flow: Flow,
+    pub design: String,
+    pub commands: Commands,
+    /// The design question that waits for its answer.
+    pub question: Option<Question>,
+    pub decisions: Vec<Decision>,
+    pub draft: Option<Draft>,
+    pub replans_seen: u64,
+
+    /// The run branch, once it exists.
+    pub branch: Option<String>,
+    /// The commit that the run's worktree was last made to match.
+    pub synced: String,
+    pub baseline: Option<SuiteReport>,
+    /// The latest run of the suite since the baseline, and its commit.
+    pub suite: Option<(String, SuiteReport)>,
+    /// What fails there, on a second try too, and did not in the baseline.
+    pub failing: Vec<String>,
+    pub flaky: Vec<String>,
+    /// Each `Fix:` ticket's title, and the failures that it must mend.
+    pub fixes: Vec<(String, Vec<String>)>,
+
+    /// The number of the latest round.
+    pub round: u32,
+    pub critic_due: bool,
+    /// What the critic said.
+    pub review: Vec<String>,
+    /// The titles of the subtasks that the goal does not need.
+    pub loose_ends: Vec<String>,
+    pub plan_changes: Vec<String>,
+
+    /// Why the run ended, from its report until more work starts.
+    pub ended: Option<Stop>,
+    /// Whether the user has yet to say what becomes of the branch.
+    pub offer_open: bool,
+    /// How the branch went, if the user had it merged or discarded.
+    pub gone: Option<String>,
+}
+
+impl Progress {
+    const NAME: &str = "run";
+
+    pub fn load(host: &dyn Host) -> Result<Self> {
+        host.load(Self::NAME)?
+            .map_or_else(|| Ok(Self::default()), |json| Ok(serde_json::from_str(&json)?))
+    }
+
+    /// Its state document's name and content.
+    pub fn document(&self) -> Result<(String, String)> {
+        Ok((Self::NAME.to_owned(), serde_json::to_string(self)?))
+    }
+
+    /// The failures that the ticket with this title must mend, if the run filed it for them.
+    pub fn fixed_by(&self, title: &str) -> Option<&[String]> {
+        self.fixes.iter().rfind(|(filed, _)| filed == title).map(|(_, failures)| &**failures)
+    }
+}
+
+/// One ticket. The run's own holds what the critic found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// How often a lead was started for it, and in which round last.
+    pub dispatches: u32,
+    pub round: u32,
+    /// The card as the latest lead got it, until that lead's ending is settled.
+    pub dispatched_card: Option<String>,
+    /// The commit that the latest lead built on.
+    pub base: Option<String>,
+    /// The commit that the run branch was about to be moved to.
+    pub landing: Option<String>,
+    /// Its commit on the run branch.
+    pub commit: Option<String>,
+    /// The branch with work that no longer applies.
+    pub earlier_work: Option<String>,
+    /// The assignee that was told which tier it gets.
+    pub told_assignee: String,
+
+    pub outcome: Option<Outcome>,
+    pub gate: Option<Gate>,
+    pub reasons: Vec<String>,
+    pub question: String,
+    pub summary: String,
+    pub result: Value,
+    pub extra_files: Vec<ExtraFile>,
+    /// What it found, until that is on the board.
+    pub new_items: Vec<NewItem>,
+    pub loose_ends: Vec<LooseEnd>,
+}
+
+impl Record {
+    pub fn load(host: &dyn Host, key: &str) -> Result<Self> {
+        let json = host.load(&format!("ticket.{key}"))?;
+        json.map_or_else(|| Ok(Self::default()), |json| Ok(serde_json::from_str(&json)?))
+    }
+
+    /// Its state document's name and content.
+    pub fn document(&self, key: &str) -> Result<(String, String)> {
+        Ok((format!("ticket.{key}"), serde_json::to_string(self)?))
+    }
+
+    pub fn save(&self, host: &dyn Host, key: &str) -> Result<()> {
+        let (name, json) = self.document(key)?;
+        host.store(&name, &json)
+    }
+
+    /// The state document in which the host keeps the latest lead's ending.
+    pub fn ending_name(&self, key: &str) -> String {
+        format!("ending.{key}.{}", self.dispatches)
+    }
+
+    pub fn absorb(&mut self, report: TicketReport) {
+        self.outcome = Some(report.outcome);
+        self.gate = report.gate;
+        self.reasons = report.reasons;
+        self.question = report.question;
+        self.summary = report.summary;
+        self.result = report.result;
+        self.extra_files = report.extra_files;
+        self.new_items.extend(report.new_items);
+        self.loose_ends.extend(report.loose_ends);
+    }
+}

@@ -1,0 +1,83 @@
+//! Takes up a run where its last owner left it, and lets go of tickets that were cut short.
+
+use deepwork_sdk::Result;
+use deepwork_sdk::jobs::{Outcome, Stop};
+
+use crate::effects::{Edit, Lane};
+use crate::filing::card_of;
+use crate::memory::{Record, Stage};
+use crate::run::Run;
+
+impl Run<'_> {
+    /// Makes the board true again. Returns why the run ended, if all that is left is to finish it.
+    pub fn take_up(&mut self) -> Result<Option<Stop>> {
+        if let Some(stop) = self.progress.ended
+            && self.is_over(stop)?
+        {
+            return Ok(Some(stop));
+        }
+        if self.progress.branch.is_some() {
+            self.tip()?;
+        }
+        if self.progress.stage == Stage::Declined && self.progress.ended.is_some() {
+            self.progress.stage = Stage::Unapproved;
+        }
+        if self.progress.ended.take().is_some() {
+            self.progress.offer_open = false;
+            self.save()?;
+        }
+        self.show_as_running()?;
+        if !self.job.resumed {
+            return Ok(None);
+        }
+        let requeue = Edit::moving(Lane::Todo, None);
+        self.release(
+            &requeue.clone().saying("re-queued: the run was resumed while it was in progress"),
+        )?;
+        if self.job.finish_only {
+            return Ok(Some(if self.all_done()? { Stop::Done } else { Stop::Dry }));
+        }
+        for ticket in self.items_in(Lane::Backlog)? {
+            if ticket.outcome == Some(Outcome::Unfinished) {
+                let edit = requeue.clone().only_from(Lane::Backlog);
+                self.try_apply(&ticket.key, edit.saying("re-queued: the run was resumed"))?;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a run that ended for `stop` is resumed only for its report or its branch.
+    fn is_over(&self, stop: Stop) -> Result<bool> {
+        if self.job.finish_only {
+            return Ok(true);
+        }
+        let items = self.host.items()?;
+        let queued =
+            items.iter().any(|item| item.is_in(Lane::Todo) || item.is_in(Lane::InProgress));
+        let steered = queued || !self.host.replans(self.progress.replans_seen)?.is_empty();
+        let topped_up = stop == Stop::OverBudget && !self.over_budget()?;
+        let settled = self.progress.gone.is_some() || self.progress.stage == Stage::Declined;
+        Ok(!steered && (settled || stop == Stop::Done || self.progress.offer_open && !topped_up))
+    }
+
+    /// Deals with every ticket in progress, whose lead is gone. One that has landed is done. The
+    /// work of any other goes on its branch, and it gets `edit`.
+    pub fn release(&self, edit: &Edit) -> Result<()> {
+        let mut cut_short = Vec::new();
+        for ticket in self.items_in(Lane::InProgress)? {
+            let record = Record::load(self.host, &ticket.key)?;
+            match self.landed_commit(&record)? {
+                Some(commit) => self.mark_landed(&ticket, record, commit)?,
+                None => cut_short.push((card_of(&ticket).files, ticket.key, record.base.is_some())),
+            }
+        }
+        while let Some((_, key, has_worktree)) = cut_short.pop() {
+            if has_worktree && self.shares_worktree() && self.tip().is_ok() {
+                let others = cut_short.iter().flat_map(|(files, ..)| files.iter().cloned());
+                self.set_aside(&key, &others.collect::<Vec<_>>())?;
+            }
+            self.try_apply(&key, edit.clone().only_from(Lane::InProgress))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,234 @@
+//! Finds the tickets that are ready, and starts their leads.
+
+use deepwork_sdk::Result;
+use deepwork_sdk::card::CardError;
+use deepwork_sdk::jobs::{Input, LeadJob, Outcome, TicketJob, TicketReport};
+use deepwork_sdk::plan::{Card, Kind, Tier};
+use serde_json::Value;
+
+use super::{Flight, Round, sharing};
+use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Place, Role, Spawn, Ticket};
+use crate::filing::{Special, assigned_tier, card_of};
+use crate::memory::Record;
+use crate::workspace::suffix;
+
+/// How a ticket's dependencies stand.
+enum Readiness {
+    Ready(Vec<Input>),
+    /// One of them runs in a later round.
+    Later,
+    Blocked(String),
+}
+
+impl Round<'_, '_> {
+    pub(super) fn fill_slots(&mut self) -> Result<()> {
+        while self.has_free_slot() {
+            match self.next().map(str::to_owned) {
+                Some(key) if self.run.interruption()?.is_none() => self.consider(&key)?,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// With nothing under way and nothing ready, tickets wait for each other.
+    pub(super) fn block_cycle(&mut self) -> Result<()> {
+        // A person may have mended it since the cards were read.
+        for key in self.queue.waiting().map(str::to_owned).collect::<Vec<_>>() {
+            self.read_again(&key)?;
+        }
+        let Some(cycle) = self.queue.cycle() else { return Ok(()) };
+        let cause = format!("its dependencies form a cycle: {} → {}", cycle.join(" → "), cycle[0]);
+        cycle.iter().try_for_each(|key| self.block(key, cause.clone()))
+    }
+
+    fn next(&self) -> Option<&str> {
+        let one_folder = self.run.shares_worktree() || !self.run.is_dev();
+        let writes = |card: &Card| one_folder && card.tier == Tier::Impl;
+        self.queue.next(&|card| {
+            let clashes =
+                |flight: &Flight| writes(&flight.card) && sharing::clash(card, &flight.card);
+            !writes(card) || !self.flights().any(clashes)
+        })
+    }
+
+    /// The ticket as it is now, unless a person has moved or deleted it.
+    fn read_again(&mut self, key: &str) -> Result<Option<Ticket>> {
+        let ticket = self.run.host.ticket(key)?.filter(|ticket| ticket.is_in(Lane::Todo));
+        match &ticket {
+            Some(ticket) => self.queue.update(ticket),
+            None => self.queue.settle(key),
+        }
+        Ok(ticket)
+    }
+
+    fn consider(&mut self, key: &str) -> Result<()> {
+        let Some(ticket) = self.read_again(key)?.filter(|_| self.next() == Some(key)) else {
+            return Ok(());
+        };
+        let record = Record::load(self.run.host, key)?;
+        if let Some(commit) = self.run.landed_commit(&record)? {
+            self.queue.settle(key);
+            self.tally.done += 1;
+            return self.run.mark_landed(&ticket, record, commit);
+        }
+        let card = match self.read_card(&ticket) {
+            Ok(card) => card,
+            Err(error) => return self.block(key, error.to_string()),
+        };
+        match self.readiness(&card)? {
+            Readiness::Ready(inputs) => {
+                self.start(&ticket, Flight { key: key.into(), card, record }, inputs)
+            }
+            Readiness::Blocked(cause) => self.block(key, cause),
+            Readiness::Later => {
+                self.queue.settle(key);
+                Ok(())
+            }
+        }
+    }
+
+    fn read_card(&self, ticket: &Ticket) -> Result<Card, CardError> {
+        let card = card_of(ticket);
+        let parse = if self.commits(&card) { Card::parse_dev } else { Card::parse };
+        parse(&ticket.title, &ticket.description).map(|_| card)
+    }
+
+    /// Whether the ticket ends in a commit.
+    fn commits(&self, card: &Card) -> bool {
+        self.run.is_dev() && card.tier == Tier::Impl
+    }
+
+    fn readiness(&self, card: &Card) -> Result<Readiness> {
+        let (mut inputs, mut later) = (Vec::new(), false);
+        for name in &card.depends_on {
+            let fault = match self.run.host.ticket(name)?.filter(|ticket| !ticket.deleted) {
+                None => "missing",
+                Some(ticket) if ticket.lane == Lane::Done => {
+                    inputs.push(self.run.input(&ticket)?);
+                    continue;
+                }
+                Some(ticket) if ticket.lane == Lane::Canceled => "canceled",
+                Some(ticket) if ticket.parent != self.run.key => {
+                    "not done, and no part of this run"
+                }
+                Some(ticket) if ticket.lane == Lane::Backlog => "parked",
+                Some(_) => {
+                    later = true;
+                    continue;
+                }
+            };
+            return Ok(Readiness::Blocked(format!("it depends on {name}, which is {fault}")));
+        }
+        Ok(if later { Readiness::Later } else { Readiness::Ready(inputs) })
+    }
+
+    fn start(&mut self, ticket: &Ticket, mut flight: Flight, inputs: Vec<Input>) -> Result<()> {
+        let proof = self.earlier_proof(ticket, &flight.record)?;
+        let mut edit = Edit::moving(Lane::InProgress, None).only_from(Lane::Todo);
+        let record = &mut flight.record;
+        if assigned_tier(&ticket.assignee).is_none() && record.told_assignee != ticket.assignee {
+            record.told_assignee.clone_from(&ticket.assignee);
+            let (assignee, tier) = (&ticket.assignee, flight.card.tier.name());
+            edit = edit.saying(format!(
+                "the assignee \"{assignee}\" is no tier, so this ticket gets the {tier} tier, which fits its card"
+            ));
+        }
+        if proof.is_none() {
+            record.dispatches += 1;
+            record.dispatched_card = Some(ticket.description.clone());
+            record.base = self.commits(&flight.card).then(|| self.run.tip()).transpose()?;
+        }
+        let edit =
+            Edit { state: Some(record.document(&flight.key)?), pending: Some(false), ..edit };
+        if !self.run.try_apply(&flight.key, edit)? {
+            self.queue.settle(&flight.key);
+            return Ok(());
+        }
+        self.queue.start(&flight.key);
+        if let Some(ending) = proof {
+            self.settle(flight, ending)?;
+            return self.advance_landings();
+        }
+        self.run.host.say(&format!("{} started: {}", flight.key, ticket.title));
+        match self.spawn_lead(&mut flight, inputs) {
+            Ok(child) => {
+                self.working.push((child, flight));
+                Ok(())
+            }
+            Err(error) => self.settle(flight, Ending::Failed(error.message().to_owned())),
+        }
+    }
+
+    /// The ending of a lead that proved this very card, just before the run was cut short.
+    fn earlier_proof(&self, ticket: &Ticket, record: &Record) -> Result<Option<Ending>> {
+        if record.dispatched_card.as_ref() != Some(&ticket.description) {
+            return Ok(None);
+        }
+        let Some(ending) = self.run.host.load(&record.ending_name(&ticket.key))? else {
+            return Ok(None);
+        };
+        let json = serde_json::from_str::<Value>(&ending)?["returned"].to_string();
+        let proved = serde_json::from_str(&json).is_ok_and(|report: TicketReport| {
+            matches!(report.outcome, Outcome::Verified | Outcome::Accepted)
+        });
+        Ok(proved.then_some(Ending::Returned(json)))
+    }
+
+    fn spawn_lead(&self, flight: &mut Flight, inputs: Vec<Input>) -> Result<ChildId> {
+        let run = &*self.run;
+        if let Some(base) = flight.record.base.clone() {
+            run.set_out(&flight.key, &flight.card.files, &mut flight.record, &base)?;
+        }
+        flight.record.round = run.progress.round;
+        let suffix = suffix(&flight.key);
+        let reads_branch = run.is_dev() && flight.record.base.is_none();
+        let tip = reads_branch.then(|| run.tip()).transpose()?;
+        let place = match &tip {
+            Some(tip) => Place::Checkout(tip),
+            None if run.shares_worktree() => Place::Worktree(Branch::Run),
+            None if run.is_dev() => Place::Worktree(Branch::Side(&suffix)),
+            None => Place::Folder,
+        };
+        let job =
+            serde_json::to_string(&LeadJob::Ticket(Box::new(self.ticket_job(flight, inputs))))?;
+        run.host.spawn(Spawn {
+            read_only: flight.card.tier == Tier::Worker,
+            deadline_ms: Some(self.deadline_ms(&flight.card)),
+            record_as: Some(flight.record.ending_name(&flight.key)),
+            ..Spawn::new(Role::Lead, job, &flight.key, place)
+        })
+    }
+
+    fn ticket_job(&self, Flight { key, card, record }: &Flight, inputs: Vec<Input>) -> TicketJob {
+        let (job, progress) = (&self.run.job, &self.run.progress);
+        let shares = self.run.shares_worktree();
+        let was_rejected = matches!(record.outcome, Some(Outcome::Failed | Outcome::Unverified));
+        TicketJob {
+            goal: job.goal.clone(),
+            design: progress.design.clone(),
+            flow: progress.flow,
+            tier: card.tier,
+            options: job.options.clone(),
+            commands: progress.commands.clone(),
+            round: progress.round.max(1),
+            base: record.base.clone(),
+            reasons: if was_rejected { record.reasons.clone() } else { Vec::new() },
+            earlier_work: record.earlier_work.clone(),
+            others_files: if shares { self.queue.files_but(key) } else { Vec::new() },
+            inputs,
+            fixes: progress.fixed_by(&card.title).map(<[_]>::to_vec),
+        }
+    }
+
+    /// Phases × attempts × (`deadline_min` + 2).
+    pub(super) fn deadline_ms(&self, card: &Card) -> u64 {
+        let options = &self.run.job.options;
+        let tests_then_code = self.commits(card) && card.kind == Kind::Feature;
+        let checked = options.verify && !Special::Discover.names(&card.title);
+        let phases = 1 + u32::from(tests_then_code) + u32::from(checked);
+        let minutes =
+            f64::from(phases) * f64::from(options.attempts) * (options.deadline_min + 2.0);
+        (minutes * 60_000.0) as u64
+    }
+}

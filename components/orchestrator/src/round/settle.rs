@@ -1,0 +1,130 @@
+//! What becomes of a ticket when its lead has ended.
+
+use deepwork_sdk::Result;
+use deepwork_sdk::jobs::{Outcome, TicketReport};
+
+use super::landing::Candidate;
+use super::{Flight, Round};
+use crate::effects::{Edit, Ending, Lane};
+use crate::filing::Special;
+use crate::memory::Record;
+use crate::run::answer;
+use crate::text;
+
+impl Round<'_, '_> {
+    pub(super) fn settle(&mut self, mut flight: Flight, ending: Ending) -> Result<()> {
+        let unanswered = match ending {
+            Ending::Stuck => Outcome::Stuck,
+            Ending::Stopped => Outcome::Unfinished,
+            _ => Outcome::Failed,
+        };
+        let mut report = answer(ending).unwrap_or_else(|cause| TicketReport {
+            outcome: unanswered,
+            reasons: vec![format!("the lead gave no result: {cause}")],
+            ..TicketReport::default()
+        });
+        if let Some(cause) = report.halted.take() {
+            self.run.halted.get_or_insert(cause);
+            report.outcome = Outcome::Unfinished;
+        }
+        // It stays in progress, to be parked with all else that the run's end cuts short.
+        let interrupted = report.outcome == Outcome::Failed && self.run.host.stop_requested();
+        if interrupted || report.outcome == Outcome::Unfinished && self.run.must_stop() {
+            return Ok(());
+        }
+        let (outcome, commit) = (report.outcome, report.commit.take());
+        flight.record.absorb(report);
+        match (outcome, flight.record.base.clone(), commit) {
+            (Outcome::Verified | Outcome::Accepted, None, _) => self.complete(flight, outcome),
+            (Outcome::Verified | Outcome::Accepted, Some(base), Some(commit)) => {
+                self.landing.push_back(Candidate::new(flight, base, commit));
+                Ok(())
+            }
+            (Outcome::Verified | Outcome::Accepted, Some(_), None) => {
+                self.reject_landing(flight, vec!["the lead gave no commit to land".into()])
+            }
+            _ => self.park(flight, outcome),
+        }
+    }
+
+    /// A ticket with no commit is done as soon as it is checked.
+    fn complete(&mut self, flight: Flight, outcome: Outcome) -> Result<()> {
+        let summary = text::clip(flight.record.summary.trim(), 4_000);
+        let remark = format!("{}: {summary}", text::word(&outcome));
+        let edit =
+            Edit::moving(Lane::Done, Some(outcome)).saying(remark.trim_end_matches([':', ' ']));
+        if self.conclude(flight, edit)? {
+            self.tally.done += 1;
+        }
+        Ok(())
+    }
+
+    /// Queues a failed ticket for the next round, or leaves one to a person. Its work is kept.
+    pub(super) fn park(&mut self, flight: Flight, outcome: Outcome) -> Result<()> {
+        if outcome != Outcome::Stuck {
+            self.set_aside(&flight)?;
+        }
+        let once_only = Special::Synthesize.names(&flight.card.title);
+        let retries = outcome == Outcome::Failed && !self.last && !once_only;
+        let (lane, next) =
+            if retries { (Lane::Todo, ", to be tried again") } else { (Lane::Backlog, "") };
+        let record = &flight.record;
+        let gate =
+            record.gate.map(|gate| format!(" at `{}`", text::word(&gate))).unwrap_or_default();
+        let asked = Some(&record.question)
+            .filter(|text| !text.is_empty() && !record.reasons.contains(text));
+        let reasons: Vec<_> = asked.into_iter().chain(&record.reasons).cloned().collect();
+        let remark = format!("{}{gate}{next}{}", text::word(&outcome), text::bullets(&reasons));
+        if self.conclude(flight, Edit::moving(lane, Some(outcome)).saying(remark))? {
+            *(if retries { &mut self.tally.retried } else { &mut self.tally.parked }) += 1;
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_aside(&self, flight: &Flight) -> Result<()> {
+        if flight.record.base.is_none() {
+            return Ok(());
+        }
+        let others: Vec<_> = self.flights().flat_map(|other| other.card.files.clone()).collect();
+        self.run.set_aside(&flight.key, &others)
+    }
+
+    /// Stores the ticket's move and its result at once. Returns false, and leaves the ticket where
+    /// it is, if a person has moved or deleted it.
+    pub(super) fn conclude(&mut self, flight: Flight, edit: Edit) -> Result<bool> {
+        let Flight { key, mut record, .. } = flight;
+        record.dispatched_card = None;
+        self.queue.settle(&key);
+        let remark = edit.comments.concat().replacen("\n- ", ": ", 1);
+        let edit = Edit { state: Some(record.document(&key)?), ..edit.only_from(Lane::InProgress) };
+        let applied = self.run.try_apply(&key, edit)?;
+        if applied {
+            let first_line = remark.lines().next().unwrap_or_default();
+            self.run.host.say(&format!("{key} {}", text::line(first_line, 200)));
+        } else {
+            record.save(self.run.host, &key)?;
+            self.run.host.say(&format!("{key} was moved or deleted meanwhile, and is left so"));
+        }
+        Ok(applied)
+    }
+
+    /// Parks a ticket that cannot start.
+    pub(super) fn block(&mut self, key: &str, cause: String) -> Result<()> {
+        self.queue.settle(key);
+        let remark = format!("blocked: {cause}");
+        let record = Record {
+            outcome: Some(Outcome::Blocked),
+            gate: None,
+            reasons: vec![cause],
+            question: String::new(),
+            ..Record::load(self.run.host, key)?
+        };
+        let edit =
+            Edit::moving(Lane::Backlog, record.outcome).only_from(Lane::Todo).saying(&remark);
+        if self.run.try_apply(key, Edit { state: Some(record.document(key)?), ..edit })? {
+            self.run.host.say(&format!("{key} {remark}"));
+            self.tally.parked += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! Small pieces of the text that people read.
+
+use deepwork_sdk::jobs::Cost;
+use serde::Serialize;
+
+use crate::effects::Lane;
+
+/// A value's name in documents, such as `out_of_rounds`.
+pub fn word(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
+}
+
+pub fn lane_name(lane: Lane) -> &'static str {
+    match lane {
+        Lane::Backlog => "backlog",
+        Lane::Todo => "todo",
+        Lane::InProgress => "in_progress",
+        Lane::Done => "done",
+        Lane::Canceled => "canceled",
+    }
+}
+
+/// At most `limit` characters, with a mark where more were left out.
+pub fn clip(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end()),
+        None => text.to_owned(),
+    }
+}
+
+/// Any text as one line of at most `limit` characters.
+pub fn line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    clip(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), limit)
+}
+
+/// Any text as a ticket's title.
+pub fn title(text: &str) -> String {
+    line(text, 200)
+}
+
+/// Whether two titles name the same work.
+pub fn same_title(one: &str, other: &str) -> bool {
+    folded(one).eq(folded(other))
+}
+
+fn folded(title: &str) -> impl Iterator<Item = char> {
+    let title = title.trim_end().trim_end_matches('.');
+    title.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase)
+}
+
+/// Each item on a line of its own, for the end of a comment.
+pub fn bullets(items: &[String]) -> String {
+    let bullet = |item: &String| format!("\n- {}", clip(item.trim(), 2_000).replace('\n', "\n  "));
+    items.iter().take(20).map(bullet).collect()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The 7 of `KAN-7`.
+pub fn key_number(key: &str) -> u64 {
+    key.rsplit('-').next().and_then(|digits| digits.parse().ok()).unwrap_or_default()
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..10).unwrap_or(commit)
+}
+
+pub fn cost(cost: Cost) -> String {
+    // Rounded down, since it is a lower bound.
+    let cents = (cost.usd * 100.0 + 1e-6) as u64;
+    let mark = if cost.complete { "" } else { " (incomplete)" };
+    format!("≥ ${}.{:02}{mark}", cents / 100, cents % 100)
+}

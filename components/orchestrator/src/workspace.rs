@@ -1,0 +1,162 @@
+//! The branches and worktrees that tickets work in. No step here drops work: it is on a branch
+//! before any file is removed or overwritten.
+
+use deepwork_sdk::options::Isolation;
+use deepwork_sdk::{Error, Result};
+
+use crate::effects::{Branch, Picked};
+use crate::memory::Record;
+use crate::round::sharing::covers;
+use crate::run::Run;
+
+/// What follows the run branch's name in a ticket's.
+pub fn suffix(key: &str) -> String {
+    key.to_ascii_lowercase()
+}
+
+impl Run<'_> {
+    /// Whether tickets work in the run's own worktree.
+    pub fn shares_worktree(&self) -> bool {
+        self.is_dev() && self.job.options.isolation == Isolation::Shared
+    }
+
+    /// Where the run branch points.
+    pub fn tip(&self) -> Result<String> {
+        self.host.tip(Branch::Run)?.ok_or_else(|| {
+            let name = self.progress.branch.as_deref().unwrap_or_default();
+            Error::NotFound(match &self.progress.gone {
+                Some(how) => format!("the branch {name} was {how}; start a new run"),
+                None => format!(
+                    "the branch {name} is missing; bring it back with `git branch {name} COMMIT` \
+                     (it last had {}), or start a new run",
+                    self.progress.synced
+                ),
+            })
+        })
+    }
+
+    pub fn side_name(&self, suffix: &str) -> String {
+        format!("{}-{suffix}", self.progress.branch.as_deref().unwrap_or_default())
+    }
+
+    /// Whether the run branch holds `commit`.
+    pub fn contains(&self, commit: &str) -> Result<bool> {
+        let Some(tip) = self.host.tip(Branch::Run)? else { return Ok(false) };
+        match self.host.merge_base(commit, &tip) {
+            Err(Error::NotFound(_)) => Ok(false),
+            base => Ok(base? == commit),
+        }
+    }
+
+    /// Gets a ticket's worktree ready on `tip`, with its earlier work where that still applies.
+    pub fn set_out(
+        &self,
+        key: &str,
+        files: &[String],
+        record: &mut Record,
+        tip: &str,
+    ) -> Result<()> {
+        let suffix = suffix(key);
+        let side = Branch::Side(&suffix);
+        let work = self.rebase(key, record, tip)?;
+        match (work, self.shares_worktree()) {
+            (None, false) => self.host.move_to(side, None, tip),
+            (Some(work), true) => {
+                let mut paths = self.host.changed_paths(tip, &work)?;
+                paths.retain(|path| covers(files, path));
+                self.restore(&work, &paths)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Moves a ticket's branch, if it has one, onto `tip`, and returns where it points then.
+    fn rebase(&self, key: &str, record: &mut Record, tip: &str) -> Result<Option<String>> {
+        let suffix = suffix(key);
+        let side = Branch::Side(&suffix);
+        if self.host.tip(side)?.is_some() {
+            self.host.close(&suffix)?;
+        }
+        let Some(old) = self.host.tip(side)? else { return Ok(None) };
+        let base = self.host.merge_base(&old, tip)?;
+        if base == tip {
+            return Ok(Some(old));
+        }
+        let picked = if base == old {
+            Picked::Clean(tip.into())
+        } else {
+            self.host.pick(&base, &old, tip)?
+        };
+        let new = match picked {
+            Picked::Clean(commit) => commit,
+            Picked::Conflicts(_) => {
+                record.earlier_work =
+                    Some(self.keep(&format!("{suffix}-r"), record.round, &old)?);
+                record.save(self.host, key)?;
+                tip.to_owned()
+            }
+        };
+        self.host.move_to(side, Some(&old), &new)?;
+        Ok(Some(new))
+    }
+
+    /// Puts the work of a ticket that did not land on its branch, and frees its worktree.
+    /// In a shared worktree, the paths that `others` cover belong to tickets that go on.
+    pub fn set_aside(&self, key: &str, others: &[String]) -> Result<()> {
+        let suffix = suffix(key);
+        let side = Branch::Side(&suffix);
+        let old = self.host.tip(side)?;
+        if !self.shares_worktree() {
+            return if old.is_some() { self.host.close(&suffix) } else { Ok(()) };
+        }
+        let (tip, message) = (self.tip()?, format!("Keep the unfinished work of {key}"));
+        let snapshot = self.host.snapshot(&tip, &message)?;
+        let mut paths = self.host.changed_paths(&tip, &snapshot)?;
+        paths.retain(|path| !covers(others, path));
+        if !paths.is_empty() {
+            let work =
+                self.host.compose(old.as_ref().unwrap_or(&tip), &snapshot, &paths, &message)?;
+            self.host.move_to(side, old.as_deref(), &work)?;
+        }
+        self.restore(&tip, &paths)
+    }
+
+    /// Makes `paths` of the run's worktree what they are in `commit`.
+    pub fn restore(&self, commit: &str, paths: &[String]) -> Result<()> {
+        if paths.is_empty() { Ok(()) } else { self.host.restore(commit, paths) }
+    }
+
+    /// Brings the run's worktree up to the run branch. Changes that are neither's, such as a
+    /// person's, go on a branch of their own.
+    pub fn sync_worktree(&mut self) -> Result<()> {
+        if self.progress.branch.is_none() {
+            return Ok(());
+        }
+        let tip = self.tip()?;
+        if tip == self.progress.synced && !self.shares_worktree() {
+            return Ok(());
+        }
+        let snapshot = self.host.snapshot(&self.progress.synced, "Keep uncommitted changes")?;
+        let unlike_tip = self.host.changed_paths(&tip, &snapshot)?;
+        let edited = self.host.changed_paths(&self.progress.synced, &snapshot)?;
+        if edited.iter().any(|path| unlike_tip.binary_search(path).is_ok()) {
+            let name = self.keep("uncommitted-", 1, &snapshot)?;
+            self.host.say(&format!("uncommitted changes in the run's worktree are kept on {name}"));
+        }
+        self.host.reset(&tip)?;
+        self.progress.synced = tip;
+        self.save()
+    }
+
+    /// Points the first free branch `<stem><number>` at `commit`, and returns its name.
+    fn keep(&self, stem: &str, mut number: u32, commit: &str) -> Result<String> {
+        loop {
+            let suffix = format!("{stem}{number}");
+            match self.host.tip(Branch::Side(&suffix))? {
+                Some(other) if other != commit => number += 1,
+                Some(_) => return Ok(self.side_name(&suffix)),
+                None => self.host.move_to(Branch::Side(&suffix), None, commit)?,
+            }
+        }
+    }
+}

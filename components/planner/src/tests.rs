@@ -1,0 +1,64 @@
+use std::cell::RefCell;
+
+use serde_json::json;
+
+use super::*;
+
+/// An agent that hands in these documents in turn, and a check that refuses the key `bad`.
+struct Scripted {
+    documents: Vec<Value>,
+    prompts: RefCell<Vec<String>>,
+}
+
+impl Host for Scripted {
+    fn ask(&self, prompt: &str, _round: u32, attempt: u32) -> Result<String> {
+        self.prompts.borrow_mut().push(prompt.to_owned());
+        Ok(self.documents[attempt as usize - 1].to_string())
+    }
+
+    fn check(&self, plan: &str, _known: &[String]) -> Result<String, Vec<String>> {
+        if plan.contains("\"bad\"") {
+            Err(vec!["unknown key `bad`".into()])
+        } else {
+            Ok(plan.into())
+        }
+    }
+}
+
+fn run(job: PlanJob, documents: &[Value]) -> (Result<Value>, Vec<String>) {
+    let host = Scripted { documents: documents.to_vec(), prompts: RefCell::default() };
+    (plan(&host, &PlanJob { goal: "Add slug".into(), ..job }), host.prompts.take())
+}
+
+fn good() -> Value {
+    json!({"ticket": [{"id": "slug", "files": ["a.py"], "test": ["pytest"]}], "usage": {}})
+}
+
+#[test]
+fn an_invalid_plan_goes_back_with_its_faults() {
+    let untested = json!({"ticket": [{"id": "slug", "files": ["a.py"]}]});
+    let (answer, prompts) = run(PlanJob::default(), &[json!({"bad": 1}), untested, good()]);
+    assert_eq!(answer.unwrap(), json!({"goal": "Add slug", "ticket": good()["ticket"]}));
+    assert!(prompts[1].contains("unknown key `bad`") && prompts[1].contains(r#"{"bad":1}"#));
+    assert!(prompts[2].contains("ticket `slug` has no `test`"));
+}
+
+#[test]
+fn the_third_invalid_plan_is_the_last() {
+    let (answer, prompts) = run(PlanJob::default(), &vec![json!({"bad": 1}); 4]);
+    assert!(answer.unwrap_err().message().contains("unknown key `bad`"));
+    assert_eq!(prompts.len(), 3);
+}
+
+#[test]
+fn a_question_is_passed_on_only_while_one_may_be_asked() {
+    let question = json!({"question": "Which?", "options": ["a", "b"]});
+    let documents = [question.clone(), good()];
+    let (answer, prompts) = run(PlanJob { questions_left: 1, ..PlanJob::default() }, &documents);
+    assert_eq!(answer.unwrap(), question);
+    assert!(prompts[0].contains("## Or a question"));
+
+    let (answer, prompts) = run(PlanJob::default(), &documents);
+    assert_eq!(answer.unwrap()["ticket"], good()["ticket"]);
+    assert!(!prompts[0].contains("## Or a question"));
+}
