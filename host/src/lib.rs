@@ -12,6 +12,7 @@ pub mod seal;
 // 3. The component runtime.
 
 // 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
+pub mod agent;
 mod des;
 mod fs;
 mod git;

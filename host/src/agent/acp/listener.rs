@@ -1,0 +1,131 @@
+//! What an agent tells and asks its client during a turn.
+
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::UntypedMessage;
+use agent_client_protocol::v1::schema::{
+    ContentBlock, ContentChunk, Cost, PermissionOptionKind, RequestPermissionOutcome,
+    RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
+    SessionNotification, SessionUpdate, ToolCallStatus, Usage as TurnUsage,
+};
+
+use crate::agent::document;
+use crate::agent::journal::{Journal, lock};
+use crate::agent::settings::Tokens;
+use crate::agent::transcript::keep_end;
+use crate::audit::Usage;
+
+#[derive(Clone)]
+pub struct Listener {
+    journal: Journal,
+    heard: Arc<Mutex<Heard>>,
+}
+
+#[derive(Default)]
+struct Heard {
+    /// What it has said in this turn since its last tool call.
+    answer: String,
+    /// The session's cost so far, as it reports it.
+    usd: f64,
+}
+
+impl Listener {
+    pub fn new(journal: Journal) -> Self {
+        Self { journal, heard: Arc::default() }
+    }
+
+    /// Agents send notifications of their own invention, which are ignored.
+    pub fn hear(&self, message: UntypedMessage) {
+        let Ok(SessionNotification { update, .. }) = serde_json::from_value(message.params) else {
+            return;
+        };
+        match update {
+            SessionUpdate::AgentMessageChunk(ContentChunk {
+                content: ContentBlock::Text(chunk),
+                ..
+            }) => {
+                self.journal.output(&chunk.text);
+                let answer = &mut lock(&self.heard).answer;
+                *answer += &chunk.text;
+                if answer.len() > 2 * document::SIZE_LIMIT {
+                    keep_end(answer, document::SIZE_LIMIT);
+                }
+            }
+            SessionUpdate::AgentThoughtChunk(_) => self.journal.trail.activity("thinking"),
+            SessionUpdate::ToolCall(call) => {
+                self.journal.action(&call.title);
+                lock(&self.heard).answer.clear();
+            }
+            SessionUpdate::ToolCallUpdate(call) => match (call.fields.status, call.fields.title) {
+                (Some(ToolCallStatus::Failed), title) => {
+                    self.journal.action(&format!("{} failed", title.as_deref().unwrap_or("that")));
+                }
+                (Some(ToolCallStatus::Completed), Some(title)) => {
+                    self.journal.action(&format!("{title}: done"));
+                }
+                _ => {}
+            },
+            SessionUpdate::UsageUpdate(usage) => {
+                usage.cost.into_iter().for_each(|cost| self.pay(&cost))
+            }
+            _ => {}
+        }
+    }
+
+    fn pay(&self, cost: &Cost) {
+        let mut heard = lock(&self.heard);
+        if cost.currency.eq_ignore_ascii_case("USD") && cost.amount > heard.usd {
+            let usd = cost.amount - std::mem::replace(&mut heard.usd, cost.amount);
+            self.journal.spend(Usage { usd, ..Usage::default() });
+        }
+    }
+
+    /// Books a turn's tokens, which may be missing, or not the `whole` turn's.
+    pub fn count(&self, usage: Option<&TurnUsage>, whole: bool) {
+        // A cost of 0 is what agents report for a model whose price they do not know.
+        let is_paid = lock(&self.heard).usd > 0.0;
+        let tokens = usage.map(tokens).unwrap_or_default();
+        let mut cost = self.journal.cost(tokens, is_paid.then_some(0.0));
+        cost.complete &= is_paid || whole;
+        self.journal.spend(cost);
+    }
+
+    /// The turn's last words. The next turn starts with none.
+    pub fn take_answer(&self) -> String {
+        std::mem::take(&mut lock(&self.heard).answer)
+    }
+}
+
+/// Agents differ on whether `input` holds the cached tokens and `output` the thoughts.
+/// They agree on the total.
+fn tokens(usage: &TurnUsage) -> Tokens {
+    let cache_read = usage.cached_read_tokens.unwrap_or_default();
+    let cache_write = usage.cached_write_tokens.unwrap_or_default();
+    let total = usage.total_tokens.max(usage.input_tokens.saturating_add(usage.output_tokens));
+    let uncached = total.saturating_sub(cache_read).saturating_sub(cache_write);
+    let input = usage.input_tokens.min(uncached.saturating_sub(usage.output_tokens));
+    Tokens { input, cache_read, cache_write, output: uncached - input }
+}
+
+/// Allows everything, once: the sandbox is the guard, and some agents never ask.
+pub fn permit(request: &RequestPermissionRequest) -> RequestPermissionResponse {
+    let of_kind = |kind| request.options.iter().find(|option| option.kind == kind);
+    let option =
+        of_kind(PermissionOptionKind::AllowOnce).or(of_kind(PermissionOptionKind::AllowAlways));
+    RequestPermissionResponse::new(option.map_or(RequestPermissionOutcome::Cancelled, |option| {
+        RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cached_tokens_count_once_whether_or_not_the_input_holds_them() {
+        let expected = Tokens { input: 100, cache_read: 900, cache_write: 0, output: 50 };
+        for input in [100, 1000] {
+            assert_eq!(tokens(&TurnUsage::new(1050, input, 50).cached_read_tokens(900)), expected);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Agents that speak the Agent Client Protocol: one process and one session per phase.
+
+mod home;
+mod listener;
+mod presets;
+mod session;
+mod transport;
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::future::{Either, select};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::call::{Call, Outcome};
+use super::command::{self, Program};
+use super::document::ResultFile;
+use super::fault::Fault;
+use super::patience::Patience;
+use super::secrets::Secrets;
+use crate::Result;
+use crate::sandbox::Child;
+use home::Home;
+pub use presets::Preset;
+use session::Session;
+
+/// How long an agent has to wind up, once it is cancelled or has closed its output.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct AcpAgent {
+    program: Program,
+    preset: Option<&'static Preset>,
+}
+
+impl AcpAgent {
+    pub fn preset(preset: &'static Preset, program: Program, secrets: &Secrets) -> Self {
+        for text in preset.settings.iter().filter_map(presets::HomeFile::text) {
+            secrets.add_json(&serde_json::from_str(&text).unwrap_or_default());
+        }
+        let program = program.passing(&preset.variables(), secrets).with_defaults(preset.defaults);
+        Self { program, preset: Some(preset) }
+    }
+
+    pub fn other(program: Program) -> Self {
+        Self { program, preset: None }
+    }
+
+    pub async fn run(&self, call: &Call<'_>) -> Result<Outcome> {
+        let result = ResultFile::new()?;
+        let process = self.program.process(call, &result);
+        let Some(preset) = self.preset else {
+            return self.drive(call.spawn(process).await?, call, &result).await;
+        };
+        let mut home = Home::new(preset, call.journal.shared.secrets.clone())?;
+        let child = call.spawn(home.house(process)).await?;
+        tokio::select! {
+            outcome = self.drive(child, call, &result) => outcome,
+            never = home.keep_in_sync() => match never {},
+        }
+    }
+
+    async fn drive(&self, child: Child, call: &Call<'_>, result: &ResultFile) -> Result<Outcome> {
+        let session = Session {
+            call,
+            result,
+            login_fix: self.preset.map_or(command::LOGIN_FIX, |preset| preset.login_fix),
+            counts_whole_turns: self.preset.is_none_or(|preset| preset.counts_whole_turns),
+            cancelled: CancellationToken::new(),
+        };
+        let mut attending = pin!(attend(child, &session));
+        match call.bounded(&mut attending).await {
+            Ok(outcome) => outcome,
+            Err(failure) => {
+                // Its last answer may say what it spent, but it is too late to count as work.
+                session.cancelled.cancel();
+                drop(timeout(GRACE, attending).await);
+                Ok(Outcome::failed(failure))
+            }
+        }
+    }
+}
+
+/// Holds the session while it watches the process, and says why if that went away.
+async fn attend(mut child: Child, session: &Session<'_>) -> Result<Outcome> {
+    let journal = &session.call.journal;
+    let talk = pin!(session.hold(transport::connect(&mut child, journal)?));
+    let process = pin!(child.relay(tokio::io::sink(), journal));
+    let (lost, output) = match select(talk, process).await {
+        Either::Left((Ok(outcome), _)) => return outcome,
+        Either::Left((Err(lost), process)) => (lost, timeout(GRACE, process).await.ok()),
+        Either::Right((output, talk)) => match talk.await {
+            Ok(outcome) => return outcome,
+            Err(lost) => (lost, Some(output)),
+        },
+    };
+    let Some(output) = output.transpose()? else {
+        return Ok(Outcome::failed(format!("the agent stopped speaking ACP: {}", lost.message)));
+    };
+    let refusal = command::providers_refusal(&output.stderr);
+    if let Some(trouble) = refusal.filter(|trouble| trouble.fault != Some(Fault::Busy)) {
+        let _ = Patience::new(journal, session.login_fix).endure(trouble).await?;
+    }
+    Ok(Outcome::failed(format!("{} before it had answered", command::describe_end(&output))))
+}

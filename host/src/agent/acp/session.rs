@@ -1,0 +1,198 @@
+//! The conversation: a handshake, the prompt, and what it takes to get the document.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::schema::{
+    CancelNotification, ContentBlock, Implementation, InitializeRequest, NewSessionRequest,
+    PromptRequest, PromptResponse, RequestPermissionRequest, SessionId, StopReason, TextContent,
+};
+use agent_client_protocol::v1::{ConnectionTo, Responder};
+use agent_client_protocol::{self as acp, Agent, Client, ConnectTo, ErrorCode, UntypedMessage};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::listener::{self, Listener};
+use crate::agent::call::{Call, Outcome};
+use crate::agent::document::{self, ResultFile};
+use crate::agent::fault::Fault;
+use crate::agent::patience::{Next, Patience, Trouble};
+use crate::{Error, Result};
+
+/// How long an agent may take to open a session. One that waits for a browser never does.
+const HANDSHAKE: Duration = Duration::from_secs(180);
+
+const HAND_IN: &str = "Nobody is there to answer questions while you work. End your last message \
+    with your document: one JSON object in a ```json block, and nothing after it.";
+const REMINDER: &str = "Your answer held no document. If the task is not finished, finish it. Then \
+    answer with the JSON object that the task describes, in a ```json block.";
+const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what it finished.\n";
+
+pub struct Session<'a> {
+    pub call: &'a Call<'a>,
+    pub result: &'a ResultFile,
+    pub login_fix: &'a str,
+    pub counts_whole_turns: bool,
+    pub cancelled: CancellationToken,
+}
+
+/// Why the conversation cannot go on.
+enum Halt {
+    /// The process has gone, or has closed its end.
+    Lost(acp::Error),
+    Host(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Host(error)
+    }
+}
+
+impl Session<'_> {
+    /// The outer error is a lost connection.
+    pub async fn hold(&self, transport: impl ConnectTo<Client>) -> acp::Result<Result<Outcome>> {
+        let listener = Listener::new(self.call.journal.clone());
+        let ear = listener.clone();
+        let client = (Client.v1())
+            .on_receive_notification(
+                async move |message: UntypedMessage, _| {
+                    ear.hear(message);
+                    Ok(())
+                },
+                acp::on_receive_notification!(),
+            )
+            .on_receive_request(
+                async |request: RequestPermissionRequest, responder, _| {
+                    responder.respond(listener::permit(&request))
+                },
+                acp::on_receive_request!(),
+            )
+            // No files or terminals were offered: the agent uses its own, inside the sandbox.
+            .on_receive_request(
+                async |_: UntypedMessage, responder: Responder, _| {
+                    responder.respond_with_error(acp::Error::method_not_found())
+                },
+                acp::on_receive_request!(),
+            );
+        let converse =
+            async |agent: ConnectionTo<Agent>| match self.converse(&agent, &listener).await {
+                Ok(outcome) => Ok(Ok(outcome)),
+                Err(Halt::Host(error)) => Ok(Err(error)),
+                Err(Halt::Lost(error)) => Err(error),
+            };
+        client.connect_with(transport, converse).await
+    }
+
+    async fn converse(
+        &self,
+        agent: &ConnectionTo<Agent>,
+        listener: &Listener,
+    ) -> Result<Outcome, Halt> {
+        let journal = &self.call.journal;
+        let session = self.open(agent).await?;
+        let prompt = self.call.prompt(HAND_IN)?;
+        let mut patience = Patience::new(journal, self.login_fix);
+        let mut message = prompt.clone();
+        loop {
+            let response = self.turn(agent, &session, &message).await;
+            let answer = listener.take_answer();
+            let document = self.document(&answer);
+            let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
+            match &document {
+                Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
+                    journal.spend(document::usage(Some(document), journal));
+                }
+                _ => listener.count(usage, self.counts_whole_turns),
+            }
+            let trouble = match (response.map(|response| response.stop_reason), document) {
+                (Err(error), _) => trouble(error)?,
+                (Ok(StopReason::EndTurn), Ok(None)) if message != REMINDER => {
+                    journal.transcript().section("reminder", REMINDER);
+                    message = REMINDER.to_owned();
+                    continue;
+                }
+                // Codex passes on its provider's errors as if it had said them.
+                (Ok(StopReason::EndTurn), Ok(None)) => match Fault::in_words(&answer) {
+                    fault @ Some(_) if answer.len() < 1000 => Trouble::new(fault, &answer),
+                    _ => return Ok(Outcome::default()),
+                },
+                (Ok(StopReason::EndTurn), Ok(document)) => {
+                    return Ok(Outcome { document, failure: None });
+                }
+                (Ok(StopReason::EndTurn), Err(fault)) => return Ok(Outcome::failed(fault)),
+                (Ok(reason), _) => return Ok(Outcome::failed(describe(reason))),
+            };
+            if let Next::GiveUp(reason) = patience.endure(trouble).await? {
+                return Ok(Outcome::failed(reason));
+            }
+            journal.require_budget()?;
+            // Not every agent keeps a prompt whose turn failed.
+            message = format!("{prompt}{INTERRUPTED}");
+        }
+    }
+
+    /// An agent that cannot open a session will not open the next ticket's either.
+    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Halt> {
+        let handshake = async {
+            let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
+            let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+            agent.send_request(hello).block_task().await?;
+            let request = NewSessionRequest::new(self.call.context.worktree.root());
+            agent.send_request(request).block_task().await
+        };
+        let cause = match tokio::time::timeout(HANDSHAKE, handshake).await {
+            Ok(Ok(session)) => return Ok(session.session_id),
+            Ok(Err(error)) => self.call.journal.shared.secrets.hide(&trouble(error)?.words),
+            Err(_) => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
+        };
+        let fix = self.login_fix;
+        Err(Error::Unavailable(format!("the agent opened no session ({cause}); {fix}")).into())
+    }
+
+    async fn turn(
+        &self,
+        agent: &ConnectionTo<Agent>,
+        session: &SessionId,
+        text: &str,
+    ) -> acp::Result<PromptResponse> {
+        let prompt = vec![ContentBlock::Text(TextContent::new(text))];
+        let mut response =
+            pin!(agent.send_request(PromptRequest::new(session.clone(), prompt)).block_task());
+        if let Some(response) = self.cancelled.run_until_cancelled(&mut response).await {
+            return response;
+        }
+        agent.send_notification(CancelNotification::new(session.clone()))?;
+        response.await
+    }
+
+    /// From the result file if the agent knows of it, and otherwise from its answer.
+    fn document(&self, answer: &str) -> Result<Option<Value>, String> {
+        Ok(self.result.read()?.or_else(|| document::find_in_text(answer, self.call.phase.name)))
+    }
+}
+
+fn trouble(error: acp::Error) -> Result<Trouble, Halt> {
+    if acp::is_incoming_transport_closed(&error) || acp::is_connection_terminated(&error) {
+        return Err(Halt::Lost(error));
+    }
+    let data = error.data.as_ref().map(Value::to_string).unwrap_or_default();
+    let words = format!("{} {data}", error.message);
+    let fault = match u16::try_from(error.code.value()) {
+        // Gemini uses the HTTP status as the code.
+        Ok(status @ 400..600) => Fault::of_status(status, &words),
+        _ => Fault::in_words(&words)
+            .or((error.code == ErrorCode::AUTH_REQUIRED).then_some(Fault::Login)),
+    };
+    Ok(Trouble::new(fault, &words))
+}
+
+fn describe(reason: StopReason) -> &'static str {
+    match reason {
+        StopReason::MaxTokens => "the agent ran out of tokens",
+        StopReason::MaxTurnRequests => "the agent reached its own limit on requests",
+        StopReason::Refusal => "the agent refused the task",
+        _ => "the agent's turn was cancelled",
+    }
+}

@@ -1,0 +1,115 @@
+//! The kinds of trouble that a provider has, told from its status and its words.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{RegexSet, RegexSetBuilder};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// A bad key, or no login.
+    Login,
+    /// The subscription or the credit is used up for longer than a run can wait.
+    Quota,
+    /// Too many requests, ours or everyone's.
+    Busy,
+    /// The conversation is too long for the model.
+    ContextFull,
+    /// A server's error or a cut connection, which another try may not meet.
+    Passing,
+}
+
+/// The first that matches decides. Agents pass on their provider's words with no common code.
+const WORDS: [(Fault, &str); 5] = [
+    (
+        Fault::Login,
+        r"(invalid|incorrect)[ _-](x-)?api[ _-]?key|api[ _]key (is )?(not valid|missing|expired)
+         |authentication[ _](error|failed|required)|failed to authenticate|not logged in
+         |please (run /login|log ?in)|token (has )?(expired|been revoked)|401\W{1,3}unauthorized",
+    ),
+    (
+        Fault::Quota,
+        r"usage[ _]?limit|(hit|reached) your (\w+ )?limit|(hour|weekly|session) limit reached
+         |insufficient[ _](quota|balance|credits)|credit balance is too low|billing_error
+         |out of (credits|extra usage)|exhausted your (daily quota|capacity)|quotaId\W+\w+PerDay",
+    ),
+    (
+        Fault::Busy,
+        r#"rate[ _]?limit(ed|_error|[ _]exceeded| reached|")|too many requests|overloaded
+         |resource[ _]exhausted|\b(status|error|http)\W{1,3}(429|529)\b"#,
+    ),
+    (
+        Fault::ContextFull,
+        r"context[ _]?(length|window|size|limit)|prompt is too long|request_too_large
+         |exceeds the maximum number of tokens",
+    ),
+    (
+        Fault::Passing,
+        r"\b(status|error|http)\W{1,3}5\d\d\b|server[ _]error|api_error|bad gateway|high demand
+         |service unavailable|connection (error|reset|closed)|econnreset|stream disconnected",
+    ),
+];
+
+static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
+    let patterns = WORDS.map(|(_, pattern)| pattern.lines().map(str::trim).collect::<String>());
+    let set = RegexSetBuilder::new(patterns).case_insensitive(true).unicode(false).build();
+    set.expect("the patterns are fixed, and tested")
+});
+
+impl Fault {
+    pub fn in_words(text: &str) -> Option<Self> {
+        PATTERNS.matches(text.as_bytes()).iter().next().map(|index| WORDS[index].0)
+    }
+
+    /// The fault behind an HTTP status and the body that came with it.
+    pub fn of_status(status: u16, body: &str) -> Option<Self> {
+        match (status, Self::in_words(body)) {
+            (402, _) | (400..500, Some(Self::Quota)) => Some(Self::Quota),
+            (401 | 403, _) => Some(Self::Login),
+            (429 | 529, _) => Some(Self::Busy),
+            (413, _) => Some(Self::ContextFull),
+            (_, Some(said @ (Self::Busy | Self::ContextFull))) => Some(said),
+            (408 | 409 | 500.., _) => Some(Self::Passing),
+            (_, said) => said,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Fault::{self, *};
+
+    #[test]
+    fn agents_words_are_told_apart() {
+        for (text, fault) in [
+            ("Invalid API key · Please run /login", Some(Login)),
+            ("unexpected status 401 Unauthorized", Some(Login)),
+            ("You've hit your limit · resets 3pm", Some(Quota)),
+            (r#"Internal error {"codexErrorInfo":"usageLimitExceeded"}"#, Some(Quota)),
+            (r#"Internal error {"errorKind":"rate_limit"}"#, Some(Busy)),
+            ("exceeded retry limit, last status: 429 Too Many Requests", Some(Busy)),
+            ("API Error: 502 <html>", Some(Passing)),
+            ("  File \"rate_limit.py\", line 429, in test_unauthorized", None),
+            ("AssertionError: 401 != 200", None),
+        ] {
+            assert_eq!(Fault::in_words(text), fault, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_body_can_overrule_its_status() {
+        for (status, body, fault) in [
+            (429, "", Some(Busy)),
+            (429, r#"{"error":{"code":"insufficient_quota"}}"#, Some(Quota)),
+            (429, "You exceeded your current quota. RESOURCE_EXHAUSTED", Some(Busy)),
+            (429, r#""quotaId": "GenerateRequestsPerDayPerProjectPerModel""#, Some(Quota)),
+            (400, "API key not valid. Please pass a valid API key.", Some(Login)),
+            (400, "Your credit balance is too low to access the API", Some(Quota)),
+            (400, r#"{"type":"exceed_context_size_error"}"#, Some(ContextFull)),
+            (400, "unknown field", None),
+            (503, "The model is overloaded.", Some(Busy)),
+            (503, "Loading model", Some(Passing)),
+        ] {
+            assert_eq!(Fault::of_status(status, body), fault, "{status} {body}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What the user says about agents, by flags and in their own config.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::spec::Spec;
+
+/// The choice of agents. It is stored with a run, so it names keys and never holds one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The agent of every phase that has no other. Without it, one is looked for.
+    pub agent: Option<String>,
+    /// The server of each `model:` agent whose provider names none.
+    pub base_url: Option<String>,
+    /// Agents by phase, tier or role. The first of these that is set wins.
+    pub agents: BTreeMap<String, String>,
+    /// Agents that vote. A bare `PROVIDER/NAME` is a model.
+    pub judges: Vec<String>,
+    /// Variables that are passed to agent programs, and to nothing else.
+    pub agent_env: Vec<String>,
+    /// Model servers, by the name that `model:PROVIDER/NAME` uses.
+    pub providers: BTreeMap<String, Provider>,
+    /// Prices by agent. A model goes by `PROVIDER/NAME`.
+    pub prices: BTreeMap<String, Price>,
+}
+
+impl Settings {
+    /// Makes the paths of `replay:` folders and agent programs absolute, from `folder`.
+    pub fn anchor(&mut self, folder: &Path) {
+        for text in self.agent.iter_mut().chain(self.agents.values_mut()).chain(&mut self.judges) {
+            // A malformed spec is refused later, with its place.
+            if let Some(anchored) = text.parse().ok().and_then(|spec: Spec| spec.anchored(folder)) {
+                *text = anchored.to_string();
+            }
+        }
+    }
+}
+
+/// A model server.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provider {
+    /// The built-in provider whose wire format it speaks. By default, the one of its name.
+    pub api: Option<String>,
+    /// Its address.
+    pub base_url: Option<String>,
+    /// The variable that holds its key.
+    pub key_env: Option<String>,
+    /// How many tokens its models can read at once.
+    pub context_tokens: Option<u32>,
+}
+
+/// US dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    /// For tokens that the model reads.
+    pub input: f64,
+    /// For tokens that it writes.
+    pub output: f64,
+    /// For input that comes from the provider's cache. By default, `input`.
+    pub cache_read: Option<f64>,
+    /// For input that goes into the cache. By default, `input`.
+    pub cache_write: Option<f64>,
+}
+
+/// The tokens of one or more model calls. No token is in two of the counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    pub fn all_input(self) -> u64 {
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+}
+
+impl Price {
+    /// The rates for input, cache reads, cache writes and output.
+    fn rates(self) -> [f64; 4] {
+        let or_input = |rate: Option<f64>| rate.unwrap_or(self.input);
+        [self.input, or_input(self.cache_read), or_input(self.cache_write), self.output]
+    }
+
+    pub(super) fn is_valid(self) -> bool {
+        self.rates().iter().all(|rate| rate.is_finite() && *rate >= 0.0)
+    }
+
+    pub(super) fn of(self, tokens: Tokens) -> f64 {
+        let counts = [tokens.input, tokens.cache_read, tokens.cache_write, tokens.output];
+        counts.iter().zip(self.rates()).map(|(&count, rate)| count as f64 * rate).sum::<f64>() / 1e6
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cached_tokens_cost_as_input_unless_they_have_a_price() {
+        let tokens =
+            Tokens { input: 1_000_000, cache_read: 2_000_000, cache_write: 0, output: 500_000 };
+        let price = Price { input: 3.0, output: 10.0, cache_read: None, cache_write: None };
+        assert_eq!(price.of(tokens), 14.0);
+        assert_eq!(Price { cache_read: Some(0.5), ..price }.of(tokens), 9.0);
+    }
+
+    #[test]
+    fn only_relative_paths_are_anchored() {
+        let judges = ["replay:old", "cmd:./my agent", "cmd:sh ./x", "acp:/bin/x", "openai/m", "?"];
+        let mut settings =
+            Settings { judges: judges.map(Into::into).into(), ..Settings::default() };
+        settings.anchor("/a b".as_ref());
+        assert_eq!(settings.judges[..2], ["replay:/a b/old", "cmd:'/a b/my' agent"]);
+        assert_eq!(settings.judges[2..], judges[2..]);
+    }
+}
