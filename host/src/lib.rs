@@ -7,9 +7,11 @@
 pub mod cli;
 
 // 2. Jobs.
+pub mod run;
 pub mod seal;
 
 // 3. The component runtime.
+mod runtime;
 
 // 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
 pub mod agent;
@@ -17,11 +19,15 @@ mod des;
 mod fs;
 mod git;
 pub mod kanban;
+pub mod plan;
+mod runs;
 pub mod shell;
 mod state;
+mod user;
 
 // 5. Foundations.
 pub mod audit;
+pub mod config;
 mod error;
 pub mod policy;
 pub mod sandbox;

@@ -30,6 +30,21 @@ pub fn read(source: impl Read, name: &str, limit: u64) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// `text` with each run of white space, line breaks included, as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The last `bytes` of `text` at most, cut between characters.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The line, from 1, that the byte at `offset` is on.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
 /// `text` with its control characters made visible, so that it cannot drive a terminal.
 /// Line breaks and tabs stay.
 pub fn inert(text: &str) -> String {

@@ -54,6 +54,14 @@ pub fn events(store: &Store, key: Key, after: i64) -> Result<Vec<Event>> {
     })
 }
 
+/// The transcript that an event names, which lies in the board's folder.
+pub fn transcript(store: &Store, path: &str) -> Result<String> {
+    // An imported event may name any path.
+    let folder = cap_std::fs::Dir::open_ambient_dir(store.folder(), cap_std::ambient_authority())?;
+    Ok(String::from_utf8_lossy(&folder.open_dir("runs")?.read(path.trim_start_matches("runs/"))?)
+        .into_owned())
+}
+
 /// Something that a live display shows.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

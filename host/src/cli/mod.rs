@@ -1,16 +1,27 @@
 //! The command line: a file per subcommand.
 
+mod attend;
 mod board;
 mod completions;
+mod components;
 mod confine;
 mod des;
 mod doctor;
 mod exec;
+mod finish;
 mod gc;
 mod hook;
+mod log;
 mod output;
 mod policy;
+mod progress;
+mod replan;
+mod report;
+mod resume;
+mod run;
 mod seal;
+mod status;
+mod stop;
 mod ticket;
 
 use std::process::ExitCode;
@@ -33,6 +44,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Plan a goal, or take a ready plan, and land the tickets that are proved
+    Run(run::Args),
+    /// Adopt a planned, parked, crashed or finished run
+    Resume(resume::Args),
+    /// Show the progress of a run, or list the runs
+    Status(status::Args),
+    /// Print a run's report
+    Report(report::Args),
+    /// Print the audit trail and transcripts of a run or a ticket
+    Log(log::Args),
+    /// Stop a run, park its tickets and keep their work
+    Stop(stop::Args),
+    /// Have a run rewrite its design and its queued tickets
+    Replan(replan::Args),
+    /// Merge, publish, keep or discard a run's branch
+    Finish(finish::Args),
     /// Run one command confined, with this folder as its worktree
     Exec(exec::Args),
     /// Show or check a policy
@@ -63,8 +90,17 @@ pub fn main() -> ExitCode {
         return ExitCode::from(REFUSED);
     }
     let cli = Cli::parse();
+    trace_if_asked();
     let output = Output::new(cli.json);
     let result = match cli.command {
+        Command::Run(args) => run::run(args, output),
+        Command::Resume(args) => resume::run(args, output),
+        Command::Status(args) => status::run(&args, output),
+        Command::Report(args) => report::run(&args, output),
+        Command::Log(args) => log::run(&args, output),
+        Command::Stop(args) => stop::run(args, output),
+        Command::Replan(args) => replan::run(args, output),
+        Command::Finish(args) => finish::run(args, output),
         Command::Policy(args) => policy::run(&args, output),
         Command::Seal(args) => seal::run(&args, output),
         Command::Doctor(args) => doctor::run(&args, output),
@@ -83,6 +119,15 @@ pub fn main() -> ExitCode {
             _ => ExitCode::from(REFUSED),
         }
     })
+}
+
+/// `DEEPWORK_LOG=debug` prints the host's own diagnostics on stderr.
+fn trace_if_asked() {
+    if let Some(level) =
+        std::env::var("DEEPWORK_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok())
+    {
+        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    }
 }
 
 /// The exit status for bad usage, input, policy or repository.

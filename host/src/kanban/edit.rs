@@ -5,6 +5,7 @@ use rusqlite::Connection;
 use super::{Lane, OUTCOMES, RUN_LABEL, Ticket};
 use crate::state;
 use crate::store::Key;
+use crate::text::one_line;
 use crate::{Error, Result};
 
 /// The most characters in a title, label, assignee, project or release.
@@ -152,7 +153,7 @@ pub(super) fn check_size(what: &str, text: &str) -> Result<()> {
 
 /// `text` on one line, or `None` if it is blank.
 fn line(what: &str, text: &str) -> Result<Option<String>> {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = one_line(text);
     if line.chars().count() > LINE_LIMIT {
         return Err(Error::Limit(format!("a {what} holds at most {LINE_LIMIT} characters")));
     }

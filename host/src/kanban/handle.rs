@@ -1,20 +1,38 @@
 //! The authority over a single ticket, which is all that most roles hold.
 
-use super::{Actor, Board, Comment, Edit, Ticket};
-use crate::Result;
+use super::{Actor, Board, Comment, Edit, Filter, Ticket};
 use crate::policy::Grant;
 use crate::store::Key;
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub struct TicketHandle {
     board: Board,
     key: Key,
     item: Option<String>,
+    title: String,
 }
 
 impl Board {
     pub(crate) fn handle(&self, ticket: Ticket) -> TicketHandle {
-        TicketHandle { board: self.clone(), key: ticket.key, item: ticket.item }
+        TicketHandle {
+            board: self.clone(),
+            key: ticket.key,
+            item: ticket.item,
+            title: ticket.title,
+        }
+    }
+
+    /// The ticket that a card names. A key that is malformed names none.
+    pub(crate) fn find(&self, key: &str) -> Result<TicketHandle> {
+        let key = key.parse().map_err(|error: Error| Error::NotFound(error.to_string()))?;
+        Ok(self.handle(self.get(key)?))
+    }
+
+    /// The subtasks of the holder's run, the deleted ones too.
+    pub(crate) fn items(&self) -> Result<Vec<Ticket>> {
+        let Actor::Component { run, .. } = self.actor else { return Ok(Vec::new()) };
+        self.list(&Filter { parent: Some(run), with_deleted: true, ..Filter::default() })
     }
 }
 
@@ -35,6 +53,11 @@ impl TicketHandle {
     /// Its `id` in the plan.
     pub fn item(&self) -> Option<&str> {
         self.item.as_deref()
+    }
+
+    /// Its title when the handle was made.
+    pub fn title(&self) -> &str {
+        &self.title
     }
 
     pub fn read(&self) -> Result<Ticket> {

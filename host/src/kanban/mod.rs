@@ -1,7 +1,7 @@
 //! The board. The terminal, the web page, MCP and components all change it through [`Board`].
 
 mod edit;
-mod handle;
+pub(crate) mod handle;
 mod ticket;
 mod transfer;
 

@@ -78,10 +78,8 @@ impl Caches {
 
 /// The folder of all repositories' caches.
 pub fn root() -> Result<PathBuf> {
-    let stated = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let base = stated.or_else(|| Some(env::home_dir()?.join(".cache")));
     let unknown = || Error::Unavailable("there is no home folder; set XDG_CACHE_HOME".into());
-    Ok(base.ok_or_else(unknown)?.join("deepwork/tools"))
+    Ok(crate::config::cache_folder().ok_or_else(unknown)?.join("tools"))
 }
 
 fn prepare(folder: &Path) -> io::Result<PathBuf> {

@@ -1,0 +1,40 @@
+//! `deepwork finish`
+
+use std::process::ExitCode;
+
+use super::run::SettingsArgs;
+use super::{Output, attend, block_on, report, ticket};
+use crate::run::{FINISH_CHOICES, control};
+use crate::store::Key;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's ticket
+    key: Key,
+    /// What becomes of its branch
+    #[arg(value_parser = FINISH_CHOICES)]
+    choice: String,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+pub fn run(Args { key, choice, settings }: Args, output: Output) -> Result<ExitCode> {
+    let board = ticket::here()?;
+    let status = control::status(&board, key)?;
+    let report = if !status.live {
+        attend::attend(settings.request()?, |request| request.finish(key, &choice))?
+    } else if status.question.is_some_and(|question| !question.free_text) {
+        // Its owner is asking just this, in another terminal.
+        control::answer(&board, key, &choice)?;
+        block_on(async {
+            control::ended(&board, key).await;
+            control::report(&board, key)
+        })?
+    } else {
+        return Err(Error::Conflict(format!(
+            "{key} is still running; wait for it, or `deepwork stop {key}` first"
+        )));
+    };
+    report::print(&report, output)
+}

@@ -1,0 +1,28 @@
+//! `deepwork replan`
+
+use std::process::ExitCode;
+
+use super::{Output, ticket};
+use crate::Result;
+use crate::run::control;
+use crate::store::Key;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's ticket
+    key: Key,
+    /// What should change
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+pub fn run(Args { key, text }: Args, output: Output) -> Result<ExitCode> {
+    let board = ticket::here()?;
+    control::replan(&board, key, &text)?;
+    let status = control::status(&board, key)?;
+    output.print(&status, || match status.live {
+        true => format!("{key} will replan its queued tickets"),
+        false => format!("{key} will replan once you run `deepwork resume {key}`"),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,62 @@
+//! `deepwork status`
+
+use std::process::ExitCode;
+
+use super::{Output, ticket};
+use crate::Result;
+use crate::kanban::Lane;
+use crate::run::control::{self, State, Status};
+use crate::store::Key;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run's ticket [default: a line for every run]
+    key: Option<Key>,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+    let board = ticket::here()?;
+    if let Some(key) = args.key {
+        let status = control::status(&board, key)?;
+        output.print(&status, || describe(&status))?;
+    } else {
+        let runs = control::runs(&board)?;
+        output.print(&runs, || match runs.as_slice() {
+            [] => "no runs yet; start one with `deepwork run \"your goal\"`".into(),
+            runs => runs.iter().map(headline).collect::<Vec<_>>().join("\n"),
+        })?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn headline(status: &Status) -> String {
+    let Status { run, title, tickets, cost, .. } = status;
+    let state = match status.state {
+        State::Running => "running",
+        State::Waiting => "waiting",
+        State::Planned => "planned",
+        State::Interrupted => "interrupted",
+        State::Finished => status.stop.as_deref().unwrap_or_default(),
+    };
+    let done = tickets.iter().filter(|ticket| ticket.status == Lane::Done).count();
+    format!("{run:<8} {state:<13} {title}  ({done} of {} done, {cost})", tickets.len())
+}
+
+pub fn describe(status: &Status) -> String {
+    let run = status.run;
+    let mut lines = vec![headline(status)];
+    lines.extend(status.branch.iter().map(|branch| format!("branch   {branch}")));
+    lines.push(String::new());
+    for ticket in &status.tickets {
+        let detail = ticket.phase.as_deref().or(ticket.outcome.as_deref()).unwrap_or_default();
+        lines
+            .push(format!("{:<8} {:<12} {detail:<11} {}", ticket.key, ticket.status, ticket.title));
+    }
+    if let Some(question) = &status.question {
+        lines.push(format!("\n{}", super::attend::question_text(question)));
+        lines.push(format!("answer with `deepwork resume {run} --answer TEXT`"));
+    } else if matches!(status.state, State::Planned | State::Interrupted) {
+        lines.push(format!("\ngo on with `deepwork resume {run}`"));
+    }
+    lines.join("\n")
+}

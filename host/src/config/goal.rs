@@ -1,0 +1,75 @@
+//! A goal, and the options on its `args:` line.
+
+use super::Options;
+use crate::store::Key;
+use crate::{Error, Result};
+
+const MARK: &str = "args:";
+const GOAL_LIMIT: usize = 1 << 20;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Goal {
+    /// Without its `args:` lines.
+    pub text: String,
+    pub options: Options,
+    /// The run that `resume=KEY` names.
+    pub resume: Option<Key>,
+}
+
+impl Goal {
+    pub fn parse(source: &str) -> Result<Self> {
+        if source.len() > GOAL_LIMIT {
+            return Err(Error::Limit("the goal is over 1 MB; put the detail in a file".into()));
+        }
+        let mut goal = Self::default();
+        let mut prose = Vec::new();
+        for line in source.lines() {
+            match line.trim_start().split_at_checked(MARK.len()) {
+                Some((mark, words)) if mark.eq_ignore_ascii_case(MARK) => goal.read_args(words)?,
+                _ => prose.push(line),
+            }
+        }
+        goal.text = prose.join("\n").trim().to_owned();
+        Ok(goal)
+    }
+
+    fn read_args(&mut self, line: &str) -> Result<()> {
+        let refuse = |what: &str, fix: &str| {
+            Error::Invalid(format!("`{}` on the goal's `args:` line: {fix}", what.trim()))
+        };
+        for word in shell_words::split(line).map_err(|_| refuse(line, "close the quote"))? {
+            let (name, value) = word.split_once('=').ok_or(refuse(&word, "write name=value"))?;
+            match name.to_lowercase().replace('-', "_").as_str() {
+                "resume" => self.resume = Some(value.parse()?),
+                name => self.options.set(name, value).map_err(|fix| refuse(&word, &fix))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_args_line_leaves_the_goal() {
+        let goal =
+            Goal::parse("Add slugs\r\n Args: max-rounds=5 resume=kan-7 project='A b'").unwrap();
+        assert_eq!(goal.text, "Add slugs");
+        assert_eq!(goal.resume, Some("KAN-7".parse().unwrap()));
+        assert_eq!((goal.options.max_rounds, goal.options.project), (Some(5), Some("A b".into())));
+    }
+
+    #[test]
+    fn a_bad_word_is_named_with_its_fix() {
+        for (word, fix) in [
+            ("speed=9", "no such option"),
+            ("verify=maybe", "`on` or `off`"),
+            ("fast", "name=value"),
+        ] {
+            let message = Goal::parse(&format!("args: {word}")).unwrap_err().to_string();
+            assert!(message.contains(word) && message.contains(fix), "{message}");
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Commands as plans and config files write them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::{self, SeqAccess, Visitor, value::SeqAccessDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// A program and its arguments: a list of words, or a string split as a shell splits words.
+/// No shell runs it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Words(pub Vec<String>);
+
+impl FromStr for Words {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let words = shell_words::split(text);
+        words.map(Self).map_err(|_| format!("`{text}` opens a quote that it does not close"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(WordsVisitor)
+    }
+}
+
+struct WordsVisitor;
+
+impl<'de> Visitor<'de> for WordsVisitor {
+    type Value = Words;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a command, as a string or a list of words")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Words, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, words: A) -> Result<Words, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(words)).map(Words)
+    }
+}
+
+/// The project's commands. `None` is detected; an empty list is "there is none".
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Commands {
+    /// Installs what the tests need.
+    pub setup: Option<Words>,
+    /// Runs all tests.
+    pub suite: Option<Words>,
+    /// Runs the linter.
+    pub lint: Option<Words>,
+}

@@ -1,0 +1,129 @@
+//! What a plan must satisfy beyond its shape.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Card, Plan};
+use crate::text::one_line;
+
+const TICKET_LIMIT: usize = 5_000;
+const ID_LIMIT: usize = 100;
+const TITLE_LIMIT: usize = 1_000;
+
+pub struct Fault {
+    /// An index into the plan's tickets.
+    pub ticket: Option<usize>,
+    pub key: &'static str,
+    pub message: String,
+}
+
+pub fn normalise(plan: &mut Plan) {
+    plan.usage = None;
+    for (index, card) in plan.tickets.iter_mut().enumerate() {
+        // On one line, a title or subject cannot smuggle in a trailer or a card's field.
+        let lines = [&mut card.id, &mut card.title, &mut card.commit];
+        for text in lines.into_iter().chain(&mut card.depends_on) {
+            *text = one_line(text);
+        }
+        if card.id.is_empty() {
+            card.id = format!("ticket-{}", index + 1);
+        }
+        for path in &mut card.files {
+            *path = path.trim().trim_start_matches("./").to_owned();
+        }
+    }
+}
+
+pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
+    let whole = |message| vec![Fault { ticket: None, key: "ticket", message }];
+    match plan.tickets.len() {
+        0 if known.is_empty() => return whole("there is none; add a [[ticket]]".into()),
+        count if count > TICKET_LIMIT => {
+            return whole(format!("there are {count}, and the limit is {TICKET_LIMIT}; split it"));
+        }
+        _ => {}
+    }
+    let mut indexes = BTreeMap::new();
+    for (index, card) in plan.tickets.iter().enumerate() {
+        indexes.entry(card.id.as_str()).or_insert(index);
+    }
+    let mut faults = Vec::new();
+    for (index, card) in plan.tickets.iter().enumerate() {
+        let mut add = |key, message| faults.push(Fault { ticket: Some(index), key, message });
+        if indexes[card.id.as_str()] != index {
+            add("id", "an earlier ticket has it too; give each its own".into());
+        }
+        for name in &card.depends_on {
+            if !indexes.contains_key(name.as_str()) && !known.contains(name) {
+                add("depends_on", format!("no ticket has the id `{name}`; correct or remove it"));
+            }
+        }
+        check_card(card, add);
+    }
+    faults.extend(cycle(&plan.tickets, &indexes));
+    faults
+}
+
+fn check_card(card: &Card, mut add: impl FnMut(&'static str, String)) {
+    for (key, text, limit) in [("id", &card.id, ID_LIMIT), ("title", &card.title, TITLE_LIMIT)] {
+        if text.chars().count() > limit {
+            add(key, format!("it is over {limit} characters; shorten it"));
+        }
+    }
+    if card.title.is_empty() {
+        add("title", "it is missing; name the work in one line".into());
+    }
+    for path in &card.files {
+        if let Err(error) = glob::Pattern::new(path) {
+            add("files", format!("`{path}` is not a glob ({}); correct it", error.msg));
+        } else if let Some(fault) = path_fault(path) {
+            add("files", fault);
+        }
+    }
+    for line in &card.verify {
+        if line.run.0.is_empty() {
+            add("verify", "a line has an empty `run`; give it a command".into());
+        }
+        if let Some(fault) = line.cwd.as_deref().and_then(path_fault) {
+            add("verify", fault);
+        }
+    }
+}
+
+fn path_fault(path: &str) -> Option<String> {
+    let parts: Vec<&str> = path.split(['/', '\\']).collect();
+    let has_drive = path.get(1..3).is_some_and(|rest| matches!(rest, ":\\" | ":/"));
+    if path.is_empty() {
+        Some("a path is empty; remove it".into())
+    } else if matches!(parts[0], "" | "~") || has_drive || parts.contains(&"..") {
+        Some(format!("`{path}` is outside the worktree; give a path from the repository's top"))
+    } else if parts.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        Some(format!("`{path}` is git's own data, which no ticket may change; remove it"))
+    } else {
+        None
+    }
+}
+
+/// One cycle, if there is any. Without recursion, so that a long chain cannot exhaust the stack.
+fn cycle(cards: &[Card], indexes: &BTreeMap<&str, usize>) -> Option<Fault> {
+    let dependencies = |index: usize| {
+        cards[index].depends_on.iter().filter_map(|name| indexes.get(name.as_str()).copied())
+    };
+    let mut finished = BTreeSet::new();
+    for start in 0..cards.len() {
+        let mut path = vec![start];
+        while let Some(&last) = path.last() {
+            let Some(next) = dependencies(last).find(|next| !finished.contains(next)) else {
+                finished.extend(path.pop());
+                continue;
+            };
+            if let Some(first) = path.iter().position(|&index| index == next) {
+                let ids: Vec<&str> =
+                    path[first..].iter().chain([&next]).map(|&i| cards[i].id.as_str()).collect();
+                let message = format!("{} is a cycle; remove one dependency", ids.join(" -> "));
+                return Some(Fault { ticket: Some(next), key: "depends_on", message });
+            }
+            path.push(next);
+        }
+    }
+    None
+}

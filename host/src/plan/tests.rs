@@ -1,0 +1,80 @@
+use serde_json::json;
+
+use super::*;
+
+const TOML: &str = r#"goal = "Añade slug"
+suite = "python3 -m unittest 'a b'"
+
+[[ticket]]
+id = "slug"
+title = "Add slug()"
+deliverable = """One
+two"""
+files = ["./text.py"]
+"#;
+
+fn read(text: &str) -> Result<Plan, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("plan"), text).unwrap();
+    Plan::read(&folder.path().join("plan")).map_err(|error| error.to_string())
+}
+
+#[track_caller]
+fn assert_refused(text: &str, parts: &[&str]) {
+    let message = read(text).unwrap_err();
+    for part in parts {
+        assert!(message.contains(part), "no `{part}` in: {message}");
+    }
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_plan() {
+    let plan = read(TOML).unwrap();
+    let json = serde_json::to_value(&plan).unwrap();
+    assert_eq!(json["suite"], json!(["python3", "-m", "unittest", "a b"]));
+    assert_eq!(json["ticket"][0]["files"], json!(["text.py"]));
+    for text in [TOML, &format!("\n{json:#}")] {
+        assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(), plan);
+    }
+}
+
+#[test]
+fn faults_name_their_place() {
+    assert_refused(&format!("{TOML}colour = 1"), &["line 10", "unknown field `colour`"]);
+    assert_refused(&format!("{TOML}test = \"a 'b\""), &["line 10", "quote"]);
+    assert_refused(&format!("{TOML}depends_on = ['x']"), &["line 10, ticket `slug`", "id `x`"]);
+    assert_refused(&format!("{TOML}depends_on = ['slug']"), &["slug -> slug is a cycle"]);
+    assert_refused(&format!("{TOML}[[ticket]]\nid = 'slug'"), &["line 11", "its own", "`title`"]);
+    assert_refused(
+        r#"{"ticket": [{"title": "a"}, {"kind": "big"}]}"#,
+        &["ticket[1].kind", "chore"],
+    );
+    assert_refused(r#"{"ticket": [{"title": "a"}]} {}"#, &["trailing characters"]);
+    assert_refused("", &["add a [[ticket]]"]);
+}
+
+#[test]
+fn no_path_leaves_the_worktree() {
+    for path in ["../x", "a/../../x", "/etc/x", "~/x", "..\\x", "C:\\x", ".git/config", "a/.GIT/x"]
+    {
+        let in_files = json!({ "ticket": [{ "title": "a", "files": [path] }] });
+        let in_verify =
+            json!({ "ticket": [{ "title": "a", "verify": [{ "run": "x", "cwd": path }] }] });
+        assert_refused(&in_files.to_string(), &["`files`", path]);
+        assert_refused(&in_verify.to_string(), &["`verify`", path]);
+    }
+}
+
+#[test]
+fn a_cycle_is_named_without_the_tickets_that_lead_to_it() {
+    let ticket = |id: &str, next: &str| json!({ "id": id, "title": id, "depends_on": [next] });
+    let plan = json!({ "ticket": [ticket("a", "b"), ticket("b", "c"), ticket("c", "b")] });
+    assert_refused(&plan.to_string(), &[": b -> c -> b is a cycle"]);
+}
+
+#[test]
+fn an_agents_plan_may_carry_usage_and_depend_on_known_tickets() {
+    let plan = json!({ "usage": {}, "ticket": [{ "title": "a", "depends_on": ["KAN-2"] }] });
+    assert!(Plan::check(&plan.to_string(), &["KAN-2".into()]).is_ok());
+    assert!(Plan::check(&plan.to_string(), &[]).is_err());
+}

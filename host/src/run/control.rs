@@ -1,0 +1,179 @@
+//! Watching and steering a run from any process.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Question, Report};
+use crate::audit::{self, Usage};
+use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
+use crate::runs::{POLL, Record, is_live, record};
+use crate::store::Key;
+use crate::{Error, Result};
+
+/// Where a run is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum State {
+    /// A process owns it and is at work.
+    Running,
+    /// It has a question, whether or not a process is still there.
+    Waiting,
+    /// Its tickets are filed, and `resume` starts them.
+    Planned,
+    /// It has ended with a report.
+    Finished,
+    /// Its owner is gone and left no report.
+    Interrupted,
+}
+
+/// A run at one moment.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The key of its ticket.
+    pub run: Key,
+    /// The title of its ticket.
+    pub title: String,
+    /// Where it is in its life.
+    pub state: State,
+    /// Whether a process owns it now.
+    pub live: bool,
+    /// Why it last ended.
+    pub stop: Option<String>,
+    /// Its branch, once it has one.
+    pub branch: Option<String>,
+    /// What it waits to be told.
+    pub question: Option<Question>,
+    /// Its items in board order.
+    pub tickets: Vec<TicketStatus>,
+    /// What it has spent.
+    pub cost: Usage,
+}
+
+/// One of a run's items at one moment.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TicketStatus {
+    /// Its name on the board.
+    pub key: Key,
+    /// Its `id` in the plan.
+    pub id: Option<String>,
+    /// One line.
+    pub title: String,
+    /// Its lane.
+    pub status: Lane,
+    /// Its outcome label.
+    pub outcome: Option<String>,
+    /// What it is doing, while it is in progress.
+    pub phase: Option<String>,
+    /// What it has spent.
+    pub cost: Usage,
+}
+
+/// Every run on the board, oldest first.
+pub fn runs(board: &Board) -> Result<Vec<Status>> {
+    Record::all(board.store())?.into_iter().map(|record| describe(board, record)).collect()
+}
+
+/// One run.
+pub fn status(board: &Board, run: Key) -> Result<Status> {
+    describe(board, Record::load(board.store(), run)?)
+}
+
+fn describe(board: &Board, record: Record) -> Result<Status> {
+    let (store, run) = (board.store(), record.key);
+    let live = is_live(store, run);
+    let stop = record.report.map(|report| Report(report).stop().to_owned());
+    let state = match stop.as_deref() {
+        _ if record.question.is_some() && record.answer.is_none() => State::Waiting,
+        None if live => State::Running,
+        None => State::Interrupted,
+        Some("waiting") => State::Waiting,
+        Some("planned") => State::Planned,
+        Some(_) => State::Finished,
+    };
+    let mut phases = BTreeMap::new();
+    if live {
+        let events =
+            audit::events(store, run, 0)?.into_iter().filter(|event| event.kind == "progress");
+        phases.extend(
+            events.map(|event| (event.ticket, event.data["text"].as_str().map(str::to_owned))),
+        );
+    }
+    let items = board.list(&Filter { parent: Some(run), ..Filter::default() })?;
+    let tickets = items.into_iter().map(|ticket| {
+        let phase = phases.remove(&Some(ticket.key)).flatten();
+        Ok(TicketStatus {
+            key: ticket.key,
+            status: ticket.lane,
+            outcome: ticket.outcome().map(str::to_owned),
+            phase: phase.filter(|_| ticket.lane == Lane::InProgress),
+            cost: Usage::of(store, ticket.key)?,
+            id: ticket.item,
+            title: ticket.title,
+        })
+    });
+    Ok(Status {
+        run,
+        title: board.get(run)?.title,
+        state,
+        live,
+        stop,
+        branch: record.slug.map(|slug| format!("deepwork/{slug}")),
+        question: record.question,
+        tickets: tickets.collect::<Result<_>>()?,
+        cost: Usage::of(store, run)?,
+    })
+}
+
+/// The report that the run last ended with.
+pub fn report(board: &Board, run: Key) -> Result<Report> {
+    let report = Record::load(board.store(), run)?.report;
+    report.map(Report).ok_or_else(|| {
+        Error::Conflict(if is_live(board.store(), run) {
+            format!("{run} is still running; `deepwork status {run}` shows its progress")
+        } else {
+            format!("{run} was interrupted before its report; `deepwork resume {run}` goes on")
+        })
+    })
+}
+
+/// Leaves an answer to the run's question. A live owner reads it at once; otherwise the next
+/// `resume` does.
+pub fn answer(board: &Board, run: Key, text: &str) -> Result<()> {
+    let question = Record::load(board.store(), run)?.question;
+    let question =
+        question.ok_or_else(|| Error::Conflict(format!("{run} is not asking anything")))?;
+    record::set_answer(board.store(), run, &question.read_answer(text)?)
+}
+
+/// Asks for the design and the queued cards to be rewritten, before the run's next round.
+pub fn replan(board: &Board, run: Key, text: &str) -> Result<()> {
+    Record::load(board.store(), run)?;
+    if text.trim().is_empty() || text.len() > TEXT_LIMIT {
+        return Err(Error::Invalid(format!(
+            "say what to change, in at most {} MB",
+            TEXT_LIMIT >> 20
+        )));
+    }
+    record::add_replan(board.store(), run, text.trim())
+}
+
+/// Tells the run's owner to stop. Returns whether it has one.
+pub fn request_stop(board: &Board, run: Key) -> Result<bool> {
+    Record::load(board.store(), run)?;
+    let live = is_live(board.store(), run);
+    if live {
+        record::request_stop(board.store(), run)?;
+    }
+    Ok(live)
+}
+
+/// Waits until no process owns the run.
+pub async fn ended(board: &Board, run: Key) {
+    while is_live(board.store(), run) {
+        tokio::time::sleep(POLL).await;
+    }
+}

@@ -1,0 +1,139 @@
+//! Everything that a run was started with, kept so that `resume` needs only its key.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::config::{Commands, ComponentFiles, Config, Options};
+use crate::git::{Location, Origin};
+use crate::plan::Plan;
+use crate::policy::Confinement;
+use crate::runs::Record;
+use crate::runtime::{Chosen, Source};
+use crate::{Error, Result, agent, seal};
+
+/// What the flags of `run` and `resume` set.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The workflow options.
+    pub options: Options,
+    /// The agent for every phase, as `--agent` names it.
+    pub agent: Option<String>,
+    /// The server of a `model:` agent.
+    pub base_url: Option<String>,
+    /// The policy, and what is added to it.
+    pub confinement: Confinement,
+    /// Added checks and replacements.
+    pub components: ComponentFiles,
+}
+
+/// Stored as JSON in the board's database, so a later version only adds optional keys.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    pub folder: PathBuf,
+    pub origin: Option<Origin>,
+    goal: String,
+    plan: Option<Plan>,
+    commands: Commands,
+    pub options: Options,
+    pub agents: agent::Settings,
+    pub confinement: Confinement,
+    pub components: ComponentFiles,
+}
+
+impl Launch {
+    pub fn new(folder: PathBuf, goal: String, plan: Option<Plan>, config: Config) -> Result<Self> {
+        let Config { options, commands, components, confinement, agents: (table, file), .. } =
+            config;
+        let mut agents: agent::Settings = table.try_into().map_err(|error: toml::de::Error| {
+            Error::Invalid(format!("{}: {}", file.display(), error.to_string().trim_end()))
+        })?;
+        agents.anchor(&file.with_file_name(""));
+        Ok(Self {
+            folder,
+            origin: None,
+            goal,
+            plan,
+            commands,
+            options,
+            agents,
+            confinement,
+            components,
+        })
+    }
+
+    /// The launch of an earlier run, seen from the folder `here`.
+    pub fn stored(record: Record, here: &Path) -> Result<Self> {
+        let run = record.key;
+        let launch: Option<Self> = serde_json::from_value(record.launch)?;
+        let mut launch = launch.ok_or_else(|| {
+            Error::Invalid(format!(
+                "{run} was imported, so it has no agent or branch here; start a new run"
+            ))
+        })?;
+        launch.options.plan_only = None;
+        // The repository may have been moved or copied since.
+        let repository =
+            |folder| Location::discover(folder).ok().flatten().map(|found| found.common_dir);
+        if repository(here).is_none() || repository(here) != repository(&launch.folder) {
+            launch.folder = std::path::absolute(here)?;
+        }
+        Ok(launch)
+    }
+
+    /// Lays flags, given in `folder`, over it.
+    pub fn override_with(&mut self, settings: Settings, folder: &Path) -> Result<()> {
+        self.options = settings.options.or(std::mem::take(&mut self.options));
+        self.confinement = settings.confinement.or(std::mem::take(&mut self.confinement));
+        self.components.extend(settings.components);
+        if settings.agent.is_some() {
+            self.agents.agent = settings.agent;
+            self.agents.agents = Default::default();
+        }
+        self.agents.base_url = settings.base_url.or(self.agents.base_url.take());
+        self.agents.judges = self.options.judges.clone().unwrap_or_default();
+        self.agents.anchor(&std::path::absolute(folder)?);
+        Ok(())
+    }
+
+    /// Whether any phase can run: filing a ready plan needs no agent.
+    pub fn needs_agent(&self) -> bool {
+        !(self.plan.is_some() && self.options.plan_only == Some(true))
+    }
+
+    /// The orchestrator's input.
+    pub fn job(&self, resumed: bool, finish_only: bool) -> String {
+        let Self { goal, plan, commands, options, .. } = self;
+        let job = json!({
+            "goal": goal,
+            "plan": plan,
+            "commands": commands,
+            "options": options.for_components(),
+            "owner": format!("pid {} on {}", std::process::id(), rustix::system::uname().nodename().to_string_lossy()),
+            "resumed": resumed,
+            "finish_only": finish_only,
+        });
+        job.to_string()
+    }
+}
+
+/// The custom components that a run with these `files` loads. A sealed build has its own.
+pub fn chosen_components(files: &ComponentFiles) -> Result<Chosen> {
+    if let Some(file) = files.replacements.values().chain(&files.checks).next() {
+        seal::forbid(&format!("load the component {}", file.file.display()))?;
+    }
+    let mut chosen = Chosen::read(files)?;
+    for sealed in seal::current()?.into_iter().flat_map(|sealed| &sealed.components) {
+        let (name, settings) = (sealed.name.clone(), sealed.settings.clone());
+        let source = Source { name, wasm: sealed.wasm.as_slice().into(), settings };
+        if sealed.added_check {
+            chosen.checks.push(source);
+        } else {
+            chosen.replacements.insert(sealed.role, source);
+        }
+    }
+    Ok(chosen)
+}

@@ -1,0 +1,218 @@
+//! One process's time as the owner of a run.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::launch::{Launch, chosen_components};
+use super::{Report, Request};
+use crate::agent::Agents;
+use crate::audit::Trail;
+use crate::fs::Worktree;
+use crate::git::{Location, Repository};
+use crate::policy::{Grant, Policy, Role};
+use crate::runs::{Claim, POLL, Record, Run, record};
+use crate::runtime::{Components, Ending, Handles, Runtime, Task};
+use crate::sandbox::Sandbox;
+use crate::store::{Key, Store};
+use crate::user::User;
+use crate::{Error, Result, kanban, seal};
+
+/// How long a stopped orchestrator has to park its tickets and write the report.
+const TIME_TO_TIDY_UP: Duration = Duration::from_secs(120);
+
+pub struct Adoption {
+    pub run: Key,
+    pub answer: Option<String>,
+    pub finish_only: bool,
+}
+
+pub struct Session {
+    runtime: Arc<Runtime>,
+    store: Store,
+    trail: Trail,
+    grant: Grant,
+    job: String,
+}
+
+impl Session {
+    /// Checks all that can be refused, and only then takes an adopted run from its owner.
+    pub async fn prepare(
+        request: Request,
+        mut launch: Launch,
+        adoption: Option<Adoption>,
+    ) -> Result<Self> {
+        let Request { folder, settings, observer, prompter, stop, .. } = request;
+        let mut flags = settings.options.clone();
+        launch.override_with(settings, &folder)?;
+        let policy = Arc::new(seal::resolve(&launch.confinement)?);
+        if let Some(ceiling) = flags.limit_to(&policy.limits) {
+            return Err(Error::Denied(format!(
+                "the policy has {ceiling} under [limits]; ask for no more"
+            )));
+        }
+        if launch.options.notify.is_some() {
+            seal::forbid("run a notify command, which is not confined")?;
+        }
+        let store = kanban::locate(&folder)?;
+        let trail = Trail::new(store.clone(), observer);
+        let sandbox = Sandbox::new(Arc::clone(&policy))?;
+        let components = load_components(&launch, &policy, &trail).await?;
+        let finish_only = adoption.as_ref().is_some_and(|adoption| adoption.finish_only);
+        let agents = (launch.needs_agent() && !finish_only)
+            .then(|| Agents::new(launch.agents.clone(), sandbox.clone()))
+            .transpose()?;
+
+        let grant = policy.grant(Role::Orchestrator);
+        let repository = open_repository(&launch, &sandbox, &grant, &store)?;
+        if let (Some(repository), None) = (&repository, &adoption) {
+            launch.origin = Some(repository.origin().await?);
+        }
+        let stored = serde_json::to_value(&launch)?;
+        let claim = match &adoption {
+            Some(adoption) => Some(adopt(&store, adoption, &stored).await?),
+            None => None,
+        };
+        launch.options.limit_to(&policy.limits);
+        if let Some(agents) = &agents {
+            trail.say(&format!("agent: {}", agents.describe()));
+        }
+
+        let run = Run {
+            store: store.clone(),
+            folder: users_folder(&launch, repository.as_ref(), &grant),
+            grant: grant.clone(),
+            repository: repository.clone(),
+            origin: launch.origin.clone(),
+            launch: stored,
+            claim: Mutex::new(claim),
+        };
+        let notify = launch.options.notify.clone();
+        let user = User {
+            store: store.clone(),
+            trail: trail.clone(),
+            prompter,
+            notify,
+            stop: stop.clone(),
+        };
+        let runtime = Arc::new(Runtime {
+            components,
+            sandbox,
+            repository,
+            agents,
+            run: Some(run),
+            user: Some(user),
+            phase_deadline: launch.options.phase_deadline(),
+            stop,
+            nudge: Default::default(),
+        });
+        Ok(Self { runtime, store, trail, grant, job: launch.job(adoption.is_some(), finish_only) })
+    }
+
+    pub async fn run(self) -> Result<Report> {
+        let components = &self.runtime.components;
+        let (orchestrator, _) =
+            tokio::try_join!(components.get(Role::Orchestrator), components.get(Role::Lead))?;
+        let task = Task::root(
+            &self.runtime,
+            self.grant.clone(),
+            self.job.clone(),
+            Handles::default(),
+            &self.trail,
+        );
+        let ending = task.run(&orchestrator, self.watch()).await;
+        if let Some(repository) = &self.runtime.repository
+            && let Err(error) = repository.close().await
+        {
+            self.trail
+                .say(&format!("warning: spare worktrees are left ({error}); run `deepwork gc`"));
+        }
+
+        let Some(run) = self.store.owned_run() else {
+            return Report::read(&ending.into_document()?);
+        };
+        self.store.still_owned()?;
+        let document = ending.into_document().map_err(|error| {
+            anyhow::anyhow!("{error}\nthe work so far is kept; `deepwork resume {run}` goes on")
+        })?;
+        let report = Report::read(&document)?;
+        record::set_report(&self.store, run, report.json())?;
+        if report.stop() != "waiting" {
+            if let Some(answer) = Record::load(&self.store, run)?.answer {
+                self.trail
+                    .say(&format!("warning: the run asked nothing, so `{answer}` was not used"));
+            }
+            record::set_question(&self.store, run, None)?;
+        }
+        Ok(report)
+    }
+
+    /// Passes on what other processes ask for. Ends once the orchestrator must: the run has a new
+    /// owner, or was stopped long ago.
+    async fn watch(&self) -> Ending {
+        let stop = &self.runtime.stop;
+        let replaced = async {
+            let mut replans_seen = 0;
+            while !matches!(self.store.still_owned(), Err(Error::Stopped(_))) {
+                let requests = self.store.owned_run().map(|run| record::requests(&self.store, run));
+                if let Some(Ok((stop_requested, replans))) = requests {
+                    if stop_requested {
+                        stop.cancel();
+                    }
+                    if std::mem::replace(&mut replans_seen, replans) < replans {
+                        self.runtime.nudge.notify_one();
+                    }
+                }
+                tokio::time::sleep(POLL).await;
+            }
+        };
+        let overdue = async {
+            stop.cancelled().await;
+            tokio::time::sleep(TIME_TO_TIDY_UP).await;
+        };
+        tokio::select! {
+            () = replaced => Ending::Stopped,
+            () = overdue => Ending::Stopped,
+        }
+    }
+}
+
+async fn load_components(launch: &Launch, policy: &Policy, trail: &Trail) -> Result<Components> {
+    let chosen = chosen_components(&launch.components)?;
+    for source in chosen.replacements.values().chain(&chosen.checks) {
+        let megabytes = source.wasm.len() as f64 / 1e6;
+        trail.say(&format!(
+            "loading {} ({megabytes:.1} MB; compiled once, then cached)",
+            source.name
+        ));
+    }
+    Components::load(chosen, policy).await
+}
+
+fn open_repository(
+    launch: &Launch,
+    sandbox: &Sandbox,
+    grant: &Grant,
+    store: &Store,
+) -> Result<Option<Repository>> {
+    let store = store.clone();
+    let fence = Arc::new(move || store.still_owned());
+    let location = Location::discover(&launch.folder)?;
+    Ok(location.map(|location| Repository::open(location, sandbox.clone(), grant.clone(), fence)))
+}
+
+/// A checkout is only written when the user has chosen the flow that does so.
+fn users_folder(launch: &Launch, repository: Option<&Repository>, grant: &Grant) -> Worktree {
+    let folder =
+        Worktree::folder(&launch.folder, repository.map(Repository::location), grant.clone());
+    let writable = repository.is_none() || launch.options.flow.as_deref() == Some("plain");
+    if writable { folder } else { folder.read_only() }
+}
+
+async fn adopt(store: &Store, adoption: &Adoption, launch: &serde_json::Value) -> Result<Claim> {
+    let claim = Claim::adopt(store, adoption.run).await?;
+    record::set_launch(store, adoption.run, launch)?;
+    if let Some(answer) = &adoption.answer {
+        record::set_answer(store, adoption.run, answer)?;
+    }
+    Ok(claim)
+}

@@ -1,0 +1,134 @@
+//! What the host keeps about a run, and the requests that other processes leave for its owner.
+
+use std::path::PathBuf;
+
+use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::store::{Key, Store, json_in};
+use crate::{Error, Result};
+
+/// Something that a run asks the user.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Question {
+    /// Markdown.
+    pub text: String,
+    /// The answers on offer, the recommended one first.
+    pub options: Vec<String>,
+    /// Whether any other text is an answer too.
+    pub free_text: bool,
+}
+
+#[derive(Debug)]
+pub struct Record {
+    pub key: Key,
+    /// How it was started, in the form that only `run` reads.
+    pub launch: Value,
+    /// Names its branches, once it has any.
+    pub slug: Option<String>,
+    /// What it is waiting to be told.
+    pub question: Option<Question>,
+    /// An answer that it has not read yet.
+    pub answer: Option<String>,
+    /// The report of its last owner, if that one got to the end.
+    pub report: Option<Value>,
+}
+
+impl Record {
+    pub fn load(store: &Store, key: Key) -> Result<Self> {
+        let record = store.read(|db| {
+            let mut query = db.prepare_cached("SELECT * FROM runs WHERE ticket = ?")?;
+            Ok(query.query_row([key], Self::from_row).optional()?)
+        })?;
+        record.ok_or_else(|| {
+            Error::NotFound(format!(
+                "{key} is not a run that was started here; see `deepwork status`"
+            ))
+        })
+    }
+
+    /// Oldest first.
+    pub fn all(store: &Store) -> Result<Vec<Self>> {
+        store.read(|db| {
+            let mut query = db.prepare("SELECT * FROM runs ORDER BY ticket")?;
+            Ok(query.query_map([], Self::from_row)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            key: row.get("ticket")?,
+            launch: json_in(row, "launch")?,
+            slug: row.get("slug")?,
+            question: json_in(row, "question")?,
+            answer: row.get("answer")?,
+            report: json_in(row, "report")?,
+        })
+    }
+}
+
+/// Where a run's lock, transcripts and recording are.
+pub fn folder(store: &Store, run: Key) -> PathBuf {
+    store.folder().join("runs").join(run.to_string())
+}
+
+pub(super) fn insert(db: &Connection, run: Key, launch: &Value) -> Result<()> {
+    let sql = "INSERT INTO runs (ticket, launch, epoch) VALUES (?, ?, 1)";
+    Ok(db.execute(sql, params![run, launch.to_string()]).map(drop)?)
+}
+
+pub(super) fn set_slug(store: &Store, run: Key, slug: &str) -> Result<()> {
+    update(store, run, "slug = ?2", &slug)
+}
+
+pub fn set_launch(store: &Store, run: Key, launch: &Value) -> Result<()> {
+    update(store, run, "launch = ?2, report = NULL", &launch.to_string())
+}
+
+pub fn set_report(store: &Store, run: Key, report: &Value) -> Result<()> {
+    update(store, run, "report = ?2, stop_requested = 0", &report.to_string())
+}
+
+pub fn request_stop(store: &Store, run: Key) -> Result<()> {
+    update(store, run, "stop_requested = ?2", &true)
+}
+
+/// Whether the user has asked for a stop, and how often for a replan.
+pub fn requests(store: &Store, run: Key) -> Result<(bool, u32)> {
+    let sql = "SELECT stop_requested, (SELECT count(*) FROM replans WHERE run = ?1)
+               FROM runs WHERE ticket = ?1";
+    store.read(|db| Ok(db.prepare_cached(sql)?.query_row([run], |row| row.try_into())?))
+}
+
+/// Also drops any unread answer, which was to another question.
+pub fn set_question(store: &Store, run: Key, question: Option<&Question>) -> Result<()> {
+    let question = question.map(serde_json::to_string).transpose()?;
+    update(store, run, "question = ?2, answer = NULL", &question)
+}
+
+pub fn set_answer(store: &Store, run: Key, answer: &str) -> Result<()> {
+    update(store, run, "answer = ?2", &answer)
+}
+
+pub fn add_replan(store: &Store, run: Key, text: &str) -> Result<()> {
+    let sql = "INSERT INTO replans (run, text) VALUES (?, ?)";
+    store.write(|db| Ok(db.execute(sql, params![run, text]).map(drop)?))
+}
+
+/// The id and text of each replan request after the id `after`, oldest first.
+pub(super) fn replans(store: &Store, run: Key, after: u64) -> Result<Vec<(u32, String)>> {
+    let after = u32::try_from(after).unwrap_or(u32::MAX);
+    store.read(|db| {
+        let sql = "SELECT id, text FROM replans WHERE run = ? AND id > ? ORDER BY id";
+        let mut query = db.prepare_cached(sql)?;
+        let requests = query.query_map(params![run, after], |row| row.try_into())?;
+        Ok(requests.collect::<Result<_, _>>()?)
+    })
+}
+
+fn update(store: &Store, run: Key, assignments: &'static str, value: &dyn ToSql) -> Result<()> {
+    let sql = format!("UPDATE runs SET {assignments} WHERE ticket = ?1");
+    store.write(|db| Ok(db.execute(&sql, params![run, value]).map(drop)?))
+}

@@ -1,0 +1,69 @@
+use std::time::Duration;
+
+use wasmtime::component::Resource;
+
+use super::{Answer, Host, Sure, wit, wit::agent};
+use crate::agent::Reply;
+use crate::fs::Worktree;
+use crate::runtime::phase::PhaseRequest;
+
+impl agent::Host for Host {}
+
+impl agent::HostReply for Host {
+    fn document(&mut self, reply: Resource<Reply>) -> Sure<Option<String>> {
+        Ok(self.get(&reply)?.document.as_ref().map(ToString::to_string))
+    }
+
+    fn failure(&mut self, reply: Resource<Reply>) -> Sure<Option<String>> {
+        Ok(self.get(&reply)?.failure.clone())
+    }
+
+    fn output(&mut self, reply: Resource<Reply>) -> Sure<String> {
+        Ok(self.get(&reply)?.output.clone())
+    }
+
+    fn usage(&mut self, reply: Resource<Reply>) -> Sure<wit::types::Usage> {
+        Ok(self.get(&reply)?.usage.into())
+    }
+
+    fn drop(&mut self, reply: Resource<Reply>) -> Sure<()> {
+        self.release(reply)
+    }
+}
+
+impl agent::HostPhase for Host {
+    fn new(&mut self, name: String, prompt: String) -> Sure<Resource<PhaseRequest>> {
+        self.allowance.store(name.len() + prompt.len())?;
+        self.push(PhaseRequest { name, prompt, ..PhaseRequest::default() })
+    }
+
+    fn position(&mut self, phase: Resource<PhaseRequest>, round: u32, attempt: u32) -> Sure<()> {
+        self.grow(&phase, 0).map(|phase| phase.position = Some((round, attempt)))
+    }
+
+    fn tier(&mut self, phase: Resource<PhaseRequest>, tier: String) -> Sure<()> {
+        self.grow(&phase, tier.len()).map(|phase| phase.tier = Some(tier))
+    }
+
+    fn judge(&mut self, phase: Resource<PhaseRequest>, index: u32) -> Sure<()> {
+        self.grow(&phase, 0).map(|phase| phase.judge = Some(index as usize))
+    }
+
+    fn deadline_ms(&mut self, phase: Resource<PhaseRequest>, deadline_ms: u64) -> Sure<()> {
+        self.grow(&phase, 0).map(|phase| phase.deadline = Some(Duration::from_millis(deadline_ms)))
+    }
+
+    async fn run(
+        &mut self,
+        phase: Resource<PhaseRequest>,
+        worktree: Resource<Worktree>,
+    ) -> Answer<Resource<Reply>> {
+        let (request, worktree) = (self.table.delete(phase)?, self.cloned(&worktree)?);
+        let reply = self.task.run_phase(request, &worktree).await?;
+        Ok(self.push(reply)?)
+    }
+
+    fn drop(&mut self, phase: Resource<PhaseRequest>) -> Sure<()> {
+        self.release(phase)
+    }
+}

@@ -1,0 +1,256 @@
+use wasmtime::component::Resource;
+
+use super::{Answer, Host, Sure, wit::kanban};
+use crate::kanban::{Board, Edit, Lane, Ticket, TicketHandle};
+use crate::state::Scope;
+
+/// An edit as the guest builds it. Its setters cannot fail, so its writes are checked at the end.
+#[derive(Default)]
+pub struct Draft {
+    edit: Edit,
+    writes: Vec<(Scope, String, String)>,
+}
+
+impl Draft {
+    pub fn checked(mut self) -> crate::Result<Edit> {
+        for (scope, key, value) in self.writes {
+            self.edit.state.push(scope.prepare(&key, value)?);
+        }
+        Ok(self.edit)
+    }
+}
+
+impl From<kanban::Lane> for Lane {
+    fn from(lane: kanban::Lane) -> Self {
+        match lane {
+            kanban::Lane::Backlog => Self::Backlog,
+            kanban::Lane::Todo => Self::Todo,
+            kanban::Lane::InProgress => Self::InProgress,
+            kanban::Lane::Done => Self::Done,
+            kanban::Lane::Canceled => Self::Canceled,
+        }
+    }
+}
+
+impl From<Lane> for kanban::Lane {
+    fn from(lane: Lane) -> Self {
+        match lane {
+            Lane::Backlog => Self::Backlog,
+            Lane::Todo => Self::Todo,
+            Lane::InProgress => Self::InProgress,
+            Lane::Done => Self::Done,
+            Lane::Canceled => Self::Canceled,
+        }
+    }
+}
+
+impl kanban::Host for Host {}
+
+impl kanban::HostFields for Host {
+    fn key(&mut self, fields: Resource<Ticket>) -> Sure<String> {
+        Ok(self.get(&fields)?.key.to_string())
+    }
+
+    fn item(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+        Ok(self.get(&fields)?.item.clone())
+    }
+
+    fn title(&mut self, fields: Resource<Ticket>) -> Sure<String> {
+        Ok(self.get(&fields)?.title.clone())
+    }
+
+    fn description(&mut self, fields: Resource<Ticket>) -> Sure<String> {
+        Ok(self.get(&fields)?.description.clone())
+    }
+
+    fn lane(&mut self, fields: Resource<Ticket>) -> Sure<kanban::Lane> {
+        Ok(self.get(&fields)?.lane.into())
+    }
+
+    fn labels(&mut self, fields: Resource<Ticket>) -> Sure<Vec<String>> {
+        Ok(self.get(&fields)?.labels.clone())
+    }
+
+    fn outcome(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+        Ok(self.get(&fields)?.outcome().map(str::to_owned))
+    }
+
+    fn assignee(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+        Ok(self.get(&fields)?.assignee.clone())
+    }
+
+    fn parent(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+        Ok(self.get(&fields)?.parent.map(String::from))
+    }
+
+    fn project(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+        Ok(self.get(&fields)?.project.clone())
+    }
+
+    fn release(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+        Ok(self.get(&fields)?.release.clone())
+    }
+
+    fn deleted(&mut self, fields: Resource<Ticket>) -> Sure<bool> {
+        Ok(self.get(&fields)?.deleted)
+    }
+
+    fn drop(&mut self, fields: Resource<Ticket>) -> Sure<()> {
+        self.release(fields)
+    }
+}
+
+impl Host {
+    fn set_text(
+        &mut self,
+        draft: Resource<Draft>,
+        text: String,
+        field: fn(&mut Edit) -> &mut Option<String>,
+    ) -> Sure<()> {
+        let edit = &mut self.grow(&draft, text.len())?.edit;
+        *field(edit) = Some(text);
+        Ok(())
+    }
+
+    fn add_text(
+        &mut self,
+        draft: Resource<Draft>,
+        text: String,
+        list: fn(&mut Edit) -> &mut Vec<String>,
+    ) -> Sure<()> {
+        list(&mut self.grow(&draft, text.len())?.edit).push(text);
+        Ok(())
+    }
+}
+
+impl kanban::HostEdit for Host {
+    fn new(&mut self) -> Sure<Resource<Draft>> {
+        self.push(Draft::default())
+    }
+
+    fn item(&mut self, draft: Resource<Draft>, item: String) -> Sure<()> {
+        self.set_text(draft, item, |edit| &mut edit.item)
+    }
+
+    fn title(&mut self, draft: Resource<Draft>, title: String) -> Sure<()> {
+        self.set_text(draft, title, |edit| &mut edit.title)
+    }
+
+    fn description(&mut self, draft: Resource<Draft>, description: String) -> Sure<()> {
+        self.set_text(draft, description, |edit| &mut edit.description)
+    }
+
+    fn lane(&mut self, draft: Resource<Draft>, lane: kanban::Lane) -> Sure<()> {
+        self.table.get_mut(&draft)?.edit.lane = Some(lane.into());
+        Ok(())
+    }
+
+    fn assignee(&mut self, draft: Resource<Draft>, assignee: String) -> Sure<()> {
+        self.set_text(draft, assignee, |edit| &mut edit.assignee)
+    }
+
+    fn project(&mut self, draft: Resource<Draft>, name: String) -> Sure<()> {
+        self.set_text(draft, name, |edit| &mut edit.project)
+    }
+
+    fn release(&mut self, draft: Resource<Draft>, name: String) -> Sure<()> {
+        self.set_text(draft, name, |edit| &mut edit.release)
+    }
+
+    fn add_label(&mut self, draft: Resource<Draft>, label: String) -> Sure<()> {
+        self.add_text(draft, label, |edit| &mut edit.add_labels)
+    }
+
+    fn remove_label(&mut self, draft: Resource<Draft>, label: String) -> Sure<()> {
+        self.add_text(draft, label, |edit| &mut edit.remove_labels)
+    }
+
+    fn outcome(&mut self, draft: Resource<Draft>, outcome: Option<String>) -> Sure<()> {
+        let bytes = outcome.as_ref().map_or(0, String::len);
+        self.grow(&draft, bytes)?.edit.outcome = Some(outcome);
+        Ok(())
+    }
+
+    fn comment(&mut self, draft: Resource<Draft>, body: String) -> Sure<()> {
+        self.add_text(draft, body, |edit| &mut edit.comments)
+    }
+
+    fn put_state(
+        &mut self,
+        draft: Resource<Draft>,
+        scope: Resource<Scope>,
+        key: String,
+        value: String,
+    ) -> Sure<()> {
+        let scope = self.get(&scope)?.clone();
+        self.grow(&draft, key.len() + value.len())?.writes.push((scope, key, value));
+        Ok(())
+    }
+
+    fn expect_lane(&mut self, draft: Resource<Draft>, lane: kanban::Lane) -> Sure<()> {
+        self.table.get_mut(&draft)?.edit.expect_lane = Some(lane.into());
+        Ok(())
+    }
+
+    fn drop(&mut self, draft: Resource<Draft>) -> Sure<()> {
+        self.release(draft)
+    }
+}
+
+impl kanban::HostTicket for Host {
+    fn read(&mut self, ticket: Resource<TicketHandle>) -> Answer<Resource<Ticket>> {
+        let fields = self.get(&ticket)?.read()?;
+        Ok(self.push(fields)?)
+    }
+
+    fn comments(&mut self, ticket: Resource<TicketHandle>) -> Answer<Vec<kanban::Comment>> {
+        let comments = self.get(&ticket)?.comments()?.into_iter().map(|comment| kanban::Comment {
+            id: comment.id.into(),
+            author: comment.author,
+            body: comment.body,
+            automatic: comment.automatic,
+        });
+        Ok(comments.collect())
+    }
+
+    fn comment(&mut self, ticket: Resource<TicketHandle>, body: String) -> Answer<()> {
+        self.allowance.print(body.len())?;
+        Ok(self.get(&ticket)?.comment(&body)?)
+    }
+
+    fn apply(&mut self, ticket: Resource<TicketHandle>, draft: Resource<Draft>) -> Answer<()> {
+        let edit = self.table.delete(draft)?.checked()?;
+        Ok(self.get(&ticket)?.apply(&edit)?)
+    }
+
+    fn drop(&mut self, ticket: Resource<TicketHandle>) -> Sure<()> {
+        self.release(ticket)
+    }
+}
+
+impl kanban::HostBoard for Host {
+    fn get(&mut self, board: Resource<Board>, key: String) -> Answer<Resource<TicketHandle>> {
+        let handle = self.table.get(&board)?.find(&key)?;
+        Ok(self.push(handle)?)
+    }
+
+    fn items(&mut self, board: Resource<Board>) -> Answer<Vec<Resource<Ticket>>> {
+        let items = self.table.get(&board)?.items()?;
+        Ok(items.into_iter().map(|fields| self.push(fields)).collect::<Sure<_>>()?)
+    }
+
+    fn create(
+        &mut self,
+        board: Resource<Board>,
+        draft: Resource<Draft>,
+    ) -> Answer<Resource<TicketHandle>> {
+        let edit = self.table.delete(draft)?.checked()?;
+        let board = self.table.get(&board)?;
+        let handle = board.handle(board.add(&edit)?);
+        Ok(self.push(handle)?)
+    }
+
+    fn drop(&mut self, board: Resource<Board>) -> Sure<()> {
+        self.release(board)
+    }
+}

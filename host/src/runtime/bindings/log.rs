@@ -1,0 +1,24 @@
+use serde_json::{Value, json};
+
+use super::{Host, Sure, wit::log};
+
+impl log::Host for Host {
+    fn progress(&mut self, activity: String) -> Sure<()> {
+        self.allowance.print(activity.len())?;
+        self.task.trail.progress(&activity);
+        Ok(())
+    }
+
+    fn say(&mut self, message: String) -> Sure<()> {
+        self.allowance.print(message.len())?;
+        self.task.trail.say(&message);
+        Ok(())
+    }
+
+    fn evidence(&mut self, kind: String, data: String) -> Sure<()> {
+        self.allowance.print(kind.len() + data.len())?;
+        let data: Value = serde_json::from_str(&data).unwrap_or(Value::String(data));
+        self.task.trail.note("evidence", json!({ "kind": kind, "data": data }));
+        Ok(())
+    }
+}

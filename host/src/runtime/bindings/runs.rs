@@ -1,0 +1,161 @@
+use wasmtime::component::Resource;
+
+use super::kanban::Draft;
+use super::{Answer, Host, Sure, absent, wit, wit::runs};
+use crate::Error;
+use crate::agent::Agents;
+use crate::fs::Worktree;
+use crate::git::{Branch, Origin};
+use crate::kanban::{Board, TicketHandle};
+use crate::policy::Role;
+use crate::runs::Run;
+use crate::runtime::Task;
+use crate::state::Scope;
+use crate::user::Consent;
+
+/// What the guest's `run` resource points at. A command has one run, so it holds nothing.
+pub struct RunHandle;
+
+type This = Resource<RunHandle>;
+
+fn run_of(task: &Task) -> crate::Result<&Run> {
+    let role = task.grant.role();
+    if role != Role::Orchestrator {
+        return Err(Error::Denied(format!(
+            "the {role} does not own the run; no policy changes that"
+        )));
+    }
+    task.runtime.run.as_ref().ok_or_else(|| absent("board"))
+}
+
+impl runs::Host for Host {
+    fn current(&mut self) -> Answer<This> {
+        run_of(&self.task)?;
+        Ok(self.push(RunHandle)?)
+    }
+}
+
+impl runs::HostOrigin for Host {
+    fn branch(&mut self, origin: Resource<Origin>) -> Sure<Option<String>> {
+        Ok(self.get(&origin)?.branch.clone())
+    }
+
+    fn commit(&mut self, origin: Resource<Origin>) -> Sure<Option<String>> {
+        Ok(self.get(&origin)?.commit.clone())
+    }
+
+    fn dirty(&mut self, origin: Resource<Origin>) -> Sure<bool> {
+        Ok(self.get(&origin)?.dirty)
+    }
+
+    fn drop(&mut self, origin: Resource<Origin>) -> Sure<()> {
+        self.release(origin)
+    }
+}
+
+impl runs::HostRun for Host {
+    fn origin(&mut self, _: This) -> Sure<Option<Resource<Origin>>> {
+        let origin = run_of(&self.task)?.origin.clone();
+        self.push_some(origin)
+    }
+
+    async fn check_repository(&mut self, _: This) -> Answer<()> {
+        Ok(run_of(&self.task)?.repository()?.check().await?)
+    }
+
+    fn open(&mut self, _: This, draft: Resource<Draft>) -> Answer<Resource<TicketHandle>> {
+        let edit = self.table.delete(draft)?.checked()?;
+        let ticket = run_of(&self.task)?.open(&edit)?;
+        Ok(self.push(ticket)?)
+    }
+
+    fn board(&mut self, _: This) -> Answer<Resource<Board>> {
+        let board = run_of(&self.task)?.board()?;
+        Ok(self.push(board)?)
+    }
+
+    fn scope(&mut self, _: This) -> Answer<Resource<Scope>> {
+        let scope = run_of(&self.task)?.scope()?;
+        Ok(self.push(scope)?)
+    }
+
+    fn folder(&mut self, _: This) -> Answer<Resource<Worktree>> {
+        let folder = run_of(&self.task)?.folder.clone();
+        Ok(self.push(folder)?)
+    }
+
+    fn claim_branch(&mut self, _: This, words: String) -> Answer<Resource<Branch>> {
+        let branch = run_of(&self.task)?.claim_branch(&words)?;
+        Ok(self.push(branch)?)
+    }
+
+    fn side_branch(&mut self, _: This, suffix: String) -> Answer<Resource<Branch>> {
+        let branch = run_of(&self.task)?.branches()?.side(&suffix)?;
+        Ok(self.push(branch)?)
+    }
+
+    async fn side_branches(&mut self, _: This) -> Answer<Vec<String>> {
+        Ok(run_of(&self.task)?.branches()?.sides().await?)
+    }
+
+    fn usage(&mut self, _: This) -> Answer<wit::types::Usage> {
+        Ok(self.task.trail.run_usage()?.into())
+    }
+
+    fn stop_requested(&mut self, _: This) -> Sure<bool> {
+        Ok(self.task.stop.is_cancelled())
+    }
+
+    fn paused_ms(&mut self, _: This) -> Sure<u64> {
+        let pause = self.task.runtime.agents.as_ref().map(Agents::paused_for).unwrap_or_default();
+        Ok(pause.as_millis().try_into()?)
+    }
+
+    fn replans(&mut self, _: This, after: u64) -> Answer<Vec<runs::Request>> {
+        let requests = run_of(&self.task)?.replans(after)?.into_iter();
+        Ok(requests.map(|(id, text)| runs::Request { id: id.into(), text }).collect())
+    }
+
+    fn log_step(
+        &mut self,
+        _: This,
+        ticket: Resource<TicketHandle>,
+        phase: String,
+        status: String,
+        data: String,
+    ) -> Answer<()> {
+        self.allowance.print(data.len())?;
+        let trail = self.task.trail.about(self.get(&ticket)?.key());
+        Ok(run_of(&self.task)?.log_step(&trail, &phase, &status, &data)?)
+    }
+
+    async fn merge(
+        &mut self,
+        _: This,
+        consent: Resource<Consent>,
+        message: String,
+    ) -> Answer<String> {
+        let consent = self.table.delete(consent)?;
+        Ok(run_of(&self.task)?.merge(consent, &message).await?)
+    }
+
+    async fn publish(
+        &mut self,
+        _: This,
+        consent: Resource<Consent>,
+        title: String,
+        body: String,
+    ) -> Answer<String> {
+        let consent = self.table.delete(consent)?;
+        Ok(run_of(&self.task)?.publish(consent, &title, &body).await?)
+    }
+
+    async fn discard(&mut self, _: This, consent: Resource<Consent>) -> Answer<()> {
+        let consent = self.table.delete(consent)?;
+        Ok(run_of(&self.task)?.discard(consent).await?)
+    }
+
+    fn drop(&mut self, run: This) -> Sure<()> {
+        self.release(run)
+    }
+}

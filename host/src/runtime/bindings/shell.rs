@@ -1,0 +1,136 @@
+use std::time::Duration;
+
+use serde_json::json;
+use wasmtime::component::Resource;
+
+use super::{Answer, Host, Sure, wit::shell};
+use crate::fs::Worktree;
+use crate::shell::{Command, Job, Output};
+
+impl shell::Host for Host {}
+
+impl shell::HostOutput for Host {
+    fn exit_code(&mut self, output: Resource<Output>) -> Sure<Option<i32>> {
+        Ok(self.get(&output)?.exit_code)
+    }
+
+    fn timed_out(&mut self, output: Resource<Output>) -> Sure<bool> {
+        Ok(self.get(&output)?.timed_out)
+    }
+
+    fn stdout(&mut self, output: Resource<Output>) -> Sure<String> {
+        Ok(self.get(&output)?.stdout.clone())
+    }
+
+    fn stderr(&mut self, output: Resource<Output>) -> Sure<String> {
+        Ok(self.get(&output)?.stderr.clone())
+    }
+
+    fn truncated(&mut self, output: Resource<Output>) -> Sure<bool> {
+        Ok(self.get(&output)?.truncated)
+    }
+
+    fn collect(&mut self, output: Resource<Output>, name: String) -> Answer<Option<Vec<u8>>> {
+        Ok(self.get(&output)?.collect(&name)?)
+    }
+
+    fn drop(&mut self, output: Resource<Output>) -> Sure<()> {
+        self.release(output)
+    }
+}
+
+impl shell::HostJob for Host {
+    async fn wait(
+        &mut self,
+        job: Resource<Job>,
+        timeout_ms: u64,
+    ) -> Answer<Option<Resource<Output>>> {
+        let waiting = self.table.get_mut(&job)?.wait(Duration::from_millis(timeout_ms));
+        let output = self.task.unless_stopped(waiting).await?;
+        Ok(output.map(|output| self.keep_output(output)).transpose()?)
+    }
+
+    fn drop(&mut self, job: Resource<Job>) -> Sure<()> {
+        self.release(job)
+    }
+}
+
+impl Host {
+    fn keep_output(&mut self, output: Output) -> Sure<Resource<Output>> {
+        self.allowance.store(output.stdout.len() + output.stderr.len())?;
+        self.push(output)
+    }
+}
+
+impl shell::HostCommand for Host {
+    fn new(&mut self, program: String, args: Vec<String>) -> Sure<Resource<Command>> {
+        self.allowance.store(program.len() + args.iter().map(String::len).sum::<usize>())?;
+        self.push(Command::new(program, args))
+    }
+
+    fn arg(&mut self, command: Resource<Command>, arg: String) -> Sure<()> {
+        self.grow(&command, arg.len()).map(|command| command.arg(arg))
+    }
+
+    fn cwd(&mut self, command: Resource<Command>, path: String) -> Sure<()> {
+        self.grow(&command, path.len()).map(|command| command.cwd(path))
+    }
+
+    fn env(&mut self, command: Resource<Command>, name: String, value: String) -> Sure<()> {
+        self.grow(&command, name.len() + value.len()).map(|command| command.env(name, value))
+    }
+
+    fn timeout_ms(&mut self, command: Resource<Command>, timeout_ms: u64) -> Sure<()> {
+        self.grow(&command, 0).map(|command| command.time_limit(Duration::from_millis(timeout_ms)))
+    }
+
+    fn merge_output(&mut self, command: Resource<Command>) -> Sure<()> {
+        self.grow(&command, 0).map(Command::merge_output)
+    }
+
+    fn set_up(&mut self, command: Resource<Command>) -> Sure<()> {
+        self.grow(&command, 0).map(Command::set_up)
+    }
+
+    fn exchange(&mut self, command: Resource<Command>) -> Answer<String> {
+        Ok(self.grow(&command, 0)?.exchange()?)
+    }
+
+    fn provide(
+        &mut self,
+        command: Resource<Command>,
+        name: String,
+        content: Vec<u8>,
+    ) -> Answer<()> {
+        Ok(self.grow(&command, content.len())?.provide(&name, &content)?)
+    }
+
+    async fn run(
+        &mut self,
+        command: Resource<Command>,
+        worktree: Resource<Worktree>,
+    ) -> Answer<Resource<Output>> {
+        let (command, site) = (self.table.delete(command)?, self.get(&worktree)?.site());
+        let (task, line) = (&self.task, command.line());
+        let output =
+            task.unless_stopped(command.run(&task.runtime.sandbox, &task.grant, &site)).await?;
+        task.trail.note("command", json!({ "text": line, "exit": output.exit_code }));
+        Ok(self.keep_output(output)?)
+    }
+
+    async fn start(
+        &mut self,
+        command: Resource<Command>,
+        worktree: Resource<Worktree>,
+    ) -> Answer<Resource<Job>> {
+        let (command, site) = (self.table.delete(command)?, self.get(&worktree)?.site());
+        let (task, line) = (&self.task, command.line());
+        let job = command.start(&task.runtime.sandbox, &task.grant, &site).await?;
+        task.trail.note("command", json!({ "text": line }));
+        Ok(self.push(job)?)
+    }
+
+    fn drop(&mut self, command: Resource<Command>) -> Sure<()> {
+        self.release(command)
+    }
+}

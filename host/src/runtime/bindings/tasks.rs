@@ -1,0 +1,164 @@
+use std::time::Duration;
+
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use wasmtime::component::Resource;
+
+use super::{Answer, Host, Sure, wit, wit::tasks};
+use crate::fs::Worktree;
+use crate::git::Repository;
+use crate::kanban::TicketHandle;
+use crate::runtime::Ending;
+use crate::runtime::child::{Child, Spawn};
+use crate::runtime::host::TaskHandle;
+use crate::state::Scope;
+
+type This = Resource<TaskHandle>;
+
+impl From<Ending> for tasks::Ending {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Returned(document) => Self::Returned(document),
+            Ending::Failed(cause) => Self::Failed(cause),
+            Ending::TimedOut => Self::TimedOut,
+            Ending::Stopped => Self::Stopped,
+            Ending::Stuck => Self::Stuck,
+        }
+    }
+}
+
+impl tasks::Host for Host {
+    async fn wait(&mut self, children: Vec<Resource<Child>>, timeout_ms: u64) -> Sure<Option<u32>> {
+        let mut endings = FuturesUnordered::new();
+        for (index, child) in (0..).zip(&children) {
+            endings.push(self.get(child)?.ended().map(move |()| index));
+        }
+        Ok(tokio::select! {
+            biased;
+            Some(index) = endings.next() => Some(index),
+            () = self.task.stop.cancelled() => None,
+            () = self.task.runtime.nudge.notified(), if self.task.depth == 0 => None,
+            () = tokio::time::sleep(Duration::from_millis(timeout_ms)) => None,
+        })
+    }
+
+    fn checks(&mut self) -> Sure<Vec<String>> {
+        Ok(self.task.runtime.components.checks().iter().map(|check| check.name.clone()).collect())
+    }
+
+    fn now_ms(&mut self) -> Sure<u64> {
+        Ok(crate::store::now().try_into()?)
+    }
+}
+
+impl tasks::HostTask for Host {
+    fn input(&mut self, _: This) -> Sure<String> {
+        Ok(self.task.input.clone())
+    }
+
+    fn settings(&mut self, _: This) -> Sure<String> {
+        Ok(self.settings.clone())
+    }
+
+    fn rights(&mut self, _: This) -> Sure<Vec<String>> {
+        Ok(self.task.grant.rights().iter().map(ToString::to_string).collect())
+    }
+
+    fn ticket(&mut self, _: This) -> Sure<Option<Resource<TicketHandle>>> {
+        self.push_some(self.task.handles.ticket.clone())
+    }
+
+    fn worktree(&mut self, _: This) -> Sure<Option<Resource<Worktree>>> {
+        self.push_some(self.task.handles.worktree.clone())
+    }
+
+    fn scope(&mut self, _: This) -> Sure<Option<Resource<Scope>>> {
+        self.push_some(self.task.handles.scope.clone())
+    }
+
+    fn repository(&mut self, _: This) -> Sure<Option<Resource<Repository>>> {
+        let repository = self.task.runtime.repository.as_ref();
+        self.push_some(repository.map(|repository| repository.narrow(&self.task.grant)))
+    }
+
+    fn drop(&mut self, task: This) -> Sure<()> {
+        self.release(task)
+    }
+}
+
+impl tasks::HostChild for Host {
+    fn ending(&mut self, child: Resource<Child>) -> Sure<Option<tasks::Ending>> {
+        Ok(self.get(&child)?.ending().map(Into::into))
+    }
+
+    async fn stop(&mut self, child: Resource<Child>) -> Sure<tasks::Ending> {
+        Ok(self.table.get_mut(&child)?.stop().await.into())
+    }
+
+    fn usage(&mut self, child: Resource<Child>) -> Sure<wit::types::Usage> {
+        Ok(self.get(&child)?.usage().into())
+    }
+
+    fn drop(&mut self, child: Resource<Child>) -> Sure<()> {
+        self.release(child)
+    }
+}
+
+impl tasks::HostSpawn for Host {
+    fn new(&mut self, role: String, input: String) -> Sure<Resource<Spawn>> {
+        self.allowance.store(role.len() + input.len())?;
+        self.push(Spawn { role, input, ..Spawn::default() })
+    }
+
+    fn check(&mut self, spawn: Resource<Spawn>, index: u32) -> Sure<()> {
+        self.grow(&spawn, 0).map(|spawn| spawn.check = Some(index))
+    }
+
+    fn built_in(&mut self, spawn: Resource<Spawn>) -> Sure<()> {
+        self.grow(&spawn, 0).map(|spawn| spawn.built_in = true)
+    }
+
+    fn rights(&mut self, spawn: Resource<Spawn>, rights: Vec<String>) -> Sure<()> {
+        let bytes = rights.iter().map(String::len).sum();
+        self.grow(&spawn, bytes).map(|spawn| spawn.rights = Some(rights))
+    }
+
+    fn ticket(&mut self, spawn: Resource<Spawn>, ticket: Resource<TicketHandle>) -> Sure<()> {
+        let ticket = self.cloned(&ticket)?;
+        self.grow(&spawn, 0).map(|spawn| spawn.handles.ticket = Some(ticket))
+    }
+
+    fn worktree(&mut self, spawn: Resource<Spawn>, worktree: Resource<Worktree>) -> Sure<()> {
+        let worktree = self.cloned(&worktree)?;
+        self.grow(&spawn, 0).map(|spawn| spawn.handles.worktree = Some(worktree))
+    }
+
+    fn scope(&mut self, spawn: Resource<Spawn>, scope: Resource<Scope>) -> Sure<()> {
+        let scope = self.cloned(&scope)?;
+        self.grow(&spawn, 0).map(|spawn| spawn.handles.scope = Some(scope))
+    }
+
+    fn deadline_ms(&mut self, spawn: Resource<Spawn>, deadline_ms: u64) -> Sure<()> {
+        self.grow(&spawn, 0).map(|spawn| spawn.deadline = Some(Duration::from_millis(deadline_ms)))
+    }
+
+    fn record_ending(
+        &mut self,
+        spawn: Resource<Spawn>,
+        scope: Resource<Scope>,
+        key: String,
+    ) -> Sure<()> {
+        let scope = self.cloned(&scope)?;
+        self.grow(&spawn, key.len()).map(|spawn| spawn.record = Some((scope, key)))
+    }
+
+    async fn start(&mut self, spawn: Resource<Spawn>) -> Answer<Resource<Child>> {
+        let spawn = self.table.delete(spawn)?;
+        let child = self.start_child(spawn).await?;
+        Ok(self.push(child)?)
+    }
+
+    fn drop(&mut self, spawn: Resource<Spawn>) -> Sure<()> {
+        self.release(spawn)
+    }
+}
