@@ -5,7 +5,7 @@ mod usage;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{ToSql, params};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -36,10 +36,21 @@ pub struct Event {
 
 /// The events of a run or of a single ticket with an id above `after`, oldest first.
 pub fn events(store: &Store, key: Key, after: i64) -> Result<Vec<Event>> {
+    select(store, key, "id > ?2", &after)
+}
+
+/// Like [`events`], for those of some kinds. Test output makes the whole trail large.
+pub fn events_of_kinds(store: &Store, key: Key, kinds: &[&str]) -> Result<Vec<Event>> {
+    select(store, key, "kind IN (SELECT value FROM json_each(?2))", &json!(kinds).to_string())
+}
+
+fn select(store: &Store, key: Key, condition: &str, value: &dyn ToSql) -> Result<Vec<Event>> {
     store.read(|db| {
-        let sql = "SELECT * FROM events WHERE (run = ?1 OR ticket = ?1) AND id > ?2 ORDER BY id";
-        let mut query = db.prepare_cached(sql)?;
-        let events = query.query_map(params![key, after], |row| {
+        let sql = format!(
+            "SELECT * FROM events WHERE (run = ?1 OR ticket = ?1) AND {condition} ORDER BY id"
+        );
+        let mut query = db.prepare_cached(&sql)?;
+        let events = query.query_map(params![key, value], |row| {
             Ok(Event {
                 id: row.get("id")?,
                 at: store::time_in(row, "at")?,

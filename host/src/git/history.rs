@@ -1,10 +1,12 @@
 //! Reads commits, trees and diffs. None of it starts a process.
 
+use std::sync::Arc;
+
 use git2::{Commit, Diff, DiffFile, DiffFormat, DiffOptions, Index, ObjectType, Sort, Tree};
 
-use super::Repository;
 use super::commits::tree_path;
-use super::session::{Session, found};
+use super::session::{Session, Shared, found};
+use super::{Location, Repository};
 use crate::policy::Right;
 use crate::{Error, Result};
 
@@ -118,16 +120,7 @@ impl Repository {
         context: u32,
     ) -> Result<String> {
         self.compare(base, head, move |session, base, head| {
-            let mut options = DiffOptions::new();
-            // libgit2 counts context lines in a signed integer, and doubles it.
-            options.context_lines(context.min(1 << 24)).disable_pathspec_match(true);
-            // The user's `diff.noprefix` must not change what a gate reads.
-            options.old_prefix("a/").new_prefix("b/").max_size(SIZE_LIMIT as i64);
-            for path in &paths {
-                options.pathspec(tree_path(path)?);
-            }
-            let (base, head) = (base.tree()?, head.tree()?);
-            patch(&session.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
+            session.unified_diff(&base, &head, &paths, context)
         })
         .await
     }
@@ -152,7 +145,36 @@ impl Repository {
     }
 }
 
+impl Location {
+    /// The diff between two commits, for the user to read. That takes no grant and no sandbox.
+    pub async fn diff(self, base: String, head: String) -> Result<String> {
+        let read = move |session: &Session| {
+            session.unified_diff(&session.commit(&base)?, &session.commit(&head)?, &[], 3)
+        };
+        Shared::new(self, Arc::new(|| Ok(()))).with(read).await
+    }
+}
+
 impl Session<'_> {
+    fn unified_diff(
+        &self,
+        base: &Commit,
+        head: &Commit,
+        paths: &[String],
+        context: u32,
+    ) -> Result<String> {
+        let mut options = DiffOptions::new();
+        // libgit2 counts context lines in a signed integer, and doubles it.
+        options.context_lines(context.min(1 << 24)).disable_pathspec_match(true);
+        // The user's `diff.noprefix` must not change what a gate reads.
+        options.old_prefix("a/").new_prefix("b/").max_size(SIZE_LIMIT as i64);
+        for path in paths {
+            options.pathspec(tree_path(path)?);
+        }
+        let (base, head) = (base.tree()?, head.tree()?);
+        patch(&self.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
+    }
+
     /// One delta for each path that differs, also where a file became a link.
     pub fn tree_diff(&self, base: &Tree, head: &Tree) -> Result<Diff<'_>> {
         let mut options = DiffOptions::new();

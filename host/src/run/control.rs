@@ -96,8 +96,7 @@ fn describe(board: &Board, record: Record) -> Result<Status> {
     };
     let mut phases = BTreeMap::new();
     if live {
-        let events =
-            audit::events(store, run, 0)?.into_iter().filter(|event| event.kind == "progress");
+        let events = audit::events_of_kinds(store, run, &["progress"])?.into_iter();
         phases.extend(
             events.map(|event| (event.ticket, event.data["text"].as_str().map(str::to_owned))),
         );

@@ -72,6 +72,9 @@ impl Session {
             Some(adoption) => Some(adopt(&store, adoption, &stored).await?),
             None => None,
         };
+        if claim.is_some() {
+            trail.record("adopted", serde_json::json!({ "finish_only": finish_only }))?;
+        }
         launch.options.limit_to(&policy.limits);
         if let Some(agents) = &agents {
             trail.say(&format!("agent: {}", agents.describe()));
