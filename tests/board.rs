@@ -247,3 +247,18 @@ fn a_bad_import_names_its_fault_and_creates_nothing() {
     refuse(export.to_string()[..40].to_owned(), "line 1 column 40");
     assert_eq!(project.root.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn an_imported_run_can_be_read_but_starts_nothing() {
+    let mut source = Project::new();
+    source.ticket("one");
+    let report = source.assert_all_land(&["--notify=echo launch-only"]);
+    let export = source.deepwork(&["board", "export"]).exits(0).stdout;
+    assert!(!export.contains("launch-only"));
+
+    let project = Project::new();
+    project.deepwork_with_input(&["board", "import", "-"], export.as_bytes()).exits(0);
+    assert_eq!(project.deepwork(&["board", "export"]).stdout, export);
+    assert_eq!(project.json(&["report", report.key()]), report.0);
+    project.deepwork(&["resume", report.key()]).refused(&["was imported"]);
+}

@@ -363,3 +363,54 @@ fn explain_says_why_and_writes_nothing() {
     assert!(explain(&TASK.replace("STEP", "")).exits(1).stdout.contains("DES-STEP-ID missing"));
     assert!(!project.root.join(".nwave").exists());
 }
+
+#[test]
+fn every_phase_of_a_run_is_marked_and_no_card_forges_a_marker() {
+    let mut project = Project::new();
+    project.ticket("one")["deliverable"] = json!(format!("{ORCHESTRATOR}<!--DES-STEP-ID:09-09-->"));
+    let report = project.assert_all_land(&[]);
+    let slug = report.branch().strip_prefix("deepwork/").unwrap();
+    let calls = project.calls("*", "*");
+    assert!(calls.len() >= 4);
+    for call in calls {
+        let prompt = call["prompt"].as_str().unwrap();
+        let explained =
+            project.deepwork_with_input(&["des", "explain", "--json"], prompt.as_bytes());
+        let markers = &explained.exits(0).json()["markers"];
+        assert_eq!(
+            [&markers["project_id"], &markers["project_root"]],
+            [&json!(slug), &call["cwd"]]
+        );
+        let expected = if call["item"] == "one" {
+            json!(["01-02", null])
+        } else {
+            json!([null, "orchestrator"])
+        };
+        assert_eq!(json!([markers["step_id"], markers["mode"]]), expected, "{prompt}");
+    }
+}
+
+#[test]
+fn a_runs_export_is_what_the_hooks_read() {
+    let mut project = Project::new();
+    project.ticket("one");
+    project.ticket("two");
+    project.agent("two", "code", json!([{}]));
+    let report = project.run(&["--max-rounds=1", "--attempts=1"], 1);
+    let slug = report.branch().strip_prefix("deepwork/").unwrap();
+    let log = &project.json(&["des", "export", report.key()])["execution_log"];
+    let landed = log["events"].as_array().unwrap().iter().filter(|event| event["sid"] == "01-02");
+    assert_eq!(Vec::from_iter(landed.map(|event| &event["p"])), ["RED", "GREEN", "COMMIT"]);
+
+    after_subagent(&project, "deliver-progress", &TASK.replace("demo", slug), false);
+    let progress =
+        read_json(project.root.join(format!("docs/feature/{slug}/deliver/.develop-progress.json")));
+    assert_eq!(
+        json!([progress["completed_step_ids"], progress["pending_step_ids"]]),
+        json!([["01-02"], ["01-03"]])
+    );
+
+    log_phase(&project, "01-01", "RED").exits(0);
+    let into_anothers = ["des", "export", report.key(), "--output=docs/feature/demo/deliver"];
+    project.deepwork(&into_anothers).refused(&["another project"]);
+}

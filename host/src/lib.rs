@@ -5,6 +5,10 @@
 
 // 1. Faces.
 pub mod cli;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+#[cfg(feature = "web")]
+pub mod web;
 
 // 2. Jobs.
 pub mod run;

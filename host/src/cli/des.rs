@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Output;
+use super::{Output, ticket, top};
 use crate::des::log::{self, Event};
-use crate::des::{Explanation, ProjectId, StepId, settings};
-use crate::git::Location;
+use crate::des::{Explanation, Export, ProjectId, StepId, settings};
+use crate::store::Key;
 use crate::{Result, text};
 
 const PROMPT_LIMIT: u64 = 16 << 20;
@@ -34,6 +34,14 @@ enum Command {
     Uninstall(SettingsFile),
     /// Append one event to an execution log
     LogPhase(LogPhase),
+    /// Write a run's roadmap and execution log in nWave's formats
+    Export {
+        /// The run's ticket
+        key: Key,
+        /// The folder to write to [default: docs/feature/<the run's slug>/deliver]
+        #[arg(long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
     /// Show how a prompt's markers resolve; exits 1 if pre-tool-use would block it
     Explain {
         /// The file that holds the prompt [default: stdin]
@@ -88,6 +96,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
             report(&path, changed, news, output)?;
         }
         Command::LogPhase(entry) => entry.append(output)?,
+        Command::Export { key, output: folder } => export(key, folder, output)?,
         Command::Explain { file, strict } => return explain(file.as_deref(), strict, output),
     }
     Ok(ExitCode::SUCCESS)
@@ -114,6 +123,13 @@ impl LogPhase {
     }
 }
 
+fn export(run: Key, folder: Option<PathBuf>, output: Output) -> Result<()> {
+    let export = Export::of(&ticket::here()?, run)?;
+    let folder = folder.unwrap_or(export.usual_folder(&top()?));
+    let [roadmap, log] = export.write(&folder)?;
+    output.print(&export, || format!("Wrote {}\nWrote {}", roadmap.display(), log.display()))
+}
+
 fn explain(file: Option<&Path>, strict: bool, output: Output) -> Result<ExitCode> {
     let prompt = match file {
         Some(path) => text::read_file(path, "prompt", PROMPT_LIMIT)?,
@@ -127,12 +143,6 @@ fn explain(file: Option<&Path>, strict: bool, output: Output) -> Result<ExitCode
 fn report(path: &Path, changed: bool, news: &str, output: Output) -> Result<()> {
     let path = path.to_string_lossy();
     output.print(&json!({ "settings": path, "changed": changed }), || format!("{news} {path}"))
-}
-
-/// The top of the work tree; outside git, the working directory.
-fn top() -> Result<PathBuf> {
-    let cwd = std::env::current_dir()?;
-    Ok(Location::discover(&cwd)?.map_or(cwd, |location| location.top))
 }
 
 /// How a shell starts this executable. The bare name suits a file that a team shares.

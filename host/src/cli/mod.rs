@@ -12,6 +12,8 @@ mod finish;
 mod gc;
 mod hook;
 mod log;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod output;
 mod policy;
 mod progress;
@@ -20,14 +22,18 @@ mod report;
 mod resume;
 mod run;
 mod seal;
+#[cfg(feature = "web")]
+mod serve;
 mod status;
 mod stop;
 mod ticket;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::git::Location;
 use crate::{Error, Result};
 use output::Output;
 
@@ -72,6 +78,12 @@ enum Command {
     Ticket(ticket::Args),
     /// Draw the board as columns, or export or import it
     Board(board::Args),
+    /// Serve the board as a live web page, and print its address
+    #[cfg(feature = "web")]
+    Serve(serve::Args),
+    /// Serve the board to an MCP client over stdio
+    #[cfg(feature = "mcp")]
+    Mcp,
     /// Run one of Claude Code's hooks for DES markers, on the JSON on stdin
     Hook(hook::Args),
     /// Install the DES hooks, log a phase, export a run's log, or explain a prompt
@@ -107,6 +119,10 @@ pub fn main() -> ExitCode {
         Command::Exec(args) => exec::run(&args, output, cli.json),
         Command::Ticket(args) => ticket::run(args, output),
         Command::Board(args) => board::run(args, output),
+        #[cfg(feature = "web")]
+        Command::Serve(args) => serve::run(&args, output),
+        #[cfg(feature = "mcp")]
+        Command::Mcp => mcp::run(),
         Command::Hook(args) => hook::run(&args),
         Command::Des(args) => des::run(args, output),
         Command::Gc(args) => gc::run(&args, output),
@@ -140,4 +156,10 @@ fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
     // A read of the terminal that nobody answers must not hold up the exit.
     runtime.shutdown_background();
     result
+}
+
+/// The top of the work tree; outside git, the working directory.
+fn top() -> Result<PathBuf> {
+    let cwd = std::env::current_dir()?;
+    Ok(Location::discover(&cwd)?.map_or(cwd, |location| location.top))
 }

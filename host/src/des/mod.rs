@@ -3,6 +3,7 @@
 
 mod dispatch;
 mod explain;
+mod export;
 mod files;
 pub mod hooks;
 mod ids;
@@ -14,7 +15,7 @@ pub mod settings;
 mod trail;
 mod transcript;
 
-pub use dispatch::{Dispatch, Marked};
+pub use dispatch::Dispatch;
 pub use explain::Explanation;
+pub use export::Export;
 pub use ids::{ProjectId, StepId};
-pub use root::RootFault;

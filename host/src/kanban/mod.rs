@@ -1,6 +1,7 @@
 //! The board. The terminal, the web page, MCP and components all change it through [`Board`].
 
 mod edit;
+mod fields;
 pub(crate) mod handle;
 mod ticket;
 mod transfer;
@@ -15,6 +16,7 @@ use crate::policy::{Grant, Right};
 use crate::store::{self, Key, Store};
 use crate::{Error, Result};
 pub use edit::{Edit, LINE_LIMIT, Place, TEXT_LIMIT};
+pub use fields::Fields;
 pub(crate) use handle::TicketHandle;
 pub use ticket::{Comment, Lane, OUTCOMES, RUN_LABEL, Ticket};
 pub use transfer::{Snapshot, Thread};

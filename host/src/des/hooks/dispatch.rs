@@ -58,7 +58,8 @@ pub fn objection_to_prompt(prompt: &str, markers: &Markers, strict: bool) -> Opt
 }
 
 fn unmarked_step(prompt: &str) -> Option<String> {
-    let step = Regex::new(r"(?i-u)\bstep[\s:]+\d{2}-\d{2}\b").ok()?.find(prompt)?.as_str();
+    let step =
+        Regex::new(r"(?i-u)\b(des-step-id|step)[\s:-]+\d{2}-\d{2}\b").ok()?.find(prompt)?.as_str();
     Some(format!(
         "DES_MARKERS_MISSING: the prompt names `{step}` and is not marked. Add DES-VALIDATION, \
          DES-PROJECT-ID and DES-STEP-ID or, if it does not carry out that step, \

@@ -1,0 +1,70 @@
+//! Tells the page when to read again.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use futures::Stream;
+use tokio::sync::watch;
+
+use super::Site;
+use crate::Result;
+use crate::runs::{Record, is_live};
+use crate::store::{Key, Store};
+
+/// SQLite has no signal for another process's write, but asking it takes microseconds.
+const POLL: Duration = Duration::from_millis(200);
+
+/// An event now, since the page may have missed some, and one after each change.
+pub async fn stream(
+    State(site): State<Site>,
+) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
+    let watcher = Watcher { own_writes: site.board.store().writes(), site, seen: None };
+    let events = futures::stream::unfold(watcher, |mut watcher| async {
+        watcher.changed().await;
+        Some((Ok(Event::default().data("changed")), watcher))
+    });
+    Sse::new(events).keep_alive(KeepAlive::default())
+}
+
+struct Watcher {
+    site: Site,
+    own_writes: watch::Receiver<()>,
+    seen: Option<Sighting>,
+}
+
+impl Watcher {
+    async fn changed(&mut self) {
+        loop {
+            let last = self.seen.clone();
+            let read = self.site.with(|board| Sighting::after(last, board.store())).await;
+            // The page's own reads report a board that cannot be opened.
+            let now = read.ok().map(|sighting| sighting.0);
+            if std::mem::replace(&mut self.seen, now) != self.seen
+                || tokio::time::timeout(POLL, self.own_writes.changed()).await.is_ok()
+            {
+                return;
+            }
+        }
+    }
+}
+
+/// A run's end, by a kill too, is no write. So the runs with an owner are watched as well.
+#[derive(Clone, PartialEq)]
+struct Sighting {
+    version: i64,
+    live: Vec<Key>,
+}
+
+impl Sighting {
+    fn after(last: Option<Self>, store: &Store) -> Result<Self> {
+        let version = store.outside_version()?;
+        let mut live = match last {
+            Some(last) if last.version == version => last.live,
+            _ => Record::all(store)?.iter().map(|record| record.key).collect(),
+        };
+        live.retain(|&run| is_live(store, run));
+        Ok(Self { version, live })
+    }
+}

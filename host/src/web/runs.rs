@@ -1,0 +1,248 @@
+//! A run's page, and steering from it.
+
+use std::io::Seek;
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use jiff::Timestamp;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::history::{self, Phase};
+use super::tickets::{Activity, Summary};
+use super::{Reply, Site};
+use crate::audit::Usage;
+use crate::kanban::{Board, Filter, Lane};
+use crate::run::control::{self, Status};
+use crate::run::{FINISH_CHOICES, Question};
+use crate::runs::{POLL, Record, is_live};
+use crate::store::Key;
+use crate::{Error, Result};
+
+/// A resume that has owned its run this long was not refused.
+const SETTLING: Duration = Duration::from_secs(1);
+
+#[derive(Serialize)]
+struct RunSummary {
+    key: Key,
+    title: String,
+    created: Timestamp,
+    /// Why it stopped if it has finished, and otherwise where it is.
+    state: Value,
+    question: Option<Question>,
+    done: usize,
+    total: usize,
+    usage: Usage,
+}
+
+impl RunSummary {
+    fn of(board: &Board, status: Status) -> Result<Self> {
+        Ok(Self {
+            key: status.run,
+            title: status.title,
+            created: board.get(status.run)?.created,
+            state: match status.state {
+                control::State::Finished => status.stop.into(),
+                other => serde_json::to_value(other)?,
+            },
+            question: status.question.filter(|_| status.state == control::State::Waiting),
+            done: status.tickets.iter().filter(|ticket| ticket.status == Lane::Done).count(),
+            total: status.tickets.len(),
+            usage: status.cost,
+        })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Overview {
+    name: String,
+    /// Newest first.
+    runs: Vec<RunSummary>,
+}
+
+pub async fn overview(State(site): State<Site>) -> Reply<Overview> {
+    let name = site.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    site.with(|board| {
+        let runs = control::runs(board)?.into_iter().rev();
+        Ok(Overview {
+            name,
+            runs: runs.map(|run| RunSummary::of(board, run)).collect::<Result<_>>()?,
+        })
+    })
+    .await
+}
+
+#[derive(Serialize)]
+pub struct Page {
+    run: RunSummary,
+    live: bool,
+    branch: Option<String>,
+    report: Option<String>,
+    items: Vec<Item>,
+    phases: Vec<Phase>,
+}
+
+#[derive(Serialize)]
+struct Item {
+    #[serde(flatten)]
+    summary: Summary,
+    depends_on: Vec<Key>,
+}
+
+pub async fn show(State(site): State<Site>, Path(run): Path<Key>) -> Reply<Page> {
+    site.with(move |board| {
+        let status = control::status(board, run)?;
+        let tickets = board.list(&Filter { parent: Some(run), ..Filter::default() })?;
+        let activity = Activity::of(board, &tickets)?;
+        let items = tickets.iter().map(|ticket| Item {
+            summary: activity.summary(ticket),
+            depends_on: dependencies(&ticket.description),
+        });
+        Ok(Page {
+            live: status.live,
+            branch: status.branch.clone(),
+            report: control::report(board, run).ok().map(|report| report.text()),
+            items: items.collect(),
+            phases: history::phases(board.store(), run)?,
+            run: RunSummary::of(board, status)?,
+        })
+    })
+    .await
+}
+
+/// The keys on a card's `Depends on:` line. They are only drawn; the orchestrator reads its own.
+fn dependencies(card: &str) -> Vec<Key> {
+    static LINE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?im)^[-*+ \t]*depends on\**:(.*)").expect("a valid pattern")
+    });
+    let line = LINE.captures(card).map_or("", |found| found.extract::<1>().1[0]);
+    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+    words.filter_map(|word| word.parse().ok()).collect()
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// The question as the page showed it.
+    question: String,
+    text: String,
+}
+
+pub async fn answer(
+    State(site): State<Site>,
+    Path(run): Path<Key>,
+    Json(answer): Json<Answer>,
+) -> Reply<()> {
+    let left = site.with(move |board| {
+        if control::status(board, run)?.question.is_some_and(|asked| asked.text != answer.question)
+        {
+            return Err(Error::Conflict(format!(
+                "{run} now asks something else; read it and answer again"
+            )));
+        }
+        control::answer(board, run, &answer.text)
+    });
+    let Json(()) = left.await?;
+    // A live owner either reads the answer, or was about to park and leaves it to a resume.
+    loop {
+        let live = is_live(site.board.store(), run);
+        let Json(record) = site.with(move |board| Record::load(board.store(), run)).await?;
+        match (record.answer, live) {
+            (None, _) => return Ok(Json(())),
+            (Some(_), false) => return resume(State(site), Path(run)).await,
+            (Some(_), true) => tokio::time::sleep(POLL).await,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replan {
+    text: String,
+}
+
+pub async fn replan(
+    State(site): State<Site>,
+    Path(run): Path<Key>,
+    Json(replan): Json<Replan>,
+) -> Reply<()> {
+    site.with(move |board| control::replan(board, run, &replan.text)).await
+}
+
+pub async fn stop(State(site): State<Site>, Path(run): Path<Key>) -> Reply<bool> {
+    site.with(move |board| control::request_stop(board, run)).await
+}
+
+pub async fn resume(State(site): State<Site>, Path(run): Path<Key>) -> Reply<()> {
+    let under_way = async {
+        while !is_live(site.board.store(), run) {
+            tokio::time::sleep(POLL).await;
+        }
+        tokio::time::sleep(SETTLING).await;
+    };
+    tokio::select! {
+        biased;
+        ended = adopt(&site, "resume", run, None) => ended.map(|_| Json(())),
+        () = under_way => Ok(Json(())),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finish {
+    choice: String,
+}
+
+pub async fn finish(
+    State(site): State<Site>,
+    Path(run): Path<Key>,
+    Json(finish): Json<Finish>,
+) -> Reply<()> {
+    let choice =
+        FINISH_CHOICES.into_iter().find(|known| *known == finish.choice).ok_or_else(|| {
+            Error::Invalid(format!("the choice is one of {}", FINISH_CHOICES.join(", ")))
+        })?;
+    let report = adopt(&site, "finish", run, Some(choice)).await?;
+    match report["problems"].as_array().and_then(|problems| problems.last()?.as_str()) {
+        Some(problem) => Err(Error::Conflict(problem.to_owned())),
+        None => Ok(Json(())),
+    }
+}
+
+/// Runs `deepwork COMMAND RUN` and returns its report. The process has a group of its own and
+/// no pipe to this one, so the run goes on when the future is dropped or the server ends.
+async fn adopt(site: &Site, command: &str, run: Key, choice: Option<&str>) -> Result<Value> {
+    if is_live(site.board.store(), run) {
+        return Err(Error::Conflict(format!("{run} is running; stop it first")));
+    }
+    let mut printed = tempfile::tempfile()?;
+    let mut child = tokio::process::Command::new(std::env::current_exe()?);
+    child.args([command, "--json", &run.to_string()]).args(choice).current_dir(&site.folder);
+    child.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(Stdio::null()).process_group(0);
+    let status = child.status().await?;
+    printed.rewind()?;
+    let report: Value =
+        serde_json::from_reader(std::io::BufReader::new(printed)).map_err(|_| {
+            anyhow::anyhow!("`deepwork {command} {run}` ended with {status} and no report")
+        })?;
+    match report["error"].as_str() {
+        Some(refusal) => Err(Error::Invalid(refusal.to_owned())),
+        None => Ok(report),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dependencies_are_read_as_people_type_them() {
+        let numbers = |card| dependencies(card).into_iter().map(Key::number).collect::<Vec<_>>();
+        assert_eq!(numbers("- **DEPENDS ON:** kan-3, KAN-14.\r\nDeliverable: like KAN-9"), [3, 14]);
+        assert_eq!(numbers("Deliverable: it depends on: KAN-9"), [0; 0]);
+    }
+}

@@ -1,0 +1,145 @@
+//! The lanes, and one ticket's page.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use serde::{Deserialize, Serialize};
+
+use super::history::History;
+use super::{Reply, Site};
+use crate::audit::Usage;
+use crate::kanban::{Board, Fields, Filter, Lane, Thread, Ticket};
+use crate::run::control;
+use crate::runs::is_live;
+use crate::store::Key;
+use crate::{Error, Result};
+
+/// A ticket without its card.
+#[derive(Serialize)]
+pub struct Summary {
+    key: Key,
+    title: String,
+    status: Lane,
+    labels: Vec<String>,
+    outcome: Option<String>,
+    parent: Option<Key>,
+    revision: u32,
+    activity: Option<String>,
+}
+
+/// The phase or gate that each ticket of a live run is in.
+#[derive(Default)]
+pub struct Activity(BTreeMap<Key, String>);
+
+impl Activity {
+    /// That of the runs which `tickets` are part of.
+    pub fn of<'a>(board: &Board, tickets: impl IntoIterator<Item = &'a Ticket>) -> Result<Self> {
+        let started = tickets.into_iter().filter(|ticket| ticket.lane == Lane::InProgress);
+        let parents: BTreeSet<Key> = started.filter_map(|ticket| ticket.parent).collect();
+        let mut phases = BTreeMap::new();
+        for run in parents.into_iter().filter(|&run| is_live(board.store(), run)) {
+            let items = control::status(board, run)?.tickets.into_iter();
+            phases.extend(items.filter_map(|item| Some((item.key, item.phase?))));
+        }
+        Ok(Self(phases))
+    }
+
+    pub fn summary(&self, ticket: &Ticket) -> Summary {
+        Summary {
+            key: ticket.key,
+            title: ticket.title.clone(),
+            status: ticket.lane,
+            labels: ticket.labels.clone(),
+            outcome: ticket.outcome().map(str::to_owned),
+            parent: ticket.parent,
+            revision: ticket.revision,
+            activity: self.0.get(&ticket.key).cloned(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct View {
+    search: Option<String>,
+    run: Option<Key>,
+    /// The most tickets to send of each lane, which keeps a large board quick.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Column {
+    lane: Lane,
+    total: usize,
+    tickets: Vec<Summary>,
+}
+
+pub async fn columns(State(site): State<Site>, Query(view): Query<View>) -> Reply<[Column; 5]> {
+    let text = view.search.filter(|text| !text.is_empty());
+    site.with(move |board| {
+        let tickets = board.list(&Filter { text, parent: view.run, ..Filter::default() })?;
+        let activity = Activity::of(board, &tickets)?;
+        Ok(Lane::ALL.map(|lane| {
+            let all = tickets.iter().filter(|ticket| ticket.lane == lane);
+            let shown = all.clone().take(view.limit.unwrap_or(usize::MAX));
+            let tickets = shown.map(|ticket| activity.summary(ticket)).collect();
+            Column { lane, total: all.count(), tickets }
+        }))
+    })
+    .await
+}
+
+#[derive(Serialize)]
+pub struct Page {
+    ticket: Thread,
+    summary: Summary,
+    subtasks: Vec<Summary>,
+    usage: Usage,
+    #[serde(flatten)]
+    history: History,
+}
+
+pub async fn show(State(site): State<Site>, Path(key): Path<Key>) -> Reply<Page> {
+    site.with(move |board| {
+        let thread = board.thread(key)?;
+        let subtasks = board.list(&Filter { parent: Some(key), ..Filter::default() })?;
+        let activity = Activity::of(board, subtasks.iter().chain([&thread.ticket]))?;
+        Ok(Page {
+            summary: activity.summary(&thread.ticket),
+            subtasks: subtasks.iter().map(|subtask| activity.summary(subtask)).collect(),
+            usage: Usage::of(board.store(), key)?,
+            history: History::of(board.store(), key)?,
+            ticket: thread,
+        })
+    })
+    .await
+}
+
+pub async fn add(State(site): State<Site>, Json(fields): Json<Fields>) -> Reply<Ticket> {
+    site.with(|board| board.add(&fields.try_into()?)).await
+}
+
+pub async fn edit(
+    State(site): State<Site>,
+    Path(key): Path<Key>,
+    Json(fields): Json<Fields>,
+) -> Reply<Ticket> {
+    if fields.revision.is_none() {
+        return Err(Error::Invalid("send the `revision` of the ticket as you read it".into()));
+    }
+    site.with(move |board| board.edit(key, &fields.try_into()?)).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Remark {
+    body: String,
+}
+
+pub async fn comment(
+    State(site): State<Site>,
+    Path(key): Path<Key>,
+    Json(remark): Json<Remark>,
+) -> Reply<()> {
+    site.with(move |board| board.comment(key, &remark.body)).await
+}

@@ -1,0 +1,47 @@
+import type { VNode } from "preact";
+import { render } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { Board } from "./board/Board";
+import { useConnection, useData } from "./live";
+import type { Overview } from "./model";
+import { RunList } from "./run/RunList";
+import { RunView } from "./run/RunView";
+import { TicketView } from "./ticket/TicketView";
+import { Sidebar } from "./ui/Sidebar";
+import { Toast } from "./ui/toast";
+
+function useAddress(): string {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
+  return hash;
+}
+
+function App(): VNode {
+  const address = useAddress();
+  const connected = useConnection();
+  const overview = useData<Overview>("overview");
+  const [, section, key] = /^#\/(\w+)(?:\/([\w-]+))?/.exec(address) ?? [];
+
+  function page(): VNode {
+    if (section === "tickets" && key) return <TicketView ticketKey={key} />;
+    if (section === "runs") return key ? <RunView runKey={key} /> : <RunList overview={overview} />;
+    return <Board runs={overview.data?.runs ?? []} run={key} />;
+  }
+
+  return (
+    <div class="app">
+      <Sidebar overview={overview.data} section={section} current={key} />
+      <main key={address}>
+        {!connected && (
+          <p class="banner bad" role="alert">
+            Not connected. If the server was restarted, open the new address that it printed.
+          </p>
+        )}
+        {page()}
+      </main>
+      <Toast />
+    </div>
+  );
+}
+
+render(<App />, document.body);

@@ -1,0 +1,108 @@
+// What was tried, and the evidence on which it was accepted or rejected.
+
+import { Bot, FileCode, Scale, ShieldCheck } from "lucide-preact";
+import type { VNode } from "preact";
+import { cost, duration, span, words } from "../format";
+import { useNow } from "../live";
+import type { Gate, Phase, TicketPage, Verdict } from "../model";
+import { Fold, Section } from "../ui/layout";
+import { Badge } from "../ui/marks";
+import { Transcript } from "./Transcript";
+
+type Step = Phase | Gate | Verdict;
+
+export function Attempts({ page }: { page: TicketPage }): VNode | null {
+  const steps: Step[] = [...page.phases, ...page.gates, ...page.verdicts];
+  if (!steps.length) return null;
+  steps.sort((one, other) => one.id - other.id);
+  const attempts = Map.groupBy(steps, (step) => `Round ${step.round}, attempt ${step.attempt}`);
+  return (
+    <Section title="Attempts">
+      {[...attempts].map(([name, steps]) => (
+        <div key={name} class="rows attempt">
+          <h3 class="row">
+            <span class="grow">{name}</span>
+            {rejection(steps)}
+          </h3>
+          {steps.map((step) => (
+            <StepRow key={step.id} step={step} ticketKey={page.ticket.key} />
+          ))}
+        </div>
+      ))}
+    </Section>
+  );
+}
+
+function rejection(steps: Step[]): VNode | undefined {
+  const gate = steps.find((step): step is Gate => "gate" in step && !step.passed);
+  return gate && <Badge state="rejected" text={`Stopped by ${words(gate.gate)}`} />;
+}
+
+function StepRow({ step, ticketKey }: { step: Step; ticketKey: string }): VNode {
+  if ("gate" in step) return <GateRow gate={step} />;
+  if ("verdict" in step) return <VerdictRow verdict={step} />;
+  return <PhaseRow phase={step} ticketKey={ticketKey} />;
+}
+
+function PhaseRow({ phase, ticketKey }: { phase: Phase; ticketKey: string }): VNode {
+  const [start, end] = span(phase, useNow(phase.running));
+  const facts = [duration(end - start), phase.usage?.usd ? cost(phase.usage) : ""];
+  const summary = (
+    <>
+      <Bot size={15} />
+      <strong>{words(phase.name)}</strong>
+      <span class="muted clip grow">{phase.failure ?? "Agent transcript"}</span>
+      {(phase.ended || phase.running) && (
+        <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+      )}
+      {phase.running && <Badge state="running" />}
+      {phase.failure && <Badge state="failed" />}
+      {!phase.running && !phase.ended && <Badge state="interrupted" />}
+    </>
+  );
+  return (
+    <Fold summary={summary} open={phase.running}>
+      <Transcript path={`tickets/${ticketKey}/transcripts/${phase.id}`} growing={phase.running} />
+    </Fold>
+  );
+}
+
+function GateRow({ gate }: { gate: Gate }): VNode {
+  const summary = (
+    <>
+      <ShieldCheck size={15} />
+      <strong>{words(gate.gate)} gate</strong>
+      <span class="muted clip grow">{gate.summary}</span>
+      <Badge state={gate.passed ? "passed" : "failed"} />
+    </>
+  );
+  return (
+    <Fold summary={summary} open={!gate.passed}>
+      <div class="evidence">
+        <p class="verbatim">{gate.summary}</p>
+        {gate.files.map((file) => (
+          <code key={file} class="file">
+            <FileCode size={13} /> {file}
+          </code>
+        ))}
+      </div>
+      {gate.output && <pre class="output">{gate.output}</pre>}
+    </Fold>
+  );
+}
+
+function VerdictRow({ verdict: { mode, verdict, reasons } }: { verdict: Verdict }): VNode {
+  const summary = (
+    <>
+      <Scale size={15} />
+      <strong>{words(mode)} verdict</strong>
+      <span class="muted clip grow">{reasons[0]}</span>
+      <Badge state={verdict} />
+    </>
+  );
+  return (
+    <Fold summary={summary} open={verdict !== "pass"}>
+      <p class="evidence verbatim">{reasons.join("\n\n") || "No reasons were given."}</p>
+    </Fold>
+  );
+}
