@@ -31,6 +31,7 @@ fn main() -> Result<()> {
     {
         let component = wit_component::ComponentEncoder::default()
             .validate(true)
+            .debug_names(false)
             .module(&compile(&rustc, role)?)?
             .encode()?;
         let size = component.len();

@@ -164,16 +164,13 @@ fn junit_files(worktree: &Worktree, words: &[String]) -> Vec<(String, File)> {
     let mut paths: Vec<String> =
         runners::junit_paths(words).map(|path| path.trim_start_matches("./").into()).collect();
     for folder in runners::JUNIT_FOLDERS {
-        let names = worktree.entries(folder.trim_end_matches('/')).unwrap_or_default();
-        paths.extend(
-            names
-                .iter()
-                .filter(|name| name.ends_with(".xml"))
-                .map(|name| format!("{folder}{name}")),
-        );
+        for name in worktree.entries(folder.trim_end_matches('/')).unwrap_or_default() {
+            let path = format!("{folder}{name}");
+            if name.ends_with(".xml") && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
     }
-    paths.sort();
-    paths.dedup();
     let files =
         paths.into_iter().filter_map(|path| worktree.read(&path).ok().map(|file| (path, file)));
     files

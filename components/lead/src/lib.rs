@@ -14,22 +14,33 @@ mod suite;
 mod ticket;
 mod workspace;
 
-use deepwork_sdk::jobs::LeadJob;
+use deepwork_sdk::jobs::{LeadJob, Proof, SuiteReport, TicketReport};
+use deepwork_sdk::plan::Commands;
 use deepwork_sdk::{Error, Result, Task};
-use serde_json::{Value, to_value};
+use serde::Serialize;
 
 deepwork_sdk::export!(lead, lead);
 
-fn lead(task: &Task, job: LeadJob) -> Result<Value> {
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answer {
+    Ticket(Box<TicketReport>),
+    Reasons(Vec<String>),
+    Suite(SuiteReport),
+    Commands(Commands),
+    Proofs(Vec<Proof>),
+}
+
+fn lead(task: &Task, job: LeadJob) -> Result<Answer> {
     Ok(match job {
-        LeadJob::Ticket(job) => to_value(ticket::work(task, &job)?),
+        LeadJob::Ticket(job) => Answer::Ticket(ticket::work(task, &job)?.into()),
         LeadJob::Recheck { commit, commands } => {
-            to_value(suite::recheck(task, &commit, &commands)?)
+            Answer::Reasons(suite::recheck(task, &commit, &commands)?)
         }
-        LeadJob::Suite { commands, lint } => to_value(suite::run(task, &commands, lint)?),
-        LeadJob::Detect => to_value(suite::detect(&given(task.worktree(), "a worktree")?)),
-        LeadJob::Prove { commits, plan } => to_value(prove::prove(task, &commits, plan.as_ref())?),
-    }?)
+        LeadJob::Suite { commands, lint } => Answer::Suite(suite::run(task, &commands, lint)?),
+        LeadJob::Detect => Answer::Commands(suite::detect(&given(task.worktree(), "a worktree")?)),
+        LeadJob::Prove { commits, detect } => Answer::Proofs(prove::prove(task, &commits, detect)?),
+    })
 }
 
 /// A handle that the job cannot do without.

@@ -5,9 +5,8 @@ use deepwork_proof::gates::{self, Breach, TestFiles};
 use deepwork_proof::trailers::{Trailers, short_id};
 use deepwork_proof::{Change, patch};
 use deepwork_sdk::host::git::{Picked, Repository, Source};
-use deepwork_sdk::host::log;
 use deepwork_sdk::jobs::{Gate, Proof, Proved};
-use deepwork_sdk::plan::{Kind, Plan};
+use deepwork_sdk::plan::Kind;
 use deepwork_sdk::{Error, Result, Task};
 
 use crate::attempts::{Gated, Refusal};
@@ -17,140 +16,77 @@ use crate::{given, suite};
 
 const MESSAGE: &str = "Rebuild the red tests";
 
-pub fn prove(task: &Task, commits: &[String], plan: Option<&Plan>) -> Result<Vec<Proof>> {
+pub fn prove(task: &Task, commits: &[String], detect: bool) -> Result<Vec<Proof>> {
     let repository = given(task.repository(), "a repository")?;
-    let mut range = Range { repository: &repository, plan, items: Vec::new() };
-    commits.iter().map(|commit| range.prove(commit)).collect()
+    commits.iter().map(|commit| prove_commit(&repository, commit, detect)).collect()
 }
 
-struct Range<'a> {
-    repository: &'a Repository,
-    plan: Option<&'a Plan>,
-    /// The plan's tickets that a commit has claimed.
-    items: Vec<String>,
+fn prove_commit(repository: &Repository, commit: &str, detect: bool) -> Result<Proof> {
+    let message = repository.message(commit)?;
+    let subject = message.lines().next().unwrap_or_default().to_owned();
+    let mut proof = Proof { commit: commit.into(), subject, ..Proof::default() };
+    match (repository.parents(commit)?.as_slice(), Trailers::parse(&message)) {
+        ([one, other], _) if is_plain_merge(repository, commit, one, other)? => {
+            proof.result = Proved::Merge
+        }
+        ([_, _, ..], _) => {
+            proof.reasons.push("the merge holds changes that neither of its parents has".into())
+        }
+        (_, Ok(None)) => proof.result = Proved::NoTrailers,
+        (_, Err(fault)) => proof.reasons.push(fault),
+        ([], _) => proof.reasons.push("its parent is missing; fetch more history".into()),
+        ([parent], Ok(Some(trailers))) => {
+            if detect {
+                proof.detected = suite::detect(&repository.checkout(parent)?);
+            }
+            prove_ticket(repository, parent, trailers, &mut proof)?;
+        }
+    }
+    Ok(proof)
 }
 
-impl Range<'_> {
-    fn prove(&mut self, commit: &str) -> Result<Proof> {
-        let message = self.repository.message(commit)?;
-        let subject = message.lines().next().unwrap_or_default().to_owned();
-        log::progress(&subject);
-        let proof = Proof { commit: commit.into(), subject, ..Proof::default() };
-        match (self.repository.parents(commit)?.as_slice(), Trailers::parse(&message)) {
-            ([one, other], _) if self.is_plain_merge(commit, one, other)? => {
-                Ok(Proof { result: Proved::Merge, ..proof })
-            }
-            ([_, _, ..], _) => {
-                Ok(failed(proof, "the merge holds changes that neither of its parents has"))
-            }
-            (_, Ok(None)) => Ok(Proof { result: Proved::NoTrailers, ..proof }),
-            (_, Err(fault)) => Ok(failed(proof, &fault)),
-            ([], _) => Ok(failed(proof, "its parent is missing; fetch more history")),
-            ([parent], Ok(Some(trailers))) => self.prove_ticket(proof, parent, trailers),
-        }
-    }
-
-    fn is_plain_merge(&self, commit: &str, one: &str, other: &str) -> Result<bool> {
-        let fork = match self.repository.merge_base(one, other) {
-            Err(Error::NotFound(_)) => return Ok(false),
-            fork => fork?,
-        };
-        Ok(match self.repository.pick(&fork, other, one)? {
-            Picked::Clean(merged) => {
-                self.repository.tree(&merged)? == self.repository.tree(commit)?
-            }
-            Picked::Conflicts(_) => false,
-        })
-    }
-
-    fn prove_ticket(
-        &mut self,
-        mut proof: Proof,
-        parent: &str,
-        mut trailers: Trailers,
-    ) -> Result<Proof> {
-        let departure = self.hold_to_plan(&mut trailers, parent)?;
-        proof.kind = Some(trailers.card.kind);
-        proof.setup.clone_from(&trailers.setup);
-        proof.test.clone_from(&trailers.card.test);
-        proof.verify = trailers.card.verify.iter().map(|line| line.run.clone()).collect();
-        proof.notes.extend(trailers.card.drops.iter().map(|test| format!("drops {test}")));
-        proof.notes.extend(
-            trailers
-                .extra_files
-                .iter()
-                .map(|extra| format!("extra file {}: {}", extra.path, extra.why)),
-        );
-        if let Some(departure) = departure {
-            return Ok(failed(proof, &departure));
-        }
-        let bench = Bench { repository: self.repository, setup: &trailers.setup };
-        match repeat_gates(
-            &Prover { bench, base: parent, card: &trailers.card },
-            &proof.commit,
-            &trailers,
-        ) {
-            Ok(weakness) => {
-                proof.notes.extend(weakness.map(str::to_owned));
-                Ok(Proof { result: Proved::Proved, ..proof })
-            }
-            Err(Refusal::Breach(breach)) => {
-                let reason = format!("{}\n{}", breach.summary, breach.output);
-                Ok(Proof { gate: Some(breach.gate), ..failed(proof, reason.trim_end()) })
-            }
-            // Such as a path in a trailer that no tree can hold.
-            Err(Refusal::Host(Error::Invalid(why) | Error::NotFound(why) | Error::Denied(why))) => {
-                Ok(failed(proof, &why))
-            }
-            Err(Refusal::Host(error)) => Err(error),
-        }
-    }
-
-    /// How the trailers depart from the plan, if they do. The plan's Verify lines replace theirs.
-    fn hold_to_plan(&mut self, trailers: &mut Trailers, parent: &str) -> Result<Option<String>> {
-        let Some(plan) = self.plan else { return Ok(None) };
-        let claimed = &mut trailers.card;
-        let Some(card) = plan.tickets.iter().find(|card| card.id == claimed.id) else {
-            return Ok(Some("it is no ticket of the plan".into()));
-        };
-        if self.items.contains(&card.id) {
-            return Ok(Some(format!("an earlier commit is the plan's ticket `{}`", card.id)));
-        }
-        self.items.push(card.id.clone());
-        claimed.verify.clone_from(&card.verify);
-
-        let needs_suite = card.test.is_empty() && plan.suite.is_none();
-        let mut commands = plan.commands();
-        if needs_suite || (plan.setup.is_none() && !trailers.setup.is_empty()) {
-            commands = commands.or(suite::detect(&self.repository.checkout(parent)?));
-        }
-        let test = if card.test.is_empty() {
-            commands.suite.unwrap_or_default()
-        } else {
-            card.test.clone()
-        };
-        let pairs = [
-            ("kind", vec![claimed.kind.name().to_owned()], vec![card.kind.name().to_owned()]),
-            ("test command", claimed.test.clone(), test),
-            ("set-up", trailers.setup.clone(), commands.setup.unwrap_or_default()),
-            ("files", claimed.files.clone(), card.files.clone()),
-            ("drops", claimed.drops.clone(), card.drops.clone()),
-            ("failures to fix", trailers.fixes.clone(), Vec::new()),
-        ];
-        Ok(pairs.into_iter().find(|(_, claimed, planned)| claimed != planned).map(
-            |(what, claimed, planned)| {
-                format!(
-                    "{what}: the commit has `{}`, but the plan has `{}`",
-                    shell_words::join(claimed),
-                    shell_words::join(planned)
-                )
-            },
-        ))
-    }
+fn is_plain_merge(repository: &Repository, commit: &str, one: &str, other: &str) -> Result<bool> {
+    let fork = match repository.merge_base(one, other) {
+        Err(Error::NotFound(_)) => return Ok(false),
+        fork => fork?,
+    };
+    Ok(match repository.pick(&fork, other, one)? {
+        Picked::Clean(merged) => repository.tree(&merged)? == repository.tree(commit)?,
+        Picked::Conflicts(_) => false,
+    })
 }
 
-fn failed(proof: Proof, reason: &str) -> Proof {
-    Proof { result: Proved::Failed, reasons: vec![reason.to_owned()], ..proof }
+fn prove_ticket(
+    repository: &Repository,
+    parent: &str,
+    trailers: Trailers,
+    proof: &mut Proof,
+) -> Result<()> {
+    let bench = Bench { repository, setup: &trailers.setup };
+    match repeat_gates(
+        &Prover { bench, base: parent, card: &trailers.card },
+        &proof.commit,
+        &trailers,
+    ) {
+        Ok(weakness) => {
+            proof.result = Proved::Proved;
+            proof.notes.extend(weakness.map(str::to_owned));
+        }
+        Err(Refusal::Breach(breach)) => {
+            proof.gate = Some(breach.gate);
+            proof.reasons.push(format!("{}\n{}", breach.summary, breach.output).trim_end().into());
+        }
+        // Such as a path in a trailer that no tree can hold.
+        Err(Refusal::Host(Error::Invalid(why) | Error::NotFound(why) | Error::Denied(why))) => {
+            proof.reasons.push(why)
+        }
+        Err(Refusal::Host(error)) => return Err(error),
+    }
+    for extra in &trailers.extra_files {
+        proof.notes.push(format!("extra file {}: {}", extra.path, extra.why));
+    }
+    (proof.card, proof.setup, proof.fixes) = (Some(trailers.card), trailers.setup, trailers.fixes);
+    Ok(())
 }
 
 /// Returns what makes the proof weaker, if anything does.

@@ -16,10 +16,9 @@ pub trait Files {
 /// The commands of the first tool that has a suite here. Those that it lacks come from the others.
 pub fn detect(files: &impl Files) -> Commands {
     let project = Project { files, top: files.entries("") };
-    let mut tools =
-        [project.cargo(), project.go(), project.node(), project.python(), project.make()];
-    tools.sort_by_key(|tool| tool.suite.is_none());
-    tools.into_iter().fold(Commands::default(), Commands::or)
+    let tools = [project.cargo(), project.go(), project.node(), project.python(), project.make()];
+    let first = tools.iter().find(|tool| tool.suite.is_some()).cloned().unwrap_or_default();
+    tools.into_iter().fold(first, Commands::or)
 }
 
 /// Whether a change to this file calls for set-up again.

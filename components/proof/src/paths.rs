@@ -88,7 +88,7 @@ const TEST_FOLDERS: [&str; 8] = [
 
 impl Class {
     pub fn of(path: &str) -> Self {
-        let path = path.to_lowercase();
+        let path = path.to_ascii_lowercase();
         let name = file_name(&path);
         let within =
             |folders: &[&str]| path.rsplit('/').skip(1).any(|part| folders.contains(&part));

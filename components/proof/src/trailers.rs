@@ -77,7 +77,7 @@ impl Trailers {
             .flat_map(str::split_whitespace)
             .collect::<Vec<_>>()
             .join(" ");
-        let forges = subject.to_lowercase().starts_with(&PREFIX.to_lowercase());
+        let forges = subject.to_ascii_lowercase().starts_with(&PREFIX.to_ascii_lowercase());
         let quote = if forges { "\"" } else { "" };
         let mut message = Message(format!("{quote}{subject}{quote} ({})\n\n", self.ticket));
         let card = &self.card;

@@ -101,7 +101,7 @@ impl Work {
     /// Models are loose with JSON, so letter case, `null` and a string for a list are all fine.
     pub fn from_reply(document: Option<&str>, failure: Option<&str>) -> Self {
         let document = parse(document);
-        let said = text(field(&document, "status")).to_lowercase();
+        let said = text(field(&document, "status")).to_ascii_lowercase();
         let summary = text(field(&document, "summary"));
         let (status, summary) = match (said.as_str(), failure) {
             ("blocked", _) => (Status::Blocked, summary),
@@ -135,16 +135,18 @@ impl Verdict {
     pub fn from_reply(document: Option<&str>, failure: Option<&str>) -> Self {
         let document = parse(document);
         let mut reasons = texts(field(&document, "reasons"));
-        let verdict = match (text(field(&document, "verdict")).to_lowercase().as_str(), failure) {
-            ("fail", _) => Opinion::Fail,
-            ("pass", None) => Opinion::Pass,
-            ("unsure", None) => Opinion::Unsure,
-            (_, failure) => {
-                reasons
-                    .push(failure.unwrap_or("no verdict of pass, fail or unsure was given").into());
-                Opinion::Unsure
-            }
-        };
+        let verdict =
+            match (text(field(&document, "verdict")).to_ascii_lowercase().as_str(), failure) {
+                ("fail", _) => Opinion::Fail,
+                ("pass", None) => Opinion::Pass,
+                ("unsure", None) => Opinion::Unsure,
+                (_, failure) => {
+                    reasons.push(
+                        failure.unwrap_or("no verdict of pass, fail or unsure was given").into(),
+                    );
+                    Opinion::Unsure
+                }
+            };
         Self {
             verdict,
             reasons,

@@ -1,7 +1,5 @@
 //! Green: what was red is seen to pass, and nothing has got worse.
 
-use std::collections::BTreeSet;
-
 use deepwork_sdk::jobs::Gate;
 
 use super::kept::{family, kept, lost};
@@ -104,8 +102,8 @@ fn few_skips(run: &Run, written: &Written, is_new: impl Fn(&&str) -> bool) -> Re
     let newly_skipped = run.with(Status::Skipped).filter(is_new);
     // JavaScript's runners call the tests outside a filter skipped.
     let filtered = |name: &&str| written.selects && !run.tests[*name].file.ends_with(".py");
-    let skipped: BTreeSet<&str> =
-        newly_skipped.filter(|name| !filtered(name)).map(family).collect();
+    let mut skipped: Vec<&str> = newly_skipped.filter(|name| !filtered(name)).map(family).collect();
+    skipped.dedup();
     if skipped.len() > written.fair_skips {
         return Err(format!("these new tests are skipped: {}", list(skipped)));
     }

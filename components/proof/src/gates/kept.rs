@@ -1,7 +1,5 @@
 //! Kept: the tests that ran on the base still run.
 
-use std::collections::BTreeMap;
-
 use deepwork_sdk::jobs::Gate;
 use glob::Pattern;
 
@@ -44,10 +42,9 @@ pub(super) fn lost<'a>(
     before: &Run,
     run: &Run,
 ) -> impl Iterator<Item = &'a str> {
-    let (had, has) = (family_sizes(before), family_sizes(run));
     names.filter(move |name| match run.status(name) {
         Some(status) => !status.ran(),
-        None => has.get(family(name)) < had.get(family(name)),
+        None => family(name) == *name || cases(run, name) < cases(before, name),
     })
 }
 
@@ -56,12 +53,10 @@ pub(super) fn family(name: &str) -> &str {
     name.split_once('[').filter(|_| name.ends_with(']')).map_or(name, |(function, _)| function)
 }
 
-fn family_sizes(run: &Run) -> BTreeMap<&str, usize> {
-    let mut sizes = BTreeMap::new();
-    for (name, _) in run.tests.iter().filter(|(_, test)| test.status.ran()) {
-        *sizes.entry(family(name)).or_default() += 1;
-    }
-    sizes
+/// How many cases of this test's function ran.
+fn cases(run: &Run, name: &str) -> usize {
+    let cases = run.tests.range(format!("{}[", family(name))..format!("{}\\", family(name)));
+    cases.filter(|(_, test)| test.status.ran()).count()
 }
 
 /// Whether `Drops:` names the test: whole, by a glob, or by some of its parts in a row, such as

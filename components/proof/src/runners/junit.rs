@@ -1,6 +1,4 @@
-//! JUnit XML.
-
-use roxmltree::{Document, Node};
+//! JUnit XML. Only a few tags matter, and an XML library would be a tenth of the lead's size.
 
 use super::cause_of;
 use crate::{Run, Source, Status};
@@ -8,9 +6,6 @@ use crate::{Run, Source, Status};
 /// The folders in which runners leave reports unasked. `""` is the top.
 pub const JUNIT_FOLDERS: [&str; 5] =
     ["", "test-results/", "reports/", "target/surefire-reports/", "build/test-results/test/"];
-
-/// The parser recurses, and real reports nest a few levels.
-const MAX_DEPTH: usize = 100;
 
 /// The XML files that a command names, as in `--junitxml=out/report.xml`.
 pub fn junit_paths(words: &[String]) -> impl Iterator<Item = &str> {
@@ -20,48 +15,97 @@ pub fn junit_paths(words: &[String]) -> impl Iterator<Item = &str> {
 
 pub fn read(text: &str, run: &mut Run) {
     let Some(start) = text.find("<testsuite") else { return };
-    let end = ["</testsuites>", "</testsuite>"]
-        .iter()
-        .find_map(|tag| text[start..].rfind(tag).map(|at| start + at + tag.len()));
-    let xml = &text[start..end.unwrap_or(text.len())];
-    let Some(document) = is_shallow(xml).then(|| Document::parse(xml).ok()).flatten() else {
-        return;
-    };
     run.source = Source::Output;
-    for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-        read_case(case, run);
+    let (mut case, mut status, mut open_suites) = (None, Status::Passed, 0_isize);
+    for Tag { name, inside, text } in tags(&text[start..]) {
+        let is_empty = inside.ends_with('/');
+        match name {
+            "testsuite" | "testsuites" if !is_empty => open_suites += 1,
+            "/testsuite" | "/testsuites" => open_suites -= 1,
+            "testcase" => (case, status) = (Some(inside), Status::Passed),
+            // How pytest reports a file that it cannot import.
+            "error" if attribute(inside, "message") == "collection failure" => {
+                let error = unescape(text.trim_end().lines().last().unwrap_or_default());
+                run.add_breakage(
+                    cause_of(&error),
+                    &test_name(case.take().unwrap_or_default()),
+                    &error,
+                );
+            }
+            "failure" | "error" => status = Status::Failed,
+            "skipped" if status == Status::Passed => status = Status::Skipped,
+            _ => {}
+        }
+        if let Some(case) =
+            case.take_if(|_| name == "/testcase" || (name == "testcase" && is_empty))
+        {
+            run.add(&test_name(case), &attribute(case, "file"), status);
+        }
+    }
+    if open_suites != 0 {
+        run.cut_short("JUnit XML");
     }
 }
 
-fn is_shallow(xml: &str) -> bool {
-    let mut depth = 0_usize;
-    xml.split('<').skip(1).all(|rest| {
-        let tag = rest.split('>').next().unwrap_or(rest);
-        if tag.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if tag.starts_with(char::is_alphabetic) && !tag.ends_with('/') {
-            depth += 1;
+struct Tag<'a> {
+    /// With the slash of a closing tag.
+    name: &'a str,
+    /// All that is between its brackets.
+    inside: &'a str,
+    /// What follows it, up to the next tag.
+    text: &'a str,
+}
+
+/// Comments and CDATA sections are passed over, since tests' output stands in them.
+fn tags(mut xml: &str) -> impl Iterator<Item = Tag<'_>> {
+    std::iter::from_fn(move || {
+        loop {
+            xml = xml.split_once('<')?.1;
+            let passed = [("![CDATA[", "]]>"), ("!--", "-->")];
+            let Some((_, close)) = passed.into_iter().find(|(open, _)| xml.starts_with(open))
+            else {
+                break;
+            };
+            xml = xml.split_once(close)?.1;
         }
-        depth <= MAX_DEPTH
+        let mut quote = None;
+        let (end, _) = xml.bytes().enumerate().find(|&(_, byte)| {
+            if matches!(byte, b'"' | b'\'') && quote.is_none_or(|open| open == byte) {
+                quote = quote.xor(Some(byte));
+            }
+            byte == b'>' && quote.is_none()
+        })?;
+        let inside = &xml[..end];
+        xml = &xml[end + 1..];
+        let name = inside.split_whitespace().next().unwrap_or_default().trim_end_matches('/');
+        Some(Tag { name, inside, text: xml.split('<').next().unwrap_or_default() })
     })
 }
 
-fn read_case(case: Node, run: &mut Run) {
-    let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));
-    let attribute = |name: &str| case.attribute(name).unwrap_or_default();
-    let name = match attribute("classname") {
-        "" => attribute("name").to_owned(),
-        class => format!("{class}::{}", attribute("name")),
-    };
-    let status = match child("failure").or_else(|| child("error")) {
-        // How pytest reports a file that it cannot import.
-        Some(error) if error.attribute("message") == Some("collection failure") => {
-            let text = error.text().unwrap_or_default().trim_end();
-            return run.add_breakage(cause_of(text), &name, text.lines().last().unwrap_or(text));
+fn test_name(case: &str) -> String {
+    match attribute(case, "classname").as_str() {
+        "" => attribute(case, "name"),
+        class => format!("{class}::{}", attribute(case, "name")),
+    }
+}
+
+fn attribute(mut tag: &str, wanted: &str) -> String {
+    while let Some((before, rest)) = tag.split_once('=') {
+        let mut rest = rest.trim_start().chars();
+        let Some((value, after)) = rest.next().and_then(|quote| rest.as_str().split_once(quote))
+        else {
+            break;
+        };
+        if before.split_whitespace().next_back() == Some(wanted) {
+            return unescape(value);
         }
-        Some(_) => Status::Failed,
-        None if child("skipped").is_some() => Status::Skipped,
-        None => Status::Passed,
-    };
-    run.add(&name, attribute("file"), status);
+        tag = after;
+    }
+    String::new()
+}
+
+fn unescape(text: &str) -> String {
+    let entities =
+        [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+    entities.into_iter().fold(text.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
 }

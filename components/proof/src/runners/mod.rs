@@ -55,7 +55,11 @@ pub fn read(capture: &Capture) -> Run {
     Run { output, ..run }
 }
 
-/// Output without colours and control characters.
+/// Output without its colour and cursor codes.
 pub fn plain(output: &str) -> String {
-    strip_ansi_escapes::strip_str(output.replace('\t', "    "))
+    let mut parts = output.split("\x1b[");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| {
+        text + part.split_once(|c: char| c.is_ascii_alphabetic()).map_or(part, |(_, rest)| rest)
+    })
 }

@@ -1,7 +1,5 @@
 //! unittest's summary, for a command that sets `PYTHONPATH` itself and so hides the reporter.
 
-use std::collections::BTreeSet;
-
 use super::cause_of;
 use crate::{Run, Source, Status};
 
@@ -12,7 +10,7 @@ pub fn read(output: &str, run: &mut Run) {
     run.source = Source::Counts;
     let counted = summaries.fold(counted, usize::saturating_add);
 
-    let mut failed = BTreeSet::new();
+    let mut failed = Vec::new();
     for section in output.split(&format!("{}\n", "=".repeat(70))).skip(1) {
         let Some((name, place)) = heading(section) else { continue };
         if place.contains("_FailedTest") {
@@ -20,9 +18,11 @@ pub fn read(output: &str, run: &mut Run) {
             run.add_breakage(cause_of(error), name, error);
         } else {
             // Python 3.11 added the method to the place.
-            failed.insert(format!("{}.{name}", place.trim_end_matches(&format!(".{name}"))));
+            failed.push(format!("{}.{name}", place.trim_end_matches(&format!(".{name}"))));
         }
     }
+    // Each failing subtest has a section.
+    failed.dedup();
     run.unnamed = counted.saturating_sub(failed.len() + run.broken.len());
     for name in failed {
         run.add(&name, "", Status::Failed);

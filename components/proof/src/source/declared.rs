@@ -92,7 +92,7 @@ pub fn is_fair_skip(line: &str) -> bool {
         "win32",
         "pypy",
     ];
-    let line = line.to_lowercase();
+    let line = line.to_ascii_lowercase();
     let holds = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
     holds(&ALWAYS) || (holds(&["skip", "ignore", "if "]) && holds(&MACHINE))
 }

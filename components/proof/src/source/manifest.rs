@@ -7,7 +7,7 @@ use crate::paths::file_name;
 /// That part, in a form to compare. The rest of a manifest is code.
 pub fn runner_part(path: &str, text: &str) -> Vec<String> {
     let text = text.trim_start_matches('\u{feff}');
-    match file_name(path).to_lowercase().as_str() {
+    match file_name(path).to_ascii_lowercase().as_str() {
         "package.json" => package_json(text),
         "makefile" | "gnumakefile" => test_recipes(text),
         "cargo.toml" => settings(text, |table, key| {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::documents::{ExtraFile, LooseEnd, NewItem};
 use crate::options::{Flow, Options};
-use crate::plan::{Commands, Kind, Plan, Tier, Words};
+use crate::plan::{Card, Commands, Tier, Words};
 
 /// A lead's input. A replacement lead is only ever given `Ticket`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub enum LeadJob {
     /// Find the project's commands from the task's worktree. Answers [`Commands`].
     Detect,
     /// Repeat the gates on landed commits, from their trailers alone. Answers a [`Proof`] for each.
-    Prove { commits: Vec<String>, plan: Option<Plan> },
+    Prove { commits: Vec<String>, detect: bool },
 }
 
 /// The result of a ticket that this one depends on or, for `Synthesize:`, must cite.
@@ -167,19 +167,21 @@ pub enum Proved {
 }
 
 /// A lead's answer to [`LeadJob::Prove`], for one commit.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Proof {
     pub commit: String,
     pub subject: String,
     pub result: Proved,
-    /// The kind and the commands are those that the commit's author chose.
-    pub kind: Option<Kind>,
+    /// The id, kind, files, commands and drops that the commit's author chose, if it has trailers.
+    pub card: Option<Card>,
     pub setup: Words,
-    pub test: Words,
-    pub verify: Vec<Words>,
+    /// For a `Fix:` ticket, the failures that it claims as its red.
+    pub fixes: Vec<String>,
+    /// With `detect`, the commands that are found in its parent.
+    pub detected: Commands,
     pub gate: Option<Gate>,
     pub reasons: Vec<String>,
-    /// What else a reader should weigh: dropped tests, extra files, a weaker proof.
+    /// What else a reader should weigh: extra files, a weaker proof.
     pub notes: Vec<String>,
 }
