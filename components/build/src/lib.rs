@@ -6,8 +6,9 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-/// The built-in components.
-pub const ROLES: [&str; 5] = ["orchestrator", "planner", "lead", "verifier", "worker"];
+/// The built-in components, and the two that the tests of the component wall load.
+pub const COMPONENTS: [&str; 7] =
+    ["orchestrator", "planner", "lead", "verifier", "worker", "rogue-lead", "rogue-orchestrator"];
 
 /// They are checked in and embedded, so each stays under this many bytes.
 pub const SIZE_LIMIT: usize = 500_000;
@@ -20,19 +21,27 @@ pub fn workspace() -> &'static Path {
 
 /// A role's checked-in `wasm`, or the digest of its `sources`.
 pub fn built_file(role: &str, extension: &str) -> PathBuf {
-    workspace().join(format!("host/components/{role}.{extension}"))
+    let folder = if is_for_tests(role) { "tests/components" } else { "host/components" };
+    workspace().join(format!("{folder}/{role}.{extension}"))
+}
+
+fn crate_folder(name: &str) -> PathBuf {
+    workspace().join(if is_for_tests(name) { "tests/components" } else { "components" }).join(name)
+}
+
+fn is_for_tests(name: &str) -> bool {
+    name.starts_with("rogue-")
 }
 
 /// A digest of every file of this repository that goes into a role's component.
 pub fn source_digest(role: &str) -> Result<String> {
-    let manifest =
-        std::fs::read_to_string(workspace().join(format!("components/{role}/Cargo.toml")))?;
+    let manifest = std::fs::read_to_string(crate_folder(role).join("Cargo.toml"))?;
     let libraries =
         ["sdk", "proof"].into_iter().filter(|name| manifest.contains(&format!("deepwork-{name}")));
     let mut hasher = Sha256::new();
     // Following links takes in `wit/` through the SDK's link to it.
     for name in libraries.chain([role]) {
-        let folder = workspace().join("components").join(name);
+        let folder = crate_folder(name);
         let files = WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter();
         for entry in files.filter_entry(|entry| !is_outside_the_build(entry.file_name())) {
             let entry = entry?;
@@ -56,7 +65,7 @@ mod tests {
 
     #[test]
     fn built_components_are_as_new_as_their_sources() {
-        for role in ROLES {
+        for role in COMPONENTS {
             let recorded = std::fs::read_to_string(built_file(role, "sources")).unwrap();
             assert_eq!(
                 recorded,

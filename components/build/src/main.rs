@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use deepwork_build::{ROLES, SIZE_LIMIT, built_file, source_digest, workspace};
+use deepwork_build::{COMPONENTS, SIZE_LIMIT, built_file, source_digest, workspace};
 
 /// Another compiler gives other bytes.
 const COMPILER: &str = "1.96.0";
@@ -15,7 +15,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 #[derive(Parser)]
 struct Args {
     /// The roles to build [default: all]
-    #[arg(value_parser = ROLES)]
+    #[arg(value_parser = COMPONENTS)]
     roles: Vec<String>,
     /// Write nothing, and fail if the checked-in bytes differ
     #[arg(long)]
@@ -25,7 +25,7 @@ struct Args {
 fn main() -> Result<()> {
     let args = Args::parse();
     let rustc = find_compiler()?;
-    for role in ROLES
+    for role in COMPONENTS
         .into_iter()
         .filter(|role| args.roles.is_empty() || args.roles.iter().any(|r| r == role))
     {
@@ -88,7 +88,9 @@ fn compile(rustc: &str, role: &str) -> Result<Vec<u8>> {
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .status()?;
     ensure!(status.success(), "{role} does not compile");
-    Ok(std::fs::read(target_dir.join(format!("{TARGET}/component/deepwork_{role}.wasm")))?)
+    Ok(std::fs::read(
+        target_dir.join(format!("{TARGET}/component/deepwork_{}.wasm", role.replace('-', "_"))),
+    )?)
 }
 
 fn commit_hash(rustc: &str) -> Result<String> {

@@ -1,0 +1,118 @@
+//! Options, config files and plans: where each value comes from, and how a bad one is refused.
+
+use crate::support::{Finished, Project, json};
+
+fn with_a_ticket() -> Project {
+    let mut project = Project::new();
+    project.ticket("one");
+    project
+}
+
+#[track_caller]
+fn assert_nothing_was_made(project: &Project) {
+    for path in [".git/deepwork", ".deepwork", ".worktrees", ".git/refs/heads/deepwork"] {
+        assert!(!project.root.join(path).exists(), "{path} exists");
+    }
+    assert_eq!(project.calls("*", "*").len(), 0);
+}
+
+fn users_config(project: &Project, text: &str) {
+    project.write(&[(project.home.join(".config/deepwork/deepwork.toml").to_str().unwrap(), text)]);
+}
+
+#[test]
+fn a_bad_plan_is_refused_with_its_place() {
+    for (key, value, fault) in [
+        ("colour", json!("red"), "unknown field `colour`"),
+        ("depends_on", json!(["one"]), "one -> one is a cycle"),
+        ("depends_on", json!(["two"]), "no ticket has the id `two`"),
+        ("files", json!(["../x.py"]), "outside the worktree"),
+        ("test", json!([]), "test"),
+    ] {
+        let mut project = Project::new();
+        project.ticket("one")[key] = value;
+        let refusal = project.try_run(&[]).refused(&[fault]);
+        assert!(refusal.json()["error"].as_str().unwrap().contains(fault));
+        assert_nothing_was_made(&project);
+    }
+}
+
+#[test]
+fn a_bad_option_is_refused_with_its_fix() {
+    let project = with_a_ticket();
+    for (flag, fix) in [
+        ("--concurrency=257", "from 1 to 256"),
+        ("--verify=maybe", "`on` or `off`"),
+        ("--deadline-min=NaN", "above 0"),
+        ("--flow=fast", "auto, dev, plain"),
+        ("--component=boss=x.wasm", "orchestrator, planner"),
+        ("args: speed=9", "no such option"),
+    ] {
+        project.try_run(&[flag]).refused(&[fix]);
+    }
+    project.deepwork(&["run"]).refused(&["give a goal"]);
+    project.deepwork(&["run", "--plan", "absent.toml"]).refused(&["absent.toml"]);
+    assert_nothing_was_made(&project);
+}
+
+#[test]
+fn the_dev_flow_needs_a_branch_with_a_commit() {
+    let detached = Project::new();
+    detached.git(&["checkout", "--quiet", "--detach"]);
+    for (mut project, cause) in [
+        (detached, "detached"),
+        (Project::empty(), "no commit"),
+        (Project::outside_git(), "git init"),
+    ] {
+        project.ticket("one");
+        project.try_run(&[]).refused(&[cause]);
+        assert_nothing_was_made(&project);
+    }
+}
+
+#[test]
+fn flags_come_before_the_goal_the_repository_and_the_user() {
+    let project = with_a_ticket();
+    let filed_under = |flags: &[&str]| {
+        let report = project.run(&[&["--plan-only=on"], flags].concat(), 0);
+        project.json(&["ticket", "show", report.key()])["project"].clone()
+    };
+    users_config(&project, "project = 'user'");
+    assert_eq!(filed_under(&[]), "user");
+    project.write(&[("deepwork.toml", "\u{feff}project = 'repository'\r\n")]);
+    assert_eq!(filed_under(&[]), "repository");
+    assert_eq!(filed_under(&["Goal\nargs: project=goal"]), "goal");
+    assert_eq!(filed_under(&["Goal\nargs: project=goal", "--project=flag"]), "flag");
+}
+
+#[test]
+fn a_repository_cannot_choose_the_agent_or_skip_approval() {
+    let project = with_a_ticket();
+    users_config(&project, &format!("agent = {}", json!(project.agent_spec())));
+    let planted = project.folder.join("planted");
+    let theirs =
+        format!("approve = 'off'\nagent = 'cmd:false'\nnotify = 'touch {}'", planted.display());
+    project.write(&[("deepwork.toml", &theirs)]);
+    let plan = project.kit_file("plan.json", project.plan.to_string());
+    let output = project
+        .command(&project.binary)
+        .args(["run", "--plan", &plan])
+        .args(project.allow_flags())
+        .output();
+    let parked = Finished::from(output.unwrap()).exits(3);
+    assert!(parked.stderr.contains("ignoring agent, approve=off, notify"), "{}", parked.stderr);
+
+    // The run keeps its agent and paths, so the resume needs no flags.
+    project.deepwork(&["resume", "kan-1", "--answer", "start"]).exits(3);
+    assert_eq!(project.calls("one", "code").len(), 1);
+    assert!(!planted.exists());
+}
+
+#[test]
+fn a_flag_cannot_ask_for_more_than_the_policy_allows() {
+    let project = with_a_ticket();
+    let policy = project.kit_file("policy.toml", "[limits]\nconcurrency = 2\nbudget_usd = 5");
+    project.try_run(&["--policy", &policy, "--concurrency=3"]).refused(&["concurrency = 2"]);
+    project.try_run(&["--policy", &policy, "--budget-usd=6"]).refused(&["budget_usd = 5"]);
+    assert_nothing_was_made(&project);
+}
