@@ -10,7 +10,8 @@ mod command;
 mod document;
 mod fault;
 mod journal;
-#[path = "model/absent.rs"]
+#[cfg_attr(feature = "model", path = "model/mod.rs")]
+#[cfg_attr(not(feature = "model"), path = "model/absent.rs")]
 mod model;
 mod patience;
 mod phase;
