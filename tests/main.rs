@@ -4,6 +4,7 @@ mod board;
 mod component_wall;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod demo;
 mod des;
 mod inputs;
 mod layers;

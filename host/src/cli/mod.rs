@@ -5,6 +5,7 @@ mod board;
 mod completions;
 mod components;
 mod confine;
+mod demo;
 mod des;
 mod doctor;
 mod exec;
@@ -50,6 +51,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a whole run on a sample project, with no model, key or network
+    Demo(demo::Args),
     /// Plan a goal, or take a ready plan, and land the tickets that are proved
     Run(run::Args),
     /// Adopt a planned, parked, crashed or finished run
@@ -105,6 +108,7 @@ pub fn main() -> ExitCode {
     trace_if_asked();
     let output = Output::new(cli.json);
     let result = match cli.command {
+        Command::Demo(args) => demo::run(args, output),
         Command::Run(args) => run::run(args, output),
         Command::Resume(args) => resume::run(args, output),
         Command::Status(args) => status::run(&args, output),

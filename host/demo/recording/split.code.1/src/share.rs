@@ -1,0 +1,6 @@
+//! Who pays what.
+
+/// Divides `cents` between `people`, as evenly as whole cents allow.
+pub fn split(cents: u64, people: u64) -> Vec<u64> {
+    (0..people).map(|_| cents / people).collect()
+}

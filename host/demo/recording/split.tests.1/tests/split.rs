@@ -1,0 +1,6 @@
+use bill::share::split;
+
+#[test]
+fn no_cent_is_lost() {
+    assert_eq!(split(100, 3), [34, 33, 33]);
+}

@@ -1,0 +1,4 @@
+//! Splits a bill between friends.
+
+pub mod money;
+pub mod share;
