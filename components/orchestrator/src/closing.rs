@@ -2,7 +2,7 @@
 
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{Opinion, Verdict};
-use deepwork_sdk::jobs::{CheckJob, Input, Mode};
+use deepwork_sdk::jobs::{CheckJob, Input, Mode, TicketReport};
 use deepwork_sdk::plan::{Card, Tier};
 
 use crate::effects::{Lane, Place, Role, Spawn, Ticket};
@@ -32,7 +32,8 @@ impl Run<'_> {
         };
         let Verdict { new_items, loose_ends, reasons, .. } = verdict;
         let remark = format!("critic: {opinion}{}", text::bullets(&reasons));
-        Record { new_items, loose_ends, ..Record::default() }.save(self.host, &self.key)?;
+        let report = TicketReport { new_items, loose_ends, ..TicketReport::default() };
+        Record { report, ..Record::default() }.save(self.host, &self.key)?;
         self.progress.review = [opinion.to_owned()].into_iter().chain(reasons).collect();
         self.progress.critic_due = false;
         self.announce(&remark)

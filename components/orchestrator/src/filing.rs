@@ -27,9 +27,7 @@ impl Special {
     }
 
     pub fn names(self, title: &str) -> bool {
-        title
-            .get(..self.prefix().len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(self.prefix()))
+        title.starts_with(self.prefix())
     }
 }
 
@@ -53,7 +51,10 @@ pub fn card_of(ticket: &Ticket) -> Card {
         ..Card::default()
     });
     let id = if ticket.id.is_empty() { &ticket.key } else { &ticket.id };
-    Card { id: id.clone(), tier: assigned_tier(&ticket.assignee).unwrap_or(card.tier), ..card }
+    let reads = [Special::Discover, Special::Synthesize].iter().any(|kind| kind.names(&card.title));
+    let tier =
+        if reads { Tier::Worker } else { assigned_tier(&ticket.assignee).unwrap_or(card.tier) };
+    Card { id: id.clone(), tier, ..card }
 }
 
 /// The edit that makes a ticket this card, in `todo`.

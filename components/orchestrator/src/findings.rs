@@ -48,7 +48,7 @@ impl Run<'_> {
         let mut finders = Vec::new();
         for key in items.iter().map(|ticket| &ticket.key).chain([&self.key]) {
             let record = Record::load(self.host, key)?;
-            if !(record.new_items.is_empty() && record.loose_ends.is_empty()) {
+            if !(record.report.new_items.is_empty() && record.report.loose_ends.is_empty()) {
                 finders.push((key.clone(), record));
             }
         }
@@ -57,12 +57,12 @@ impl Run<'_> {
         let mut sieve = Sieve { known, room: self.room(&items), turned_away: Vec::new() };
         let (mut new, mut loose, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
         for (key, record) in finders.iter_mut().filter(|_| may_plan) {
-            new.extend(record.new_items.drain(..).filter(|item| sieve.admits(&item.title)));
+            new.extend(record.report.new_items.drain(..).filter(|item| sieve.admits(&item.title)));
             let finder = items.iter().find(|ticket| ticket.key == *key);
             inputs.extend(finder.map(|ticket| self.input(ticket)).transpose()?);
         }
         for (_, record) in &mut finders {
-            loose.extend(record.loose_ends.drain(..).filter(|end| sieve.admits(&end.title)));
+            loose.extend(record.report.loose_ends.drain(..).filter(|end| sieve.admits(&end.title)));
         }
 
         let filed = Filed { new: new.len(), loose: loose.len() };

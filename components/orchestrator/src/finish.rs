@@ -36,12 +36,24 @@ impl Run<'_> {
         let park = Edit::moving(Lane::Backlog, Some(Outcome::Unfinished))
             .saying(format!("unfinished: {}", text::clip(why, 2_000)));
         self.release(&park)?;
-        for ticket in self.items_in(Lane::Todo)? {
-            self.try_apply(&ticket.key, park.clone().only_from(Lane::Todo))?;
+        for ticket in self.host.items()?.iter().filter(|ticket| !ticket.deleted) {
+            let proved = matches!(ticket.outcome, Some(Outcome::Verified | Outcome::Accepted));
+            let queued = ticket.lane == Lane::Todo;
+            // One that a person has moved since it was done is where that person wants it.
+            if proved && !queued {
+                continue;
+            }
+            let record = Record::load(self.host, &ticket.key)?;
+            if let Some(commit) = self.landed_commit(&record)? {
+                self.mark_landed(ticket, record, commit)?;
+            } else if queued {
+                self.try_apply(&ticket.key, park.clone().only_from(Lane::Todo))?;
+            }
         }
-        if self.progress.branch.is_none() {
-            return Ok(());
-        }
+        if self.progress.branch.is_some() { self.tidy_branches() } else { Ok(()) }
+    }
+
+    fn tidy_branches(&mut self) -> Result<()> {
         let sides = self.host.side_branches()?;
         for ticket in self.host.items()? {
             let suffix = suffix(&ticket.key);

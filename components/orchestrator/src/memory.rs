@@ -1,8 +1,7 @@
 //! What a run keeps in its state scope, beside what the board and git show.
 
 use deepwork_sdk::Result;
-use deepwork_sdk::documents::{ExtraFile, LooseEnd, NewItem};
-use deepwork_sdk::jobs::{Decision, Gate, Outcome, Question, Stop, SuiteReport, TicketReport};
+use deepwork_sdk::jobs::{Decision, Question, Stop, SuiteReport, TicketReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Card, Commands};
 use serde::{Deserialize, Serialize};
@@ -117,17 +116,8 @@ pub struct Record {
     pub earlier_work: Option<String>,
     /// The assignee that was told which tier it gets.
     pub told_assignee: String,
-
-    pub outcome: Option<Outcome>,
-    pub gate: Option<Gate>,
-    pub reasons: Vec<String>,
-    pub question: String,
-    pub summary: String,
-    pub result: Value,
-    pub extra_files: Vec<ExtraFile>,
-    /// What it found, until that is on the board.
-    pub new_items: Vec<NewItem>,
-    pub loose_ends: Vec<LooseEnd>,
+    /// How it last ended. The findings are those that are not on the board yet.
+    pub report: TicketReport,
 }
 
 impl Record {
@@ -151,15 +141,25 @@ impl Record {
         format!("ending.{key}.{}", self.dispatches)
     }
 
-    pub fn absorb(&mut self, report: TicketReport) {
-        self.outcome = Some(report.outcome);
-        self.gate = report.gate;
-        self.reasons = report.reasons;
-        self.question = report.question;
-        self.summary = report.summary;
-        self.result = report.result;
-        self.extra_files = report.extra_files;
-        self.new_items.extend(report.new_items);
-        self.loose_ends.extend(report.loose_ends);
+    /// What the latest lead returned, if the run was cut short before that was settled.
+    pub fn unsettled_report(&self, host: &dyn Host, key: &str) -> Result<Option<TicketReport>> {
+        let ending = host.load(&self.ending_name(key))?.filter(|_| self.dispatched_card.is_some());
+        let Some(ending) = ending else { return Ok(None) };
+        let returned = serde_json::to_string(&serde_json::from_str::<Value>(&ending)?["returned"])?;
+        Ok(serde_json::from_str(&returned).ok())
+    }
+
+    /// Takes a new report, and keeps the findings of earlier ones.
+    pub fn absorb(&mut self, mut report: TicketReport) {
+        report.new_items.append(&mut self.report.new_items);
+        report.loose_ends.append(&mut self.report.loose_ends);
+        self.report = report;
+    }
+
+    /// Why the ticket did not get through, its agent's question first.
+    pub fn reasons(&self) -> Vec<String> {
+        let TicketReport { question, reasons, .. } = &self.report;
+        let asked = Some(question).filter(|text| !text.is_empty() && !reasons.contains(text));
+        asked.into_iter().chain(reasons).cloned().collect()
     }
 }

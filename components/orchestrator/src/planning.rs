@@ -229,7 +229,7 @@ impl Run<'_> {
     }
 
     fn check_answer(&self, document: &Value, job: &PlanJob) -> Result<PlanAnswer, String> {
-        let json = document.to_string();
+        let json = serde_json::to_string(document).map_err(|error| error.to_string())?;
         let answer = if document["question"].is_string() {
             serde_json::from_str(&json).map(PlanAnswer::Question)
         } else {

@@ -66,8 +66,6 @@ impl Run<'_> {
     fn reported(&self, Entry { ticket, record }: &Entry, sides: &[String]) -> ReportedTicket {
         let card = card_of(ticket);
         let suffix = suffix(&ticket.key);
-        let question = Some(&record.question)
-            .filter(|text| !text.is_empty() && !record.reasons.contains(text));
         ReportedTicket {
             key: ticket.key.clone(),
             id: ticket.id.clone(),
@@ -78,8 +76,8 @@ impl Run<'_> {
                 .outcome
                 .or((ticket.lane == Lane::Canceled).then_some(Outcome::Canceled)),
             commit: record.commit.clone(),
-            gate: record.gate,
-            reasons: record.reasons.iter().chain(question).cloned().collect(),
+            gate: record.report.gate,
+            reasons: record.reasons(),
             branch: sides.contains(&suffix).then(|| self.side_name(&suffix)),
         }
     }
@@ -90,8 +88,9 @@ impl Run<'_> {
             entries.iter().filter_map(line).collect()
         };
         let question = |Entry { ticket, record }: &Entry| {
-            let asks = ticket.outcome == Some(Outcome::Blocked) && !record.question.is_empty();
-            asks.then(|| format!("asks: {}", text::line(&record.question, 600)))
+            let asks =
+                ticket.outcome == Some(Outcome::Blocked) && !record.report.question.is_empty();
+            asks.then(|| format!("asks: {}", text::line(&record.report.question, 600)))
         };
         let conflict = |entry: &Entry| {
             Some(format!(
@@ -107,7 +106,8 @@ impl Run<'_> {
         let loose =
             |entry: &Entry| self.is_loose_end(&entry.ticket).then(|| entry.ticket.title.clone());
         let unplanned = |entry: &Entry| {
-            let titles: Vec<_> = entry.record.new_items.iter().map(|item| &*item.title).collect();
+            let titles: Vec<_> =
+                entry.record.report.new_items.iter().map(|item| &*item.title).collect();
             (!titles.is_empty()).then(|| format!("found: {}", text::line(&titles.join("; "), 600)))
         };
         let tickets = report.tickets.iter().filter(|ticket| ticket.status != "canceled");
@@ -203,7 +203,7 @@ fn synthesis(entries: &[Entry]) -> Option<String> {
         entry.ticket.is_in(Lane::Done) && Special::Synthesize.names(&entry.ticket.title)
     };
     let latest = entries.iter().rfind(is_synthesis)?;
-    Some(latest.record.result["report"].as_str()?.trim().to_owned())
+    Some(latest.record.report.result["report"].as_str()?.trim().to_owned())
 }
 
 fn ticket_line(ticket: &ReportedTicket) -> String {

@@ -68,11 +68,14 @@ impl Run<'_> {
             let record = Record::load(self.host, &ticket.key)?;
             match self.landed_commit(&record)? {
                 Some(commit) => self.mark_landed(&ticket, record, commit)?,
-                None => cut_short.push((card_of(&ticket).files, ticket.key, record.base.is_some())),
+                None => cut_short.push((card_of(&ticket).files, ticket.key, record)),
             }
         }
-        while let Some((_, key, has_worktree)) = cut_short.pop() {
-            if has_worktree && self.shares_worktree() && self.tip().is_ok() {
+        while let Some((_, key, record)) = cut_short.pop() {
+            if record.base.is_some() && self.shares_worktree() && self.tip().is_ok() {
+                if let Some(report) = record.unsettled_report(self.host, &key)? {
+                    self.keep_reported(&key, &report)?;
+                }
                 let others = cut_short.iter().flat_map(|(files, ..)| files.iter().cloned());
                 self.set_aside(&key, &others.collect::<Vec<_>>())?;
             }

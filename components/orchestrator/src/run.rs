@@ -1,6 +1,6 @@
 //! A run from start to finish, and what all its steps share.
 
-use deepwork_sdk::jobs::{Input, RunEnd, RunJob, Stop};
+use deepwork_sdk::jobs::{Input, RunEnd, RunJob, Stop, TicketReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -99,7 +99,7 @@ impl Run<'_> {
 
     /// A ticket's result, for those that build on it.
     pub fn input(&self, ticket: &Ticket) -> Result<Input> {
-        let Record { summary, result, .. } = Record::load(self.host, &ticket.key)?;
+        let TicketReport { summary, result, .. } = Record::load(self.host, &ticket.key)?.report;
         Ok(Input { key: ticket.key.clone(), title: ticket.title.clone(), summary, result })
     }
 

@@ -2,9 +2,9 @@
 
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{LeadJob, SuiteReport, SuiteState};
-use deepwork_sdk::plan::Card;
+use deepwork_sdk::plan::{Card, Commands};
 
-use crate::effects::{Edit, Lane, Place, Role, Spawn};
+use crate::effects::{Branch, Edit, Lane, Place, Role, Spawn};
 use crate::filing::{Special, ticket_for};
 use crate::run::Run;
 use crate::text;
@@ -96,11 +96,28 @@ impl Run<'_> {
         self.host.create(Edit { state, ..ticket_for(&card) }).map(drop)
     }
 
+    /// Leads prepare worktrees of their own, but must not race to prepare one that they share.
+    pub fn set_up_shared_worktree(&self) -> Result<()> {
+        let setup = self.progress.commands.setup.clone().filter(|words| !words.is_empty());
+        if self.shares_worktree() && setup.is_some() {
+            let commands = Commands { setup, ..Commands::default() };
+            self.run_commands(commands, false, Place::Worktree(Branch::Run))?;
+        }
+        Ok(())
+    }
+
     fn run_suite(&self, commit: &str, lint: bool) -> Result<SuiteReport> {
-        let job = LeadJob::Suite { commands: self.progress.commands.clone(), lint };
-        let job = serde_json::to_string(&job)?;
-        let report =
-            self.call(Spawn::new(Role::BuiltInLead, job, &self.key, Place::Checkout(commit)))?;
+        self.run_commands(self.progress.commands.clone(), lint, Place::Checkout(commit))
+    }
+
+    fn run_commands(
+        &self,
+        commands: Commands,
+        lint: bool,
+        place: Place<'_>,
+    ) -> Result<SuiteReport> {
+        let job = serde_json::to_string(&LeadJob::Suite { commands, lint })?;
+        let report = self.call(Spawn::new(Role::BuiltInLead, job, &self.key, place))?;
         Ok(report.unwrap_or_else(|detail| SuiteReport { detail, ..SuiteReport::default() }))
     }
 }

@@ -1,12 +1,14 @@
 //! The branches and worktrees that tickets work in. No step here drops work: it is on a branch
 //! before any file is removed or overwritten.
 
+use deepwork_proof::paths::covers;
+use deepwork_sdk::jobs::{Outcome, TicketReport};
 use deepwork_sdk::options::Isolation;
 use deepwork_sdk::{Error, Result};
 
 use crate::effects::{Branch, Picked};
 use crate::memory::Record;
-use crate::round::sharing::covers;
+
 use crate::run::Run;
 
 /// What follows the run branch's name in a ticket's.
@@ -98,6 +100,18 @@ impl Run<'_> {
         };
         self.host.move_to(side, Some(&old), &new)?;
         Ok(Some(new))
+    }
+
+    /// A lead takes rejected work out of a shared worktree, and reports it as a commit.
+    pub fn keep_reported(&self, key: &str, report: &TicketReport) -> Result<()> {
+        let rejected = !matches!(report.outcome, Outcome::Verified | Outcome::Accepted);
+        let Some(work) = report.commit.as_ref().filter(|_| rejected && self.shares_worktree())
+        else {
+            return Ok(());
+        };
+        let suffix = suffix(key);
+        let side = Branch::Side(&suffix);
+        self.host.move_to(side, self.host.tip(side)?.as_deref(), work)
     }
 
     /// Puts the work of a ticket that did not land on its branch, and frees its worktree.

@@ -4,7 +4,6 @@ use deepwork_sdk::Result;
 use deepwork_sdk::card::CardError;
 use deepwork_sdk::jobs::{Input, LeadJob, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::plan::{Card, Kind, Tier};
-use serde_json::Value;
 
 use super::{Flight, Round, sharing};
 use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Place, Role, Spawn, Ticket};
@@ -146,8 +145,8 @@ impl Round<'_, '_> {
             return Ok(());
         }
         self.queue.start(&flight.key);
-        if let Some(ending) = proof {
-            self.settle(flight, ending)?;
+        if let Some(report) = proof {
+            self.settle(flight, report)?;
             return self.advance_landings();
         }
         self.run.host.say(&format!("{} started: {}", flight.key, ticket.title));
@@ -156,23 +155,17 @@ impl Round<'_, '_> {
                 self.working.push((child, flight));
                 Ok(())
             }
-            Err(error) => self.settle(flight, Ending::Failed(error.message().to_owned())),
+            Err(error) => self.lead_ended(flight, Ending::Failed(error.message().to_owned())),
         }
     }
 
-    /// The ending of a lead that proved this very card, just before the run was cut short.
-    fn earlier_proof(&self, ticket: &Ticket, record: &Record) -> Result<Option<Ending>> {
+    /// The report of a lead that proved this very card, just before the run was cut short.
+    fn earlier_proof(&self, ticket: &Ticket, record: &Record) -> Result<Option<TicketReport>> {
         if record.dispatched_card.as_ref() != Some(&ticket.description) {
             return Ok(None);
         }
-        let Some(ending) = self.run.host.load(&record.ending_name(&ticket.key))? else {
-            return Ok(None);
-        };
-        let json = serde_json::from_str::<Value>(&ending)?["returned"].to_string();
-        let proved = serde_json::from_str(&json).is_ok_and(|report: TicketReport| {
-            matches!(report.outcome, Outcome::Verified | Outcome::Accepted)
-        });
-        Ok(proved.then_some(Ending::Returned(json)))
+        let report = record.unsettled_report(self.run.host, &ticket.key)?;
+        Ok(report.filter(|report| matches!(report.outcome, Outcome::Verified | Outcome::Accepted)))
     }
 
     fn spawn_lead(&self, flight: &mut Flight, inputs: Vec<Input>) -> Result<ChildId> {
@@ -203,7 +196,7 @@ impl Round<'_, '_> {
     fn ticket_job(&self, Flight { key, card, record }: &Flight, inputs: Vec<Input>) -> TicketJob {
         let (job, progress) = (&self.run.job, &self.run.progress);
         let shares = self.run.shares_worktree();
-        let was_rejected = matches!(record.outcome, Some(Outcome::Failed | Outcome::Unverified));
+        let was_rejected = matches!(record.report.outcome, Outcome::Failed | Outcome::Unverified);
         TicketJob {
             goal: job.goal.clone(),
             design: progress.design.clone(),
@@ -213,7 +206,7 @@ impl Round<'_, '_> {
             commands: progress.commands.clone(),
             round: progress.round.max(1),
             base: record.base.clone(),
-            reasons: if was_rejected { record.reasons.clone() } else { Vec::new() },
+            reasons: if was_rejected { record.report.reasons.clone() } else { Vec::new() },
             earlier_work: record.earlier_work.clone(),
             others_files: if shares { self.queue.files_but(key) } else { Vec::new() },
             inputs,

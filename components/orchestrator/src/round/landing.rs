@@ -136,9 +136,9 @@ impl Round<'_, '_> {
         if self.run.host.stop_requested() {
             return Ok(());
         }
-        flight.record.outcome = Some(Outcome::Failed);
-        flight.record.gate = Some(Gate::Land);
-        flight.record.reasons = reasons;
+        flight.record.report.outcome = Outcome::Failed;
+        flight.record.report.gate = Some(Gate::Land);
+        flight.record.report.reasons = reasons;
         self.park(flight, Outcome::Failed)
     }
 }
@@ -182,10 +182,10 @@ impl Run<'_> {
             self.host.log_step(key, "GREEN", None)?;
             self.host.log_step(key, "COMMIT", None)?;
         }
-        let outcome = record.outcome.filter(|outcome| *outcome == Outcome::Accepted);
+        let outcome = Some(record.report.outcome).filter(|outcome| *outcome == Outcome::Accepted);
         let mut edit = Edit::moving(Lane::Done, outcome.or(Some(Outcome::Verified)));
-        if !record.extra_files.is_empty() {
-            let extra = std::mem::take(&mut record.extra_files);
+        if !record.report.extra_files.is_empty() {
+            let extra = std::mem::take(&mut record.report.extra_files);
             let whys: Vec<_> =
                 extra.iter().map(|file| format!("{}: {}", file.path, file.why)).collect();
             let files =

@@ -4,7 +4,7 @@ mod dispatch;
 mod landing;
 mod queue;
 mod settle;
-pub mod sharing;
+mod sharing;
 
 use std::collections::VecDeque;
 
@@ -50,6 +50,7 @@ impl<'run, 'host> Round<'run, 'host> {
     /// Works through `tickets`. Those that are cut short stay in progress.
     pub fn run(run: &'run mut Run<'host>, tickets: &[Ticket], last: bool) -> Result<Tally> {
         run.sync_worktree()?;
+        run.set_up_shared_worktree()?;
         let options = &run.job.options;
         let chains_first = options.schedule == Schedule::Eager && options.concurrency > 1;
         let mut round = Self {
@@ -128,7 +129,7 @@ impl<'run, 'host> Round<'run, 'host> {
 
     fn child_ended(&mut self, child: ChildId, ending: Ending) -> Result<()> {
         match self.take_working(child) {
-            Some(flight) => self.settle(flight, ending)?,
+            Some(flight) => self.lead_ended(flight, ending)?,
             None => self.recheck_ended(child, ending),
         }
         self.advance_landings()
@@ -147,7 +148,7 @@ impl<'run, 'host> Round<'run, 'host> {
             if ending == Ending::Stuck
                 && let Some(flight) = self.take_working(child)
             {
-                self.settle(flight, ending)?;
+                self.lead_ended(flight, ending)?;
             }
         }
         Ok(())

@@ -12,17 +12,22 @@ use crate::run::answer;
 use crate::text;
 
 impl Round<'_, '_> {
-    pub(super) fn settle(&mut self, mut flight: Flight, ending: Ending) -> Result<()> {
+    pub(super) fn lead_ended(&mut self, flight: Flight, ending: Ending) -> Result<()> {
         let unanswered = match ending {
             Ending::Stuck => Outcome::Stuck,
             Ending::Stopped => Outcome::Unfinished,
             _ => Outcome::Failed,
         };
-        let mut report = answer(ending).unwrap_or_else(|cause| TicketReport {
+        let report = answer(ending).unwrap_or_else(|cause| TicketReport {
             outcome: unanswered,
             reasons: vec![format!("the lead gave no result: {cause}")],
             ..TicketReport::default()
         });
+        self.settle(flight, report)
+    }
+
+    pub(super) fn settle(&mut self, mut flight: Flight, mut report: TicketReport) -> Result<()> {
+        self.run.keep_reported(&flight.key, &report)?;
         if let Some(cause) = report.halted.take() {
             self.run.halted.get_or_insert(cause);
             report.outcome = Outcome::Unfinished;
@@ -49,7 +54,7 @@ impl Round<'_, '_> {
 
     /// A ticket with no commit is done as soon as it is checked.
     fn complete(&mut self, flight: Flight, outcome: Outcome) -> Result<()> {
-        let summary = text::clip(flight.record.summary.trim(), 4_000);
+        let summary = text::clip(flight.record.report.summary.trim(), 4_000);
         let remark = format!("{}: {summary}", text::word(&outcome));
         let edit =
             Edit::moving(Lane::Done, Some(outcome)).saying(remark.trim_end_matches([':', ' ']));
@@ -69,19 +74,20 @@ impl Round<'_, '_> {
         let (lane, next) =
             if retries { (Lane::Todo, ", to be tried again") } else { (Lane::Backlog, "") };
         let record = &flight.record;
-        let gate =
-            record.gate.map(|gate| format!(" at `{}`", text::word(&gate))).unwrap_or_default();
-        let asked = Some(&record.question)
-            .filter(|text| !text.is_empty() && !record.reasons.contains(text));
-        let reasons: Vec<_> = asked.into_iter().chain(&record.reasons).cloned().collect();
-        let remark = format!("{}{gate}{next}{}", text::word(&outcome), text::bullets(&reasons));
+        let gate = record
+            .report
+            .gate
+            .map(|gate| format!(" at `{}`", text::word(&gate)))
+            .unwrap_or_default();
+        let remark =
+            format!("{}{gate}{next}{}", text::word(&outcome), text::bullets(&record.reasons()));
         if self.conclude(flight, Edit::moving(lane, Some(outcome)).saying(remark))? {
             *(if retries { &mut self.tally.retried } else { &mut self.tally.parked }) += 1;
         }
         Ok(())
     }
 
-    pub(super) fn set_aside(&self, flight: &Flight) -> Result<()> {
+    fn set_aside(&self, flight: &Flight) -> Result<()> {
         if flight.record.base.is_none() {
             return Ok(());
         }
@@ -91,7 +97,7 @@ impl Round<'_, '_> {
 
     /// Stores the ticket's move and its result at once. Returns false, and leaves the ticket where
     /// it is, if a person has moved or deleted it.
-    pub(super) fn conclude(&mut self, flight: Flight, edit: Edit) -> Result<bool> {
+    fn conclude(&mut self, flight: Flight, edit: Edit) -> Result<bool> {
         let Flight { key, mut record, .. } = flight;
         record.dispatched_card = None;
         self.queue.settle(&key);
@@ -112,15 +118,10 @@ impl Round<'_, '_> {
     pub(super) fn block(&mut self, key: &str, cause: String) -> Result<()> {
         self.queue.settle(key);
         let remark = format!("blocked: {cause}");
-        let record = Record {
-            outcome: Some(Outcome::Blocked),
-            gate: None,
-            reasons: vec![cause],
-            question: String::new(),
-            ..Record::load(self.run.host, key)?
-        };
-        let edit =
-            Edit::moving(Lane::Backlog, record.outcome).only_from(Lane::Todo).saying(&remark);
+        let mut record = Record::load(self.run.host, key)?;
+        let outcome = Outcome::Blocked;
+        record.absorb(TicketReport { outcome, reasons: vec![cause], ..TicketReport::default() });
+        let edit = Edit::moving(Lane::Backlog, Some(outcome)).only_from(Lane::Todo).saying(&remark);
         if self.run.try_apply(key, Edit { state: Some(record.document(key)?), ..edit })? {
             self.run.host.say(&format!("{key} {remark}"));
             self.tally.parked += 1;

@@ -1,16 +1,7 @@
 //! Which tickets would get in each other's way in one folder.
 
+use deepwork_proof::paths::covers;
 use deepwork_sdk::plan::Card;
-use glob::{MatchOptions, Pattern};
-
-/// Whether one of a card's `files` is this path, a folder above it, or a glob that matches it.
-pub fn covers(files: &[String], path: &str) -> bool {
-    let options = MatchOptions { require_literal_separator: false, ..MatchOptions::new() };
-    files.iter().map(|entry| entry.trim_start_matches("./").trim_end_matches('/')).any(|entry| {
-        path.strip_prefix(entry).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            || Pattern::new(entry).is_ok_and(|pattern| pattern.matches_with(path, options))
-    })
-}
 
 /// Whether two tickets share a file or a test target. In doubt, they do.
 pub fn clash(one: &Card, other: &Card) -> bool {

@@ -2,15 +2,15 @@
 //!
 //! Each is written in the plainest form that reads back the same, and as JSON when none does.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use crate::plan::Words;
 
 pub fn write_text(text: &str) -> String {
     let plain = |line: &str| line == line.trim_end() && !line.contains(char::is_control);
     if !text.split('\n').all(|line| plain(&line.replace('\t', " "))) {
-        return Value::from(text).to_string();
+        return json(text);
     }
     if !text.contains('\n') && read_text([text]) == text {
         return text.to_owned();
@@ -39,7 +39,7 @@ pub fn write_list(items: &[String]) -> String {
             && item.ends_with(|c: char| c.is_alphanumeric() || "/*".contains(c))
             && keys(item) == [item]
             && !means_nothing(item);
-        if plain { item.clone() } else { Value::from(item.as_str()).to_string() }
+        if plain { item.clone() } else { json(item) }
     };
     items.iter().map(write).collect::<Vec<_>>().join(", ")
 }
@@ -84,7 +84,7 @@ pub fn paths(text: &str) -> Vec<&str> {
 pub fn write_command(words: &[String]) -> String {
     let line = shell_words::join(words);
     if words.is_empty() || line.contains(|c: char| c == '`' || c.is_control()) {
-        return Value::from(words).to_string();
+        return json(words);
     }
     format!("`{line}`")
 }
@@ -132,6 +132,10 @@ pub fn quoted(text: &str) -> Result<Option<(String, &str)>, String> {
         Some((inner, rest)) => Ok(Some((inner.to_owned(), rest))),
         None => Err(format!("the closing {close} is missing; add it")),
     }
+}
+
+pub fn json(text_or_words: &(impl Serialize + ?Sized)) -> String {
+    serde_json::to_string(text_or_words).unwrap_or_default()
 }
 
 fn leading_json<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {

@@ -1,7 +1,5 @@
 //! A `Verify:` line: a command, and what it must show.
 
-use serde_json::Value;
-
 use super::values;
 use crate::plan::VerifyLine;
 
@@ -17,7 +15,7 @@ const FORM: &str = "write it as: `COMMAND` exits 0 and prints \"TEXT\"";
 
 pub fn write(line: &VerifyLine) -> String {
     let clause = |words: &str, text: &Option<String>| {
-        text.as_deref().map(|text| format!(" {words} {}", Value::from(text))).unwrap_or_default()
+        text.as_deref().map(|text| format!(" {words} {}", values::json(text))).unwrap_or_default()
     };
     let (cwd, prints) = (clause("in", &line.cwd), clause("and prints", &line.contains));
     format!("{}{cwd} exits {}{prints}", values::write_command(&line.run), line.exit)
