@@ -9,12 +9,16 @@ mod des;
 mod inputs;
 mod layers;
 mod manual;
+mod dev_flow;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod policy;
+mod recovery;
 #[cfg(target_os = "linux")]
 mod seal;
+mod steering;
 mod support;
 mod watching;
 #[cfg(feature = "web")]
 mod web;
+mod workflow;

@@ -3,6 +3,7 @@
 mod finished;
 mod project;
 pub mod python;
+mod runs;
 mod scenario;
 
 use std::time::{Duration, Instant};

@@ -1,0 +1,164 @@
+//! The lead's real attempt loop, over agents and gates that fail at random.
+
+use deepwork_lead::attempts::{Attempt, Breach, Brief, Effects, Gated, Phase, Proved, work_ticket};
+use deepwork_orchestrator::effects::Ending;
+use deepwork_sdk::documents::{LooseEnd, NewItem, Status, Verdict, Work};
+use deepwork_sdk::jobs::{Gate, TicketJob, TicketReport};
+use deepwork_sdk::plan::Card;
+use deepwork_sdk::{Error, Result};
+use serde_json::json;
+
+use crate::git::{RUN_BRANCH, take};
+use crate::world::World;
+
+pub struct Lead {
+    pub key: String,
+    pub job: TicketJob,
+    /// As it was when the lead started.
+    pub card: Card,
+    /// The branch whose worktree it writes.
+    pub worktree: Option<String>,
+}
+
+impl Lead {
+    pub fn new(world: &mut World, key: &str, job: TicketJob, worktree: Option<String>) -> Self {
+        let row = world.row(key).unwrap();
+        row.commits = job.base.is_some();
+        let card = Card::parse(&row.ticket.title, &row.ticket.description).unwrap();
+        Self { key: key.into(), job, card, worktree }
+    }
+
+    /// The files that it writes. A `Fix:` ticket may write any.
+    pub fn paths(&self) -> Vec<String> {
+        self.card.files.iter().map(|path| path.replace("**", "NEWS")).collect()
+    }
+
+    /// Adds a new line to each of its files.
+    pub fn write(&self, world: &mut World) {
+        let Some(branch) = &self.worktree else { return };
+        for path in self.paths() {
+            let line = format!("{}#{}", self.key, world.written.len());
+            world.git.worktree(branch).entry(path).or_default().push(line.clone());
+            world.written.push(line);
+        }
+    }
+
+    pub fn run(&self, world: &mut World) -> Ending {
+        if world.misbehaves() {
+            let garbage = Ending::Returned("7".into());
+            let endings = [Ending::Failed("trap".into()), Ending::TimedOut, Ending::Stuck, garbage];
+            return world.rng.choice(endings).unwrap();
+        }
+        let report = work_ticket(&self.job, &mut Working { lead: self, world }).unwrap();
+        Ending::Returned(json!(report).to_string())
+    }
+}
+
+impl World {
+    /// Now and then, more work. Titles repeat, as they do when several agents see the same thing.
+    pub fn findings(&mut self) -> (Vec<NewItem>, Vec<LooseEnd>) {
+        let number = self.rng.u8(..6);
+        let item =
+            NewItem { title: format!("n{number}"), after: vec!["t0".into()], ..NewItem::default() };
+        let end = LooseEnd { title: format!("loose{number}"), ..LooseEnd::default() };
+        (
+            Vec::from_iter(self.one_in(12).then_some(item)),
+            Vec::from_iter(self.one_in(12).then_some(end)),
+        )
+    }
+}
+
+struct Working<'a> {
+    lead: &'a Lead,
+    world: &'a mut World,
+}
+
+impl Working<'_> {
+    /// The ticket's files as a commit on its base.
+    fn commit(&mut self, message: &str) -> Option<String> {
+        let (base, git) = (self.lead.job.base.as_ref()?, &mut self.world.git);
+        let branch = self.lead.worktree.as_ref()?;
+        let files = git.worktree(branch).clone();
+        if branch != RUN_BRANCH {
+            return Some(git.commit(base, files, message));
+        }
+        let mut tree = git.tree(base).clone();
+        take(&mut tree, &files, &self.lead.paths());
+        Some(git.commit(base, tree, message))
+    }
+
+    fn gate(&mut self, gate: Gate) -> Gated<()> {
+        if self.world.misbehaves() {
+            Err(Breach::new(gate, "it does not hold").into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Effects for Working<'_> {
+    fn read_brief(&mut self) -> Result<Result<Brief, String>> {
+        let ticket = &self.world.row(&self.lead.key).unwrap().ticket;
+        let card = Card::parse(&ticket.title, &ticket.description);
+        Ok(card.map(|card| Brief { card, ..Brief::default() }).map_err(|fault| fault.to_string()))
+    }
+
+    fn has_tests(&mut self, attempt: &Attempt) -> Result<bool> {
+        Ok(attempt.number > 1)
+    }
+
+    fn run_phase(&mut self, _phase: Phase, _attempt: &Attempt) -> Result<Work> {
+        self.world.spent += 1.0;
+        self.lead.write(self.world);
+        let status = match self.world.misbehaves().then(|| self.world.rng.u8(..8)) {
+            None => Status::Done,
+            Some(0) => return Err(Error::Unavailable("the login failed".into())),
+            Some(1) => Status::Blocked,
+            Some(_) => Status::Failed,
+        };
+        let (new_items, loose_ends) = self.world.findings();
+        let cited: Vec<_> =
+            self.lead.job.inputs.iter().map(|input| format!("[{}]", input.key)).collect();
+        let result = json!({ "report": format!("So it is {}.", cited.join(" ")) });
+        Ok(Work { status, result, new_items, loose_ends, ..Work::default() })
+    }
+
+    fn prove_red(&mut self, _attempt: &Attempt) -> Gated<()> {
+        self.gate(Gate::Red)
+    }
+
+    fn prove_commit(&mut self, _attempt: &Attempt) -> Gated<Proved> {
+        self.gate(Gate::Green)?;
+        let commit = self.commit(&self.lead.key).unwrap();
+        self.world.git.proved.insert(commit.clone());
+        Ok(Proved { commit, ..Proved::default() })
+    }
+
+    fn check(
+        &mut self,
+        _attempt: &Attempt,
+        _work: &Work,
+        verify: bool,
+    ) -> Result<Vec<(Gate, Verdict)>> {
+        let verdict = match (verify && self.world.misbehaves(), self.world.rng.bool()) {
+            (false, _) => Verdict::pass(),
+            (true, true) => Verdict::fail("wrong"),
+            (true, false) => Verdict::unsure("cannot tell"),
+        };
+        Ok(vec![(Gate::Verify, verdict)])
+    }
+
+    fn rejected(&mut self, _: &Attempt, _: &TicketReport, _: Option<&Breach>) -> Result<()> {
+        Ok(())
+    }
+
+    fn park(&mut self) -> Result<Option<String>> {
+        let work = self.commit("parked");
+        if let (Some(base), Some(RUN_BRANCH)) = (&self.lead.job.base, self.lead.worktree.as_deref())
+        {
+            let base = self.world.git.tree(base).clone();
+            take(self.world.git.worktree(RUN_BRANCH), &base, &self.lead.paths());
+        }
+        Ok(work)
+    }
+}

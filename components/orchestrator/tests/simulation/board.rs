@@ -1,0 +1,114 @@
+//! The board and the state documents.
+
+use deepwork_orchestrator::effects::{Board, Edit, Lane, Ticket};
+use deepwork_sdk::{Error, Result};
+
+use crate::world::{Sim, World};
+
+pub const RUN: &str = "KAN-1";
+
+pub struct Row {
+    pub ticket: Ticket,
+    pub pending: bool,
+    /// Whether a person, not the orchestrator, put it where it is.
+    pub dragged: bool,
+    pub was_done: bool,
+    /// Whether its latest lead was to make a commit.
+    pub commits: bool,
+}
+
+impl World {
+    pub fn row(&mut self, key: &str) -> Option<&mut Row> {
+        self.tickets.iter_mut().find(|row| row.ticket.key.eq_ignore_ascii_case(key))
+    }
+
+    pub fn add_ticket(&mut self, edit: Edit) -> Result<String> {
+        let key = format!("KAN-{}", self.tickets.len() + 1);
+        let ticket = Ticket {
+            key: key.clone(),
+            id: String::new(),
+            title: String::new(),
+            description: String::new(),
+            lane: Lane::Todo,
+            outcome: None,
+            assignee: String::new(),
+            parent: if key == RUN { "" } else { RUN }.into(),
+            deleted: false,
+        };
+        self.tickets.push(Row {
+            ticket,
+            pending: false,
+            dragged: false,
+            was_done: false,
+            commits: false,
+        });
+        self.edit(&key, edit).map(|()| key)
+    }
+
+    fn edit(&mut self, key: &str, edit: Edit) -> Result<()> {
+        let row = self.row(key).unwrap();
+        let ticket = &mut row.ticket;
+        if edit.expect.is_some_and(|lane| !ticket.is_in(lane)) {
+            return Err(Error::Conflict(format!("{key} was moved")));
+        }
+        for (field, new) in [
+            (&mut ticket.id, edit.id),
+            (&mut ticket.title, edit.title),
+            (&mut ticket.description, edit.description),
+            (&mut ticket.assignee, edit.assignee),
+        ] {
+            *field = new.unwrap_or_else(|| std::mem::take(field));
+        }
+        row.pending = edit.pending.unwrap_or(row.pending);
+        if let Some((lane, outcome)) = edit.position {
+            (ticket.lane, ticket.outcome, row.dragged) = (lane, outcome, false);
+            row.was_done |= lane == Lane::Done;
+            self.tell(|| format!("  {key} -> {lane:?} {outcome:?}"));
+            self.met.extend(outcome.map(|outcome| format!("outcome: {outcome:?}")));
+        }
+        self.state.extend(edit.state);
+        Ok(())
+    }
+}
+
+impl Board for Sim {
+    fn open(&self, edit: Edit) -> Result<String> {
+        let mut world = self.call()?;
+        if world.tickets.is_empty() { world.add_ticket(edit) } else { Ok(RUN.into()) }
+    }
+
+    fn items(&self) -> Result<Vec<Ticket>> {
+        Ok(self.call()?.tickets[1..].iter().map(|row| row.ticket.clone()).collect())
+    }
+
+    fn ticket(&self, key: &str) -> Result<Option<Ticket>> {
+        Ok(self.call()?.row(key).map(|row| row.ticket.clone()))
+    }
+
+    fn create(&self, edit: Edit) -> Result<String> {
+        let mut world = self.call()?;
+        let id = edit.id.as_ref();
+        assert!(
+            world.tickets.iter().all(|row| Some(&row.ticket.id) != id),
+            "{id:?} is filed twice"
+        );
+        world.add_ticket(edit)
+    }
+
+    fn apply(&self, key: &str, edit: Edit) -> Result<()> {
+        self.call()?.edit(key, edit)
+    }
+
+    fn load(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.call()?.state.get(name).cloned())
+    }
+
+    fn store(&self, name: &str, json: &str) -> Result<()> {
+        self.call()?.state.insert(name.into(), json.into());
+        Ok(())
+    }
+
+    fn log_step(&self, _key: &str, _step: &str, _skipped: Option<&str>) -> Result<()> {
+        self.call().map(drop)
+    }
+}

@@ -1,0 +1,5 @@
+//! A run beyond its main path.
+
+mod asking;
+mod plain;
+mod rounds;
