@@ -5,6 +5,9 @@ import { messageOf, request, token } from "./api";
 
 const changes = new EventTarget();
 
+/** Has all that is on the screen read again. */
+export const reload = (): boolean => changes.dispatchEvent(new Event("change"));
+
 /** Listens to the server while the tab is in view. Returns whether the server can be reached. */
 export function useConnection(): boolean {
   const [connected, setConnected] = useState(true);
@@ -17,7 +20,7 @@ export function useConnection(): boolean {
       source = new EventSource(`/api/changes?token=${encodeURIComponent(token)}`);
       source.onopen = () => setConnected(true);
       source.onerror = () => setConnected(false);
-      source.onmessage = () => changes.dispatchEvent(new Event("change"));
+      source.onmessage = reload;
     };
     follow();
     document.addEventListener("visibilitychange", follow);

@@ -87,6 +87,8 @@ export interface Verdict extends Attempted {
   mode: string;
   verdict: string;
   reasons: string[];
+  /** What was checked, in whatever shape the verifier chose. */
+  checks: unknown;
 }
 
 export interface Change {

@@ -64,6 +64,7 @@ struct Verdict {
     attempt: u32,
     verdict: String,
     reasons: Vec<String>,
+    checks: serde_json::Value,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -30,7 +30,9 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
   // A card that changes lane is a new element, and has to be given the focus again.
   const focused = useRef<string>(undefined);
   focused.current = document.activeElement?.closest(".card")?.id;
-  useLayoutEffect(() => focusCard(focused.current));
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body) focusCard(focused.current);
+  });
 
   function steer(event: KeyboardEvent, ticket: Summary, index: number): void {
     const step = STEPS[event.key];

@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { patch } from "../api";
+import { reload } from "../live";
 import type { Column, Lane, Summary } from "../model";
 import { complain } from "../ui/toast";
 
@@ -40,6 +41,7 @@ export function useMoves(stored: Column[]): [Column[], Move] {
       setShown(latest.current);
     }
     pending.current -= 1;
+    reload();
   }
 
   const move: Move = (ticket, to) => {

@@ -31,7 +31,9 @@ function row(run: RunSummary): VNode {
         {run.done}/{run.total}
       </span>
       <span class="muted figure wide-only">{cost(run.usage)}</span>
-      <span class="muted wide-only">{when(run.created)}</span>
+      <time class="muted wide-only" dateTime={run.created}>
+        {when(run.created)}
+      </time>
     </a>
   );
 }

@@ -1,11 +1,12 @@
 // What was tried, and the evidence on which it was accepted or rejected.
 
-import { Bot, FileCode, Scale, ShieldCheck } from "lucide-preact";
+import { Bot, FileCode, Scale, ShieldCheck, ShieldX } from "lucide-preact";
 import type { VNode } from "preact";
 import { cost, duration, span, words } from "../format";
 import { useNow } from "../live";
 import type { Gate, Phase, TicketPage, Verdict } from "../model";
 import { Fold, Section } from "../ui/layout";
+import { plain } from "../ui/Markdown";
 import { Badge } from "../ui/marks";
 import { Transcript } from "./Transcript";
 
@@ -70,16 +71,16 @@ function PhaseRow({ phase, ticketKey }: { phase: Phase; ticketKey: string }): VN
 function GateRow({ gate }: { gate: Gate }): VNode {
   const summary = (
     <>
-      <ShieldCheck size={15} />
+      {gate.passed ? <ShieldCheck size={15} /> : <ShieldX size={15} />}
       <strong>{words(gate.gate)} gate</strong>
-      <span class="muted clip grow">{gate.summary}</span>
+      <span class="muted clip grow gist">{plain(gate.summary)}</span>
       <Badge state={gate.passed ? "passed" : "failed"} />
     </>
   );
   return (
     <Fold summary={summary} open={!gate.passed}>
       <div class="evidence">
-        <p class="verbatim">{gate.summary}</p>
+        <p class="verbatim">{plain(gate.summary)}</p>
         {gate.files.map((file) => (
           <code key={file} class="file">
             <FileCode size={13} /> {file}
@@ -91,18 +92,19 @@ function GateRow({ gate }: { gate: Gate }): VNode {
   );
 }
 
-function VerdictRow({ verdict: { mode, verdict, reasons } }: { verdict: Verdict }): VNode {
+function VerdictRow({ verdict: { mode, verdict, reasons, checks } }: { verdict: Verdict }): VNode {
   const summary = (
     <>
       <Scale size={15} />
       <strong>{words(mode)} verdict</strong>
-      <span class="muted clip grow">{reasons[0]}</span>
+      <span class="muted clip grow gist">{plain(reasons[0] ?? "")}</span>
       <Badge state={verdict} />
     </>
   );
   return (
     <Fold summary={summary} open={verdict !== "pass"}>
       <p class="evidence verbatim">{reasons.join("\n\n") || "No reasons were given."}</p>
+      {checks !== null && <pre class="output">{JSON.stringify(checks, null, 2)}</pre>}
     </Fold>
   );
 }

@@ -1,15 +1,15 @@
 import type { VNode } from "preact";
-import { linkKeys, Markdown } from "../ui/Markdown";
+import { Markdown, plain } from "../ui/Markdown";
 
 const FIELD =
-  /^[-*\s]*(depends on|kind|deliverable|files|test first|run|implement|acceptance(?: criteria)?|verify|commit|out of scope|drops|result schema)\**:\**[ \t]*/gim;
+  /^[-* \t]*(depends on|kind|deliverable|files|test first|run|implement|acceptance(?: criteria)?|verify|commit|out of scope|drops|result schema)\**:\**[ \t]*/gim;
 
 /** A card's fields hold globs and commands, so only the text ahead of them is Markdown. */
 export function CardText({ text }: { text: string }): VNode {
   if (!text.trim()) return <p class="muted">This ticket has no card yet.</p>;
   const [opening = "", ...parts] = text.split(FIELD);
   const fields = parts.map((part, index) =>
-    index % 2 ? <dd key={part}>{linkKeys(part.trim())}</dd> : <dt key={part}>{part}</dt>,
+    index % 2 ? <dd key={part}>{plain(part.trim())}</dd> : <dt key={part}>{part}</dt>,
   );
   return (
     <>

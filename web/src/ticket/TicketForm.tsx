@@ -4,8 +4,8 @@ import { isStale, messageOf } from "../api";
 import { submitOnChord } from "../ui/Composer";
 
 const DETAILS = [
-  ["labels", "Labels", "ui, urgent"],
-  ["parent", "Parent", "KAN-1"],
+  ["labels", "Labels", "With commas"],
+  ["parent", "Parent", "A key"],
   ["assignee", "Assignee", ""],
   ["project", "Project", ""],
   ["release", "Release", ""],

@@ -3,6 +3,7 @@
 import { ChevronRight, Inbox, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { plain } from "./Markdown";
 
 interface Titled {
   title: string;
@@ -51,7 +52,7 @@ export function Pending({ error }: { error?: string }): VNode {
     <div class="state" role="alert">
       <TriangleAlert size={28} />
       <h2>This could not be loaded</h2>
-      <p>{error}</p>
+      <p>{plain(error)}</p>
     </div>
   );
 }

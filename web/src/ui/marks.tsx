@@ -14,12 +14,15 @@ const TONES: Record<string, string[]> = {
 export const toneOf = (state: string): string =>
   Object.keys(TONES).find((tone) => TONES[tone]?.includes(state)) ?? "plain";
 
+/** Where a state's own name would not be understood. */
+const NAMES: Record<string, string> = { dry: "Needs a person" };
+
 export function Badge({ state, text }: { state: string; text?: string }): VNode {
   const tone = toneOf(state);
   return (
     <span class={`badge ${tone}`}>
       {tone === "busy" && <span class="dot busy" />}
-      <span class="clip">{text ?? words(state)}</span>
+      <span class="clip">{text ?? NAMES[state] ?? words(state)}</span>
     </span>
   );
 }

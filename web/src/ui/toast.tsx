@@ -13,7 +13,8 @@ export function Toast(): VNode {
   const [message, setMessage] = useState("");
   show = setMessage;
   useEffect(() => {
-    const timer = setTimeout(() => setMessage(""), message ? SHOWN_FOR_MS : 0);
+    if (!message) return;
+    const timer = setTimeout(() => setMessage(""), SHOWN_FOR_MS);
     return () => clearTimeout(timer);
   }, [message]);
   return (
