@@ -6,10 +6,10 @@ mod component_wall;
 mod confinement;
 mod demo;
 mod des;
+mod dev_flow;
 mod inputs;
 mod layers;
 mod manual;
-mod dev_flow;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod policy;

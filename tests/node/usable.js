@@ -1,4 +1,4 @@
-// For scripts/board_bench.py: node usable.js URL RUNS prints, for each fresh visit, the
+// For scripts/bench_board.py: node usable.js URL RUNS prints, for each fresh visit, the
 // milliseconds from the start of navigation to the frame that shows the cards.
 
 import { launch } from "./chromium.js";

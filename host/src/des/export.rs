@@ -74,7 +74,7 @@ fn step(ticket: &Ticket) -> Result<Value> {
         "id": StepId::of_ticket(&ticket.key.to_string())?,
         "name": ticket.title,
         "ticket": ticket.key,
-        "criteria": [ticket.description],
+        "criteria": Vec::from_iter(ticket.description.lines().filter(|line| !line.trim().is_empty())),
     }))
 }
 
