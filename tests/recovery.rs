@@ -76,7 +76,12 @@ fn missing_worktrees_are_made_again() {
     let project = killed(&[]);
     std::fs::remove_dir_all(project.root.join(".worktrees")).unwrap();
     let report = project.resume("KAN-1", &[], 0);
-    assert!(project.root.join(worktree_of(report.branch())).join("held.py").exists());
+    let file = project.root.join(worktree_of(report.branch())).join("held.py");
+    assert!(file.exists());
+
+    std::fs::remove_dir_all(project.root.join(".worktrees")).unwrap();
+    project.resume("KAN-1", &[], 0);
+    assert!(file.exists(), "also for a run that has finished");
 }
 
 #[test]

@@ -176,5 +176,6 @@ fn a_blocked_ticket_runs_again_once_a_person_has_answered_and_queued_it() {
     ticket(&project, &["comment", "KAN-2", "The second"]);
     ticket(&project, &["move", "KAN-2", "todo"]);
     assert_eq!(project.resume("KAN-1", &[], 0).outcomes(), ["verified"]);
-    assert!(project.prompts("asks", "work")[1].contains("The second"));
+    let prompt = &project.prompts("asks", "work")[1];
+    assert!(prompt.contains("Which?") && prompt.contains("The second"));
 }

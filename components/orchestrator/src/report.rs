@@ -9,7 +9,7 @@ use crate::effects::{Lane, Ticket};
 use crate::filing::{Special, card_of};
 use crate::memory::Record;
 use crate::run::Run;
-use crate::workspace::suffix;
+use crate::workspace::{UNCOMMITTED_STEM, suffix};
 use crate::{suite, text};
 
 pub fn stop_in_words(stop: Stop) -> &'static str {
@@ -148,7 +148,7 @@ impl Run<'_> {
                 base.unwrap_or("HEAD")
             )
         });
-        let uncommitted = sides.iter().filter(|suffix| suffix.starts_with("uncommitted-"));
+        let uncommitted = sides.iter().filter(|suffix| suffix.starts_with(UNCOMMITTED_STEM));
         let uncommitted: Vec<_> = uncommitted.map(|suffix| self.side_name(suffix)).collect();
         let dirty = self.is_dev() && self.origin.as_ref().is_some_and(|origin| origin.dirty);
         let review: Vec<_> =
@@ -220,7 +220,9 @@ fn ticket_line(ticket: &ReportedTicket) -> String {
         line += &format!(", stopped at `{}`", text::word(gate));
     }
     for reason in ticket.reasons.iter().take(3) {
-        line += &format!("\n  - {}", text::line(reason, 300));
+        // What follows the first line is a tool's output, which the ticket's comments have.
+        let headline = reason.trim().lines().next().unwrap_or_default();
+        line += &format!("\n  - {}", text::line(headline, 300));
     }
     if let Some(branch) = &ticket.branch {
         line += &format!("\n  - its work is on {branch}");

@@ -3,7 +3,7 @@
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Outcome, Stop};
 
-use crate::effects::{Edit, Lane};
+use crate::effects::{Edit, Lane, Ticket};
 use crate::filing::card_of;
 use crate::memory::{Record, Stage};
 use crate::run::Run;
@@ -11,13 +11,17 @@ use crate::run::Run;
 impl Run<'_> {
     /// Makes the board true again. Returns why the run ended, if all that is left is to finish it.
     pub fn take_up(&mut self) -> Result<Option<Stop>> {
-        if let Some(stop) = self.progress.ended
-            && self.is_over(stop)?
-        {
-            return Ok(Some(stop));
-        }
-        if self.progress.branch.is_some() {
+        let ended = match self.progress.ended {
+            Some(stop) if self.is_over(stop)? => Some(stop),
+            _ => None,
+        };
+        // Only the report of a merged or discarded run can do without the branch.
+        if self.progress.branch.is_some() && (ended.is_none() || self.progress.gone.is_none()) {
             self.tip()?;
+            self.host.make_worktree()?;
+        }
+        if ended.is_some() {
+            return Ok(ended);
         }
         if self.progress.stage == Stage::Declined && self.progress.ended.is_some() {
             self.progress.stage = Stage::Unapproved;
@@ -57,12 +61,17 @@ impl Run<'_> {
         let steered = queued || !self.host.replans(self.progress.replans_seen)?.is_empty();
         let topped_up = stop == Stop::OverBudget && !self.over_budget()?;
         let settled = self.progress.gone.is_some() || self.progress.stage == Stage::Declined;
-        Ok(!steered && (settled || stop == Stop::Done || self.progress.offer_open && !topped_up))
+        let complete = stop == Stop::Done && self.suite_problem().is_none();
+        Ok(!steered && (settled || complete || self.progress.offer_open && !topped_up))
     }
 
     /// Deals with every ticket in progress, whose lead is gone. One that has landed is done. The
     /// work of any other goes on its branch, and it gets `edit`.
     pub fn release(&self, edit: &Edit) -> Result<()> {
+        let shares = self.shares_worktree() && self.tip().is_ok();
+        if shares {
+            self.keep_unsettled_reports()?;
+        }
         let mut cut_short = Vec::new();
         for ticket in self.items_in(Lane::InProgress)? {
             let record = Record::load(self.host, &ticket.key)?;
@@ -71,15 +80,24 @@ impl Run<'_> {
                 None => cut_short.push((card_of(&ticket).files, ticket.key, record)),
             }
         }
-        while let Some((_, key, record)) = cut_short.pop() {
-            if record.base.is_some() && self.shares_worktree() && self.tip().is_ok() {
-                if let Some(report) = record.unsettled_report(self.host, &key)? {
-                    self.keep_reported(&key, &report)?;
-                }
+        while let Some((files, key, record)) = cut_short.pop() {
+            if record.base.is_some() && shares {
                 let others = cut_short.iter().flat_map(|(files, ..)| files.iter().cloned());
-                self.set_aside(&key, &others.collect::<Vec<_>>())?;
+                self.set_aside(&key, &files, &others.collect::<Vec<_>>())?;
             }
             self.try_apply(&key, edit.clone().only_from(Lane::InProgress))?;
+        }
+        Ok(())
+    }
+
+    /// In any lane, since a person may have moved a ticket whose lead had just ended.
+    fn keep_unsettled_reports(&self) -> Result<()> {
+        for Ticket { key, .. } in self.host.items()? {
+            if let Some(report) =
+                Record::load(self.host, &key)?.unsettled_report(self.host, &key)?
+            {
+                self.keep_reported(&key, &report)?;
+            }
         }
         Ok(())
     }

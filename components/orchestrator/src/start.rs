@@ -151,8 +151,8 @@ impl<'a> Run<'a> {
             self.progress.branch = Some(name);
             self.progress.synced.clone_from(&base);
             self.describe()?;
+            self.host.make_worktree()?;
         }
-        self.host.make_worktree()?;
         self.take_baseline(&base)
     }
 

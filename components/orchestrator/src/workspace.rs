@@ -11,6 +11,10 @@ use crate::memory::Record;
 
 use crate::run::Run;
 
+/// How the suffix starts of a branch with changes that belong to no ticket.
+pub const UNCOMMITTED_STEM: &str = "uncommitted-";
+const UNCOMMITTED: &str = "Keep uncommitted changes";
+
 /// What follows the run branch's name in a ticket's.
 pub fn suffix(key: &str) -> String {
     key.to_ascii_lowercase()
@@ -109,30 +113,40 @@ impl Run<'_> {
         else {
             return Ok(());
         };
-        let suffix = suffix(key);
-        let side = Branch::Side(&suffix);
-        self.host.move_to(side, self.host.tip(side)?.as_deref(), work)
+        let base = self.host.merge_base(work, &self.tip()?)?;
+        self.add_to_branch(key, &base, work, &self.host.changed_paths(&base, work)?)
     }
 
-    /// Puts the work of a ticket that did not land on its branch, and frees its worktree.
-    /// In a shared worktree, the paths that `others` cover belong to tickets that go on.
-    pub fn set_aside(&self, key: &str, others: &[String]) -> Result<()> {
-        let suffix = suffix(key);
-        let side = Branch::Side(&suffix);
-        let old = self.host.tip(side)?;
+    /// Puts the work of a ticket that did not land on its branch, and frees its worktree. In a
+    /// shared worktree that is what its `files` cover; what `others` cover stays there.
+    pub fn set_aside(&self, key: &str, files: &[String], others: &[String]) -> Result<()> {
         if !self.shares_worktree() {
-            return if old.is_some() { self.host.close(&suffix) } else { Ok(()) };
+            let suffix = suffix(key);
+            let exists = self.host.tip(Branch::Side(&suffix))?.is_some();
+            return if exists { self.host.close(&suffix) } else { Ok(()) };
         }
-        let (tip, message) = (self.tip()?, format!("Keep the unfinished work of {key}"));
-        let snapshot = self.host.snapshot(&tip, &message)?;
+        let tip = self.tip()?;
+        let snapshot = self.host.snapshot(&tip, UNCOMMITTED)?;
         let mut paths = self.host.changed_paths(&tip, &snapshot)?;
         paths.retain(|path| !covers(others, path));
-        if !paths.is_empty() {
-            let work =
-                self.host.compose(old.as_ref().unwrap_or(&tip), &snapshot, &paths, &message)?;
-            self.host.move_to(side, old.as_deref(), &work)?;
+        let own: Vec<_> = paths.iter().filter(|path| covers(files, path)).cloned().collect();
+        self.add_to_branch(key, &tip, &snapshot, &own)?;
+        // Left there, changes that no card covers would fail the next ticket's Scope gate.
+        if own.len() < paths.len() {
+            self.keep_uncommitted(&snapshot)?;
         }
         self.restore(&tip, &paths)
+    }
+
+    /// Commits `paths` as they are in `source` on a ticket's branch, which starts at `base`.
+    fn add_to_branch(&self, key: &str, base: &str, source: &str, paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let (suffix, message) = (suffix(key), format!("Keep the unfinished work of {key}"));
+        let old = self.host.tip(Branch::Side(&suffix))?;
+        let work = self.host.compose(old.as_deref().unwrap_or(base), source, paths, &message)?;
+        self.host.move_to(Branch::Side(&suffix), old.as_deref(), &work)
     }
 
     /// Makes `paths` of the run's worktree what they are in `commit`.
@@ -150,16 +164,21 @@ impl Run<'_> {
         if tip == self.progress.synced && !self.shares_worktree() {
             return Ok(());
         }
-        let snapshot = self.host.snapshot(&self.progress.synced, "Keep uncommitted changes")?;
+        let snapshot = self.host.snapshot(&self.progress.synced, UNCOMMITTED)?;
         let unlike_tip = self.host.changed_paths(&tip, &snapshot)?;
         let edited = self.host.changed_paths(&self.progress.synced, &snapshot)?;
         if edited.iter().any(|path| unlike_tip.binary_search(path).is_ok()) {
-            let name = self.keep("uncommitted-", 1, &snapshot)?;
-            self.host.say(&format!("uncommitted changes in the run's worktree are kept on {name}"));
+            self.keep_uncommitted(&snapshot)?;
         }
         self.host.reset(&tip)?;
         self.progress.synced = tip;
         self.save()
+    }
+
+    fn keep_uncommitted(&self, snapshot: &str) -> Result<()> {
+        let name = self.keep(UNCOMMITTED_STEM, 1, snapshot)?;
+        self.host.say(&format!("uncommitted changes in the run's worktree are kept on {name}"));
+        Ok(())
     }
 
     /// Points the first free branch `<stem><number>` at `commit`, and returns its name.

@@ -196,7 +196,9 @@ impl Round<'_, '_> {
     fn ticket_job(&self, Flight { key, card, record }: &Flight, inputs: Vec<Input>) -> TicketJob {
         let (job, progress) = (&self.run.job, &self.run.progress);
         let shares = self.run.shares_worktree();
-        let was_rejected = matches!(record.report.outcome, Outcome::Failed | Outcome::Unverified);
+        // What kept a ticket from starting says nothing about its work.
+        let was_tried =
+            record.report.outcome != Outcome::Blocked || !record.report.question.is_empty();
         TicketJob {
             goal: job.goal.clone(),
             design: progress.design.clone(),
@@ -206,7 +208,7 @@ impl Round<'_, '_> {
             commands: progress.commands.clone(),
             round: progress.round.max(1),
             base: record.base.clone(),
-            reasons: if was_rejected { record.report.reasons.clone() } else { Vec::new() },
+            reasons: if was_tried { record.reasons() } else { Vec::new() },
             earlier_work: record.earlier_work.clone(),
             others_files: if shares { self.queue.files_but(key) } else { Vec::new() },
             inputs,

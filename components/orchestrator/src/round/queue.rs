@@ -1,7 +1,5 @@
 //! The tickets of a round, and which of them wait for which.
 
-use std::cmp::Reverse;
-
 use deepwork_sdk::plan::Card;
 
 use crate::effects::Ticket;
@@ -63,10 +61,14 @@ impl Queue {
     /// The ticket to start next, of those that wait for no other and whose card `fits` beside
     /// the ones under way.
     pub fn next(&self, fits: &dyn Fn(&Card) -> bool) -> Option<&str> {
-        let free = self.0.iter().filter(|entry| {
-            entry.state == State::Waiting && self.awaited_by(entry).is_none() && fits(&entry.card)
-        });
-        free.min_by_key(|entry| Reverse(entry.rank)).map(|entry| &*entry.key)
+        let mut best: Option<&Entry> = None;
+        for entry in self.0.iter().filter(|entry| entry.state == State::Waiting) {
+            let outranks = best.is_none_or(|best| entry.rank > best.rank);
+            if outranks && self.awaited_by(entry).is_none() && fits(&entry.card) {
+                best = Some(entry);
+            }
+        }
+        best.map(|entry| &*entry.key)
     }
 
     /// Reads a ticket's card again.
@@ -125,5 +127,40 @@ impl Queue {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::effects::Lane;
+
+    fn ticket(key: &str, depends_on: &str) -> Ticket {
+        Ticket {
+            key: key.into(),
+            id: String::new(),
+            title: key.into(),
+            description: format!("Depends on: {depends_on}"),
+            lane: Lane::Todo,
+            outcome: None,
+            assignee: String::new(),
+            parent: String::new(),
+            deleted: false,
+        }
+    }
+
+    #[test]
+    fn the_longest_chain_starts_first_unless_a_person_has_set_the_order() {
+        let mut tickets = [
+            ticket("KAN-8", ""),
+            ticket("KAN-9", ""),
+            ticket("KAN-10", ""),
+            ticket("KAN-11", "KAN-9, kan-12"),
+            ticket("KAN-12", "KAN-10"),
+        ];
+        assert_eq!(Queue::new(&tickets, true).next(&|_| true), Some("KAN-10"));
+        assert_eq!(Queue::new(&tickets, false).next(&|_| true), Some("KAN-8"));
+        tickets.swap(0, 1);
+        assert_eq!(Queue::new(&tickets, true).next(&|_| true), Some("KAN-9"));
     }
 }

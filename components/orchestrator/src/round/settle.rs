@@ -66,7 +66,8 @@ impl Round<'_, '_> {
 
     /// Queues a failed ticket for the next round, or leaves one to a person. Its work is kept.
     pub(super) fn park(&mut self, flight: Flight, outcome: Outcome) -> Result<()> {
-        if outcome != Outcome::Stuck {
+        // A stuck ticket keeps a worktree of its own, in which its processes may still be at work.
+        if outcome != Outcome::Stuck || self.run.shares_worktree() {
             self.set_aside(&flight)?;
         }
         let once_only = Special::Synthesize.names(&flight.card.title);
@@ -92,7 +93,7 @@ impl Round<'_, '_> {
             return Ok(());
         }
         let others: Vec<_> = self.flights().flat_map(|other| other.card.files.clone()).collect();
-        self.run.set_aside(&flight.key, &others)
+        self.run.set_aside(&flight.key, &flight.card.files, &others)
     }
 
     /// Stores the ticket's move and its result at once. Returns false, and leaves the ticket where

@@ -2,6 +2,7 @@
 //! dependency graphs, agent faults, people's edits and crashes.
 //!
 //! `SEED=7 cargo test --test simulation -- --nocapture` plays one seed and prints its story.
+//! `SEEDS=50000` plays more than the usual thousand.
 
 mod agents;
 mod board;
@@ -21,8 +22,6 @@ use deepwork_sdk::plan::{Card, Commands, Plan, Tier};
 use fastrand::Rng;
 
 use world::{Sim, World};
-
-const SEEDS: u64 = 1000;
 
 /// What the seeds must have met between them, or else the invariants prove little.
 const MILESTONES: [&str; 20] = [
@@ -50,12 +49,13 @@ const MILESTONES: [&str; 20] = [
 
 #[test]
 fn every_run_keeps_its_promises() {
-    if let Ok(seed) = std::env::var("SEED") {
-        play(seed.parse().unwrap(), true);
+    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
+    if let Some(seed) = number("SEED") {
+        play(seed, true);
         return;
     }
     let mut met = BTreeSet::new();
-    for seed in 0..SEEDS {
+    for seed in 0..number("SEEDS").unwrap_or(1000) {
         let played = catch_unwind(AssertUnwindSafe(|| play(seed, false)));
         met.extend(
             played.unwrap_or_else(|_| panic!("seed {seed} failed; play it with SEED={seed}")),
