@@ -10,6 +10,9 @@ mod dev_flow;
 mod inputs;
 mod layers;
 mod manual;
+mod git_checkouts;
+mod git_tools;
+mod git_worktrees;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod policy;

@@ -26,6 +26,8 @@ use crate::sandbox::{Output, Process, Purpose, private_folder};
 /// In the order in which git runs them.
 const NAMES: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
 const MESSAGE_FILE: &str = "COMMIT_EDITMSG";
+/// In the private git directory, for the pre-commit tool.
+const PRE_COMMIT_HOME: &str = "pre-commit";
 
 #[derive(Clone)]
 pub(super) struct Hook {
@@ -179,9 +181,7 @@ impl Hook {
             _ => process,
         };
         if let Some(cache) = pre_commit_cache() {
-            // The index of its installed hooks must be writable; the hooks themselves need not.
-            process = process.place_in_home(".cache/pre-commit/db.db", cache.join("db.db"));
-            process = process.read(cache);
+            process = process.env("PRE_COMMIT_HOME", private.join(PRE_COMMIT_HOME)).read(cache);
         }
         process.purpose(Purpose::Hook).write(private).env("GIT_EDITOR", ":").merge_output()
     }
@@ -214,13 +214,17 @@ fn private_git_dir(
 ) -> Result<TempDir> {
     let (private, common_dir) = (private_folder()?, &session.location().common_dir);
     let at = |name: &str| private.path().join(name);
-    for folder in ["info", "objects/info", "refs/heads/deepwork"] {
+    for folder in ["info", "objects/info", "refs/heads/deepwork", PRE_COMMIT_HOME] {
         fs::create_dir_all(at(folder))?;
     }
     for name in ["info/attributes", "info/exclude", "packed-refs", "shallow"] {
         if common_dir.join(name).is_file() {
             fs::copy(common_dir.join(name), at(name))?;
         }
+    }
+    if let Some(cache) = pre_commit_cache() {
+        // Its list of installed hooks must be writable. The hooks themselves need not.
+        fs::copy(cache.join("db.db"), at(PRE_COMMIT_HOME).join("db.db"))?;
     }
     fs::write(at("objects/info/alternates"), line("", &common_dir.join("objects")))?;
     fs::write(at(MESSAGE_FILE), message)?;

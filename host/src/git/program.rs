@@ -42,6 +42,11 @@ const NO_SIDE_PROGRAMS: &[&str] = &[
     "submodule.recurse=false",
 ];
 
+/// Put before a filter's command, it runs that in the checkout that [`FILTER_FOLDER`] names.
+pub(super) const FILTER_PREFIX: &str =
+    r#"cd "$DEEPWORK_FILTER_FOLDER" || exit; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; "#;
+pub(super) const FILTER_FOLDER: &str = "DEEPWORK_FILTER_FOLDER";
+
 pub(super) struct Program {
     command: Command,
     /// The program and its subcommand, for messages.
@@ -159,7 +164,7 @@ impl Program {
         if output.status.success() || output.status.code() == Some(status) {
             return Ok(output.stdout);
         }
-        let said = String::from_utf8_lossy(&output.stderr);
+        let said = String::from_utf8_lossy(&output.stderr).replace(FILTER_PREFIX, "");
         Err(anyhow::anyhow!("`{label}` failed: {}", said.trim()).into())
     }
 

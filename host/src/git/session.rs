@@ -104,7 +104,10 @@ fn open(location: &Location, settings: &Settings) -> Result<git2::Repository> {
     if settings.get("extensions.objectformat") == Some("sha256") {
         return Err(refusal("it uses SHA-256 object ids, and only SHA-1 is supported"));
     }
-    git2::Repository::open(&location.top).map_err(|error| refusal(error.message()))
+    let repo = git2::Repository::open(&location.top).map_err(|error| refusal(error.message()))?;
+    // libgit2 would load the user's index for attributes, and cannot read a split or sparse one.
+    repo.set_index(&mut git2::Index::new()?)?;
+    Ok(repo)
 }
 
 /// Turns libgit2's "not found" into `None`.

@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 use git2::Signature;
 
 use super::Location;
-use super::program::{Program, items};
+use super::program::{FILTER_PREFIX, Program, items};
 use crate::{Error, Result};
-
-/// The variable that tells a filter's wrapper which checkout to run in.
-pub(super) const FILTER_FOLDER: &str = "DEEPWORK_FILTER_FOLDER";
 
 pub(super) struct Settings {
     /// The last value of each key.
@@ -80,11 +77,7 @@ impl Filter<'_> {
     /// The setting that runs this filter in the user's checkout. In a worktree, a script
     /// that it names or a module that it imports would be an agent's.
     pub fn outside_worktree(&self) -> String {
-        let Self { key, command, .. } = self;
-        format!(
-            "{key}=cd \"${FILTER_FOLDER}\" || exit; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; \
-             {command}"
-        )
+        format!("{}={FILTER_PREFIX}{}", self.key, self.command)
     }
 }
 

@@ -7,10 +7,9 @@ use git2::{Index, IndexEntry, Oid, Tree};
 
 use super::Location;
 use super::commits::{Draft, Edit, bare_entry};
-use super::program::{Program, items, path_of};
+use super::program::{FILTER_FOLDER, Program, items, path_of};
 use super::scan::{Scan, is_storable, is_submodule, remove, walk_from};
 use super::session::Session;
-use super::settings::FILTER_FOLDER;
 use super::slot::Slot;
 use crate::fs::litter::is_litter;
 use crate::{Error, Result};
