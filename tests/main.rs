@@ -7,6 +7,7 @@ mod confinement;
 mod demo;
 mod des;
 mod dev_flow;
+mod gates;
 mod inputs;
 mod layers;
 mod manual;
@@ -17,6 +18,8 @@ mod git_worktrees;
 mod mcp;
 mod policy;
 mod recovery;
+mod prove;
+mod runners;
 #[cfg(target_os = "linux")]
 mod seal;
 mod steering;

@@ -32,6 +32,8 @@ impl Bench<'_> {
         if self.repository.prepared(worktree)?.as_ref() == Some(&stamp) {
             return Ok(None);
         }
+        // Most set-up only adds, and would leave what another commit installed.
+        self.repository.clear_prepared(worktree)?;
         let failure = failure_of(worktree, self.setup, Command::set_up)?;
         self.repository.mark_prepared(worktree, if failure.is_none() { &stamp } else { "" })?;
         // A reset will undo what set-up did to tracked files, such as a lock file.

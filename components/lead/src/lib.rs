@@ -28,7 +28,7 @@ enum Answer {
     Reasons(Vec<String>),
     Suite(SuiteReport),
     Commands(Commands),
-    Proofs(Vec<Proof>),
+    Proof(Box<Proof>),
 }
 
 fn lead(task: &Task, job: LeadJob) -> Result<Answer> {
@@ -39,7 +39,9 @@ fn lead(task: &Task, job: LeadJob) -> Result<Answer> {
         }
         LeadJob::Suite { commands, lint } => Answer::Suite(suite::run(task, &commands, lint)?),
         LeadJob::Detect => Answer::Commands(suite::detect(&given(task.worktree(), "a worktree")?)),
-        LeadJob::Prove { commits, detect } => Answer::Proofs(prove::prove(task, &commits, detect)?),
+        LeadJob::Prove { commit, detect } => Answer::Proof(
+            prove::prove(&given(task.repository(), "a repository")?, &commit, detect)?.into(),
+        ),
     })
 }
 

@@ -7,21 +7,16 @@ use deepwork_proof::{Change, patch};
 use deepwork_sdk::host::git::{Picked, Repository, Source};
 use deepwork_sdk::jobs::{Gate, Proof, Proved};
 use deepwork_sdk::plan::Kind;
-use deepwork_sdk::{Error, Result, Task};
+use deepwork_sdk::{Error, Result};
 
 use crate::attempts::{Gated, Refusal};
 use crate::bench::{self, Bench};
 use crate::prover::{Prover, RedTests};
-use crate::{given, suite};
+use crate::suite;
 
 const MESSAGE: &str = "Rebuild the red tests";
 
-pub fn prove(task: &Task, commits: &[String], detect: bool) -> Result<Vec<Proof>> {
-    let repository = given(task.repository(), "a repository")?;
-    commits.iter().map(|commit| prove_commit(&repository, commit, detect)).collect()
-}
-
-fn prove_commit(repository: &Repository, commit: &str, detect: bool) -> Result<Proof> {
+pub fn prove(repository: &Repository, commit: &str, detect: bool) -> Result<Proof> {
     let message = repository.message(commit)?;
     let subject = message.lines().next().unwrap_or_default().to_owned();
     let mut proof = Proof { commit: commit.into(), subject, ..Proof::default() };

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::confine::ConfineArgs;
-use super::{Output, block_on};
+use super::{Output, block_on, top};
+use crate::config::{Commands, Config};
 use crate::policy::{Policy, SandboxChoice};
 use crate::sandbox::{self, Backend, Process, Promise, Purpose, Sandbox, Site};
-use crate::{Error, Result, seal};
+use crate::{Error, Result, prove, seal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +25,8 @@ struct Findings {
     sealed: bool,
     checks: Vec<Check>,
     promises: Vec<Promise>,
+    /// What a run would use here. Unknown until the sandbox works.
+    commands: Option<Commands>,
 }
 
 #[derive(Serialize)]
@@ -49,6 +52,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
         Check::new("tool caches", sandbox::cache_folder().map(|path| path.display().to_string())),
     ];
     let ready = checks.iter().all(|check| check.ok);
+    let commands = ready.then(|| project_commands(policy.clone())).transpose()?;
     if matches!(backend, Backend::Landlock { .. }) {
         let mut wanted = policy;
         wanted.process.sandbox = SandboxChoice::Bubblewrap;
@@ -56,9 +60,19 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
         checks.push(Check::new("bubblewrap", usable));
     }
     let sealed = seal::current()?.is_some();
-    let findings = Findings { ready, sealed, checks, promises: backend.promises() };
+    let findings = Findings { ready, sealed, checks, promises: backend.promises(), commands };
     output.print(&findings, || findings.text())?;
     Ok(if ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn project_commands(policy: Policy) -> Result<Commands> {
+    let top = top()?;
+    let (named, found) = (Config::load(&top)?.commands, block_on(prove::detect(&top, policy))?);
+    Ok(Commands {
+        setup: named.setup.or(found.setup),
+        suite: named.suite.or(found.suite),
+        lint: named.lint.or(found.lint),
+    })
 }
 
 fn git_version() -> Result<String> {
@@ -88,6 +102,14 @@ impl Findings {
         let mut text = String::from(if self.sealed { "This build is sealed.\n\n" } else { "" });
         for Check { name, ok, detail } in &self.checks {
             text += &format!("{}  {name:<12} {detail}\n", mark(*ok));
+        }
+        if let Some(Commands { setup, suite, lint }) = &self.commands {
+            text += "\nThis project's commands (to override one, set it in deepwork.toml or the plan):\n";
+            for (name, words) in [("setup", setup), ("suite", suite), ("lint", lint)] {
+                let words = words.as_ref().filter(|words| !words.0.is_empty());
+                let command = words.map_or("none".into(), |words| shell_words::join(&words.0));
+                text += &format!("     {name:<12} {command}\n");
+            }
         }
         text += "\nFor every process:\n";
         for Promise { promise, holds, fix, .. } in &self.promises {

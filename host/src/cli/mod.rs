@@ -18,6 +18,7 @@ mod mcp;
 mod output;
 mod policy;
 mod progress;
+mod prove;
 mod replan;
 mod report;
 mod resume;
@@ -69,6 +70,8 @@ enum Command {
     Replan(replan::Args),
     /// Merge, publish, keep or discard a run's branch
     Finish(finish::Args),
+    /// Repeat the gates on landed commits, from git alone
+    Prove(prove::Args),
     /// Run one command confined, with this folder as its worktree
     Exec(exec::Args),
     /// Show or check a policy
@@ -117,6 +120,7 @@ pub fn main() -> ExitCode {
         Command::Stop(args) => stop::run(args, output),
         Command::Replan(args) => replan::run(args, output),
         Command::Finish(args) => finish::run(args, output),
+        Command::Prove(args) => prove::run(&args, output),
         Command::Policy(args) => policy::run(&args, output),
         Command::Seal(args) => seal::run(&args, output),
         Command::Doctor(args) => doctor::run(&args, output),

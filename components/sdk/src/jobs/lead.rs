@@ -21,8 +21,8 @@ pub enum LeadJob {
     Suite { commands: Commands, lint: bool },
     /// Find the project's commands from the task's worktree. Answers [`Commands`].
     Detect,
-    /// Repeat the gates on landed commits, from their trailers alone. Answers a [`Proof`] for each.
-    Prove { commits: Vec<String>, detect: bool },
+    /// Repeat the gates on a landed commit, from its trailers alone. Answers [`Proof`].
+    Prove { commit: String, detect: bool },
 }
 
 /// The result of a ticket that this one depends on or, for `Synthesize:`, must cite.
@@ -166,7 +166,7 @@ pub enum Proved {
     Failed,
 }
 
-/// A lead's answer to [`LeadJob::Prove`], for one commit.
+/// A lead's answer to [`LeadJob::Prove`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Proof {
