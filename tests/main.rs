@@ -14,6 +14,9 @@ mod manual;
 mod git_checkouts;
 mod git_tools;
 mod git_worktrees;
+mod inputs;
+mod layers;
+mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod policy;

@@ -81,7 +81,7 @@ impl Run<'_> {
             }
         }
         while let Some((files, key, record)) = cut_short.pop() {
-            if record.base.is_some() && shares {
+            if shares && record.base.is_some() && record.dispatched_card.is_some() {
                 let others = cut_short.iter().flat_map(|(files, ..)| files.iter().cloned());
                 self.set_aside(&key, &files, &others.collect::<Vec<_>>())?;
             }

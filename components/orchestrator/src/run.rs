@@ -122,10 +122,10 @@ impl Run<'_> {
     pub fn interruption(&self) -> Result<Option<Stop>> {
         Ok(if self.host.stop_requested() {
             Some(Stop::Aborted)
-        } else if self.halted.is_some() {
-            Some(Stop::Blocked)
+        } else if self.over_budget()? {
+            Some(Stop::OverBudget)
         } else {
-            self.over_budget()?.then_some(Stop::OverBudget)
+            self.halted.is_some().then_some(Stop::Blocked)
         })
     }
 
