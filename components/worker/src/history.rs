@@ -100,7 +100,7 @@ impl History {
     /// Learns that the context is smaller than the conversation. Returns whether that got shorter.
     pub fn overflowed(&mut self) -> bool {
         let before = self.tokens();
-        self.context_tokens = self.context_tokens.min(before);
+        self.context_tokens = self.context_tokens.min(before / 4 * 3);
         self.shorten_to(self.context_tokens / 2);
         self.tokens() < before
     }

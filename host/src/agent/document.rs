@@ -88,7 +88,11 @@ pub fn find_in_text(text: &str, phase: PhaseName) -> Option<Value> {
 /// What a document says that its phase cost. Figures that make no sense count as missing.
 pub fn usage(document: Option<&Value>, journal: &Journal) -> Usage {
     let Some(usage) = document.and_then(|document| document.get("usage")) else { return UNPRICED };
-    let amount = |key: &str| usage[key].as_f64().filter(|amount| *amount >= 0.0);
+    let amount = |key: &str| {
+        // Shell scripts tend to quote their numbers.
+        let amount = usage[key].as_f64().or_else(|| usage[key].as_str()?.parse().ok());
+        amount.filter(|amount| amount.is_finite() && *amount >= 0.0)
+    };
     let count = |key: &str| amount(key).unwrap_or_default() as u64;
     let tokens = Tokens {
         input: count("input_tokens"),

@@ -61,13 +61,8 @@ impl AcpAgent {
     }
 
     async fn drive(&self, child: Child, call: &Call<'_>, result: &ResultFile) -> Result<Outcome> {
-        let session = Session {
-            call,
-            result,
-            login_fix: self.preset.map_or(command::LOGIN_FIX, |preset| preset.login_fix),
-            counts_whole_turns: self.preset.is_none_or(|preset| preset.counts_whole_turns),
-            cancelled: CancellationToken::new(),
-        };
+        let cancelled = CancellationToken::new();
+        let session = Session { call, result, preset: self.preset, cancelled };
         let mut attending = pin!(attend(child, &session));
         match call.bounded(&mut attending).await {
             Ok(outcome) => outcome,
@@ -99,7 +94,7 @@ async fn attend(mut child: Child, session: &Session<'_>) -> Result<Outcome> {
     };
     let refusal = command::providers_refusal(&output.stderr);
     if let Some(trouble) = refusal.filter(|trouble| trouble.fault != Some(Fault::Busy)) {
-        let _ = Patience::new(journal, session.login_fix).endure(trouble).await?;
+        let _ = Patience::new(journal, session.login_fix()).endure(trouble).await?;
     }
     Ok(Outcome::failed(format!("{} before it had answered", command::describe_end(&output))))
 }

@@ -28,6 +28,8 @@ pub struct Preset {
     /// Files with tokens that it may refresh.
     pub logins: &'static [HomeFile],
     pub settings: &'static [HomeFile],
+    /// The session mode to ask for, in place of the user's usual one.
+    pub mode: Option<&'static str>,
     /// Whether the tokens in a turn's result are those of all its requests.
     pub counts_whole_turns: bool,
 }
@@ -85,6 +87,8 @@ const CLAUDE: Preset = Preset {
         file("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
         file("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md"),
     ],
+    // Its `auto` mode pays a model to judge each command, and `plan` writes nothing.
+    mode: Some("acceptEdits"),
     counts_whole_turns: true,
 };
 
@@ -107,6 +111,7 @@ const CODEX: Preset = Preset {
         file("CODEX_HOME", ".codex", "config.toml"),
         file("CODEX_HOME", ".codex", "AGENTS.md"),
     ],
+    mode: None,
     counts_whole_turns: true,
 };
 
@@ -132,6 +137,7 @@ const GEMINI: Preset = Preset {
         file("GEMINI_CLI_HOME", "", ".gemini/google_accounts.json"),
         file("GEMINI_CLI_HOME", "", ".gemini/GEMINI.md"),
     ],
+    mode: None,
     counts_whole_turns: true,
 };
 
@@ -157,6 +163,7 @@ const OPENCODE: Preset = Preset {
         // The model that was last picked.
         file("XDG_STATE_HOME", ".local/state", "opencode/model.json"),
     ],
+    mode: None,
     counts_whole_turns: false,
 };
 

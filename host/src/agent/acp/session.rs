@@ -6,15 +6,18 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     CancelNotification, ContentBlock, Implementation, InitializeRequest, NewSessionRequest,
-    PromptRequest, PromptResponse, RequestPermissionRequest, SessionId, StopReason, TextContent,
+    PromptRequest, PromptResponse, RequestPermissionRequest, SessionId, SetSessionModeRequest,
+    StopReason, TextContent,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{self as acp, Agent, Client, ConnectTo, ErrorCode, UntypedMessage};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::Preset;
 use super::listener::{self, Listener};
 use crate::agent::call::{Call, Outcome};
+use crate::agent::command;
 use crate::agent::document::{self, ResultFile};
 use crate::agent::fault::Fault;
 use crate::agent::patience::{Next, Patience, Trouble};
@@ -22,6 +25,9 @@ use crate::{Error, Result};
 
 /// How long an agent may take to open a session. One that waits for a browser never does.
 const HANDSHAKE: Duration = Duration::from_secs(180);
+
+/// An answer that is longer than this is about the work, whatever words it holds.
+const ERROR_LENGTH: usize = 1000;
 
 const HAND_IN: &str = "Nobody is there to answer questions while you work. End your last message \
     with your document: one JSON object in a ```json block, and nothing after it.";
@@ -32,9 +38,16 @@ const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what 
 pub struct Session<'a> {
     pub call: &'a Call<'a>,
     pub result: &'a ResultFile,
-    pub login_fix: &'a str,
-    pub counts_whole_turns: bool,
+    pub preset: Option<&'static Preset>,
     pub cancelled: CancellationToken,
+}
+
+/// What came of one prompt.
+enum Turn {
+    Ended(Outcome),
+    /// An answer with no document.
+    OnlyWords(String),
+    Troubled(Trouble),
 }
 
 /// Why the conversation cannot go on.
@@ -85,6 +98,10 @@ impl Session<'_> {
         client.connect_with(transport, converse).await
     }
 
+    pub fn login_fix(&self) -> &'static str {
+        self.preset.map_or(command::LOGIN_FIX, |preset| preset.login_fix)
+    }
+
     async fn converse(
         &self,
         agent: &ConnectionTo<Agent>,
@@ -93,36 +110,23 @@ impl Session<'_> {
         let journal = &self.call.journal;
         let session = self.open(agent).await?;
         let prompt = self.call.prompt(HAND_IN)?;
-        let mut patience = Patience::new(journal, self.login_fix);
+        let mut patience = Patience::new(journal, self.login_fix());
         let mut message = prompt.clone();
         loop {
             let response = self.turn(agent, &session, &message).await;
-            let answer = listener.take_answer();
-            let document = self.document(&answer);
-            let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
-            match &document {
-                Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
-                    journal.spend(document::usage(Some(document), journal));
-                }
-                _ => listener.count(usage, self.counts_whole_turns),
-            }
-            let trouble = match (response.map(|response| response.stop_reason), document) {
-                (Err(error), _) => trouble(error)?,
-                (Ok(StopReason::EndTurn), Ok(None)) if message != REMINDER => {
+            let trouble = match self.read_turn(response, listener)? {
+                Turn::Ended(outcome) => return Ok(outcome),
+                Turn::Troubled(trouble) => trouble,
+                Turn::OnlyWords(_) if message != REMINDER => {
                     journal.transcript().section("reminder", REMINDER);
                     message = REMINDER.to_owned();
                     continue;
                 }
                 // Codex passes on its provider's errors as if it had said them.
-                (Ok(StopReason::EndTurn), Ok(None)) => match Fault::in_words(&answer) {
-                    fault @ Some(_) if answer.len() < 1000 => Trouble::new(fault, &answer),
+                Turn::OnlyWords(words) => match Fault::in_words(&words) {
+                    fault @ Some(_) if words.len() < ERROR_LENGTH => Trouble::new(fault, &words),
                     _ => return Ok(Outcome::default()),
                 },
-                (Ok(StopReason::EndTurn), Ok(document)) => {
-                    return Ok(Outcome { document, failure: None });
-                }
-                (Ok(StopReason::EndTurn), Err(fault)) => return Ok(Outcome::failed(fault)),
-                (Ok(reason), _) => return Ok(Outcome::failed(describe(reason))),
             };
             if let Next::GiveUp(reason) = patience.endure(trouble).await? {
                 return Ok(Outcome::failed(reason));
@@ -133,22 +137,60 @@ impl Session<'_> {
         }
     }
 
+    /// Books what a turn cost, and says what came of it.
+    fn read_turn(
+        &self,
+        response: acp::Result<PromptResponse>,
+        listener: &Listener,
+    ) -> Result<Turn, Halt> {
+        let (journal, answer) = (&self.call.journal, listener.take_answer());
+        let document = self.document(&answer);
+        let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
+        match &document {
+            Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
+                journal.spend(document::usage(Some(document), journal));
+            }
+            _ => listener.count(usage, self.preset.is_none_or(|preset| preset.counts_whole_turns)),
+        }
+        Ok(match response.map(|response| response.stop_reason) {
+            Ok(StopReason::EndTurn) => match document {
+                Ok(None) => Turn::OnlyWords(answer),
+                Ok(document) => Turn::Ended(Outcome { document, failure: None }),
+                Err(fault) => Turn::Ended(Outcome::failed(fault)),
+            },
+            Ok(reason) => Turn::Ended(Outcome::failed(describe(reason))),
+            Err(error) => Turn::Troubled(trouble(error)?),
+        })
+    }
+
     /// An agent that cannot open a session will not open the next ticket's either.
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Halt> {
-        let handshake = async {
-            let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
-            let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
-            agent.send_request(hello).block_task().await?;
-            let request = NewSessionRequest::new(self.call.context.worktree.root());
-            agent.send_request(request).block_task().await
-        };
-        let cause = match tokio::time::timeout(HANDSHAKE, handshake).await {
-            Ok(Ok(session)) => return Ok(session.session_id),
+        let cause = match tokio::time::timeout(HANDSHAKE, self.shake_hands(agent)).await {
+            Ok(Ok(session)) => return Ok(session),
             Ok(Err(error)) => self.call.journal.shared.secrets.hide(&trouble(error)?.words),
             Err(_) => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
         };
-        let fix = self.login_fix;
-        Err(Error::Unavailable(format!("the agent opened no session ({cause}); {fix}")).into())
+        let message = format!(
+            "the agent opened no session ({cause}); `deepwork log` has what it printed. If it is \
+             not logged in: {}",
+            self.login_fix()
+        );
+        Err(Error::Unavailable(message).into())
+    }
+
+    async fn shake_hands(&self, agent: &ConnectionTo<Agent>) -> acp::Result<SessionId> {
+        let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
+        let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        agent.send_request(hello).block_task().await?;
+        let request = NewSessionRequest::new(self.call.context.worktree.root());
+        let session = agent.send_request(request).block_task().await?;
+        let wanted = self.preset.and_then(|preset| preset.mode);
+        let mut offered = session.modes.into_iter().flat_map(|modes| modes.available_modes);
+        if let Some(mode) = offered.find(|mode| Some(&*mode.id.0) == wanted) {
+            let request = SetSessionModeRequest::new(session.session_id.clone(), mode.id);
+            agent.send_request(request).block_task().await?;
+        }
+        Ok(session.session_id)
     }
 
     async fn turn(
