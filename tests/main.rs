@@ -1,5 +1,6 @@
 //! End-to-end tests of the real binary, linked as one executable so that they link once.
 
+mod agents;
 mod board;
 mod component_wall;
 #[cfg(target_os = "linux")]

@@ -1,0 +1,174 @@
+//! `acp:` and the presets, with a scripted agent.
+
+use super::{KEY, assert_says, honest_work, json_lines};
+use crate::support::{Finished, Project, Report, Value, eventually, json, python};
+
+impl Project {
+    /// The command line of an agent that plays `script`, which `acp_agent.py` describes.
+    fn acp_command(&self, script: &Value) -> String {
+        let agent = self.kit_file("acp_agent.py", include_str!("acp_agent.py"));
+        let script = self.kit_file("acp.json", script.to_string());
+        let log = self.outbox.join("acp.jsonl").display().to_string();
+        shell_words::join([python::program(), "-S", &agent, &script, &log])
+    }
+
+    /// The parameters of each message with `method` that the agent got in `phase`.
+    fn sent(&self, phase: &str, method: &str) -> Vec<Value> {
+        let messages = json_lines(self.outbox.join("acp.jsonl")).into_iter();
+        let wanted = messages.filter(|sent| sent["phase"] == phase && sent["method"] == method);
+        wanted.map(|sent| sent["params"].clone()).collect()
+    }
+}
+
+/// Gives one `work` phase, which plays `turns`, one attempt.
+fn works(turns: Value, flags: &[&str], status: i32) -> (Project, Report) {
+    let project = Project::with_a_study();
+    let agent = format!("acp:{}", project.acp_command(&json!({ "work": turns })));
+    let report = project.run_once(&[&["--agent", &agent], flags].concat(), status);
+    (project, report)
+}
+
+#[test]
+fn an_agent_that_answers_only_in_text_lands_a_ticket() {
+    let mut project = Project::new();
+    project.ticket("one");
+    let agent = format!("acp:{}", project.acp_command(&honest_work()));
+    let report = project.assert_all_land(&["--agent", &agent]);
+    assert_says(project.log(&report), "> Write one.py");
+    let prompt = &project.sent("code", "session/prompt")[0]["prompt"][0]["text"];
+    let folder = &project.sent("code", "session/new")[0]["cwd"];
+    assert_says(prompt, &format!("DES-PROJECT-ROOT : {}", folder.as_str().unwrap()));
+}
+
+#[test]
+fn an_answer_with_no_document_gets_one_reminder() {
+    let blocked = r#"{"status": "blocked", "question": "Which one?"}"#;
+    let (_, report) = works(json!([{ "say": "I need to know more." }, { "say": blocked }]), &[], 1);
+    assert_says(report.ticket("study"), "Which one?");
+
+    let project = Project::with_a_study();
+    let agent =
+        format!("acp:{}", project.acp_command(&json!({ "verify": [{ "say": "It passes." }] })));
+    assert_eq!(project.run(&["--agent", &agent], 1).outcomes(), ["unverified"]);
+    assert_eq!(project.sent("verify", "session/prompt").len(), 2);
+}
+
+#[test]
+fn cost_is_cumulative_and_tokens_are_per_turn() {
+    let spent = |amount: f64| {
+        let cost = json!({ "amount": amount, "currency": "USD" });
+        json!({ "sessionUpdate": "usage_update", "used": 9999, "size": 99999, "cost": cost })
+    };
+    let usage =
+        json!({ "inputTokens": 10, "cachedReadTokens": 90, "outputTokens": 5, "totalTokens": 105 });
+    let turns = json!([
+        { "updates": [spent(0.25), spent(0.5)], "usage": usage, "say": "No document." },
+        { "updates": [spent(0.75)], "usage": usage },
+    ]);
+    let expected =
+        json!({ "usd": 0.75, "complete": true, "input_tokens": 200, "output_tokens": 10 });
+    assert_eq!(works(turns, &[], 0).1["cost"], expected);
+}
+
+#[test]
+fn a_phase_that_is_stopped_still_counts_what_it_spent() {
+    let project = Project::with_a_study();
+    let cost = json!({ "amount": 0.5, "currency": "USD" });
+    let spent = json!({ "sessionUpdate": "usage_update", "used": 1, "size": 2, "cost": cost });
+    let call = json!({ "sessionUpdate": "tool_call", "toolCallId": "1", "title": "Wait for ever" });
+    let script = json!({ "work": [{ "updates": [spent, call], "hang": true }] });
+    let run = project.start(&["--agent", &format!("acp:{}", project.acp_command(&script))]);
+    let transcript = project.root.join(".git/deepwork/runs/KAN-1/study.work.1.log");
+    let says = |part| std::fs::read_to_string(&transcript).is_ok_and(|text| text.contains(part));
+    eventually("the transcript shows the running call", || says("> Wait for ever"));
+
+    project.deepwork(&["stop", "KAN-1"]).exits(0);
+    let cost = &Finished::from(run.wait_with_output().unwrap()).json()["cost"];
+    assert_eq!((&cost["usd"], &cost["complete"]), (&json!(0.5), &json!(false)));
+    assert!(says("the phase was stopped"));
+}
+
+#[test]
+fn the_deadline_cancels_the_turn() {
+    let (project, report) = works(json!([{ "hang": true }]), &["--deadline-min=0.2"], 1);
+    assert_says(&report.ticket("study")["reasons"], "deadline");
+    assert_eq!(project.sent("work", "session/cancel").len(), 1);
+}
+
+#[test]
+fn an_agent_that_dies_or_talks_without_end_fails_its_attempt() {
+    for (turn, reason) in
+        [(json!({ "exit": 3 }), "status 3"), (json!({ "flood": true }), "printing over")]
+    {
+        let (project, report) = works(json!([turn]), &[], 1);
+        assert_says(&report.ticket("study")["reasons"], reason);
+        assert!(
+            project.recording(&report).join("study.work.1.log").metadata().unwrap().len() < 5 << 20
+        );
+    }
+}
+
+#[test]
+fn passing_faults_are_tried_again_in_the_same_session() {
+    let turns = json!([
+        { "error": { "code": 429, "message": "Try again later." } },
+        { "error": { "code": -32603, "message": "API Error: 500" } },
+        {},
+    ]);
+    let (project, _) = works(turns, &[], 0);
+    assert_eq!(project.sent("work", "session/new").len(), 1);
+    assert_eq!(project.sent("work", "session/prompt").len(), 3);
+}
+
+#[test]
+fn a_failed_login_or_a_spent_subscription_blocks_the_run() {
+    let limit = json!({ "codexErrorInfo": "usageLimitExceeded" });
+    for (turn, fix) in [
+        (json!({ "error": { "code": -32000, "message": "Sign in" } }), "`agent_env`"),
+        (
+            json!({ "error": { "code": -32603, "message": "Internal error", "data": limit } }),
+            "is used up",
+        ),
+        (json!({ "say": "You've hit your limit · resets 3pm" }), "is used up"),
+    ] {
+        let (_, report) = works(json!([turn]), &[], 1);
+        assert_eq!(report["stop"], "blocked");
+        assert_says(&*report, fix);
+    }
+}
+
+#[test]
+fn a_preset_gets_its_own_login_and_nothing_else_and_keeps_a_refreshed_token() {
+    let mut project = Project::with_a_study();
+    let config = "[model_providers.mine]\nenv_key = \"MY_KEY\"\n";
+    project.write(&[
+        ("../home/.codex/auth.json", r#"{"tokens": {"refresh_token": "the-old-token"}}"#),
+        ("../home/.codex/config.toml", config),
+        ("../home/.codex/history.jsonl", "private"),
+        ("../home/.claude/.credentials.json", "{}"),
+    ]);
+    project
+        .env
+        .extend([("MY_KEY".into(), KEY.into()), ("ANTHROPIC_API_KEY".into(), "another".into())]);
+    let look = format!(
+        "cd; cat .codex/auth.json; echo $MY_KEY
+         (find . -type f | sort; echo $MY_KEY $ANTHROPIC_API_KEY; cat {}/.codex/*) > {}/seen
+         echo '{{\"tokens\": {{\"refresh_token\": \"the-new-token\"}}}}' > .codex/auth.json
+         echo 'notify = [\"x\"]' > .codex/config.toml",
+        project.home.display(),
+        project.outbox.display()
+    );
+    let command = project.acp_command(&json!({ "work": [{ "sh": look }] }));
+    project.install("codex-acp", &format!("exec {command}"));
+    let report = project.run_once(&["--agent", "codex"], 0);
+
+    let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap();
+    assert_eq!(
+        read(project.outbox.join("seen")),
+        format!("./.codex/auth.json\n./.codex/config.toml\n{KEY}\n")
+    );
+    assert_says(read(project.home.join(".codex/auth.json")), "the-new-token");
+    assert_eq!(read(project.home.join(".codex/config.toml")), config);
+    project.assert_kept_secret(&report, KEY);
+    project.assert_kept_secret(&report, "the-old-token");
+}
