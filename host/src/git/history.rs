@@ -1,12 +1,10 @@
 //! Reads commits, trees and diffs. None of it starts a process.
 
-use std::sync::Arc;
-
 use git2::{Commit, Diff, DiffFile, DiffFormat, DiffOptions, Index, ObjectType, Sort, Tree};
 
 use super::commits::tree_path;
-use super::session::{Session, Shared, found};
-use super::{Location, Repository};
+use super::session::{Session, found};
+use super::Repository;
 use crate::policy::Right;
 use crate::{Error, Result};
 
@@ -145,13 +143,14 @@ impl Repository {
     }
 }
 
-impl Location {
+#[cfg(feature = "web")]
+impl super::Location {
     /// The diff between two commits, for the user to read. That takes no grant and no sandbox.
     pub async fn diff(self, base: String, head: String) -> Result<String> {
         let read = move |session: &Session| {
             session.unified_diff(&session.commit(&base)?, &session.commit(&head)?, &[], 3)
         };
-        Shared::new(self, Arc::new(|| Ok(()))).with(read).await
+        super::session::Shared::new(self, std::sync::Arc::new(|| Ok(()))).with(read).await
     }
 }
 

@@ -87,6 +87,7 @@ impl Store {
     }
 
     /// A number that changes whenever another process has written.
+    #[cfg(feature = "web")]
     pub(crate) fn outside_version(&self) -> Result<i64> {
         if !self.exists() {
             return Ok(0);
