@@ -164,8 +164,10 @@ impl<'a> Dev<'a> {
             Breach::new(Gate::Scope, "only the card's files and declared ones changed")
                 .blaming(files),
         );
-        if self.tests.is_some() {
-            self.passed(attempt, Breach::new(Gate::Frozen, "the tests are as they were written"));
+        if let Some(RedTests { files, .. }) = &self.tests {
+            let frozen = files.whole.iter().chain(&files.shared).map(|file| file.path.clone());
+            let finding = Breach::new(Gate::Frozen, "the tests are as they were written");
+            self.passed(attempt, finding.blaming(frozen.collect()));
         }
         self.passed(attempt, Breach::new(Gate::Kept, "the tests that ran on the base still run"));
         self.passed(
