@@ -9,9 +9,6 @@ mod demo;
 mod des;
 mod dev_flow;
 mod gates;
-mod inputs;
-mod layers;
-mod manual;
 mod git_checkouts;
 mod git_tools;
 mod git_worktrees;
@@ -21,8 +18,8 @@ mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod policy;
-mod recovery;
 mod prove;
+mod recovery;
 mod runners;
 #[cfg(target_os = "linux")]
 mod seal;

@@ -5,8 +5,8 @@ mod usage;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
-use rusqlite::{ToSql, params};
-use serde::Serialize;
+use rusqlite::{Row, ToSql, params};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -15,7 +15,7 @@ use crate::store::{self, Key, Store};
 pub use usage::Usage;
 
 /// One entry of the audit trail.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
     /// Grows with each event on the board.
@@ -34,6 +34,20 @@ pub struct Event {
     pub data: Value,
 }
 
+impl Event {
+    pub(crate) fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            at: store::time_in(row, "at")?,
+            run: row.get("run")?,
+            ticket: row.get("ticket")?,
+            role: row.get("role")?,
+            kind: row.get("kind")?,
+            data: store::json_in(row, "data")?,
+        })
+    }
+}
+
 /// The events of a run or of a single ticket with an id above `after`, oldest first.
 pub fn events(store: &Store, key: Key, after: i64) -> Result<Vec<Event>> {
     select(store, key, "id > ?2", &after)
@@ -50,18 +64,7 @@ fn select(store: &Store, key: Key, condition: &str, value: &dyn ToSql) -> Result
             "SELECT * FROM events WHERE (run = ?1 OR ticket = ?1) AND {condition} ORDER BY id"
         );
         let mut query = db.prepare_cached(&sql)?;
-        let events = query.query_map(params![key, value], |row| {
-            Ok(Event {
-                id: row.get("id")?,
-                at: store::time_in(row, "at")?,
-                run: row.get("run")?,
-                ticket: row.get("ticket")?,
-                role: row.get("role")?,
-                kind: row.get("kind")?,
-                data: store::json_in(row, "data")?,
-            })
-        })?;
-        Ok(events.collect::<Result<_, _>>()?)
+        Ok(query.query_map(params![key, value], Event::from_row)?.collect::<Result<_, _>>()?)
     })
 }
 

@@ -2,9 +2,9 @@
 
 use git2::{Commit, Diff, DiffFile, DiffFormat, DiffOptions, Index, ObjectType, Sort, Tree};
 
+use super::Repository;
 use super::commits::tree_path;
 use super::session::{Session, found};
-use super::Repository;
 use crate::policy::Right;
 use crate::{Error, Result};
 

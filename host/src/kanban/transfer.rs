@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Comment, LINE_LIMIT, OUTCOMES, Ticket, edit};
+use crate::audit::Event;
 use crate::store::{self, Key, Store};
 use crate::{Error, Result};
 
@@ -61,18 +61,6 @@ struct Document {
     key: String,
     value: Value,
     version: u32,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Event {
-    id: u32,
-    at: Timestamp,
-    run: Option<Key>,
-    ticket: Option<Key>,
-    role: Option<String>,
-    kind: String,
-    data: Value,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -172,6 +160,7 @@ impl Snapshot {
         unique("event", self.events.iter().map(|event| event.id))?;
         unique("report of", self.reports.iter().map(|report| report.run))?;
         unique("state", self.state.iter().map(|entry| format!("{} {}", entry.scope, entry.key)))?;
+        check_numbers(self.events.iter().map(|event| event.id.unsigned_abs()))?;
         let parents: BTreeMap<_, _> = tickets().map(|ticket| (ticket.key, ticket.parent)).collect();
         for thread in &self.tickets {
             let at_fault = |error| Error::Invalid(format!("{}: {error}", thread.ticket.key));
@@ -214,6 +203,13 @@ fn unique<T: Ord + std::fmt::Display>(what: &str, ids: impl Iterator<Item = T>) 
     }
 }
 
+fn check_numbers(mut numbers: impl Iterator<Item = u64>) -> Result<()> {
+    if numbers.any(|number| number > NUMBER_LIMIT) {
+        return Err(Error::Limit(format!("keys, ids and positions go up to {NUMBER_LIMIT}")));
+    }
+    Ok(())
+}
+
 /// Every chain of parents must end, at a ticket that exists.
 fn check_ancestry(parents: &BTreeMap<Key, Option<Key>>) -> Result<()> {
     let mut sound = BTreeSet::new();
@@ -249,9 +245,7 @@ impl Thread {
         }
         let counters = [ticket.key.number(), ticket.revision].into_iter();
         let counters = counters.chain(comments.iter().map(|comment| comment.id)).map(u64::from);
-        if counters.chain([ticket.position.unsigned_abs()]).any(|number| number > NUMBER_LIMIT) {
-            return Err(Error::Limit(format!("keys, ids and positions go up to {NUMBER_LIMIT}")));
-        }
+        check_numbers(counters.chain([ticket.position.unsigned_abs()]))?;
         edit::check_size("card", &ticket.description)?;
         comments.iter().try_for_each(|comment| edit::check_size("comment", &comment.body))
     }
@@ -286,20 +280,6 @@ impl Document {
             key: row.get("key")?,
             value: store::json_in(row, "value")?,
             version: row.get("version")?,
-        })
-    }
-}
-
-impl Event {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self {
-            id: row.get("id")?,
-            at: store::time_in(row, "at")?,
-            run: row.get("run")?,
-            ticket: row.get("ticket")?,
-            role: row.get("role")?,
-            kind: row.get("kind")?,
-            data: store::json_in(row, "data")?,
         })
     }
 }
