@@ -134,7 +134,7 @@ def watch_unittest() -> None:
     originals.append((unittest, "TestCase", unittest.TestCase))
 
 
-def pytest_file(nodeid: str) -> str:
+def file_of_node(nodeid: str) -> str:
     return os.path.join(str(owners[0].rootdir), nodeid.partition("::")[0])
 
 
@@ -149,14 +149,14 @@ def pytest_configure(config: Any) -> None:
 
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
-        broken(pytest_file(report.nodeid), str(report.longrepr))
+        broken(file_of_node(report.nodeid), str(report.longrepr))
     elif report.skipped:
-        emit("skip", pytest_file(report.nodeid), report.nodeid)
+        emit("skip", file_of_node(report.nodeid), report.nodeid)
 
 
 def pytest_deselected(items: list[Any]) -> None:
     for item in items:
-        emit("deselected", pytest_file(item.nodeid), item.nodeid)
+        emit("deselected", file_of_node(item.nodeid), item.nodeid)
 
 
 def pytest_runtest_logreport(report: Any) -> None:
@@ -165,7 +165,7 @@ def pytest_runtest_logreport(report: Any) -> None:
     elif report.when == "call":
         note(report.nodeid, "pass")
     if report.when == "teardown":
-        finish(pytest_file(report.nodeid), report.nodeid)
+        finish(file_of_node(report.nodeid), report.nodeid)
 
 
 def pytest_keyboard_interrupt() -> None:

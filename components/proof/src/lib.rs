@@ -12,6 +12,8 @@ pub mod paths;
 mod run;
 pub mod runners;
 mod source;
+#[cfg(test)]
+mod tests;
 pub mod trailers;
 
 pub use change::{Blob, Change};

@@ -1,0 +1,214 @@
+//! Seeded property tests of the readers, and the cases that need no real runner.
+
+use deepwork_sdk::documents::ExtraFile;
+use deepwork_sdk::plan::{Card, Kind, VerifyLine};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::detect::{Files, detect};
+use crate::gates::{TestFiles, Written, frozen, only_tests, scope};
+use crate::paths::covers;
+use crate::runners::{Capture, on_base, read};
+use crate::source::rust::Parts;
+use crate::trailers::{TestLines, Trailers};
+use crate::{Blob, Cause, Change, Source, Status, excerpt, patch};
+
+/// Pieces that the readers act on, so that random text gets past their first check.
+const PIECES: &str = "\n|\r\n|\t| |é|1|99999999999999999999|ok|not ok|1..| # SKIP|Bail out!|\
+    running 2 tests\n|test a| ... |FAILED|test result: |(line | - |error[E0425]| --> |\
+    error: could not compile `|FAIL|[build failed]|.go:|: |Ran 2 tests\n\nOK|(skipped=|\
+    <testsuite|<testcase| name=|\"|'|/>|>|</testcase>|<failure|<![CDATA[|]]>|\x1b[|begin|end|pass|\
+    broken|#[cfg(test)]|#[test]|#![|mod a|fn b|{|}|(|)|[|]|;|,|r#\"|\"#|/*|*/|//|///|```|\\|>>>|\
+    def test_|class Test|\"\"\"|test(|Deepwork-Kind: feature|Deepwork-Test-Lines: a|Deepwork-Verify: |@@ |+|--";
+
+fn noise() -> impl Strategy<Value = String> {
+    let pieces: Vec<&str> = PIECES.split('|').collect();
+    vec(proptest::sample::select(pieces), 0..40).prop_map(|pieces| pieces.concat())
+}
+
+fn word() -> impl Strategy<Value = String> {
+    let any = vec(any::<char>(), 0..6).prop_map(String::from_iter);
+    (noise(), any).prop_map(|(noise, any)| format!("{any}x{noise}"))
+}
+
+fn change(path: &str, old: &str, new: &str) -> Change {
+    let blob = |text: &str| Some(Blob { id: text.into(), text: Some(text.into()) });
+    Change { path: path.into(), old: blob(old), new: blob(new) }
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(1000)
+    })]
+
+    #[test]
+    fn no_output_or_message_makes_a_reader_panic(output in noise(), report in noise()) {
+        let _ = Trailers::parse(&output);
+        prop_assert!(excerpt::around_failure(&output.repeat(100)).len() < 6100);
+        read(&Capture { exit: Some(1), junit: vec![output.clone()], output, report });
+    }
+
+    #[test]
+    fn printing_adds_no_test_to_a_reporters_results(output in noise()) {
+        let report = "begin\tpython\nfail\ttest_a.py\ta\nend\tpython\n".to_owned();
+        // Doctests are the exception: Cargo names them only in its output.
+        let output = output.replace("(line ", "");
+        let run = read(&Capture { exit: Some(0), junit: vec![output.clone()], output, report });
+        prop_assert_eq!((run.passes(), run.status("a")), (0, Some(Status::Failed)));
+    }
+
+    #[test]
+    fn no_source_makes_a_gate_panic(base in noise(), red in noise(), now in noise()) {
+        let card = Card::default();
+        for path in ["a.rs", "a.py", "a.js", "test_a.py", "Cargo.toml", "Makefile"] {
+            let (tests, code) = ([change(path, &base, &red)], [change(path, &red, &now)]);
+            Written::new(&tests, &[]);
+            let _ = (frozen(&TestFiles::new(&tests, &card), &code, &card), only_tests(&code, &card));
+            prop_assert!(scope(&code, &card, &[]).is_err());
+        }
+    }
+
+    #[test]
+    fn trailers_read_back_whatever_they_hold(
+        subject in word(), list in vec(word(), 1..4), old in noise(), new in word(),
+    ) {
+        let line = VerifyLine { run: list.clone(), exit: 3, contains: Some(subject.clone()), cwd: None };
+        let trailers = Trailers {
+            ticket: "KAN-2".into(),
+            card: Card { kind: Kind::Chore, test: list.clone(), verify: vec![line], ..Card::default() },
+            extra_files: vec![ExtraFile { path: list[0].clone(), why: subject.clone() }],
+            test_lines: vec![TestLines { path: list[0].clone(), hunks: patch::diff(&old, &new) }],
+            setup: list,
+            ..Trailers::default()
+        };
+        // Git trims the end of each line.
+        let stored: String = trailers.message(&subject).lines().map(|line| line.trim_end().to_owned() + "\n").collect();
+        let parsed = Trailers::parse(&stored).unwrap().unwrap();
+        prop_assert_eq!(patch::apply(&old, &parsed.test_lines[0].hunks), Some(new));
+        prop_assert_eq!(parsed, trailers);
+    }
+}
+
+#[test]
+fn cargo_output_must_account_for_every_test_that_it_announces() {
+    let read = |output: &str| {
+        read(&Capture { exit: Some(0), output: output.into(), ..Capture::default() })
+    };
+    let whole = "running 2 tests\ntest a ... \x1b[32mok\x1b[0m\ntest b ... ignored, slow\n\ntest result: ok.\n";
+    let run = read(whole);
+    assert_eq!(
+        (run.source, run.status("a"), run.status("b")),
+        (Source::Output, Some(Status::Passed), Some(Status::Skipped))
+    );
+    assert_eq!(run.broken, []);
+    assert_eq!(read(&whole.replace("2 tests", "3 tests")).broken[0].cause, Cause::CutShort);
+}
+
+#[test]
+fn output_inside_a_junit_report_is_no_result() {
+    let xml = r#"<testsuite><testcase classname="A" name="b &amp; c"><failure message="x > y"/>
+        <system-out><![CDATA[</testcase><testcase name="fake"/>]]></system-out></testcase>
+        <testcase name="d"><skipped/></testcase></testsuite>"#;
+    let run = read(&Capture { junit: vec![xml.into()], ..Capture::default() });
+    let results: Vec<_> =
+        run.tests.iter().map(|(name, test)| (name.as_str(), test.status)).collect();
+    assert_eq!(results, [("A::b & c", Status::Failed), ("d", Status::Skipped)]);
+}
+
+#[test]
+fn braces_in_rust_literals_and_comments_end_no_item() {
+    let text = "fn a<'x>() { '}'; r#\"}\"\"#; /* } /* } */ */ }\n#[tokio::test]\nasync fn b() { \"\\\"}\" }\nfn c() {}";
+    let parts = Parts::of(text);
+    assert_eq!(parts.tests.iter().map(|item| item.name()).collect::<Vec<_>>(), [Some("b")]);
+    assert_eq!(parts.count(&["fn", "c"]), 1);
+}
+
+#[test]
+fn the_base_runs_only_the_targets_that_it_has() {
+    for (command, expected) in [
+        ("pytest -q tests/test_old.py tests/test_new.py::a", Some("pytest -q tests/test_old.py")),
+        ("python3 -m unittest tests.test_new", None),
+        ("cargo test --test new --test old", Some("cargo test --test old")),
+        ("cargo test --test new", None),
+        ("make test", Some("make test")),
+    ] {
+        assert_eq!(
+            on_base(&words(command), &["tests/test_new.py", "tests/new.rs"]),
+            expected.map(words)
+        );
+    }
+}
+
+#[test]
+fn files_are_paths_folders_or_globs() {
+    let files = words("src/*.py docs/ app/[id].js web/**/*.css");
+    for path in ["src/a.py", "docs/a/b.md", "app/[id].js", "web/a/b/c.css"] {
+        assert!(covers(&files, path), "{path}");
+    }
+    for path in ["src/a/b.py", "docs.md", "a.py"] {
+        assert!(!covers(&files, path), "{path}");
+    }
+}
+
+impl Files for &[(&str, &str)] {
+    fn entries(&self, folder: &str) -> Vec<String> {
+        let names = self.iter().map(|(path, _)| path.rsplit_once('/').unwrap_or(("", path)));
+        names.filter(|(parent, _)| *parent == folder).map(|(_, name)| name.to_owned()).collect()
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        self.iter().find(|(name, _)| *name == path).map(|(_, text)| (*text).to_owned())
+    }
+}
+
+#[test]
+fn each_tool_is_detected() {
+    let scripts = "\u{feff}{\"scripts\": {\"test\": \"jest\", \"lint\": \"eslint\"}, \"devDependencies\": {}}";
+    let cases: [(&[(&str, &str)], [&str; 3]); 10] = [
+        (
+            &[("Cargo.toml", "[workspace]"), ("package.json", "{}")],
+            ["cargo fetch", "cargo test --workspace", "cargo clippy --workspace --all-targets"],
+        ),
+        (&[("go.mod", "")], ["go mod download", "go test ./...", "go vet ./..."]),
+        (
+            &[("package.json", scripts)],
+            ["npm install --no-save --no-audit --no-fund", "npm run test", "npm run lint"],
+        ),
+        (
+            &[("package.json", scripts), ("pnpm-lock.yaml", "")],
+            ["pnpm install", "pnpm run test", "pnpm run lint"],
+        ),
+        (
+            &[("package.json", scripts), ("yarn.lock", "")],
+            ["yarn install", "yarn run test", "yarn run lint"],
+        ),
+        (
+            &[("uv.lock", ""), ("pyproject.toml", "pytest\n[tool.ruff]")],
+            ["uv sync", "uv run --no-sync python3 -m pytest", "uv run --no-sync ruff check"],
+        ),
+        (&[("tests/test_a.py", "def test_a(): pass")], ["", "python3 -m pytest", ""]),
+        (
+            &[("tests/test_a.py", "import unittest")],
+            ["", "python3 -m unittest discover -s tests", ""],
+        ),
+        (
+            &[("Makefile", "test:= x\r\ncheck lint: all\r\n\ttrue\r\n")],
+            ["", "make check", "make lint"],
+        ),
+        (&[("README", "")], ["", "", ""]),
+    ];
+    for (files, expected) in cases {
+        let found = detect(&files);
+        assert_eq!(
+            [found.setup, found.suite, found.lint].map(|words| words.unwrap_or_default().join(" ")),
+            expected
+        );
+    }
+}
