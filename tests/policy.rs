@@ -72,14 +72,41 @@ fn the_review_profile_reads_and_cannot_write() {
 }
 
 #[test]
-fn the_repositorys_config_widens_nothing() {
+fn the_users_config_picks_a_policy_and_the_repositorys_does_not() {
     let p = Project::new();
     let default = p.json(&["policy", "show"]);
     p.write(&[
         ("wide.toml", "[process]\nnetwork = 'all'"),
         ("deepwork.toml", "policy = 'wide.toml'\nsandbox = 'off'\nallow_write = ['/']"),
     ]);
-    assert_eq!(p.json(&["policy", "show"]), default);
+    let shown = p.deepwork(&["policy", "show", "--json"]).exits(0);
+    assert_eq!(shown.json(), default);
+    assert!(shown.stderr.contains("ignoring allow_write, policy, sandbox"), "{}", shown.stderr);
+
+    p.write(&[("../home/.config/deepwork/config.toml", "policy = 'offline'")]);
+    assert_eq!(p.json(&["policy", "show"])["process"]["agent_network"], "none");
+}
+
+#[test]
+fn a_role_holds_only_the_rights_in_its_table() {
+    let mut p = Project::new();
+    p.ticket("one");
+    let mut rights = p.json(&["policy", "show"])["lead"]["rights"].as_array().unwrap().clone();
+    rights.retain(|right| right != "agent");
+    let policy = p.kit_file("p.toml", format!("lead.rights = {}", json!(rights)));
+    let report = p.run(&["--policy", &policy, "--max-rounds=1"], 1);
+    let reasons = report.ticket("one")["reasons"][0].as_str().unwrap();
+    assert!(reasons.contains("add \"agent\" to `rights` under [lead]"), "{reasons}");
+    assert!(p.calls("one", "*").is_empty());
+}
+
+#[test]
+fn under_the_review_profile_a_worker_ticket_is_done_and_writes_nothing() {
+    let mut p = Project::new();
+    p.card(json!({ "id": "read", "title": "Read", "deliverable": "A summary", "tier": "worker" }));
+    p.agent("read", "work", json!([{ "sh": "touch made" }]));
+    assert_eq!(p.run(&["--policy=review"], 0).outcomes(), ["verified"]);
+    assert_eq!(p.git(&["status", "--porcelain"]), "");
 }
 
 #[test]

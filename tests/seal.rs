@@ -133,3 +133,56 @@ fn it_holds_no_secret() {
     let text = format!("{} {}", String::from_utf8_lossy(&payload), hex::encode(&payload));
     assert!(text.contains("API_KEY") && !text.contains("canary") && !text.contains(secret));
 }
+
+#[test]
+fn no_config_file_widens_it() {
+    let mut p = Project::new();
+    p.ticket("one");
+    let flags = p.allow_flags();
+    let flags: Vec<_> = flags.iter().map(String::as_str).collect();
+    p.binary = seal(&p, &flags).into();
+    for (config, cause) in [
+        ("sandbox = 'off'", "process.sandbox"),
+        ("allow_write = ['~']", "process.write"),
+        ("policy = 'default'", "process.programs"),
+        ("agent_env = ['SOME_TOKEN']", "SOME_TOKEN"),
+        ("notify = 'sh'", "not confined"),
+        ("check = 'other.wasm'", "other.wasm"),
+    ] {
+        p.write(&[("../home/.config/deepwork/config.toml", config)]);
+        p.try_run(&[]).refused(&["sealed", cause]);
+    }
+    assert!(p.calls("*", "*").is_empty());
+}
+
+#[test]
+fn it_runs_its_own_components_and_loads_no_other() {
+    const LEAD: &[u8] = include_bytes!("components/rogue-lead.wasm");
+    let mut p = Project::new();
+    p.ticket("trespass");
+    let (lead, output) = (p.kit_file("mine.wasm", LEAD), p.kit_file("sealed", ""));
+    let seal = |role: &str| {
+        let mut command = p.command(&p.binary);
+        command.args(["seal", "--json", "--output", &output]).args(p.allow_flags());
+        Finished::from(command.arg(format!("--component={role}={lead}")).output().unwrap())
+    };
+    seal("planner").refused(&["mine.wasm", "planner"]);
+    assert_eq!(seal("lead").exits(0).json()["components"][0]["name"], "mine.wasm");
+
+    p.binary = output.into();
+    p.try_run(&["--component", &format!("lead={lead}")]).refused(&["sealed"]);
+    p.try_run(&["--check", &lead]).refused(&["sealed"]);
+    fs::remove_file(lead).unwrap();
+    let report = p.run(&["--max-rounds=1"], 1);
+    assert!(report.ticket("trespass")["reasons"].to_string().contains("kanban.write"));
+}
+
+#[test]
+fn the_example_goes_from_a_policy_to_a_proof() {
+    let p = Project::outside_git();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/sealed-build/walkthrough.sh");
+    let path = format!("{}:{}", p.binary.with_file_name("").display(), p.env["PATH"].display());
+    let ran = p.command("sh").args([script, "walk"]).env("PATH", path).output().unwrap();
+    let printed = Finished::from(ran).exits(0).stdout;
+    assert!(printed.contains("1 of 1 commits proved"), "{printed}");
+}

@@ -24,6 +24,7 @@ mod files;
 mod lifetime;
 mod network;
 mod projects;
+mod runs;
 
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;

@@ -123,6 +123,7 @@ struct Shared {
 impl Agents {
     /// Refuses a malformed spec, a missing program and a missing key before anything is spent.
     pub fn new(settings: Settings, sandbox: Sandbox) -> Result<Self> {
+        sandbox.policy().allow_agent_env(&settings.agent_env)?;
         let secrets = Secrets::default();
         let roster = Roster::new(&settings, &secrets)?;
         Ok(Self(Arc::new(Shared { roster, sandbox, secrets, pause: Pause::default() })))

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::output::note;
+use crate::config::Config;
 use crate::policy::{Confinement, Policy, PolicySource, SandboxChoice};
 use crate::{Error, Result, seal};
 
@@ -37,14 +39,16 @@ impl ConfineArgs {
         })
     }
 
-    /// The flags, with what they leave open taken from the user's config.
-    pub fn in_force(&self) -> Result<Confinement> {
-        self.confinement()
+    /// What the config files say, with these flags laid over them.
+    pub fn over_config(&self) -> Result<Config> {
+        let config = Config::load(&super::top()?)?;
+        config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        Ok(Config { confinement: self.confinement()?.or(config.confinement), ..config })
     }
 
     /// The policy in force for a command that belongs to no run.
     pub fn policy(&self) -> Result<Policy> {
-        seal::resolve(&self.in_force()?)
+        seal::resolve(&self.over_config()?.confinement)
     }
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::Output;
 use super::confine::ConfineArgs;
 use super::output::note;
-use crate::policy::{Confinement, Policy, PolicySource};
+use crate::policy::{Policy, PolicySource};
 use crate::{Result, seal};
 
 #[derive(clap::Args)]
@@ -35,10 +35,11 @@ struct Target {
 impl Target {
     fn policy(&self) -> Result<Policy> {
         let here = std::env::current_dir()?;
-        let policy = self.file.as_deref().map(|word| PolicySource::new(word, &here));
-        seal::resolve(
-            &Confinement { policy, ..Confinement::default() }.or(self.confine.in_force()?),
-        )
+        let mut confinement = self.confine.over_config()?.confinement;
+        if let Some(word) = &self.file {
+            confinement.policy = Some(PolicySource::new(word, &here));
+        }
+        seal::resolve(&confinement)
     }
 }
 

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::Output;
+use super::components::ComponentArgs;
 use super::confine::ConfineArgs;
+use super::{Output, block_on};
 use crate::policy::Policy;
 use crate::seal::{self, Inspection, PublicKey, Sealed, SealedComponent, SigningKey};
 use crate::{Error, Result};
@@ -25,6 +26,8 @@ pub struct Args {
     key: Option<PathBuf>,
     #[command(flatten)]
     confine: ConfineArgs,
+    #[command(flatten)]
+    components: ComponentArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -52,15 +55,21 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
         }
         (Some(Action::Inspect { file, signer }), _) => describe(file, *signer, output)?,
         (None, Some(file)) => {
-            seal::forbid("seal again")?;
-            let key = args.key.as_deref().map(SigningKey::load).transpose()?;
-            let sealed = Sealed { policy: args.confine.policy()?, components: Vec::new() };
-            seal::write(&sealed, key.as_ref(), file)?;
+            write(args, file)?;
             describe(file, None, output)?;
         }
         (None, None) => return Err(Error::Invalid("name the executable with --output".into())),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn write(args: &Args, file: &Path) -> Result<()> {
+    seal::forbid("seal again")?;
+    let key = args.key.as_deref().map(SigningKey::load).transpose()?;
+    let mut config = args.confine.over_config()?;
+    config.components.extend(args.components.files()?);
+    let sealed = block_on(Sealed::gather(seal::resolve(&config.confinement)?, &config.components))?;
+    seal::write(&sealed, key.as_ref(), file)
 }
 
 #[derive(Serialize)]

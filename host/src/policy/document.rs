@@ -199,10 +199,9 @@ impl Policy {
         }
 
         toml::from_str::<Header>(text).and_then(|_| toml::from_str(text)).map_err(|error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count();
-            let source = text.lines().nth(line).unwrap_or_default().trim();
-            let (line, cause) = (line + 1, error.message());
+            let line = text::line_at(text, error.span().map_or(0, |span| span.start));
+            let source = text.lines().nth(line - 1).unwrap_or_default().trim();
+            let cause = error.message();
             Error::Invalid(format!("the policy {origin}, line {line}: {cause}\n    {source}"))
         })
     }
@@ -217,6 +216,17 @@ impl Policy {
             Role::Worker => &self.worker,
         };
         Grant::new(role, table.rights.clone().unwrap_or_else(|| role.default_rights()))
+    }
+
+    /// Denies giving agents these variables if the policy is sealed and does not pass them itself.
+    pub fn allow_agent_env(&self, names: &[String]) -> Result<()> {
+        match names.iter().find(|name| self.sealed && !self.process.env.contains(name)) {
+            Some(name) => Err(Error::Denied(format!(
+                "this build is sealed, and its policy does not pass `{name}`; take it out of \
+                 `agent_env` in your config"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// The same policy with its defaults written out, for people to read.

@@ -4,13 +4,16 @@ mod executable;
 mod keys;
 mod payload;
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 pub use executable::{Inspection, inspect, write};
 pub use keys::{PublicKey, SigningKey};
 pub use payload::{Sealed, SealedComponent};
 
-use crate::policy::{Confinement, Policy};
+use crate::config::ComponentFiles;
+use crate::policy::{Confinement, Policy, Role};
+use crate::runtime::{Chosen, Components, Source};
 use crate::{Error, Result};
 
 /// What this executable is sealed with, if anything. A damaged payload is an error.
@@ -33,4 +36,21 @@ pub fn forbid(action: &str) -> Result<()> {
         ))),
         None => Ok(()),
     }
+}
+
+impl Sealed {
+    /// Reads the components in `files`, and refuses any that a run under `policy` would refuse.
+    pub async fn gather(policy: Policy, files: &ComponentFiles) -> Result<Self> {
+        let chosen = Chosen::read(files)?;
+        Components::load(chosen.clone(), &policy).await?;
+        let replacements = chosen.replacements.into_iter().map(|(role, s)| held(role, false, s));
+        let checks = chosen.checks.into_iter().map(|source| held(Role::Verifier, true, source));
+        Ok(Self { policy, components: replacements.chain(checks).collect() })
+    }
+}
+
+fn held(role: Role, added_check: bool, source: Source) -> SealedComponent {
+    // The folder that it came from means nothing on another machine.
+    let name = Path::new(&source.name).file_name().unwrap_or_default().display().to_string();
+    SealedComponent { role, added_check, name, settings: source.settings, wasm: source.wasm.into() }
 }
