@@ -54,7 +54,9 @@ fn a_survey_gets_one_more_round_and_its_code_gets_a_branch() {
     project.ticket("found");
     let cards = json!({ "ticket": [project.unplan()] });
     project.agent("*", "plan", json!([{ "document": cards }]));
-    project.card(json!({ "id": "look", "title": "Discover: what is missing", "deliverable": "A list", "tier": "worker" }));
+    project.card(
+        json!({ "id": "look", "title": "Discover: what is missing", "deliverable": "A list" }),
+    );
     let found = json!({ "status": "done", "new_items": [{ "title": "Add found", "brief": "It is missing" }] });
     project.agent("look", "work", json!([{ "document": found }]));
     let report = project.run(&["--max-rounds=1"], 0);

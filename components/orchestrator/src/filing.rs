@@ -37,6 +37,12 @@ pub fn assigned_tier(assignee: &str) -> Option<Tier> {
     [Tier::Impl, Tier::Worker].into_iter().find(|tier| assignee.starts_with(&assignee_for(*tier)))
 }
 
+/// A survey and a synthesis only read, whatever tier they were `given`.
+pub fn tier_of(title: &str, given: Tier) -> Tier {
+    let reads = Special::Discover.names(title) || Special::Synthesize.names(title);
+    if reads { Tier::Worker } else { given }
+}
+
 fn assignee_for(tier: Tier) -> String {
     format!("deepwork-{}", tier.name())
 }
@@ -51,9 +57,7 @@ pub fn card_of(ticket: &Ticket) -> Card {
         ..Card::default()
     });
     let id = if ticket.id.is_empty() { &ticket.key } else { &ticket.id };
-    let reads = [Special::Discover, Special::Synthesize].iter().any(|kind| kind.names(&card.title));
-    let tier =
-        if reads { Tier::Worker } else { assigned_tier(&ticket.assignee).unwrap_or(card.tier) };
+    let tier = tier_of(&card.title, assigned_tier(&ticket.assignee).unwrap_or(card.tier));
     Card { id: id.clone(), tier, ..card }
 }
 

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::effects::{Edit, Ending, Host, Lane, Origin, Spawn, Ticket};
 use crate::memory::{Progress, Record};
-use crate::start;
+use crate::{filing, start};
 
 /// For waits that only an event should end.
 pub const LONG_WAIT_MS: u64 = 3_600_000;
@@ -24,7 +24,10 @@ pub struct Run<'a> {
 }
 
 /// Starts or resumes the run that `job` describes, and takes it as far as it can go.
-pub fn orchestrate(host: &dyn Host, job: RunJob) -> Result<RunEnd> {
+pub fn orchestrate(host: &dyn Host, mut job: RunJob) -> Result<RunEnd> {
+    for card in job.plan.iter_mut().flat_map(|plan| &mut plan.tickets) {
+        card.tier = filing::tier_of(&card.title, card.tier);
+    }
     if let Err(refused) = start::admit(host, &job) {
         return Ok(RunEnd::Refused { refused });
     }
