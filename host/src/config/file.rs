@@ -173,7 +173,7 @@ mod tests {
     #[test]
     fn a_repository_cannot_widen_anything() {
         let theirs = "agent = 'cmd:x'\napprove = 'off'\nnotify = 'x'\njudges = 'cmd:x'\nbudget_usd = 99\n\
-                      sandbox = 'off'\nallow_write = ['/']\nattempts = 4\n[process]\nnetwork = 'all'\n\
+                      sandbox = 'off'\nallow_write = ['/']\nattempts = 4\nflow = 'plain'\n[process]\nnetwork = 'all'\n\
                       [component]\nlead = { file = 'x.wasm', from_repository = false }";
         let config = load(&[(Owner::User, "budget_usd = 2"), (Owner::Repository, theirs)]).unwrap();
         assert_eq!(
@@ -185,6 +185,7 @@ mod tests {
         for key in [
             "agent",
             "approve",
+            "flow",
             "notify",
             "judges",
             "budget_usd",

@@ -155,6 +155,8 @@ impl Options {
         }
         let dropped = [
             ("approve=off", self.approve.take_if(|approve| !*approve).is_some()),
+            // It lets agents write the user's checkout, with no gate.
+            ("flow=plain", self.flow.take_if(|flow| flow == "plain").is_some()),
             ("judges", self.judges.take().is_some()),
             ("notify", self.notify.take().is_some()),
             ("a higher budget_usd", drop_higher(&mut self.budget_usd, users.budget_usd)),
