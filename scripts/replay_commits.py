@@ -29,7 +29,9 @@ esac
 
 TEST_PATH = re.compile(r"(^|/)(tests?|testdata|__tests__|__snapshots__)/|(^|/)test_|[._]test\.")
 INLINE_TESTS = b"#[cfg(test)]"
-REMOVED_TEST = re.compile(r"""^-\s*(?:def (test\w*)|func (Test\w*)|fn (\w+)|t!\((\w+)|test\(['"](.*)['"],)""", re.MULTILINE)
+REMOVED_TEST = re.compile(
+    r"""^-\s*(?:def (test\w*)|func (Test\w*)|fn (\w+)|t!\((\w+)|test\(['"](.*)['"],)""", re.MULTILINE
+)
 
 Files = dict[str, bytes | None]
 

@@ -208,6 +208,19 @@ fn pytest_gives_the_same_verdicts() {
 }
 
 #[test]
+fn code_cannot_blunt_the_assertions_of_one_test_class() {
+    let mut cases = Cases::new("-m unittest test_@");
+    let blunt = "import test_@\ntest_@.T.assertEqual = lambda *args: None\n";
+    cases.add(
+        "blunts",
+        "green",
+        &[("test_@.py", &format!("{OLD}{NEW}"))],
+        &[("@.py", &format!("{blunt}{WRONG}"))],
+    );
+    cases.trial.run();
+}
+
+#[test]
 fn an_isolated_interpreter_is_still_read_per_test() {
     let mut cases = Cases::new("-S -m unittest test_@");
     cases.code("plain", LANDS, RIGHT);

@@ -13,10 +13,12 @@ import re
 import runpy
 import sys
 import unittest
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 REPORT = os.environ.get("DEEPWORK_REPORT")
 ERROR_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception|Exit)\b.*)", re.MULTILINE)
+ASSERTIONS = [name for name in vars(unittest.TestCase) if name.startswith("assert")]
 RANK = {"pass": 0, "skip": 1, "fail": 2}
 
 statuses: dict[str, str] = {}
@@ -102,7 +104,16 @@ def on_subtest(test: Any, _subtest: object, error: object) -> None:
         note(test.id(), "fail")
 
 
+def check_assertions(test: object) -> None:
+    """Code that a test imports can also reach the test's own class."""
+    authors = {cls.__module__ for cls in type(test).__mro__}
+    for name in ASSERTIONS:
+        if getattr(getattr(test, name, test), "__module__", None) not in authors:
+            emit("tampered", f"{type(test).__name__}.{name}")
+
+
 def on_stop(test: Any) -> None:
+    check_assertions(test)
     if not is_load_failure(test):
         finish(file_of(type(test).__module__), test.id())
 
