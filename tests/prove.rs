@@ -129,6 +129,7 @@ fn test_lines_in_a_shared_file_survive_another_tickets_landing() {
 fn a_range_that_names_nothing_is_refused() {
     let project = Project::new();
     prove(&project, &["HEAD..HEAD"]).refused(&["holds no commit"]);
+    prove(&project, &["trunk...HEAD"]).refused(&["write `trunk..HEAD`"]);
     prove(&project, &["nowhere..HEAD"]).refused(&["`nowhere` names no commit"]);
     prove(&Project::outside_git(), &["HEAD"]).refused(&["not a git repository"]);
 }

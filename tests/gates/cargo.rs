@@ -80,6 +80,7 @@ fn inline_tests_are_frozen() {
                     &both(),
                 ),
             ),
+            ("test_only", "frozen", red(), file(&format!("#[cfg(test)]\n{RIGHT}"), &both())),
             ("swaps", "frozen", red(), file(&swap, &both())),
         ],
     );

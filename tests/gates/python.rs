@@ -221,6 +221,35 @@ fn code_cannot_blunt_the_assertions_of_one_test_class() {
 }
 
 #[test]
+fn files_are_judged_by_the_part_that_they_play() {
+    let mut cases = Cases::new("-m unittest test_@");
+    let (tests, right) = (("test_@.py", TESTS), ("@.py", RIGHT));
+    let weak = TESTS.replace(", 2)", ", 0)");
+    let package = [("@.py", WRONG), ("test_@/__init__.py", &*weak)];
+    cases.add("package", "frozen", &[tests], &package)["files"] = json!(["**"]);
+    cases.add(
+        "late_syntax",
+        "red",
+        &[("test_@.py", &format!("{OLD}{NEW}")), ("@.py", "def hard(:")],
+        &[right],
+    );
+    cases.add("stray_lock", "scope", &[tests], &[right, ("elsewhere/Cargo.lock", "")]);
+    cases.add("module", LANDS, &[tests], &[right, ("@_src/fixtures/load.py", "")])["files"] =
+        json!(["**"]);
+    let unnamed = TESTS.replace('@', "maths");
+    let stub = [("test_@.py", &*unnamed), ("maths.py", WRONG)];
+    cases.add("stub", LANDS, &stub, &[("maths.py", RIGHT)])["files"] =
+        json!(["test_stub.py", "maths.py"]);
+
+    cases.trial.project.commit(&[("want.txt", "2")]);
+    let by_data = TESTS.replace(", 2)", ", int(open('want.txt').read()))");
+    cases.add("data", "frozen", &[("test_@.py", &by_data)], &[]);
+    let step = write(&[("data.py", WRONG), ("want.txt", "0")]);
+    cases.trial.project.agent("data", "code", json!([declaring(step, "want.txt")]));
+    cases.trial.run();
+}
+
+#[test]
 fn an_isolated_interpreter_is_still_read_per_test() {
     let mut cases = Cases::new("-S -m unittest test_@");
     cases.code("plain", LANDS, RIGHT);

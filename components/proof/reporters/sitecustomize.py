@@ -73,6 +73,12 @@ def broken(file: str, text: str) -> None:
     emit("broken", file, (ERROR_LINE.findall(text) or [text])[-1])
 
 
+def check_syntax(error: object) -> None:
+    """A test may import the file at fault only once it runs."""
+    if isinstance(error, SyntaxError) and (error.filename or "").startswith(TOP):
+        emit("broken", error.filename or "", f"SyntaxError: {error.msg}")
+
+
 def file_of(module: str) -> str:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return file if file.startswith(TOP) else ""
@@ -88,6 +94,7 @@ def on_start(result: object) -> None:
 
 
 def on_error(test: Any, error: Any) -> None:
+    check_syntax(error[1])
     if is_load_failure(test):
         files = re.findall(f'File "({re.escape(TOP)}[^"]*)"', str(error[1]))
         broken(files[0] if files else test.id(), str(error[1]))
@@ -177,6 +184,10 @@ def pytest_runtest_logreport(report: Any) -> None:
         note(report.nodeid, "pass")
     if report.when == "teardown":
         finish(file_of_node(report.nodeid), report.nodeid)
+
+
+def pytest_exception_interact(call: Any) -> None:
+    check_syntax(call.excinfo.value)
 
 
 def pytest_keyboard_interrupt() -> None:

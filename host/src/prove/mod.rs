@@ -108,6 +108,9 @@ async fn commits_in(repository: &Repository, range: &str) -> Result<Vec<String>>
     let resolve =
         async |name: &str| repository.resolve(if name.is_empty() { "HEAD" } else { name }).await;
     let commits = match range.split_once("..") {
+        Some((base, head)) if head.starts_with('.') => {
+            return Err(Error::Invalid(format!("a range has two dots; write `{base}.{head}`")));
+        }
         Some((base, head)) => repository.log(&resolve(base).await?, &resolve(head).await?).await?,
         None => vec![repository.resolve(range).await?],
     };

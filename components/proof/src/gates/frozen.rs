@@ -9,7 +9,7 @@ use super::written::names;
 use crate::Change;
 use crate::excerpt::list;
 use crate::patch::{Hunk, lines};
-use crate::paths::{Class, is_program, stem};
+use crate::paths::{Class, covers, file_name, is_program, stem};
 use crate::source::examples::examples;
 use crate::source::manifest::runner_part;
 use crate::source::rust::{Parts, TestItem};
@@ -39,6 +39,22 @@ impl TestFiles {
         }
         files
     }
+
+    /// Whether the change is to one of the whole files, a package that would be imported in its
+    /// place, or data outside the card that the tests name.
+    fn own(&self, change: &Change, card: &Card) -> bool {
+        let path = &change.path;
+        let module = path.strip_suffix("/__init__.py").map(|package| format!("{package}.py"));
+        let hides_tests = module.as_ref().is_some_and(|module| Class::of(module) == Class::Case);
+        let is_data = Class::of(path) == Class::Code && !is_program(path) && change.old.is_some();
+        let may_be_read = is_data && !covers(&card.files, path);
+        let owns = |file: &Change| {
+            file.path == *path
+                || module.as_ref() == Some(&file.path)
+                || (may_be_read && file.new_text().contains(file_name(path)))
+        };
+        hides_tests || self.whole.iter().any(owns)
+    }
 }
 
 /// Whether a new file with an ordinary name serves the tests, and is not the start of the code.
@@ -57,8 +73,12 @@ fn is_helper(file: &Change, changes: &[Change], card: &Card) -> bool {
         || [&card.title, &card.deliverable, &card.implement]
             .iter()
             .any(|text| text.contains(&format!("{name}.")) || text.contains(&format!("{name}(")));
-    let is_stub = text.trim().is_empty() || PLACEHOLDERS.iter().any(|mark| text.contains(mark));
-    !(is_program(&file.path) && (is_subject || is_stub))
+    let is_only_code =
+        card.files.iter().filter(|entry| !Class::of(entry).is_test()).eq([&file.path]);
+    let is_stub = text.trim().is_empty()
+        || PLACEHOLDERS.iter().any(|mark| text.contains(mark))
+        || text.lines().any(|line| matches!(line.trim(), "pass" | "..." | "return None"));
+    !(is_program(&file.path) && (is_subject || is_only_code || is_stub))
 }
 
 /// Judges what `code` changed after the tests.
@@ -66,7 +86,7 @@ pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Bre
     let (mut whole, mut faults) = (Vec::new(), Vec::new());
     for change in code.iter().filter(|change| change.old != change.new) {
         let class = Class::under(&card.test, &change.path);
-        let is_theirs = tests.whole.iter().any(|file| file.path == change.path);
+        let is_theirs = tests.own(change, card);
         let shared = tests.shared.iter().find(|file| file.path == change.path);
         if is_theirs || (class.is_test() && !is_more_tests(change, class)) {
             whole.push(change.path.clone());
@@ -86,8 +106,13 @@ pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Bre
 }
 
 /// A new file of test cases takes nothing from the others, unless it takes over Go's `main`.
+/// Nor does a new module that only lies in a folder such as `src/fixtures/`.
 fn is_more_tests(change: &Change, class: Class) -> bool {
-    class == Class::Case && change.old.is_none() && !change.new_text().contains("func TestMain(")
+    let top = change.path.split('/').next().unwrap_or_default();
+    let is_module = is_program(&change.path) && !Class::of(&format!("{top}/")).is_test();
+    change.old.is_none()
+        && (class == Class::Case || (class == Class::Support && is_module))
+        && !change.new_text().contains("func TestMain(")
 }
 
 fn shared_part_stands(
@@ -126,13 +151,15 @@ fn rust_tests_stand(red: &Parts, now: &Parts, drops: &[String]) -> Result<(), St
         let mut beside = red.tests.iter().filter(|old| old.module.starts_with(&new.module));
         !new.is_test()
             && !red.tests.contains(new)
-            && !new.module.is_empty()
             && beside.any(|old| new.name().is_none_or(|name| old.tokens.contains(&name)))
     };
     if let Some(item) = now.tests.iter().find(shadows) {
         return Err(format!("the new item {} can change what the tests call", describe(item)));
     }
-    const EVASIONS: [&[&str]; 6] = [
+    const EVASIONS: [&[&str]; 9] = [
+        &["cfg", "!", "(", "any", "(", "test"],
+        &["cfg", "!", "(", "not", "(", "test"],
+        &["not", "(", "any", "(", "test", ")"],
         &["cfg", "!", "(", "test", ")"],
         &["cfg", "(", "not", "(", "test", ")"],
         &["macro_rules", "!", "assert"],

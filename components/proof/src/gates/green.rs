@@ -84,6 +84,9 @@ fn red_passes(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(),
         Source::Output | Source::Reporter => {}
     }
     none("these tests were red and now do not run", lost(red_tests(), &red.run, run))?;
+    let file = |run: &Run, name: &str| run.tests.get(name).map(|test| test.file.clone());
+    let moved = |name: &&str| file(run, name).is_some_and(|now| Some(now) != file(&red.run, name));
+    none("these tests now come from another file", red_tests().filter(moved))?;
     for place in &red.places {
         file_passes(run, written, place)?;
     }

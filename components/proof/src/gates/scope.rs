@@ -20,7 +20,9 @@ pub fn scope(
     let (mut used, mut undeclared, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     for change in changes {
         let class = Class::under(&card.test, &change.path);
-        if class == Class::Lock || covers(&card.files, &change.path) {
+        if (class == Class::Lock && is_projects_lock(change, card))
+            || covers(&card.files, &change.path)
+        {
             continue;
         }
         let extra = declared.iter().rev().find(|extra| {
@@ -47,6 +49,12 @@ pub fn scope(
         return Ok(used);
     };
     Err(Breach::new(Gate::Scope, summary).blaming([refused, undeclared].concat()))
+}
+
+/// A new lock file belongs at the top, or in a folder that the card works in.
+fn is_projects_lock(change: &Change, card: &Card) -> bool {
+    let Some(slash) = change.path.rfind('/') else { return true };
+    change.old.is_some() || card.files.iter().any(|entry| entry.starts_with(&change.path[..=slash]))
 }
 
 fn touches_tests(change: &Change, class: Class) -> bool {
