@@ -25,6 +25,7 @@ fn a_bad_policy_is_refused_with_its_line() {
         p.deepwork(&["exec", "--policy", &file, "touch", "ran"]).refused(&[&place]);
     }
     assert!(!p.root.join("ran").exists());
+    p.deepwork(&["policy", "check", &p.kit_file("empty.toml", "\n")]).refused(&["is empty"]);
     p.deepwork(&["policy", "check", "ofline"]).refused(&["default, offline, review"]);
 }
 

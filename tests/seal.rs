@@ -84,7 +84,8 @@ fn a_damaged_payload_is_refused_and_never_leaves_an_open_build() {
         let at = bytes[host..].windows(4).position(|word| word == b"1800").unwrap();
         bytes[host + at] = b'9';
     };
-    let damages: [&dyn Fn(&mut Vec<u8>); 4] = [
+    type Damage<'a> = &'a dyn Fn(&mut Vec<u8>);
+    let damages: [Damage<'_>; 4] = [
         &edit_policy,
         &|bytes| bytes.truncate(bytes.len() - 1),
         &|bytes| bytes.truncate(host),

@@ -176,6 +176,13 @@ impl Policy {
     /// Reads a policy file. Its paths may start with `~`, or be relative to its folder.
     pub fn load(file: &Path) -> Result<Self> {
         let text = text::read_file(file, "policy", MAX_FILE_BYTES)?;
+        // Taken for the defaults, a strict policy that failed to save would allow more unnoticed.
+        if text.trim().is_empty() {
+            return Err(Error::Invalid(format!(
+                "the policy {} is empty; for the defaults, write `version = {VERSION}`",
+                file.display()
+            )));
+        }
         let mut policy = Self::parse(&text, &file.display().to_string())?;
         let file = std::path::absolute(file)?;
         let folder = file.parent().unwrap_or(&file);
