@@ -23,6 +23,7 @@ pub mod jobs;
 pub mod options;
 pub mod plan;
 pub mod prompt;
+mod task;
 
 /// The host's interfaces, as `wit/` describes them.
 pub mod host {
@@ -33,6 +34,7 @@ pub mod host {
 pub use entry::{call, worlds};
 pub use host::tasks::Task;
 pub use host::types::Error;
+pub use task::AddedLine;
 
 /// The result of a call to the host, or of a component.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
