@@ -11,6 +11,7 @@ pub mod mcp;
 pub mod web;
 
 // 2. Jobs.
+mod authoring;
 mod prove;
 pub mod run;
 pub mod seal;

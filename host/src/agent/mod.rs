@@ -40,6 +40,7 @@ pub use model::ModelSession;
 use patience::Pause;
 pub use phase::{Phase, PhaseName, Tier};
 use recording::Recorder;
+pub(crate) use recording::script_take;
 use roster::{Backend, Roster};
 use secrets::Secrets;
 pub use settings::{Price, Provider, Settings};

@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 
 use super::call::{Call, Outcome};
 use super::secrets::Secrets;
-use super::{Context, Phase, Reply, run_folder};
+use super::{Context, Phase, PhaseName, Reply, run_folder};
 use crate::fs::{self, Listing, Worktree};
 use crate::policy::{Grant, Role};
 use crate::store::Key;
@@ -186,6 +186,31 @@ impl Recorder {
         std::fs::create_dir_all(copy.parent().unwrap_or(&self.take))?;
         Ok(std::fs::write(copy, hidden.as_ref().map_or(content, String::as_bytes))?)
     }
+}
+
+/// Adds a take to the recording in `folder`, as if the agent of the ticket `item`, or of the run,
+/// had written `files` and handed in `document`.
+pub fn script_take(
+    folder: &Path,
+    item: Option<&str>,
+    phase: PhaseName,
+    files: &BTreeMap<String, String>,
+    document: Option<Value>,
+) -> Result<()> {
+    let judge = if phase == PhaseName::Judge { "-1" } else { "" };
+    let name = format!("{}.{phase}{judge}", item.map_or("run".into(), file_name));
+    let series = Series { folder: folder.to_owned(), name };
+    let place = series.take(series.ended().count() as u32 + 1);
+    std::fs::create_dir_all(&place)?;
+    let copies = Dir::open_ambient_dir(&place, cap_std::ambient_authority())?;
+    for (path, text) in files {
+        let made = copies.create_dir_all(Path::new(path).with_file_name(""));
+        made.and_then(|()| copies.write(path, text))
+            .with_context(|| format!("cannot write `{path}`"))?;
+    }
+    let changes = files.keys().map(|path| (path.clone(), Change::Written)).collect();
+    let take = serde_json::to_vec(&Take { changes, document, ..Take::default() })?;
+    Ok(std::fs::write(place.with_added_extension("json"), take)?)
 }
 
 /// The folder of an earlier run.

@@ -3,6 +3,7 @@
 mod attend;
 mod board;
 mod completions;
+mod component;
 mod components;
 mod confine;
 mod demo;
@@ -72,6 +73,8 @@ enum Command {
     Finish(finish::Args),
     /// Repeat the gates on landed commits, from git alone
     Prove(prove::Args),
+    /// Make, build, test and inspect custom components
+    Component(component::Args),
     /// Run one command confined, with this folder as its worktree
     Exec(exec::Args),
     /// Show or check a policy
@@ -121,6 +124,7 @@ pub fn main() -> ExitCode {
         Command::Replan(args) => replan::run(args, output),
         Command::Finish(args) => finish::run(args, output),
         Command::Prove(args) => prove::run(&args, output),
+        Command::Component(args) => component::run(args, output),
         Command::Policy(args) => policy::run(&args, output),
         Command::Seal(args) => seal::run(&args, output),
         Command::Doctor(args) => doctor::run(&args, output),

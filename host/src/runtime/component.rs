@@ -66,6 +66,7 @@ fn empty_settings() -> Value {
 }
 
 /// A compiled component, ready to be instantiated once per task.
+#[derive(Clone)]
 pub struct Component {
     pub name: String,
     pub(super) settings: String,
@@ -79,6 +80,11 @@ impl Component {
     pub async fn load(source: Source, grant: &Grant) -> Result<Arc<Self>> {
         Shape::of(&source)?.check_fit(&source.name, grant)?;
         Self::compile(source, grant.role()).await
+    }
+
+    /// The same code with other settings.
+    pub fn with_settings(&self, settings: &Value) -> Self {
+        Self { settings: settings.to_string(), ..self.clone() }
     }
 
     /// A built-in skips the check of imports: under a narrow policy it runs, and gets a denial

@@ -7,6 +7,7 @@ mod components;
 mod engine;
 mod host;
 mod limits;
+mod model;
 mod phase;
 mod shape;
 mod task;
@@ -25,6 +26,8 @@ use crate::sandbox::Sandbox;
 use crate::user::User;
 pub use component::{Component, Source};
 pub use components::{Chosen, Components};
+pub use model::Model;
+pub use shape::{Shape, entry_point, is_core_module};
 pub use task::{Ending, Handles, Task};
 
 /// What all the tasks of one command share. What is absent is `unavailable` to them.

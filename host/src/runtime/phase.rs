@@ -1,5 +1,6 @@
 //! An agent's phase on a task's behalf, and the worker task behind `model:` agents.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -76,8 +77,11 @@ impl WorkerHost for Task {
         async move {
             let held = Grant::new(self.grant.role(), self.grant.rights() | &[Right::Model].into());
             let grant = held.delegate(&self.runtime.policy().grant(Role::Worker), None)?;
-            let handles =
-                Handles { worktree: Some(worktree), model: Some(model), ..Handles::default() };
+            let handles = Handles {
+                worktree: Some(worktree),
+                model: Some(Arc::new(model)),
+                ..Handles::default()
+            };
             let worker = self.runtime.components.get(Role::Worker).await?;
             let task = self.child(grant, input, handles);
             Task::run(task, &worker, std::future::pending()).await.into_document()

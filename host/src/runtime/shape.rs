@@ -22,6 +22,10 @@ pub fn entry_point(role: Role) -> &'static str {
     }
 }
 
+pub fn is_core_module(wasm: &[u8]) -> bool {
+    wasm.starts_with(b"\0asm\x01\0\0\0")
+}
+
 /// The right without which an interface is of no use. The others are imported by every world,
 /// and checked call by call.
 fn right_for(interface: &str) -> Option<Right> {
@@ -53,10 +57,11 @@ impl Shape {
         let refuse = |cause: &str| {
             Error::Invalid(format!("{name} {cause}; `deepwork component build` makes a component"))
         };
-        match source.wasm.get(..8) {
-            Some(b"\0asm\x01\0\0\0") => return Err(refuse("is a core module, not a component")),
-            Some([0, b'a', b's', b'm', ..]) => {}
-            _ => return Err(refuse("is not WebAssembly")),
+        if !source.wasm.starts_with(b"\0asm") {
+            return Err(refuse("is not WebAssembly"));
+        }
+        if is_core_module(&source.wasm) {
+            return Err(refuse("is a core module, not a component"));
         }
         match decode(&source.wasm).map_err(|error| refuse(&format!("is damaged ({error:#})")))? {
             DecodedWasm::Component(resolve, world) => {

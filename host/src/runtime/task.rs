@@ -11,8 +11,7 @@ use wasmtime::{Store, UpdateDeadline};
 
 use super::host::{Host, TaskHandle};
 use super::limits::{Exceeded, within_compute};
-use super::{Component, Runtime};
-use crate::agent::ModelSession;
+use super::{Component, Model, Runtime};
 use crate::audit::Trail;
 use crate::fs::Worktree;
 use crate::kanban::TicketHandle;
@@ -30,7 +29,7 @@ pub struct Handles {
     pub ticket: Option<TicketHandle>,
     pub worktree: Option<Worktree>,
     pub scope: Option<Scope>,
-    pub model: Option<ModelSession>,
+    pub model: Option<Arc<dyn Model>>,
 }
 
 impl Handles {

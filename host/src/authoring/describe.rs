@@ -1,0 +1,155 @@
+//! What a component is, whether it fits, and which ones a run would load.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::config::{ComponentFile, ComponentFiles, Trusted};
+use crate::policy::{Policy, Role};
+use crate::run::chosen_components;
+use crate::runtime::{Component, Shape, Source};
+use crate::{Error, Result};
+
+/// A component, as read without running it.
+#[derive(Debug, Serialize)]
+pub struct Description {
+    pub file: String,
+    /// The world whose entry point it exports.
+    pub world: Option<Role>,
+    /// The version of `deepwork:host` that it was built against.
+    pub version: Option<String>,
+    pub sha256: String,
+    pub bytes: usize,
+    /// The interfaces of `deepwork:host` that it calls.
+    pub capabilities: Vec<String>,
+    /// Its other imports, such as WASI's.
+    pub other_imports: Vec<String>,
+}
+
+impl Description {
+    pub fn read(file: &Path) -> Result<Self> {
+        Self::of(&Source::read(file)?)
+    }
+
+    pub(super) fn of(source: &Source) -> Result<Self> {
+        let Shape { roles, version, mut capabilities, other_imports } = Shape::of(source)?;
+        capabilities.sort();
+        Ok(Self {
+            file: source.name.clone(),
+            world: roles.first().copied(),
+            version: version.map(|(major, minor, patch)| format!("{major}.{minor}.{patch}")),
+            sha256: source.digest(),
+            bytes: source.wasm.len(),
+            capabilities,
+            other_imports,
+        })
+    }
+
+    /// The role that it was built for.
+    pub fn role(&self) -> Result<Role> {
+        self.world.ok_or_else(|| {
+            Error::Invalid(format!(
+                "{} exports no world of deepwork; start from `deepwork component new`",
+                self.file
+            ))
+        })
+    }
+}
+
+/// Loads the component as a run would, in `role` or else its own, and returns that role.
+pub async fn check(file: &Path, role: Option<Role>, policy: &Policy) -> Result<Role> {
+    let source = Source::read(file)?;
+    let role = role.map_or_else(|| Description::of(&source)?.role(), Ok)?;
+    Component::load(source, &policy.grant(role)).await?;
+    Ok(role)
+}
+
+/// Lets any repository replace a built-in with exactly these bytes.
+pub fn trust(file: &Path) -> Result<Description> {
+    let description = Description::read(file)?;
+    description.role()?;
+    Trusted::of_user()?.add(&description.sha256, &std::path::absolute(file)?)?;
+    Ok(description)
+}
+
+/// One of the components that a run would load.
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    /// A role, or `check`.
+    pub role: &'static str,
+    /// What names it: `built-in`, `sealed`, `flag`, `repository` or `user`.
+    pub from: &'static str,
+    pub file: Option<String>,
+    pub sha256: Option<String>,
+    /// Why a run would refuse it.
+    pub refusal: Option<String>,
+}
+
+/// What a run would load, given the components of its config files and of its flags.
+pub fn list(
+    mut files: ComponentFiles,
+    flags: ComponentFiles,
+    policy: &Policy,
+) -> Result<Vec<Listed>> {
+    let configured = files.clone();
+    files.extend(flags);
+    let is_configured = |file: &ComponentFile| {
+        configured.replacements.values().chain(&configured.checks).any(|f| f == file)
+    };
+    let custom = |file: &ComponentFile, role| {
+        let from = match (file.from_repository, is_configured(file)) {
+            (true, _) => "repository",
+            (false, true) => "user",
+            (false, false) => "flag",
+        };
+        Listed::custom(file, role, from, policy)
+    };
+    let sealed = chosen_components(&ComponentFiles::default())?;
+    let player =
+        |&role: &Role| match (files.replacements.get(&role), sealed.replacements.get(&role)) {
+            (Some(file), _) => custom(file, Some(role)),
+            (None, Some(source)) => Listed::held(role.name(), "sealed", source),
+            (None, None) => Listed {
+                file: None,
+                ..Listed::held(role.name(), "built-in", &Source::built_in(role))
+            },
+        };
+    let mut listed: Vec<_> = Role::ALL.iter().map(player).collect();
+    listed.extend(sealed.checks.iter().map(|source| Listed::held("check", "sealed", source)));
+    listed.extend(files.checks.iter().map(|file| custom(file, None)));
+    Ok(listed)
+}
+
+impl Listed {
+    fn held(role: &'static str, from: &'static str, source: &Source) -> Self {
+        let (file, sha256) = (Some(source.name.clone()), Some(source.digest()));
+        Self { role, from, file, sha256, refusal: None }
+    }
+
+    /// A replacement for `role`, or without one an added check.
+    fn custom(
+        file: &ComponentFile,
+        role: Option<Role>,
+        from: &'static str,
+        policy: &Policy,
+    ) -> Self {
+        let mut alone = ComponentFiles::default();
+        match role {
+            Some(role) => alone.replacements.extend([(role, file.clone())]),
+            None => alone.checks.push(file.clone()),
+        }
+        let source = Source::read(&file.file);
+        let sha256 = source.as_ref().ok().map(Source::digest);
+        let fit = chosen_components(&alone).and(source).and_then(|source| {
+            let grant = policy.grant(role.unwrap_or(Role::Verifier));
+            Shape::of(&source)?.check_fit(&source.name, &grant)
+        });
+        Self {
+            role: role.map_or("check", Role::name),
+            from,
+            file: Some(file.file.display().to_string()),
+            sha256,
+            refusal: fit.err().map(|error| error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! A verifier, planner or worker as one task, with the job and handles that a run would give it.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Context;
+use serde_json::{Map, Value, json};
+
+use super::script::{self, ScriptedModel};
+use super::{Answer, Case, Trial};
+use crate::agent::{self, Agents};
+use crate::audit::Trail;
+use crate::fs::Worktree;
+use crate::git::{Location, Repository};
+use crate::kanban::{self, Edit, Lane};
+use crate::plan::Plan;
+use crate::policy::{Grant, Role};
+use crate::runs::Run;
+use crate::runtime::{Components, Handles, Runtime, Task};
+use crate::sandbox::Sandbox;
+use crate::{Error, Result};
+
+/// A scripted phase takes no time, so this is never reached.
+const PHASE_DEADLINE: Duration = Duration::from_secs(600);
+
+impl Trial<'_> {
+    /// Returns the answer, and how the worktree differs from the files that the case expects.
+    pub(super) async fn alone(&self) -> Result<(Answer, Vec<String>)> {
+        let (case, role) = (self.case, self.bench.role);
+        let host = Grant::from(Role::Orchestrator);
+        let sandbox = Sandbox::new(Arc::clone(&self.bench.policy))?;
+        let location = Location::discover(&self.root)?.context("the case's repository is gone")?;
+        let repository =
+            Repository::open(location, sandbox.clone(), host.clone(), Arc::new(|| Ok(())));
+        let run = self.unopened_run(&repository, host)?;
+        let worktree = repository.checkout(&self.commits.change).await?;
+        let card = (role == Role::Verifier).then(|| case.card()).transpose()?;
+        let handles = self.handles(&run, &worktree, card.as_ref())?;
+        let mut job = self.job(&repository, card.as_ref()).await?;
+        lay_over(&mut job, &case.job);
+
+        let id = card.as_ref().and_then(|card| card["id"].as_str());
+        let agent = Some(script::record(case, id, &self.recording)?);
+        let agents = Agents::new(agent::Settings { agent, ..Default::default() }, sandbox.clone())?;
+        let trail = Trail::new(run.store.clone(), Arc::clone(&self.observer));
+        let runtime = Arc::new(Runtime {
+            components: Components::default(),
+            sandbox,
+            repository: Some(repository),
+            agents: Some(agents),
+            run: Some(run),
+            user: None,
+            phase_deadline: PHASE_DEADLINE,
+            stop: Default::default(),
+            nudge: Default::default(),
+        });
+        let component = self.bench.component.with_settings(&case.settings.clone().into());
+        let grant = self.bench.policy.grant(role);
+        let task = Task::root(&runtime, grant, job.to_string(), handles, &trail);
+        let answer = match task.run(&component, std::future::pending()).await.into_document() {
+            Ok(document) => accept(role, &job, &document),
+            Err(error) => Err(error.to_string()),
+        };
+        Ok((answer, unexpected_files(case, &worktree).await))
+    }
+
+    fn unopened_run(&self, repository: &Repository, grant: Grant) -> Result<Run> {
+        Ok(Run {
+            store: kanban::locate(&self.root)?,
+            folder: Worktree::folder(&self.root, Some(repository.location()), grant.clone()),
+            repository: Some(repository.clone()),
+            origin: None,
+            launch: Value::Null,
+            claim: Mutex::new(None),
+            grant,
+        })
+    }
+
+    fn handles(&self, run: &Run, worktree: &Worktree, card: Option<&Value>) -> Result<Handles> {
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let started = Edit { lane: Some(Lane::InProgress), ..Edit::default() };
+        let mut ticket =
+            run.open(&Edit { title: Some("Test a component".into()), ..started.clone() })?;
+        if let Some(card) = card {
+            let (item, title) = (text(&card["id"]), text(&card["title"]));
+            let edit = Edit { item, title, description: text(&card["deliverable"]), ..started };
+            let board = run.board()?;
+            ticket = board.handle(board.add(&edit)?);
+        }
+        let handles = Handles { worktree: Some(worktree.clone()), ..Handles::default() };
+        Ok(match self.bench.role {
+            Role::Worker => {
+                Handles { model: Some(Arc::new(ScriptedModel::new(&self.case.model))), ..handles }
+            }
+            Role::Planner => Handles {
+                ticket: Some(ticket),
+                worktree: Some(worktree.read_only()),
+                scope: Some(run.scope()?),
+                ..handles
+            },
+            _ => Handles { ticket: Some(ticket), ..handles },
+        })
+    }
+
+    async fn job(&self, repository: &Repository, card: Option<&Value>) -> Result<Value> {
+        let (goal, base, commit) = (&self.case.goal, &self.commits.base, &self.commits.change);
+        let changes = repository.changes(base, commit).await?;
+        let changed: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+        Ok(match self.bench.role {
+            Role::Worker => {
+                json!({ "phase": "work", "prompt": goal, "tier": "impl", "context_tokens": null })
+            }
+            Role::Planner => json!({
+                "job": "plan", "goal": goal, "flow": "auto", "max_items": 40, "round": 1,
+                "commands": { "setup": null, "suite": null, "lint": null },
+                "questions_left": 3, "decisions": [], "design": "", "tickets": [],
+                "request": "", "items": [], "inputs": [],
+            }),
+            _ => json!({
+                "mode": "verify", "goal": goal, "verifier": "deepwork-adversary", "judge": 0,
+                "round": 1, "attempt": 1, "card": card, "requirements": [], "inputs": [],
+                "base": base, "commit": commit, "changed": changed, "suite": null,
+                "work": {
+                    "status": "done", "summary": "", "result": null, "evidence": null,
+                    "question": "", "extra_files": [], "new_items": [], "loose_ends": [],
+                },
+            }),
+        })
+    }
+}
+
+fn lay_over(job: &mut Value, keys: &Map<String, Value>) {
+    for (key, value) in keys {
+        match (&mut job[key], value) {
+            (inner @ Value::Object(_), Value::Object(keys)) => lay_over(inner, keys),
+            (place, _) => place.clone_from(value),
+        }
+    }
+}
+
+/// The document as a run would take it, or why a run could not use it.
+fn accept(role: Role, job: &Value, document: &str) -> Answer {
+    let value: Value = serde_json::from_str(document).map_err(|error| error.to_string())?;
+    match role {
+        Role::Verifier
+            if !["pass", "fail", "unsure"].iter().any(|word| value["verdict"] == *word) =>
+        {
+            Err(format!("its `verdict` is not pass, fail or unsure: {value}"))
+        }
+        Role::Planner if !value["question"].is_string() => {
+            let tickets = job["tickets"].as_array().into_iter().flatten();
+            let names = tickets.flat_map(|known| [&known["key"], &known["card"]["id"]]);
+            let known: Vec<_> = names.filter_map(Value::as_str).map(str::to_owned).collect();
+            let plan = Plan::check(document, &known);
+            let plan =
+                plan.map_err(|faults| format!("its plan is not valid: {}", faults.join("; ")))?;
+            serde_json::to_value(plan).map_err(|error| error.to_string())
+        }
+        _ => Ok(value),
+    }
+}
+
+async fn unexpected_files(case: &Case, worktree: &Worktree) -> Vec<String> {
+    let mut faults = Vec::new();
+    for (path, expected) in &case.expect_files {
+        let found = worktree.read(path).await;
+        let found = found.map(|file| String::from_utf8_lossy(&file.content).into_owned());
+        match found.as_ref().map_err(Error::to_string) {
+            Ok(text) if text == expected => {}
+            Ok(text) => faults.push(format!("{path} holds {text:?}, not {expected:?}")),
+            Err(cause) => faults.push(cause),
+        }
+    }
+    faults
+}

@@ -1,0 +1,100 @@
+//! What stands in for agents and models in a case.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Case;
+use super::expect::mentions;
+use crate::agent::{PhaseName, script_take};
+use crate::policy::Grant;
+use crate::runtime::Model;
+use crate::{Error, Result};
+
+/// What the agent does in one phase.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentStep {
+    /// An id in the plan. Without one: the case's card, or else the run.
+    ticket: Option<String>,
+    phase: String,
+    #[serde(default)]
+    write: BTreeMap<String, String>,
+    document: Option<Value>,
+}
+
+/// Writes the case's steps as a recording in `folder`, and returns the agent that replays it.
+/// `card` is the id that a step without one is for.
+pub fn record(case: &Case, card: Option<&str>, folder: &Path) -> Result<String> {
+    for step in &case.agent {
+        let phase = step.phase.parse().map_err(|error: Error| case.invalid(error))?;
+        let ticket = step.ticket.as_deref().or(card);
+        script_take(folder, ticket, phase, &step.write, step.document.clone())
+            .map_err(|error| case.invalid(error))?;
+    }
+    // After the scripted opinions comes one that passes, so a case needs only those that matter.
+    let pass = |ticket, phase| {
+        script_take(folder, ticket, phase, &BTreeMap::new(), Some(json!({ "verdict": "pass" })))
+    };
+    let plan = serde_json::to_value(case.plan()?)?;
+    for card in plan["ticket"].as_array().into_iter().flatten() {
+        pass(card["id"].as_str(), PhaseName::Verify)?;
+        pass(card["id"].as_str(), PhaseName::Review)?;
+    }
+    pass(None, PhaseName::Critic)?;
+    Ok(format!("replay:{}", folder.display()))
+}
+
+/// One answer of the model.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelStep {
+    /// What the request must mention.
+    after: String,
+    text: String,
+    calls: Vec<ToolCall>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ToolCall {
+    name: String,
+    #[serde(default)]
+    arguments: serde_json::Map<String, Value>,
+}
+
+/// The answers that are left, each with its number.
+pub struct ScriptedModel(Mutex<VecDeque<(usize, ModelStep)>>);
+
+impl ScriptedModel {
+    pub fn new(steps: &[ModelStep]) -> Self {
+        Self(Mutex::new((1..).zip(steps.iter().cloned()).collect()))
+    }
+
+    fn answer(&self, request: &str) -> Result<String> {
+        let request: Value = serde_json::from_str(request)
+            .map_err(|error| Error::Invalid(format!("the request is not JSON: {error}")))?;
+        let next = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
+        let (number, ModelStep { after, text, calls }) = next.ok_or_else(|| {
+            Error::Unavailable("the case has no answer left; add a [[model]]".into())
+        })?;
+        if !after.is_empty() && !mentions(&request, &after) {
+            return Err(Error::Unavailable(format!("request {number} does not mention {after:?}")));
+        }
+        let call = |(index, ToolCall { name, arguments }): (usize, ToolCall)| json!({ "id": format!("call_{number}_{index}"), "name": name, "arguments": arguments });
+        let calls: Vec<_> = calls.into_iter().enumerate().map(call).collect();
+        Ok(json!({ "role": "assistant", "text": text, "calls": calls, "input_tokens": 0 })
+            .to_string())
+    }
+}
+
+impl Model for ScriptedModel {
+    fn complete<'a>(&'a self, _: &'a Grant, request: &'a str) -> BoxFuture<'a, Result<String>> {
+        std::future::ready(self.answer(request)).boxed()
+    }
+}

@@ -1,0 +1,224 @@
+//! `deepwork component`
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::components::ComponentArgs;
+use super::confine::ConfineArgs;
+use super::output::note;
+use super::{Output, block_on};
+use crate::authoring::{self, Bench, Case, Description, Language, Listed, Outcome, component_in};
+use crate::policy::Role;
+use crate::{Result, seal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a small working project, with its WIT, bindings, test cases and README
+    New {
+        /// A new or empty folder
+        dir: PathBuf,
+        /// orchestrator, planner, lead, verifier or worker
+        #[arg(long, default_value = "verifier", value_parser = any_case)]
+        role: Role,
+        /// The language to write it in
+        #[arg(long, ignore_case = true)]
+        lang: Language,
+    },
+    /// Build a project into DIR/component.wasm, with cargo, componentize-py or jco
+    Build {
+        /// The project's folder
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// For Rust [default: the first that is installed]
+        #[arg(long, value_parser = authoring::RUST_TARGETS)]
+        target: Option<String>,
+    },
+    /// Run a component on test cases, with the real host and no model
+    Test {
+        #[command(flatten)]
+        subject: Subject,
+        /// The cases to run [default: tests/*.toml beside the component]
+        cases: Vec<PathBuf>,
+        #[command(flatten)]
+        confine: ConfineArgs,
+    },
+    /// Say whether a run would load a component, in a role and under a policy
+    Check {
+        #[command(flatten)]
+        subject: Subject,
+        /// The role to try it in [default: its own]
+        #[arg(long, value_parser = any_case)]
+        role: Option<Role>,
+        #[command(flatten)]
+        confine: ConfineArgs,
+    },
+    /// Show a component's world, version, digest and imports, without running it
+    Inspect(Subject),
+    /// Show what a run in this folder would load, and from where
+    List {
+        #[command(flatten)]
+        components: ComponentArgs,
+        #[command(flatten)]
+        confine: ConfineArgs,
+    },
+    /// Let a repository's deepwork.toml replace a built-in with exactly this component
+    Trust {
+        /// The component
+        file: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+struct Subject {
+    /// A component, or the folder of the project that built it
+    #[arg(value_name = "FILE", default_value = ".")]
+    path: PathBuf,
+}
+
+fn any_case(role: &str) -> Result<Role> {
+    role.to_lowercase().parse()
+}
+
+pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+    match args.action {
+        Action::New { dir, role, lang } => new(&dir, role, lang, output)?,
+        Action::Build { dir, target } => build(&dir, target.as_deref(), output)?,
+        Action::Test { subject, cases, confine } => {
+            return test(&component_in(&subject.path)?, cases, &confine, output);
+        }
+        Action::Check { subject, role, confine } => {
+            let (file, policy) = (component_in(&subject.path)?, confine.policy()?);
+            announce_loading(&Description::read(&file)?);
+            let role = block_on(authoring::check(&file, role, &policy))?;
+            output.print(
+                &json!({ "file": file.to_string_lossy(), "role": role, "fits": true }),
+                || format!("{} fits the role {role} and the policy", file.display()),
+            )?;
+        }
+        Action::Inspect(subject) => {
+            let description = Description::read(&component_in(&subject.path)?)?;
+            output.print(&description, || describe(&description))?;
+        }
+        Action::List { components, confine } => list(&components, &confine, output)?,
+        Action::Trust { file } => {
+            let description = authoring::trust(&component_in(&file)?)?;
+            output.print(&description, || format!("{}trusted", describe(&description)))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn new(folder: &Path, role: Role, language: Language, output: Output) -> Result<()> {
+    let files = authoring::scaffold(folder, role, language)?;
+    if let Err(error) = authoring::generate_bindings(folder) {
+        note(&format!("before you build: {error}"));
+    }
+    let name = folder.to_string_lossy();
+    output.print(&json!({ "dir": name, "role": role, "lang": language, "files": files }), || {
+        let (main, word) = (folder.join(language.main_file()), shell_words::quote(&name));
+        format!(
+            "The {role} is in {}. Next:\n  deepwork component build {word}\n  \
+             deepwork component test {word}",
+            main.display()
+        )
+    })
+}
+
+fn build(folder: &Path, target: Option<&str>, output: Output) -> Result<()> {
+    note(&format!("building {} ({})", folder.display(), Language::of(folder)?.name()));
+    let description = Description::read(&authoring::build(folder, target)?)?;
+    description.role()?;
+    output.print(&description, || describe(&description))
+}
+
+fn test(
+    file: &Path,
+    cases: Vec<PathBuf>,
+    confine: &ConfineArgs,
+    output: Output,
+) -> Result<ExitCode> {
+    let description = Description::read(file)?;
+    let role = description.role()?;
+    let cases = if cases.is_empty() { Case::beside(file)? } else { cases };
+    let cases = cases.iter().map(|case| Case::read(case, role)).collect::<Result<Vec<_>>>()?;
+    announce_loading(&description);
+    let outcomes = block_on(async {
+        let bench = Bench::load(file, role, confine.over_config()?.confinement).await?;
+        let mut outcomes = Vec::new();
+        for case in &cases {
+            outcomes.push(bench.run(case).await?);
+        }
+        Ok(outcomes)
+    })?;
+    let failed = outcomes.iter().filter(|outcome| !outcome.passed).count();
+    let passed = outcomes.len() - failed;
+    output.print(&json!({ "passed": passed, "failed": failed, "cases": outcomes }), || {
+        let lines: String = outcomes.iter().map(outcome_text).collect();
+        format!("{lines}{passed} passed, {failed} failed")
+    })?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn outcome_text(outcome: &Outcome) -> String {
+    let case = outcome.case.display();
+    if outcome.passed {
+        return format!("ok      {case}\n");
+    }
+    let answer = outcome.answer.iter().map(|answer| format!("it answered: {answer:#}"));
+    let said = outcome.said.iter().map(|line| format!("said: {line}"));
+    let details: Vec<_> = outcome.faults.iter().cloned().chain(answer).chain(said).collect();
+    format!("FAILED  {case}\n  {}\n", details.join("\n").replace('\n', "\n  "))
+}
+
+fn list(flags: &ComponentArgs, confine: &ConfineArgs, output: Output) -> Result<()> {
+    let config = confine.over_config()?;
+    let policy = seal::resolve(&config.confinement)?;
+    let listed = authoring::list(config.components, flags.files()?, &policy)?;
+    let row = |Listed { role, from, file, sha256, refusal }: &Listed| {
+        let (digest, file) =
+            (sha256.as_deref().unwrap_or("-"), file.as_deref().unwrap_or_default());
+        let refusal = refusal.iter().map(|cause| format!("\n  refused: {cause}"));
+        let row = format!("{role:<13} {from:<11} {digest:<12.12}  {file}");
+        format!("{}{}\n", row.trim_end(), refusal.collect::<String>())
+    };
+    output.print(&listed, || listed.iter().map(row).collect())
+}
+
+fn announce_loading(description: &Description) {
+    let (file, size) = (&description.file, size(description.bytes));
+    note(&format!("loading {file} ({size}; compiled once, then cached)"));
+}
+
+fn describe(description: &Description) -> String {
+    let Description { file, world, version, sha256, bytes, capabilities, other_imports } =
+        description;
+    // By package, since an interpreter imports some thirty interfaces of WASI.
+    let packages: BTreeSet<_> =
+        other_imports.iter().filter_map(|name| name.split('/').next()).collect();
+    let rows = [
+        ("file", file.clone()),
+        ("world", world.map(|role| role.to_string()).unwrap_or_default()),
+        ("version", version.iter().map(|version| format!("deepwork:host@{version}")).collect()),
+        ("size", size(*bytes)),
+        ("sha256", sha256.clone()),
+        ("capabilities", capabilities.join(", ")),
+        ("other imports", Vec::from_iter(packages).join(", ")),
+    ];
+    let row = |(name, value): (&str, String)| {
+        format!("{name:<14} {}\n", if value.is_empty() { "none" } else { &value })
+    };
+    rows.map(row).concat()
+}
+
+fn size(bytes: usize) -> String {
+    indicatif::DecimalBytes(bytes as u64).to_string()
+}

@@ -1,0 +1,8 @@
+// Rejects a change that adds the word TODO.
+
+import { addedLines, entryPoint, verdict } from "./sdk.js";
+
+export const verify = entryPoint((task, job) => {
+  const unfinished = addedLines(task, job).filter((line) => /\bTODO\b/.test(line.text));
+  return verdict(unfinished.map((line) => `${line.path}:${line.number} adds a TODO`));
+});
