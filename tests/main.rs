@@ -3,6 +3,7 @@
 mod agents;
 mod board;
 mod component_wall;
+mod components;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod demo;
