@@ -124,7 +124,8 @@ fn a_program_embeds_the_host() {
 
     let printed =
         Finished::from(project.command(program).args(args).output().unwrap()).exits(1).stdout;
-    for line in ["KAN-2 is at code", r#""Add clean": "verified""#, r#""Add unfinished": "failed""#]
+    for line in
+        ["KAN-2 is at code", r#""Add clean": "verified""#, r#""Add unfinished": "unfinished""#]
     {
         assert!(printed.contains(line), "{printed}");
     }
