@@ -107,6 +107,7 @@ fn a_missing_target_comes_with_the_command_that_installs_it() {
 
 #[test]
 fn every_scaffold_is_filled_in() {
+    let placeholder = regex::Regex::new(r"\{\{\w+\}\}").unwrap();
     let project = without_tools();
     for language in ["rust", "python", "js"] {
         for role in OTHER_ROLES.into_iter().chain(["Verifier"]) {
@@ -119,7 +120,7 @@ fn every_scaffold_is_filled_in() {
             );
             for file in files.iter().map(|file| file.as_str().unwrap()) {
                 let text = std::fs::read_to_string(project.root.join(&folder).join(file)).unwrap();
-                assert!(!regex::Regex::new(r"\{\{\w+\}\}").unwrap().is_match(&text), "{file}");
+                assert!(!placeholder.is_match(&text), "{file}");
             }
         }
     }
