@@ -120,7 +120,8 @@ def main() -> None:
     args, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         project = Project(args.binary.resolve(), Path(folder).resolve())
-        project.call("git", "clone", args.repository.resolve(), ".")
+        identity = ["--config=user.name=Replay", "--config=user.email=replay@example.com"]
+        project.call("git", "clone", *identity, args.repository.resolve(), ".")
         history = git(project.root, "rev-list", "--no-merges", "--min-parents=1", args.revisions).decode().split()
         mixed = (commit for commit in history if all(split(project.root, commit)))
         commits = [commit for _, commit in zip(range(args.count), mixed, strict=False)]
