@@ -121,7 +121,8 @@ class Trial:
         plan = {"goal": "Add an answer", "setup": [], "suite": UNITTEST, "lint": [], "ticket": [TICKET]}
         self.write({"policy.toml": policy, "plan.json": json.dumps(plan)})
         usual = ["--plan=../plan.json", "--policy=../policy.toml", f"--allow-read={sys.base_prefix}"]
-        done = self.deepwork("run", "--json", "--approve=off", "--max-rounds=1", "--critic=off", *usual, *flags)
+        once = ["--max-rounds=1", "--attempts=1", "--deadline-min=5", "--critic=off"]
+        done = self.deepwork("run", "--json", "--approve=off", *once, *usual, *flags)
         report: Json = json.loads(done.stdout)
         return report | {"progress": done.stderr, "log": self.deepwork("log", report.get("run", "")).stdout}
 
@@ -142,7 +143,9 @@ def llama_server(trial: Trial, program: Path, model: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    options = ["--jinja", "--host", "127.0.0.1", "--port", str(port), "--ctx-size", "4096", "--predict", "128"]
+    options = ["--jinja", "--host", "127.0.0.1", "--port", str(port), "--ctx-size", "4096"]
+    # More threads only spin on a busy machine, and a model this small rambles to its limit.
+    options += ["--threads", "1", "--predict", "16"]
     command = [str(program), "--model", str(model), "--log-disable", *options]
     with subprocess.Popen(command, env=trial.env) as server:
         try:
@@ -164,13 +167,13 @@ def try_agent(trial: Trial, agent: str, name: str) -> tuple[bool, Json]:
         variables, files = settings(agent, url)
         trial.env |= variables
         trial.write({f"home/{file}": text for file, text in files.items()})
-        report = trial.run(url, f"--agent={agent}", "--attempts=1", "--deadline-min=5")
+        report = trial.run(url, f"--agent={agent}")
     return report.get("stop") == stop and KEY not in json.dumps(report), report
 
 
 def try_llama(trial: Trial, provider: str, args: argparse.Namespace) -> tuple[bool, Json]:
     with llama_server(trial, args.llama_server, args.gguf) as url:
-        report = trial.run(url, f"--agent=model:{provider}/small", f"--base-url={url}", "--deadline-min=3")
+        report = trial.run(url, f"--agent=model:{provider}/small", f"--base-url={url}")
     was_heard = " tokens" in report["log"]
     return was_heard and [ticket["commit"] for ticket in report["tickets"]] == [None], report
 
