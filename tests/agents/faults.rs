@@ -23,6 +23,7 @@ fn rate_limits_and_overload_are_waited_out_and_cost_no_attempt() {
     let (_, times) = meets("anthropic", faults, &[], 0);
     assert_eq!(times.len(), 12);
     assert!(times[1] - times[0] >= 3.0);
+    assert!(times[11] - times[1] >= 10.0, "a wait of 0 s is no reason to hammer");
 }
 
 #[test]

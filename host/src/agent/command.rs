@@ -117,7 +117,7 @@ pub fn describe_end(output: &Output) -> String {
 /// its work, which may well be a rate limiter.
 pub fn providers_refusal(printed: &str) -> Option<Trouble> {
     let mut last_lines = printed.lines().filter(|line| !line.trim().is_empty()).rev().take(2);
-    last_lines.find_map(|line| match Fault::in_words(line)? {
+    last_lines.find_map(|line| match Fault::in_output(line)? {
         fault @ (Fault::Login | Fault::Quota | Fault::Busy) => {
             Some(Trouble::new(Some(fault), line))
         }

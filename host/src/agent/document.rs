@@ -69,17 +69,20 @@ pub fn find_in_text(text: &str, phase: PhaseName) -> Option<Value> {
         Some(key) => object.get(key).is_some_and(Value::is_string),
         None => object.as_object().is_some_and(|fields| !fields.is_empty()),
     };
-    let (mut found, mut end) = (None, 0);
+    let (mut found, mut end, mut saw_broken) = (None, 0, false);
     for (start, _) in text.match_indices('{') {
         // A part of a broken document must not pass for the whole: it may say the opposite.
         let before = text[..start].trim_end();
-        if start < end || before.ends_with(['[', ',']) || before.ends_with("\":") {
+        let is_part = saw_broken && (before.ends_with(['[', ',']) || before.ends_with("\":"));
+        if start < end || is_part {
             continue;
         }
         let mut values = Deserializer::from_str(&text[start..]).into_iter::<Value>();
         if let Some(Ok(object)) = values.next() {
             end = start + values.byte_offset();
             found = Some(object).filter(fits).or(found);
+        } else {
+            saw_broken = true;
         }
     }
     found
@@ -125,6 +128,7 @@ mod tests {
                       {\"verdict\": \"fail\", \"reasons\": [\"a } b\"]}\n```\nSee {\"x\": 1}.";
         assert_eq!(verdict(answer), Some(json!("fail")));
         assert_eq!(verdict(r#"{"verdict": "fail", "checks": [{"verdict": "pass"}], oops}"#), None);
+        assert_eq!(verdict(r#"All checked, {"verdict": "pass"}"#), Some(json!("pass")));
         assert_eq!(verdict("verdict: pass"), None);
     }
 }

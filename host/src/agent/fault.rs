@@ -49,15 +49,34 @@ const WORDS: [(Fault, &str); 5] = [
     ),
 ];
 
-static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-    let patterns = WORDS.map(|(_, pattern)| pattern.lines().map(str::trim).collect::<String>());
+/// What may come before those words on a line that reports a fault, and does not just speak of one.
+const OPENING: &str = r"(?m)^\W*(
+    ((\w+ )?error|fatal|unexpected status|exceeded retry limit|type\W+error)\b.*
+    |((claude|ai|oauth|your|you|ve|re|have|\d+)\W+)*)";
+
+static ANYWHERE: LazyLock<RegexSet> = LazyLock::new(|| patterns(""));
+static REPORTED: LazyLock<RegexSet> = LazyLock::new(|| patterns(OPENING));
+
+fn patterns(opening: &str) -> RegexSet {
+    let one_line = |pattern: &str| pattern.lines().map(str::trim).collect::<String>();
+    let patterns = WORDS.map(|(_, words)| one_line(&format!("{opening}({words})")));
     let set = RegexSetBuilder::new(patterns).case_insensitive(true).unicode(false).build();
     set.expect("the patterns are fixed, and tested")
-});
+}
 
 impl Fault {
+    /// The fault in text that is known to be an error.
     pub fn in_words(text: &str) -> Option<Self> {
-        PATTERNS.matches(text.as_bytes()).iter().next().map(|index| WORDS[index].0)
+        Self::first(&ANYWHERE, text)
+    }
+
+    /// The fault in an agent's own output, which may just as well be about its work.
+    pub fn in_output(text: &str) -> Option<Self> {
+        Self::first(&REPORTED, text)
+    }
+
+    fn first(patterns: &RegexSet, text: &str) -> Option<Self> {
+        patterns.matches(text.as_bytes()).iter().next().map(|index| WORDS[index].0)
     }
 
     /// The fault behind an HTTP status and the body that came with it.
@@ -92,6 +111,23 @@ mod tests {
             ("AssertionError: 401 != 200", None),
         ] {
             assert_eq!(Fault::in_words(text), fault, "{text}");
+        }
+    }
+
+    #[test]
+    fn output_that_only_speaks_of_a_fault_is_none() {
+        for (text, fault) in [
+            ("Invalid API key · Please run /login", Some(Login)),
+            ("Claude AI usage limit reached|1767225600", Some(Quota)),
+            ("You've hit your limit · resets 3pm", Some(Quota)),
+            ("API Error: 429", Some(Busy)),
+            ("Error: the model is overloaded", Some(Busy)),
+            ("A warning\nexceeded retry limit, last status: 429 Too Many Requests", Some(Busy)),
+            ("Done. I added a test for the invalid API key message.", None),
+            ("FAILED test_login - expected 401 Unauthorized", None),
+            ("Added the usage limit; requests are now rate limited.", None),
+        ] {
+            assert_eq!(Fault::in_output(text), fault, "{text}");
         }
     }
 

@@ -128,7 +128,7 @@ impl<'a> Patience<'a> {
     }
 
     async fn pause(&mut self, asked: Option<Duration>, words: &str) -> Result<()> {
-        let wait = asked.unwrap_or(backoff(self.waits + 1));
+        let wait = asked.map_or(backoff(self.waits + 1), |asked| asked.max(backoff(0)));
         self.waits += 1;
         self.waited = self.waited.saturating_add(wait);
         if self.waits > WAITS || self.waited > LONGEST_WAIT {

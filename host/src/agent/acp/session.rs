@@ -123,7 +123,7 @@ impl Session<'_> {
                     continue;
                 }
                 // Codex passes on its provider's errors as if it had said them.
-                Turn::OnlyWords(words) => match Fault::in_words(&words) {
+                Turn::OnlyWords(words) => match Fault::in_output(&words) {
                     fault @ Some(_) if words.len() < ERROR_LENGTH => Trouble::new(fault, &words),
                     _ => return Ok(Outcome::default()),
                 },

@@ -151,6 +151,7 @@ impl ModelSession {
         let journal = &self.journal;
         let tokens = end.captured_usage.as_ref().map(wire::tokens).unwrap_or_default();
         journal.spend(journal.cost(tokens, None));
+        journal.transcript().flush();
         let answer = Answer::new(end, tokens.all_input());
         answer.actions().for_each(|action| journal.action(&action));
         let mut answer = serde_json::to_value(wire::Message::Assistant(answer))?;
