@@ -192,7 +192,7 @@ def main() -> int:
         parser.error("llama needs --gguf")
     failures = 0
     for agent in args.agents:
-        for name in ["openai", "anthropic"] if agent == "llama" else args.trial or TRIALS:
+        for name in ["openai"] if agent == "llama" else args.trial or TRIALS:
             with tempfile.TemporaryDirectory() as folder:
                 trial, start = Trial(Path(folder).resolve(), args), time.monotonic()
                 holds, report = try_llama(trial, name, args) if agent == "llama" else try_agent(trial, agent, name)

@@ -52,7 +52,7 @@ const WORDS: [(Fault, &str); 5] = [
 /// What may come before those words on a line that reports a fault, and does not just speak of one.
 const OPENING: &str = r"(?m)^\W*(
     ((\w+ )?error|fatal|unexpected status|exceeded retry limit|type\W+error)\b.*
-    |((claude|ai|oauth|your|you|ve|re|have|\d+)\W+)*)";
+    |((api|claude|ai|oauth|your|you|ve|re|have|\d+)\W+)*)";
 
 static ANYWHERE: LazyLock<RegexSet> = LazyLock::new(|| patterns(""));
 static REPORTED: LazyLock<RegexSet> = LazyLock::new(|| patterns(OPENING));
