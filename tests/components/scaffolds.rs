@@ -61,7 +61,9 @@ fn the_other_python_scaffolds_work() {
 #[ignore = "needs jco"]
 fn javascript_scaffolds_work() {
     let (project, folder) = verifier_decides("js");
-    assert!(project.root.join(folder).join("bindings/component.d.ts").is_file());
+    assert!(
+        project.root.join(folder).join("bindings/interfaces/deepwork-host-tasks.d.ts").is_file()
+    );
     for role in OTHER_ROLES {
         scaffold(&project, role, "js");
     }
