@@ -214,6 +214,13 @@ fn included_files_reach_every_worktree_and_no_commit() {
 }
 
 #[test]
+fn an_include_list_in_utf_16_is_refused() {
+    let mut project = Project::new();
+    std::fs::write(project.root.join(".worktreeinclude"), b"\xff\xfe.\0e\0n\0v\0").unwrap();
+    assert_refused(&mut project, &[".worktreeinclude", "save it as UTF-8"]);
+}
+
+#[test]
 fn variables_that_name_another_repository_are_not_obeyed() {
     let (mut project, other) = (Project::new(), Project::new());
     project.ticket("one");

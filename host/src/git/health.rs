@@ -85,6 +85,7 @@ pub(super) fn check(session: &Session) -> Result<()> {
     }
     session.settings.author()?;
     session.settings.committer()?;
+    session.included()?;
     filters_in_use(session)?.iter().try_for_each(|name| check_filter(session, name))
 }
 

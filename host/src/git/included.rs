@@ -11,9 +11,11 @@ use git2::Index;
 use super::program::{Program, items, path_of};
 use super::session::Session;
 use super::{hooks, slot};
+use crate::text::read_file;
 use crate::{Error, Result};
 
 const LIST: &str = ".worktreeinclude";
+const LIST_LIMIT: u64 = 1 << 20;
 const FILE_LIMIT: usize = 100_000;
 
 /// Those that `.worktreeinclude` names, and those of a hook folder such as husky's.
@@ -39,6 +41,8 @@ impl Included {
         let untracked = || Program::git(location).words("ls-files -z --others");
         let mut listing = Vec::new();
         if location.top.join(LIST).is_file() {
+            // Git would take a file in another encoding for one that names nothing.
+            read_file(&location.top.join(LIST), "list", LIST_LIMIT)?;
             listing.extend(untracked().args(["--ignored", "--exclude-from", LIST]).wait()?);
         }
         if let Some(folder) = hooks::folder_in_checkout(session) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -46,13 +47,13 @@ impl Session<'_> {
         let reset = Reset { session: self, slot, busy: wait_for_orphan(slot)? };
         let index =
             reset.fill(&Area::of(self, slot), commit.id(), Some(commit.tree_id()), &spared)?;
-        reset.busy.unlock()?;
         included.copy_to(&slot.root, &index)?;
+        wait_for_tick(slot, &reset.busy)?;
+        reset.busy.unlock()?;
 
         slot.record.settled = true;
         slot.record.moved = false;
-        slot.save()?;
-        wait_for_tick(slot)
+        slot.save()
     }
 
     /// Makes only the files at and under `paths` what they are in `tree`.
@@ -154,8 +155,11 @@ fn submodules(index: &Index) -> Vec<(PathBuf, Oid)> {
 }
 
 fn wait_for_orphan(slot: &Slot) -> Result<File> {
-    let busy =
-        File::options().append(true).create(true).open(slot.git_dir.join("deepwork.busy"))?;
+    let busy = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(slot.git_dir.join("deepwork.busy"))?;
     let start = Instant::now();
     while matches!(busy.try_lock(), Err(fs::TryLockError::WouldBlock)) {
         if start.elapsed() > ORPHAN_LIMIT {
@@ -171,12 +175,15 @@ fn wait_for_orphan(slot: &Slot) -> Result<File> {
 
 /// Waits until the file system's clock has passed the checkout. From then on any write gives
 /// a file a change time that the index does not have, so a scan never needs to read content.
-fn wait_for_tick(slot: &Slot) -> Result<()> {
+fn wait_for_tick(slot: &Slot, mut probe: &File) -> Result<()> {
     let Ok(index) = slot.index_file().metadata() else { return Ok(()) };
     let start = Instant::now();
-    while slot.saved_at()? <= index.modified()? && start.elapsed() < COARSEST_TICK {
+    loop {
+        probe.rewind()?;
+        probe.write_all(b"\n")?;
+        if probe.metadata()?.modified()? > index.modified()? || start.elapsed() > COARSEST_TICK {
+            return Ok(());
+        }
         std::thread::sleep(Duration::from_millis(1));
-        slot.save()?;
     }
-    Ok(())
 }

@@ -121,11 +121,6 @@ impl Slot {
         replace(&self.git_dir.join(RECORD), &serde_json::to_vec(&self.record)?)
     }
 
-    /// When the record was last saved, by the file system's clock.
-    pub fn saved_at(&self) -> Result<std::time::SystemTime> {
-        Ok(fs::metadata(self.git_dir.join(RECORD))?.modified()?)
-    }
-
     /// Writes `HEAD`, and the way from the git directory to the folder.
     pub fn write_pointers(&self) -> Result<()> {
         let detached = || format!("{}\n", self.record.commit);
@@ -165,7 +160,6 @@ impl Slot {
         folder.lock_shared()?;
         fs::rename(&self.git_dir, &git_dir)?;
         (self.name, self.git_dir, self.record.purpose) = (name.to_owned(), git_dir, purpose);
-        self.save()?;
         let old_root = std::mem::replace(&mut self.root, root);
         self.write_pointers()?;
         if old_root.exists() {
@@ -248,6 +242,10 @@ pub(super) fn line(prefix: &str, path: &Path) -> Vec<u8> {
 
 /// Replaces a file in one step, since git may be reading it.
 fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    // Reading is much cheaper: ext4 flushes a file that is renamed over another.
+    if fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
     let draft = path.with_extension("new");
     fs::write(&draft, content)?;
     Ok(fs::rename(draft, path)?)
