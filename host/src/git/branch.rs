@@ -5,7 +5,7 @@ use super::refs::BranchName;
 use super::session::Session;
 use super::slot::Purpose;
 use crate::fs::Worktree;
-use crate::policy::{Grant, Right};
+use crate::policy::Right;
 use crate::{Error, Result};
 
 /// A slug and a suffix of this length still make a file name.
@@ -81,11 +81,6 @@ impl RunBranches {
 }
 
 impl Branch {
-    /// The same branch for a child task.
-    pub fn narrow(&self, grant: &Grant) -> Self {
-        Self { repository: self.repository.narrow(grant), ..self.clone() }
-    }
-
     /// Such as `deepwork/add-a-slug-3f9a1c-kan-2`.
     pub fn name(&self) -> &str {
         self.name.as_str()

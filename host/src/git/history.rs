@@ -1,6 +1,8 @@
 //! Reads commits, trees and diffs. None of it starts a process.
 
-use git2::{Commit, Diff, DiffFile, DiffFormat, DiffOptions, Index, ObjectType, Sort, Tree};
+use std::io::Write;
+
+use git2::{Commit, Diff, DiffFile, DiffOptions, FileMode, Index, ObjectType, Patch, Sort, Tree};
 
 use super::Repository;
 use super::commits::tree_path;
@@ -166,12 +168,12 @@ impl Session<'_> {
         // libgit2 counts context lines in a signed integer, and doubles it.
         options.context_lines(context.min(1 << 24)).disable_pathspec_match(true);
         // The user's `diff.noprefix` must not change what a gate reads.
-        options.old_prefix("a/").new_prefix("b/").max_size(SIZE_LIMIT as i64);
+        options.old_prefix("a/").new_prefix("b/").force_text(true);
         for path in paths {
             options.pathspec(tree_path(path)?);
         }
         let (base, head) = (base.tree()?, head.tree()?);
-        patch(&self.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
+        patch(self, &self.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
     }
 
     /// One delta for each path that differs, also where a file became a link.
@@ -193,20 +195,32 @@ impl Session<'_> {
     }
 }
 
-fn patch(diff: &Diff) -> Result<String> {
+/// Content alone decides what is binary: a `-diff` attribute must not hide text from a check.
+fn patch(session: &Session, diff: &Diff) -> Result<String> {
     let mut patch = Vec::new();
-    let printed = diff.print(DiffFormat::Patch, |_, _, line| {
-        if matches!(line.origin(), '+' | '-' | ' ') {
-            patch.push(line.origin() as u8);
+    for (position, delta) in diff.deltas().enumerate() {
+        let (old, new) = (delta.old_file(), delta.new_file());
+        if is_binary(session, &old)? || is_binary(session, &new)? {
+            let path = text(new.path_bytes().unwrap_or_default());
+            writeln!(patch, "diff --git a/{path} b/{path}")?;
+            writeln!(patch, "Binary files a/{path} and b/{path} differ")?;
+        } else if let Some(mut file) = Patch::from_diff(diff, position)? {
+            patch.extend_from_slice(&file.to_buf()?);
         }
-        patch.extend(line.content());
-        patch.len() <= SIZE_LIMIT
-    });
-    if patch.len() > SIZE_LIMIT {
-        return Err(too_large("the diff"));
+        if patch.len() > SIZE_LIMIT {
+            return Err(too_large("the diff"));
+        }
     }
-    printed?;
     Ok(text(&patch))
+}
+
+/// By git's rule, a NUL near the start. A file too large to read counts too.
+fn is_binary(session: &Session, file: &DiffFile) -> Result<bool> {
+    if !file.exists() || file.mode() == FileMode::Commit {
+        return Ok(false);
+    }
+    Ok(session.repo.odb()?.read_header(file.id())?.0 > SIZE_LIMIT
+        || session.repo.find_blob(file.id())?.content().iter().take(8000).any(|&byte| byte == 0))
 }
 
 fn too_large(what: &str) -> Error {

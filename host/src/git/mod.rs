@@ -39,7 +39,6 @@ pub use health::Origin;
 pub use history::Change;
 pub use location::Location;
 pub use repository::Repository;
-pub use session::Fence;
 pub use working::Committed;
 
 #[cfg(test)]

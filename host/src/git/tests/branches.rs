@@ -35,7 +35,7 @@ async fn rights_handles_and_the_fence_all_stop_a_write() {
         assert!(matches!(git.reset(tree, &repo.base).await, Err(Error::Denied(_))));
         assert!(matches!(git.snapshot(tree, &repo.base, "No").await, Err(Error::Denied(_))));
     }
-    assert!(matches!(branch.narrow(&Role::Lead.into()).delete().await, Err(Error::Denied(_))));
+    assert!(matches!(RunBranches::new(&verifier, SLUG), Err(Error::Denied(_))));
 
     let ousted = open(&repo.top, Arc::new(|| Err(Error::Stopped("adopted".into()))));
     let theirs = RunBranches::new(&ousted, SLUG).unwrap().side("a").unwrap();

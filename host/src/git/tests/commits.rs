@@ -100,6 +100,16 @@ async fn a_pick_applies_a_range_or_names_its_conflicts() {
 }
 
 #[tokio::test]
+async fn no_attribute_hides_text_from_a_diff() {
+    let repo = Fixture::new("echo '* binary' > .gitattributes");
+    let head = repo.with_file(&repo.base, "file", "secret\n").await;
+    let head = repo.with_file(&head, "image", "\0pixels").await;
+    let diff = repo.git.diff(&repo.base, &head, Vec::new(), 0).await.unwrap();
+    assert!(diff.contains("-one\n+secret\n"), "{diff}");
+    assert!(diff.ends_with("\nBinary files a/image and b/image differ\n"), "{diff}");
+}
+
+#[tokio::test]
 async fn a_pick_does_not_trade_a_file_for_a_folder() {
     let repo = Fixture::new("");
     let head = repo.with_file(&repo.base, "name", "a file\n").await;

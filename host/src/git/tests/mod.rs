@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use super::session::Fence;
 use super::*;
 use crate::Error;
 use crate::fs::Worktree;
