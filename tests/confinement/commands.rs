@@ -80,3 +80,17 @@ fn doctor_says_how_to_get_what_is_missing() {
         text.contains("NO   tests have a private loopback for their servers (needs bubblewrap)")
     );
 }
+
+#[test]
+fn landlock_names_the_devices_that_python_does_not() {
+    for (script, paths) in [
+        ("import multiprocessing; multiprocessing.Lock()", "'/dev/shm'"),
+        ("import pty; pty.openpty()", "'/dev/ptmx', '/dev/pts'"),
+    ] {
+        let mut p = Confined::new(LANDLOCK);
+        let named = paths.replace('\'', "\"").replace(',', " and");
+        super::assert_says(&p.python(script).exits(1), &format!("add {named} to `write`"));
+        p.allow(&format!("write = [{paths}]"));
+        p.python(script).exits(0);
+    }
+}

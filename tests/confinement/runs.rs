@@ -75,3 +75,14 @@ fn a_denial_reaches_the_agents_next_attempt() {
     let prompt = p.calls("one", "code")[1]["prompt"].as_str().unwrap().to_owned();
     assert!(prompt.contains(&format!("add {private:?} to `read`")), "{prompt}");
 }
+
+#[test]
+fn the_plain_flow_warns_when_landlock_leaves_git_open() {
+    let mut p = Project::new();
+    p.card(json!({ "id": "read", "title": "Read", "deliverable": "A summary", "tier": "worker" }));
+    let warns = |flag| {
+        let ran = p.try_run(&["--sandbox=landlock", "--flow=plain", flag]).exits(0);
+        ran.stderr.contains("Landlock cannot protect .git")
+    };
+    assert!(warns("--policy=default") && !warns("--policy=review"));
+}

@@ -80,9 +80,14 @@ impl Session {
             trail.say(&format!("agent: {}", agents.describe()));
         }
 
+        let folder = users_folder(&launch, repository.as_ref(), &grant);
+        let written = !folder.is_read_only() && !policy.process.read_only;
+        if let Some(warning) = sandbox.backend().own_folder_warning().filter(|_| written) {
+            trail.say(warning);
+        }
         let run = Run {
             store: store.clone(),
-            folder: users_folder(&launch, repository.as_ref(), &grant),
+            folder,
             grant: grant.clone(),
             repository: repository.clone(),
             origin: launch.origin.clone(),

@@ -70,7 +70,7 @@ impl Denials {
         paths.dedup();
         denials.extend(paths.into_iter().take(MOST_PATHS));
         let text = lines.join("\n").to_lowercase();
-        denials.extend(self.shared_memory_denial(&text).or_else(|| self.network_denial(&text)));
+        denials.extend(self.device_denial(&text).or_else(|| self.network_denial(&text)));
         denials
     }
 
@@ -96,13 +96,21 @@ impl Denials {
         ))
     }
 
-    /// Python's `multiprocessing` names no path when it cannot make a lock.
-    fn shared_memory_denial(&self, text: &str) -> Option<String> {
-        let shared = matches!(self.sandbox.backend(), Backend::Landlock { .. });
-        (shared && text.contains("semlock") && mentions(text, REFUSED)).then(|| {
-            "this sandbox has no private /dev/shm; install bubblewrap, or add \"/dev/shm\" to \
-             `write` under [process] in the policy"
-                .to_owned()
+    /// Python names no path when it cannot make a lock or a terminal.
+    fn device_denial(&self, text: &str) -> Option<String> {
+        let refused = |call| text.contains(call) && mentions(text, REFUSED);
+        let (what, paths) = if refused("semlock") {
+            ("shared memory", r#""/dev/shm""#)
+        } else if refused("openpty") || text.contains("out of pty devices") {
+            ("terminals", r#""/dev/ptmx" and "/dev/pts""#)
+        } else {
+            return None;
+        };
+        matches!(self.sandbox.backend(), Backend::Landlock { .. }).then(|| {
+            format!(
+                "this sandbox has no private {what}; install bubblewrap, or add {paths} to \
+                 `write` under [process] in the policy"
+            )
         })
     }
 

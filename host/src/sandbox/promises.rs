@@ -71,6 +71,15 @@ impl Backend {
         PROMISES.iter().map(judge).collect()
     }
 
+    /// What to tell a user whose own folder is about to be written, if the board and `.git` in it
+    /// will lie open.
+    pub fn own_folder_warning(&self) -> Option<&'static str> {
+        matches!(self, Self::Landlock { .. }).then_some(
+            "warning: Landlock cannot protect .git or the board in a folder that agents write; \
+             install bubblewrap to protect them",
+        )
+    }
+
     fn lack(&self, needs: &Needs, on_macos: bool) -> Option<&'static str> {
         match (self, needs) {
             (Self::Seatbelt, _) => (!on_macos).then_some("needs Linux with bubblewrap"),
