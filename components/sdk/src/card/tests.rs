@@ -69,6 +69,21 @@ fn lists_and_commands_read_as_people_type_them() {
 }
 
 #[test]
+fn a_test_command_is_found_without_backticks() {
+    for (prose, command) in [
+        (
+            "b.value() is 1; /bin/python3 -m unittest test_b; fails on import",
+            "/bin/python3 -m unittest test_b",
+        ),
+        ("make it fail first, run cargo test slug.", "cargo test slug"),
+        ("TestSlug\n- go test ./...", "go test ./..."),
+        ("go through the cases; make them fail", ""),
+    ] {
+        assert_eq!(parse(&format!("Test first: {prose}")).test.join(" "), command);
+    }
+}
+
+#[test]
 fn verify_lines_read_as_people_type_them() {
     for (text, exit, contains) in [
         ("make check", 0, None),

@@ -7,6 +7,9 @@ use serde::de::DeserializeOwned;
 
 use crate::plan::Words;
 
+const RUNNERS: [&str; 9] =
+    ["cargo", "jest", "npm", "npx", "pnpm", "pytest", "uv", "vitest", "yarn"];
+
 pub fn write_text(text: &str) -> String {
     let plain = |line: &str| line == line.trim_end() && !line.contains(char::is_control);
     if !text.split('\n').all(|line| plain(&line.replace('\t', " "))) {
@@ -117,7 +120,33 @@ pub fn command_in_prose(prose: &str) -> Words {
     });
     let has_arguments = |span: &str| span.trim().contains(' ') && !span.contains(['(', '=']);
     let span = announced.or_else(|| spans().find(|(_, span)| has_arguments(span)));
-    span.and_then(|(_, span)| split_command(span).ok()).unwrap_or_default()
+    let command = span.map(|(_, span)| span).or_else(|| unmarked_command(prose));
+    command.and_then(|line| split_command(line).ok()).unwrap_or_default()
+}
+
+/// The clause of a sentence that starts with a known runner, as in "a() is 1; pytest -q; it fails".
+fn unmarked_command(prose: &str) -> Option<&str> {
+    let clauses = prose.split([';', ',', '\n']).flat_map(|clause| clause.split(": "));
+    let mut commands = clauses.map(|clause| {
+        let clause = clause.trim_start_matches(['-', '*', ' ']).trim_end();
+        let clause =
+            ["run ", "Run "].iter().find_map(|cue| clause.strip_prefix(cue)).unwrap_or(clause);
+        // A full stop goes, and the dots of `./...` stay.
+        clause
+            .strip_suffix('.')
+            .filter(|rest| rest.ends_with(char::is_alphanumeric))
+            .unwrap_or(clause)
+    });
+    commands.find(|clause| {
+        let (program, arguments) = clause.split_once(' ').unwrap_or((clause, ""));
+        match program.rsplit('/').next().unwrap_or(program) {
+            // These are also ordinary words.
+            "go" | "make" | "node" => {
+                ["test", "check", "-"].iter().any(|word| arguments.starts_with(word))
+            }
+            name => RUNNERS.contains(&name) || name.starts_with("python"),
+        }
+    })
 }
 
 /// The text in the double quotes or backticks that `text` starts with, and what follows it.
