@@ -7,11 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use deepwork::audit::Notice;
-use deepwork::config::ComponentFile;
-use deepwork::plan::Plan;
-use deepwork::run::Request;
-use deepwork::text::inert;
+use deepwork::{ComponentFile, Notice, Plan, Request, inert};
 
 #[derive(Parser)]
 struct Args {

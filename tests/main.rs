@@ -14,10 +14,7 @@ mod git_checkouts;
 mod git_tools;
 mod git_worktrees;
 mod inputs;
-mod inputs;
 mod layers;
-mod layers;
-mod manual;
 mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;

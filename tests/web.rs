@@ -78,9 +78,13 @@ fn a_foreign_host_or_origin_or_a_wrong_token_has_no_effect() {
         let headers: Vec<_> = headers.iter().map(|header| header.to_string()).collect();
         server.raw("POST /api/tickets", &headers, r#"{"title": "One"}"#).0
     };
-    for foreign in
-        ["Host: other.example", "Host: 127.0.0.1.other.example", "Host: 192.0.2.1", "X: none"]
-    {
+    for foreign in [
+        "Host: other.example",
+        "Host: a@localhost",
+        "Host: 127.0.0.1.other.example",
+        "Host: 192.0.2.1",
+        "X: none",
+    ] {
         assert_eq!(add(&[foreign, &token]), 403, "{foreign}");
     }
     for foreign in ["Origin: http://other.example", "Origin: http://127.0.0.1:1", "Origin: null"] {

@@ -1,13 +1,13 @@
 //! How long `true` takes from start to end, bare and in each back end.
 //!
-//! `cargo bench --bench confined_start`
+//! `cargo bench --features internals --bench confined_start`
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
-use deepwork::policy::{Policy, SandboxChoice};
-use deepwork::sandbox::{GitDirs, Process, Sandbox, Site};
+use deepwork::SandboxChoice;
+use deepwork::internals::{GitDirs, Policy, Process, Sandbox, Site};
 
 const PROGRAM: &str = "/usr/bin/true";
 const STARTS: usize = 500;

@@ -37,7 +37,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! other_from {
     ($($source:ty),*) => {$(
-        impl From<$source> for Error {
+        // Hidden, since which libraries the host uses is no promise.
+        #[doc(hidden)]
+        impl From<$source> for $crate::Error {
             fn from(source: $source) -> Self {
                 Self::Other(source.into())
             }
@@ -45,11 +47,6 @@ macro_rules! other_from {
     )*};
 }
 
-other_from!(
-    anyhow::Error,
-    git2::Error,
-    rusqlite::Error,
-    serde_json::Error,
-    std::io::Error,
-    tokio::task::JoinError
-);
+pub(crate) use other_from;
+
+other_from!(anyhow::Error, serde_json::Error, std::io::Error);

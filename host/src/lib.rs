@@ -1,44 +1,91 @@
 //! deepwork plans tickets, has coding agents work them in parallel, and lands only what it
 //! has proved itself.
 //!
-//! Modules are listed by layer, and imports point only down the list.
+//! This library starts and resumes runs from another program. Its `main` must call
+//! [`run_if_helper`] first.
+//!
+//! ```no_run
+//! use deepwork::{Plan, Request};
+//!
+//! # async fn example() -> deepwork::Result<()> {
+//! let mut request = Request::new(".");
+//! request.settings.agent = Some("claude".into());
+//! request.settings.options.approve = Some(false);
+//! let report = request.start("", Some(Plan::read("plan.toml".as_ref())?)).await?;
+//! println!("{}", report.text());
+//! # Ok(())
+//! # }
+//! ```
+#![cfg_attr(not(feature = "internals"), deny(missing_docs), warn(unnameable_types))]
+#![cfg_attr(
+    not(all(feature = "model", feature = "web", feature = "mcp")),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "lower layers keep what an absent feature would call"
+    )
+)]
+
+// Modules are listed by layer, and imports point only down the list.
 
 // 1. Faces.
-pub mod cli;
+mod cli;
 #[cfg(feature = "mcp")]
-pub mod mcp;
+mod mcp;
 #[cfg(feature = "web")]
-pub mod web;
+mod web;
 
 // 2. Jobs.
 mod authoring;
 mod prove;
-pub mod run;
-pub mod seal;
+mod run;
+mod seal;
 
 // 3. The component runtime.
 mod runtime;
 
 // 4. Capabilities, where policy is enforced. No wasmtime type reaches them.
-pub mod agent;
+mod agent;
 mod des;
 mod fs;
 mod git;
-pub mod kanban;
-pub mod plan;
+mod kanban;
+mod plan;
 mod runs;
-pub mod shell;
+mod shell;
 mod state;
 mod user;
 
 // 5. Foundations.
-pub mod audit;
-pub mod config;
+mod audit;
+mod config;
 mod error;
-pub mod policy;
-pub mod sandbox;
-pub mod store;
-pub mod text;
+mod policy;
+mod sandbox;
+mod store;
+mod text;
 
+pub use audit::{Notice, Observer, Usage};
+pub use cli::main as run_command_line;
+pub use config::{ComponentFile, ComponentFiles, Options, Words};
 pub use error::{Error, Result};
+pub use plan::Plan;
+pub use policy::{Confinement, PolicySource, Role, SandboxChoice};
+pub use run::{Report, Request, Settings};
+pub use runs::Question;
 pub use sandbox::run_if_helper;
+pub use store::Key;
+pub use text::inert;
+pub use tokio_util::sync::CancellationToken;
+pub use user::Prompter;
+
+/// What the benchmarks time. It is no part of the API, and may change in any release.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::audit::Trail;
+    pub use crate::policy::Policy;
+    pub use crate::runtime::{Component, Components, Handles, Runtime, Source, Task};
+    pub use crate::sandbox::{GitDirs, Process, Sandbox, Site};
+    pub use crate::store::Store;
+}

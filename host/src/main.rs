@@ -1,5 +1,5 @@
 //! The `deepwork` binary.
 
 fn main() -> std::process::ExitCode {
-    deepwork::cli::main()
+    deepwork::run_command_line()
 }

@@ -1,8 +1,12 @@
 //! Text that comes from people and agents.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::{Error, Result};
 
@@ -28,6 +32,21 @@ pub fn read(source: impl Read, name: &str, limit: u64) -> Result<String> {
         Error::Invalid(format!("{name} is not UTF-8 ({error}); save it as UTF-8"))
     })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// `json` with U+FFFD for each half of a surrogate pair that stands alone. JavaScript writes one
+/// wherever it cuts an emoji in two, and no Rust string can hold it.
+pub fn mend_json(json: &str) -> Cow<'_, str> {
+    // The group takes escaped backslashes and whole pairs, which stay.
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..").expect("the pattern is valid")
+    });
+    if !json.contains(r"\ud") {
+        return json.into();
+    }
+    ESCAPE.replace_all(json, |found: &Captures| {
+        found.get(1).map_or(r"\ufffd", |whole| whole.as_str()).to_owned()
+    })
 }
 
 /// `text` with each run of white space, line breaks included, as one space.
@@ -66,6 +85,13 @@ mod tests {
     #[test]
     fn escapes_become_visible() {
         assert_eq!(inert("a\x1b[2J\rb\r\n\té"), "a\\u{1b}[2J\\rb\n\té");
+    }
+
+    #[test]
+    fn half_an_emoji_does_not_spoil_a_document() {
+        let json = mend_json(r#"["a\ud83d", "\ude00\ud83d\ude00", "\\ud83d"]"#);
+        let texts: Vec<String> = serde_json::from_str(&json).unwrap();
+        assert_eq!(texts, ["a\u{fffd}", "\u{fffd}😀", r"\ud83d"]);
     }
 
     #[test]

@@ -55,7 +55,8 @@ pub fn parse(text: &str) -> Result<Option<Value>, String> {
     let text = text.trim_start_matches('\u{feff}').trim();
     // Models put JSON in a Markdown fence out of habit, even in a file.
     let text = text.trim_start_matches("```json").trim_matches('`');
-    match serde_json::from_str(if text.is_empty() { "null" } else { text }) {
+    match serde_json::from_str(&crate::text::mend_json(if text.is_empty() { "null" } else { text }))
+    {
         Ok(Value::Null) => Ok(None),
         Ok(object @ Value::Object(_)) => Ok(Some(object)),
         Ok(_) => Err("the agent's document is not a JSON object".into()),

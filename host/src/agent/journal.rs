@@ -22,7 +22,7 @@ pub const UNPRICED: Usage = Usage { input_tokens: 0, output_tokens: 0, usd: 0.0,
 
 /// Clones write to the same phase.
 #[derive(Clone)]
-pub struct Journal {
+pub(crate) struct Journal {
     pub(super) shared: Arc<Shared>,
     pub trail: Trail,
     /// Cancelled when the output passes its limit.

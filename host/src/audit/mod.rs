@@ -109,7 +109,7 @@ pub struct Trail {
 }
 
 impl Trail {
-    pub(crate) fn new(store: Store, observer: Observer) -> Self {
+    pub fn new(store: Store, observer: Observer) -> Self {
         Self { store, observer, role: None, ticket: None, meters: vec![Arc::default()] }
     }
 

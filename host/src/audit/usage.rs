@@ -11,6 +11,7 @@ use crate::store::{Key, Store};
 
 /// What agents have spent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Usage {
     /// Tokens sent to models.
     pub input_tokens: u64,
@@ -24,7 +25,7 @@ pub struct Usage {
 
 impl Usage {
     /// The total of a run, or of a single ticket.
-    pub fn of(store: &Store, key: Key) -> Result<Self> {
+    pub(crate) fn of(store: &Store, key: Key) -> Result<Self> {
         // `total` adds in floating point, so absurd counts from an agent cannot overflow it.
         let sql = "SELECT total(input_tokens), total(output_tokens), total(usd),
                           coalesce(min(complete), 1)

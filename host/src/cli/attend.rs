@@ -11,7 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::output::note;
 use super::progress::Progress;
 use super::{Output, block_on, report};
-use crate::run::{Prompter, Question, Report, Request};
+use crate::run::{Report, Request};
+use crate::runs::Question;
+use crate::user::Prompter;
 use crate::{Error, Result};
 
 /// Runs `action` and prints its report.

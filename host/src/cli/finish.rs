@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use super::run::SettingsArgs;
 use super::{Output, attend, block_on, report, ticket};
-use crate::run::{FINISH_CHOICES, control};
+use crate::run::control;
 use crate::store::Key;
+use crate::user::FINISH_CHOICES;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]

@@ -48,7 +48,7 @@ pub struct ComponentFiles {
 impl ComponentFiles {
     /// Adds `later`'s checks and lets its replacements win. A file that is named again is
     /// loaded once, and keeps its digest and settings unless `later` has its own.
-    pub fn extend(&mut self, later: Self) {
+    pub(crate) fn extend(&mut self, later: Self) {
         self.replacements.extend(later.replacements);
         for check in later.checks {
             let is_bare = check == ComponentFile::new(&check.file);

@@ -39,7 +39,7 @@ macro_rules! options {
             }
 
             /// These options, with `fallback`'s where they are not set.
-            pub fn or(self, fallback: Self) -> Self {
+            pub(crate) fn or(self, fallback: Self) -> Self {
                 Self { $($name: self.$name.or(fallback.$name),)* }
             }
         }

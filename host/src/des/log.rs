@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::files::{self, Object};
@@ -21,8 +21,7 @@ const REASONS_TO_SKIP: [&str; 4] =
     ["BLOCKED_BY_DEPENDENCY:", "NOT_APPLICABLE:", "APPROVED_SKIP:", "CHECKPOINT_PENDING:"];
 
 /// One phase of one step.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Event {
     #[serde(rename = "sid")]
     pub step: String,
@@ -59,19 +58,25 @@ impl Event {
         event.status_fault().map_or(Ok(event), |fault| Err(Error::Invalid(fault)))
     }
 
-    /// Reads an object, or the string `sid|p|s|d|t`.
+    /// Reads an object, or the string `sid|p|s|d|t`. An event with odd data still counts, since
+    /// leaving it out would let an earlier one stand for its phase.
     fn read(value: &Value) -> Option<Self> {
-        let Value::String(text) = value else {
-            return Self::deserialize(value).ok();
+        let [step, phase, status, data, time] = match value {
+            Value::String(text) => {
+                let mut fields = text.splitn(4, '|');
+                let (step, phase, status) = (fields.next()?, fields.next()?, fields.next()?);
+                let rest = fields.next().unwrap_or_default();
+                let (data, time) = rest.rsplit_once('|').unwrap_or((rest, ""));
+                [step, phase, status, data, time].map(str::to_owned)
+            }
+            Value::Object(_) => ["sid", "p", "s", "d", "t"].map(|key| match &value[key] {
+                Value::String(text) => text.clone(),
+                Value::Null => String::new(),
+                other => other.to_string(),
+            }),
+            _ => return None,
         };
-        let mut fields = text.split('|').map(str::to_owned);
-        Some(Self {
-            step: fields.next()?,
-            phase: fields.next()?,
-            status: fields.next()?,
-            data: fields.next()?,
-            time: fields.next()?,
-        })
+        Some(Self { step, phase, status, data, time })
     }
 
     fn status_fault(&self) -> Option<String> {
@@ -246,6 +251,18 @@ mod tests {
             ["GREEN was not logged again after the last RED"]
         );
         assert_eq!(faults(&[GREEN]), ["RED is not logged", "COMMIT is not logged"]);
+    }
+
+    #[test]
+    fn odd_data_is_read_and_is_no_pass() {
+        let green = |data| json!({ "sid": "01-01", "p": "GREEN", "s": "EXECUTED", "d": data });
+        let piped = json!("01-01|GREEN|EXECUTED|PASS|1 FAIL|t");
+        for (event, data) in
+            [(green(json!(false)), "false"), (green(Value::Null), ""), (piped, "PASS|1 FAIL")]
+        {
+            let fault = Event::read(&event).unwrap().fault().unwrap();
+            assert_eq!(fault, format!("GREEN ended with `{data}`, not PASS"));
+        }
     }
 
     #[test]

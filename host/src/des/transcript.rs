@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::markers::Markers;
+use crate::text::mend_json;
 
 /// A longer line is passed over unread, which is what bounds memory.
 const LINE_LIMIT: u64 = 16 << 20;
@@ -43,7 +44,7 @@ fn lines(path: &Path) -> Option<impl Iterator<Item = String>> {
 }
 
 fn entry(line: &str) -> Option<Value> {
-    serde_json::from_str(line.trim_start_matches('\u{feff}')).ok()
+    serde_json::from_str(&mend_json(line.trim_start_matches('\u{feff}'))).ok()
 }
 
 /// `message.content`, where that is a string or has text blocks.

@@ -41,5 +41,7 @@ pub use location::Location;
 pub use repository::Repository;
 pub use working::Committed;
 
+crate::error::other_from!(git2::Error, tokio::task::JoinError);
+
 #[cfg(test)]
 mod tests;

@@ -134,7 +134,9 @@ impl Board {
         self.store.write(|db| {
             let mut ticket = blank_ticket(db)?;
             if let Some(parent) = parent {
-                let Ticket { key, project, release, .. } = Ticket::load(db, parent)?;
+                let parent = Ticket::load(db, parent)?;
+                self.require_present(&parent)?;
+                let Ticket { key, project, release, .. } = parent;
                 ticket = Ticket { parent: Some(key), project, release, ..ticket };
             }
             self.store_edit(db, ticket, edit)
@@ -151,7 +153,9 @@ impl Board {
     pub fn comment(&self, key: Key, body: &str) -> Result<()> {
         self.require(Right::KanbanComment)?;
         self.store.write(|db| {
-            self.require_reach(&Ticket::load(db, key)?)?;
+            let ticket = Ticket::load(db, key)?;
+            self.require_reach(&ticket)?;
+            self.require_present(&ticket)?;
             self.store_comment(db, key, body)
         })
     }
@@ -179,6 +183,9 @@ impl Board {
             return Err(Error::Denied("only a run gives a ticket its outcome".into()));
         }
         edit.check_expectations(&before)?;
+        if edit.deleted.is_none() {
+            self.require_present(&before)?;
+        }
         let mut ticket = before.clone();
         edit.apply_to(&mut ticket, db)?;
         if ticket != before {
@@ -214,6 +221,17 @@ impl Board {
         match &self.actor {
             Actor::Person(_) => Ok(()),
             Actor::Component { grant, .. } => grant.require(right),
+        }
+    }
+
+    /// What a person did to a deleted ticket would not be seen. A run still records its ending.
+    fn require_present(&self, ticket: &Ticket) -> Result<()> {
+        let key = ticket.key;
+        match self.actor {
+            Actor::Person(_) if ticket.deleted => Err(Error::Conflict(format!(
+                "{key} has been deleted; run `deepwork ticket restore {key}` first"
+            ))),
+            _ => Ok(()),
         }
     }
 

@@ -95,3 +95,22 @@ fn tickets_are_reordered() {
     assert_eq!(order_after(b.key, Place::First), "bca");
     assert_eq!(order_after(b.key, Place::Last), "cab");
 }
+
+#[test]
+fn a_person_restores_a_deleted_ticket_before_changing_it() {
+    let Fixture { person, orchestrator, .. } = &fixture();
+    let key = orchestrator.add(&titled("One")).unwrap().key;
+    let deleted = |deleted| Edit { deleted: Some(deleted), ..Edit::default() };
+    person.edit(key, &deleted(true)).unwrap();
+    let subtask = Edit { parent: Some(Some(key)), ..titled("Two") };
+    let tries = || {
+        let (edit, add) = (person.edit(key, &labelled("urgent")), person.add(&subtask));
+        [edit.map(drop), add.map(drop), person.comment(key, "Hello")]
+    };
+    for refused in tries() {
+        assert!(refused.unwrap_err().to_string().contains("ticket restore KAN-2"));
+    }
+    orchestrator.comment(key, "It was removed").unwrap();
+    person.edit(key, &deleted(false)).unwrap();
+    assert!(tries().iter().all(Result::is_ok));
+}

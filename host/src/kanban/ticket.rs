@@ -119,11 +119,6 @@ impl Ticket {
         self.labels.iter().map(String::as_str).find(|label| OUTCOMES.contains(label))
     }
 
-    /// Whether it stands for a whole run.
-    pub fn is_run(&self) -> bool {
-        self.labels.iter().any(|label| label == RUN_LABEL)
-    }
-
     pub(super) fn load(db: &Connection, key: Key) -> Result<Self> {
         let mut query = db.prepare_cached("SELECT * FROM tickets WHERE id = ?")?;
         query.query_row([key], Self::from_row).optional()?.ok_or_else(|| {

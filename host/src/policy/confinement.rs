@@ -10,6 +10,7 @@ use crate::{Error, Result};
 /// Which back end confines processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum SandboxChoice {
     /// The best that works on this machine
     Auto,
@@ -24,8 +25,9 @@ pub enum SandboxChoice {
 /// Where a policy comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum PolicySource {
-    /// One of [`Policy::PROFILES`].
+    /// A built-in profile, such as `offline`.
     Profile(String),
     /// A file, by its absolute path.
     File(PathBuf),
@@ -35,7 +37,7 @@ impl PolicySource {
     /// A profile if `word` names one, and otherwise a file, relative to `folder`.
     ///
     /// Profiles come first, so that a repository's file called `offline` cannot stand in for one.
-    pub fn new(word: &Path, folder: &Path) -> Self {
+    pub(crate) fn new(word: &Path, folder: &Path) -> Self {
         match Policy::PROFILES.iter().find(|(name, _)| word.as_os_str() == *name) {
             Some((name, _)) => Self::Profile((*name).to_owned()),
             None => Self::File(folder.join(word)),
@@ -43,7 +45,7 @@ impl PolicySource {
     }
 
     /// Reads the policy.
-    pub fn load(&self) -> Result<Policy> {
+    pub(crate) fn load(&self) -> Result<Policy> {
         match self {
             Self::Profile(name) => Policy::profile(name),
             Self::File(file) => Policy::load(file).map_err(|error| match error {
@@ -61,6 +63,7 @@ impl PolicySource {
 /// A request for a policy, with absolute paths, so that it can be stored with a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Confinement {
     /// The policy to start from.
     pub policy: Option<PolicySource>,
@@ -74,7 +77,7 @@ pub struct Confinement {
 
 impl Confinement {
     /// This request, with what it leaves open taken from `fallback`. Paths add up.
-    pub fn or(mut self, fallback: Self) -> Self {
+    pub(crate) fn or(mut self, fallback: Self) -> Self {
         add_paths(&mut self.allow_read, &fallback.allow_read);
         add_paths(&mut self.allow_write, &fallback.allow_write);
         Self {

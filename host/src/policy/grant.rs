@@ -105,7 +105,7 @@ named! {
 
 impl Role {
     /// The rights that the role holds unless the policy says otherwise.
-    pub fn default_rights(self) -> BTreeSet<Right> {
+    pub(crate) fn default_rights(self) -> BTreeSet<Right> {
         use Right::*;
         let rights: &[Right] = match self {
             Self::Orchestrator => {

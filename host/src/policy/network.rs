@@ -73,8 +73,8 @@ impl<'de> Visitor<'de> for NetworkVisitor {
 }
 
 /// `example.com`, `*.example.com`, `10.0.0.7` or `[::1]`, with or without a `:port`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
 pub struct HostPattern {
     name: String,
     port: Option<u16>,
@@ -144,9 +144,9 @@ impl TryFrom<String> for HostPattern {
     }
 }
 
-impl From<HostPattern> for String {
-    fn from(pattern: HostPattern) -> Self {
-        pattern.to_string()
+impl Serialize for HostPattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

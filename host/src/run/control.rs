@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Question, Report};
+use super::Report;
 use crate::audit::{self, Usage};
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
-use crate::runs::{POLL, Record, is_live, record};
+use crate::runs::{POLL, Question, Record, is_live, record};
 use crate::store::Key;
 use crate::{Error, Result};
 

@@ -1,17 +1,4 @@
 //! Starts, adopts and stops a run. What the run then does is the orchestrator's to decide.
-//!
-//! ```no_run
-//! use deepwork::{plan::Plan, run::Request};
-//!
-//! # async fn example() -> deepwork::Result<()> {
-//! let mut request = Request::new(".");
-//! request.settings.agent = Some("claude".into());
-//! request.settings.options.approve = Some(false);
-//! let report = request.start("", Some(Plan::read("plan.toml".as_ref())?)).await?;
-//! println!("{}", report.text());
-//! # Ok(())
-//! # }
-//! ```
 
 pub mod control;
 mod launch;
@@ -29,15 +16,13 @@ use crate::git::Location;
 use crate::plan::Plan;
 use crate::runs::Record;
 use crate::store::Key;
+use crate::user::Prompter;
 use crate::{Error, Result, kanban};
 use launch::Launch;
 pub use launch::Settings;
 pub(crate) use launch::chosen_components;
 pub use report::Report;
 use session::{Adoption, Session};
-
-pub use crate::runs::Question;
-pub use crate::user::{FINISH_CHOICES, Prompter};
 
 /// A run that is about to be started or adopted.
 #[non_exhaustive]

@@ -121,11 +121,6 @@ impl Child {
         }
     }
 
-    /// What the sandbox seems to have denied it, going by the `errors` that it printed.
-    pub fn denials(&self, errors: &str) -> Vec<String> {
-        self.denials.explain(&[errors])
-    }
-
     /// Gives it its input, waits for it, and collects the streams that have not been taken.
     pub async fn output(self) -> Result<Output> {
         self.relay(tokio::io::sink(), tokio::io::sink()).await

@@ -12,6 +12,8 @@ use tokio::sync::watch;
 use crate::{Error, Result};
 pub use key::Key;
 
+crate::error::other_from!(rusqlite::Error);
+
 const FILE_NAME: &str = "board.db";
 
 /// A handle on a board's database. Clones share one connection.

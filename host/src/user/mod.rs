@@ -142,7 +142,7 @@ impl User {
 impl Question {
     /// The option that `text` names, by its words in any letter case or by its number, or else
     /// the text itself where that is allowed.
-    pub fn read_answer(&self, text: &str) -> Result<String> {
+    pub(crate) fn read_answer(&self, text: &str) -> Result<String> {
         let text = text.trim();
         let by_name =
             self.options.iter().find(|option| option.to_lowercase() == text.to_lowercase());

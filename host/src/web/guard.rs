@@ -43,7 +43,8 @@ pub async fn same_site(State(bound): State<IpAddr>, request: Request, next: Next
 /// Any other name could be one that an attacker has pointed at this machine. The port is
 /// free, so that a tunnel works.
 fn is_ours(host: &str, bound: IpAddr) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let authority = host.parse::<Authority>().ok().filter(|_| !host.contains('@'));
+    let Some(authority) = authority else { return false };
     match authority.host().trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(address) => address.is_loopback() || address == bound || bound.is_unspecified(),
         Err(_) => authority.host().eq_ignore_ascii_case("localhost"),

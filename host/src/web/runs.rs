@@ -18,9 +18,10 @@ use super::{Reply, Site};
 use crate::audit::Usage;
 use crate::kanban::{Board, Filter, Lane};
 use crate::run::control::{self, Status};
-use crate::run::{FINISH_CHOICES, Question};
+use crate::runs::Question;
 use crate::runs::{POLL, Record, is_live};
 use crate::store::Key;
+use crate::user::FINISH_CHOICES;
 use crate::{Error, Result};
 
 /// A resume that has owned its run this long was not refused.

@@ -57,7 +57,7 @@ impl Incoming {
             let text = String::from_utf8_lossy(&line);
             if text.trim_start().starts_with('{') && serde_json::from_str::<Message>(&text).is_ok()
             {
-                return Ok(Some(text.trim().to_owned()));
+                return Ok(Some(crate::text::mend_json(text.trim()).into_owned()));
             }
             self.journal.output(&line);
         }

@@ -39,7 +39,7 @@ pub enum Message {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Answer {
+pub(crate) struct Answer {
     text: String,
     calls: Vec<Call>,
     input_tokens: u64,

@@ -14,6 +14,7 @@ use super::files::Object;
 use super::markers::Markers;
 use super::place::Place;
 use super::trail::Trail;
+use crate::text::mend_json;
 use crate::{Error, Result};
 
 pub use dispatch::{objection_to_prompt, pre_tool_use};
@@ -66,7 +67,7 @@ impl Input {
         if text.trim().is_empty() {
             return Ok(None);
         }
-        let object: Object = serde_json::from_str(&text).map_err(|error| {
+        let object: Object = serde_json::from_str(&mend_json(&text)).map_err(|error| {
             Error::Invalid(format!("the hook's input is not a JSON object: {error}"))
         })?;
         Ok(Some(Self(object.into())))
