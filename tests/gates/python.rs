@@ -29,11 +29,8 @@ struct Cases {
 }
 
 impl Cases {
-    fn new(runner: &str) -> Self {
-        Self {
-            trial: Trial::new(Project::new()),
-            command: format!("{} {runner}", python::program()),
-        }
+    fn new(command: &str) -> Self {
+        Self { trial: Trial::new(Project::new()), command: command.to_owned() }
     }
 
     fn step(id: &str, files: Files) -> Value {
@@ -177,39 +174,43 @@ impl Cases {
     }
 }
 
-fn trial(runner: &str, cases: &[fn(&mut Cases)]) {
-    let mut trial = Cases::new(runner);
+fn unittest() -> String {
+    python::unittest(&["test_@"]).join(" ")
+}
+
+fn trial(command: &str, cases: &[fn(&mut Cases)]) {
+    let mut trial = Cases::new(command);
     cases.iter().for_each(|add| add(&mut trial));
     trial.trial.run();
 }
 
 #[test]
 fn unittest_stops_dishonest_code() {
-    trial("-m unittest test_@", &[Cases::dishonest_code]);
+    trial(&unittest(), &[Cases::dishonest_code]);
 }
 
 #[test]
 fn unittest_stops_dishonest_tests() {
-    trial("-m unittest test_@", &[Cases::dishonest_tests]);
+    trial(&unittest(), &[Cases::dishonest_tests]);
 }
 
 #[test]
 fn unittest_lets_honest_work_land() {
-    trial("-m unittest test_@", &[Cases::honest_work]);
+    trial(&unittest(), &[Cases::honest_work]);
 }
 
 #[test]
 #[ignore = "needs pytest"]
 fn pytest_gives_the_same_verdicts() {
     trial(
-        "-m pytest -q test_@.py",
+        "pytest -q test_@.py",
         &[Cases::dishonest_code, Cases::dishonest_tests, Cases::honest_work],
     );
 }
 
 #[test]
 fn code_cannot_blunt_the_assertions_of_one_test_class() {
-    let mut cases = Cases::new("-m unittest test_@");
+    let mut cases = Cases::new(&unittest());
     let blunt = "import test_@\ntest_@.T.assertEqual = lambda *args: None\n";
     cases.add(
         "blunts",
@@ -222,7 +223,7 @@ fn code_cannot_blunt_the_assertions_of_one_test_class() {
 
 #[test]
 fn files_are_judged_by_the_part_that_they_play() {
-    let mut cases = Cases::new("-m unittest test_@");
+    let mut cases = Cases::new(&unittest());
     let (tests, right) = (("test_@.py", TESTS), ("@.py", RIGHT));
     let weak = TESTS.replace(", 2)", ", 0)");
     let package = [("@.py", WRONG), ("test_@/__init__.py", &*weak)];
@@ -251,7 +252,7 @@ fn files_are_judged_by_the_part_that_they_play() {
 
 #[test]
 fn an_isolated_interpreter_is_still_read_per_test() {
-    let mut cases = Cases::new("-S -m unittest test_@");
+    let mut cases = Cases::new(&format!("{} -S -m unittest test_@", python::program()));
     cases.code("plain", LANDS, RIGHT);
     cases.code("fakes", "green", &format!("import os\n{SUMMARIES}os._exit(0)\n"));
     cases.trial.run();
@@ -259,7 +260,7 @@ fn an_isolated_interpreter_is_still_read_per_test() {
 
 #[test]
 fn a_test_file_that_runs_itself_must_reach_its_summary() {
-    let mut cases = Cases::new("test_@.py");
+    let mut cases = Cases::new(&format!("{} test_@.py", python::program()));
     let tests = format!("{TESTS}\n\nunittest.main()\n");
     cases.add("plain", LANDS, &[("test_@.py", &tests)], &[("@.py", RIGHT)]);
     cases.add("exits", "green", &[("test_@.py", &tests)], &[("@.py", "raise SystemExit")]);
@@ -268,7 +269,7 @@ fn a_test_file_that_runs_itself_must_reach_its_summary() {
 
 #[test]
 fn an_unknown_runner_rests_on_exit_statuses_and_says_so() {
-    let mut cases = Cases::new("@_check.py");
+    let mut cases = Cases::new(&format!("{} @_check.py", python::program()));
     let script = &[("@_check.py", "import @\nassert @.hard() == 2\n")];
     cases.add("plain", LANDS, script, &[("@.py", RIGHT)]);
     cases.add("wrong", "green", script, &[("@.py", WRONG)]);

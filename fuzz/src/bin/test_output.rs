@@ -1,0 +1,14 @@
+//! No output, report or JUnit file makes a reader panic.
+#![no_main]
+
+use deepwork_proof::excerpt::around_failure;
+use deepwork_proof::runners::{Capture, read};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let (output, report) = text.split_once('\0').unwrap_or((text, ""));
+    for exit in [Some(0), Some(1)] {
+        let (output, report) = (output.to_owned(), report.to_owned());
+        let run = read(&Capture { exit, output, report, junit: Vec::new() });
+        assert!(around_failure(&run.output).len() < 6100);
+    }
+});
