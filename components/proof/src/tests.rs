@@ -171,7 +171,8 @@ impl Files for &[(&str, &str)] {
 #[test]
 fn each_tool_is_detected() {
     let scripts = "\u{feff}{\"scripts\": {\"test\": \"jest\", \"lint\": \"eslint\"}, \"devDependencies\": {}}";
-    let cases: [(&[(&str, &str)], [&str; 3]); 10] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Files, [&str; 3]); 10] = [
         (
             &[("Cargo.toml", "[workspace]"), ("package.json", "{}")],
             ["cargo fetch", "cargo test --workspace", "cargo clippy --workspace --all-targets"],

@@ -8,7 +8,7 @@ use super::output::note;
 use super::{Output, block_on};
 use crate::Result;
 use crate::plan::Plan;
-use crate::prove::{Findings, Proof, Proved, prove};
+use crate::prove::{Findings, Proof, Standing, prove};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,11 +36,11 @@ fn short(proof: &Proof) -> &str {
 
 fn verdict(proof: &Proof) -> String {
     match (proof.result, &proof.gate) {
-        (Proved::Proved, _) => "proved".into(),
-        (Proved::Merge, _) => "a merge that adds nothing".into(),
-        (Proved::NoTrailers, _) => "NOT PROVED: it has no trailers".into(),
-        (Proved::Failed, Some(gate)) => format!("NOT PROVED: the {gate} gate does not hold"),
-        (Proved::Failed, None) => "NOT PROVED".into(),
+        (Standing::Proved, _) => "proved".into(),
+        (Standing::Merge, _) => "a merge that adds nothing".into(),
+        (Standing::NoTrailers, _) => "NOT PROVED: it has no trailers".into(),
+        (Standing::Failed, Some(gate)) => format!("NOT PROVED: the {gate} gate does not hold"),
+        (Standing::Failed, None) => "NOT PROVED".into(),
     }
 }
 
@@ -50,8 +50,8 @@ fn text(findings: &Findings) -> String {
         text += &format!("In the plan but not in the range: {}\n", findings.absent.join(", "));
     }
     let count = |result| findings.commits.iter().filter(|proof| proof.result == result).count();
-    let wanted = findings.commits.len() - count(Proved::Merge);
-    text + &format!("{} of {wanted} commits proved", count(Proved::Proved))
+    let wanted = findings.commits.len() - count(Standing::Merge);
+    text + &format!("{} of {wanted} commits proved", count(Standing::Proved))
 }
 
 fn describe(proof: &Proof) -> String {

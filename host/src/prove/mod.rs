@@ -25,7 +25,7 @@ use plan::Planned;
 /// What came of proving one commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Proved {
+pub enum Standing {
     Proved,
     /// It merges its parents and adds nothing of its own.
     Merge,
@@ -56,7 +56,7 @@ pub struct VerifyLine {
 pub struct Proof {
     pub commit: String,
     pub subject: String,
-    pub result: Proved,
+    pub result: Standing,
     pub card: Option<Claim>,
     pub setup: Words,
     pub fixes: Vec<String>,
@@ -166,7 +166,7 @@ impl Lead {
             let job = json!({ "job": "prove", "commit": commit, "detect": detect });
             let mut proof: Proof = self.ask(job, None).await?;
             if let Some(departure) = planned.as_mut().and_then(|plan| plan.departure(&proof)) {
-                proof.result = Proved::Failed;
+                proof.result = Standing::Failed;
                 proof.reasons.push(departure);
             }
             each(&proof);
@@ -175,7 +175,7 @@ impl Lead {
         Ok(Findings {
             proved: proofs
                 .iter()
-                .all(|proof| matches!(proof.result, Proved::Proved | Proved::Merge)),
+                .all(|proof| matches!(proof.result, Standing::Proved | Standing::Merge)),
             commits: proofs,
             absent: planned.map(Planned::absent).unwrap_or_default(),
         })
