@@ -27,11 +27,18 @@ tests | code | work)
 esac
 """
 
-TEST_PATH = re.compile(r"(^|/)(tests?|testdata|__tests__|__snapshots__)/|(^|/)test_|[._]test\.")
+TEST_PATH = re.compile(r"(^|/)(tests?|testdata|__tests__|__snapshots__)/|(^|/)test_|[._](test|spec)\.")
 INLINE_TESTS = b"#[cfg(test)]"
-REMOVED_TEST = re.compile(
-    r"""^-\s*(?:def (test\w*)|func (Test\w*)|fn (\w+)|t!\((\w+)|test\(['"](.*)['"],)""", re.MULTILINE
-)
+# What names a test in each language. A Rust doctest has the name of the item that it documents.
+DECLARATIONS = [
+    r"def (test\w*)",
+    r"class (\w+)",
+    r"func (Test\w*)",
+    r"(?:pub )?(?:fn|struct|enum|trait) (\w+)",
+    r"t!\((\w+)",
+    r"""(?:test|it|describe)\(['"](.*)['"],""",
+]
+REMOVED_TEST = re.compile(rf"^-\s*(?:{'|'.join(DECLARATIONS)})", re.MULTILINE)
 
 Files = dict[str, bytes | None]
 

@@ -34,6 +34,11 @@ pub fn read(source: impl Read, name: &str, limit: u64) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// Splits a typed line as a shell splits words. A line pasted from a web page has no-break spaces.
+pub fn split_words(line: &str) -> Result<Vec<String>, shell_words::ParseError> {
+    shell_words::split(&line.replace('\u{a0}', " "))
+}
+
 /// `json` with U+FFFD for each half of a surrogate pair that stands alone. JavaScript writes one
 /// wherever it cuts an emoji in two, and no Rust string can hold it.
 pub fn mend_json(json: &str) -> Cow<'_, str> {

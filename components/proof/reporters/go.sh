@@ -15,7 +15,8 @@ log=$report.$$
 "$@" -test.v=test2json >"$log" 2>&1
 status=$?
 
-tr -d '\026' <"$log"
+# The `=== NAME` lines only say which test prints next.
+awk '!/^\026=== NAME/ { gsub(/\026/, ""); print }' "$log"
 awk -v unit=".${PWD#"$top"}" '
     BEGIN { print "begin\t" unit }
     !sub(/^.*\026 */, "") { next }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::acp::Preset;
+use crate::text::split_words;
 use crate::{Error, Result};
 
 /// An agent as the user names it.
@@ -106,7 +107,7 @@ impl FromStr for Words {
 
     fn from_str(text: &str) -> Result<Self> {
         let invalid = |cause| Error::Invalid(format!("the agent's command `{text}` {cause}"));
-        let words = shell_words::split(text).map_err(|_| invalid("lacks a closing quote"))?;
+        let words = split_words(text).map_err(|_| invalid("lacks a closing quote"))?;
         let mut words = words.into_iter();
         let program = words.next().ok_or_else(|| invalid("is empty; name a program"))?;
         Ok(Self { program, args: words.collect() })

@@ -2,6 +2,7 @@
 
 use super::Options;
 use crate::store::Key;
+use crate::text::split_words;
 use crate::{Error, Result};
 
 const MARK: &str = "args:";
@@ -37,7 +38,7 @@ impl Goal {
         let refuse = |what: &str, fix: &str| {
             Error::Invalid(format!("`{}` on the goal's `args:` line: {fix}", what.trim()))
         };
-        for word in shell_words::split(line).map_err(|_| refuse(line, "close the quote"))? {
+        for word in split_words(line).map_err(|_| refuse(line, "close the quote"))? {
             let (name, value) = word.split_once('=').ok_or(refuse(&word, "write name=value"))?;
             match name.to_lowercase().replace('-', "_").as_str() {
                 "resume" => self.resume = Some(value.parse()?),
@@ -54,8 +55,8 @@ mod tests {
 
     #[test]
     fn the_args_line_leaves_the_goal() {
-        let goal =
-            Goal::parse("Add slugs\r\n Args: max-rounds=5 resume=kan-7 project='A b'").unwrap();
+        let text = "Add slugs\r\n Args: max-rounds=5\u{a0}resume=kan-7 project='A b'";
+        let goal = Goal::parse(text).unwrap();
         assert_eq!(goal.text, "Add slugs");
         assert_eq!(goal.resume, Some("KAN-7".parse().unwrap()));
         assert_eq!((goal.options.max_rounds, goal.options.project), (Some(5), Some("A b".into())));

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use serde::de::{self, SeqAccess, Visitor, value::SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::text::split_words;
+
 /// A program and its arguments: a list of words, or a string split as a shell splits words.
 /// No shell runs it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -15,7 +17,7 @@ impl FromStr for Words {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let words = shell_words::split(text);
+        let words = split_words(text);
         words.map(Self).map_err(|_| format!("`{text}` opens a quote that it does not close"))
     }
 }
@@ -54,4 +56,16 @@ pub struct Commands {
     pub suite: Option<Words>,
     /// Runs the linter.
     pub lint: Option<Words>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_break_spaces_part_words_only_in_a_string() {
+        let read = |json| serde_json::from_str::<Words>(json).unwrap().0;
+        assert_eq!(read("\"pytest\u{a0}-q\""), ["pytest", "-q"]);
+        assert_eq!(read("[\"a\u{a0}b\"]"), ["a\u{a0}b"]);
+    }
 }

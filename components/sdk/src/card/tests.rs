@@ -56,6 +56,11 @@ fn a_retyped_card_reads_the_same() {
 }
 
 #[test]
+fn no_break_spaces_part_the_words_of_a_command() {
+    assert_eq!(parse("Run: `pytest\u{a0}-q`").test, ["pytest", "-q"]);
+}
+
+#[test]
 fn lists_and_commands_read_as_people_type_them() {
     let card = parse(
         "Depends on: kan-3 and KAN-4.\nDrops: none\n\

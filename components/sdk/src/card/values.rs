@@ -84,9 +84,12 @@ pub fn paths(text: &str) -> Vec<&str> {
     if text.split_whitespace().all(whole) { text.split_whitespace().collect() } else { vec![text] }
 }
 
+/// A command pasted from a web page has it between its words.
+const NO_BREAK: char = '\u{a0}';
+
 pub fn write_command(words: &[String]) -> String {
     let line = shell_words::join(words);
-    if words.is_empty() || line.contains(|c: char| c == '`' || c.is_control()) {
+    if words.is_empty() || line.contains(|c: char| c == '`' || c == NO_BREAK || c.is_control()) {
         return json(words);
     }
     format!("`{line}`")
@@ -106,7 +109,8 @@ pub fn marked_command(text: &str) -> Result<Option<(Words, &str)>, String> {
 }
 
 pub fn split_command(line: &str) -> Result<Words, String> {
-    shell_words::split(line).map_err(|_| "a quote in the command is not closed; close it".into())
+    let words = shell_words::split(&line.replace(NO_BREAK, " "));
+    words.map_err(|_| "a quote in the command is not closed; close it".into())
 }
 
 /// The command in a sentence such as "run `pytest -q` and expect an import error": the code span
