@@ -27,7 +27,7 @@ tests | code | work)
 esac
 """
 
-TEST_PATH = re.compile(r"(^|/)(tests?|testdata|__tests__|__snapshots__)/|(^|/)test_|[._](test|spec)\.")
+TEST_PATH = re.compile(r"(^|/)(tests?|testdata|__tests__|__snapshots__)/|(^|/)test_|[._](test|spec)\.|^tox\.ini$")
 INLINE_TESTS = b"#[cfg(test)]"
 # What names a test in each language. A Rust doctest has the name of the item that it documents.
 DECLARATIONS = [
@@ -78,11 +78,11 @@ def stage(project: Project, phase: str, files: Files) -> None:
             (project.kit / phase / path).write_bytes(content)
 
 
-def dropped(folder: Path, commit: str, tests: Files) -> list[str]:
-    diff = git(folder, "diff", f"{commit}^", commit, "--", *tests).decode(errors="replace")
+def dropped(folder: Path, commit: str, path: str) -> set[str]:
+    diff = git(folder, "diff", f"{commit}^", commit, "--", path).decode(errors="replace")
     names = {"".join(groups) for groups in REMOVED_TEST.findall(diff)}
     kept = {"".join(groups) for groups in REMOVED_TEST.findall(re.sub(r"(?m)^[-+]", swap_sign, diff))}
-    return sorted(names - kept)
+    return names - kept
 
 
 def swap_sign(sign: re.Match[str]) -> str:
@@ -105,7 +105,7 @@ def replay(project: Project, commit: str, test: str, flags: list[str]) -> bool:
     for phase, files in (("tests", tests), ("code", code), ("work", tests | code)):
         stage(project, phase, files)
     project.call("git", "checkout", "-B", "replay", f"{commit}^")
-    drops = dropped(project.root, commit, tests)
+    drops = sorted({name for path in tests for name in dropped(project.root, commit, path)})
     ticket = card("replay", files=list(tests | code), test=test, test_first="Its tests", drops=drops)
     result = run(project, ticket, flags)
     if (result["outcome"], result["gate"]) == ("blocked", "red"):
@@ -122,11 +122,13 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("repository", type=Path, help="a local clone, which is only read")
     parser.add_argument("test", help="the test command")
+    parser.add_argument("--setup", help="the set-up command, in place of the detected one")
     parser.add_argument("--revisions", default="HEAD")
     parser.add_argument("--count", type=int, default=10)
     args, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         project = Project(args.binary.resolve(), Path(folder).resolve())
+        project.commands = {"setup": args.setup} if args.setup else {}
         identity = ["--config=user.name=Replay", "--config=user.email=replay@example.com"]
         project.call("git", "clone", *identity, args.repository.resolve(), ".")
         history = git(project.root, "rev-list", "--no-merges", "--min-parents=1", args.revisions).decode().split()

@@ -38,6 +38,8 @@ class Project:
         self.root.mkdir(parents=True)
         self.kit.mkdir()
         self.env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": str(self.kit)}
+        # The plan's `setup`, `suite` and `lint`. One that is left out is detected.
+        self.commands: dict[str, str | list[str]] = {"suite": [], "lint": []}
 
     def beside(self, name: str) -> "Project":
         return Project(self.binary, self.folder / name)
@@ -72,7 +74,7 @@ class Project:
     def run_words(self, tickets: list[dict[str, Any]], *flags: str, agent: str = AGENT) -> list[str]:
         """The command that runs these tickets. The agent is a shell script that is given the kit."""
         (self.kit / "agent.sh").write_text(agent)
-        plan = {"goal": "Measure", "suite": [], "lint": [], "ticket": tickets}
+        plan = {"goal": "Measure", **self.commands, "ticket": tickets}
         (self.kit / "plan.json").write_text(json.dumps(plan))
         return [
             str(self.binary),
