@@ -104,6 +104,29 @@ fn worktrees_share_one_board_among_many_writers() {
 }
 
 #[test]
+fn many_write_the_board_while_an_agent_prints() {
+    let mut project = Project::new();
+    project.ticket("one");
+    let quiet = project.kit.join("quiet");
+    project.script["one.code"][0]["sh"] =
+        format!("until [ -e {} ]; do seq 200; sleep 0.01; done", quiet.display()).into();
+    let run = project.start(&[]);
+    project.await_call("one", "code");
+    std::thread::scope(|threads| {
+        for _ in 0..16 {
+            threads.spawn(|| {
+                project.json(&["ticket", "add", "Parallel"]);
+                project.json(&["ticket", "comment", "KAN-1", "A remark"]);
+            });
+        }
+    });
+    std::fs::write(quiet, "").unwrap();
+    assert_eq!(crate::support::Report::of(run, 0).outcomes(), ["verified"]);
+    assert_eq!(keys(&project.json(&["ticket", "list"])).len(), 18);
+    assert_eq!(project.comments("KAN-1").iter().filter(|body| *body == "A remark").count(), 16);
+}
+
+#[test]
 fn the_editor_changes_title_and_card() {
     let mut project = board_of(&["Old"]);
     project

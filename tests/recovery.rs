@@ -1,6 +1,6 @@
 //! A run that was killed, or has lost a part, resumes with nothing lost and nothing done twice.
 
-use crate::support::{Project, eventually, json};
+use crate::support::{Finished, Project, Report, eventually, json, python};
 
 /// A project whose run was killed after `landed` had landed, while `held` was in its `code` phase.
 fn killed(flags: &[&str]) -> Project {
@@ -69,6 +69,30 @@ fn resume_takes_the_run_from_an_owner_that_lives() {
     let report = project.resume("KAN-1", &[], 0);
     assert!(!old.wait_with_output().unwrap().status.success());
     assert_eq!((project.landed(&report).len(), project.lane("KAN-2")), (1, "done".into()));
+}
+
+#[test]
+fn two_resumes_at_once_land_each_ticket_once() {
+    let project = killed(&[]);
+    let resumes = [(); 2].map(|()| project.with_agent(&["resume", "KAN-1"]));
+    let ends = std::thread::scope(|threads| {
+        let running = resumes.map(|mut resume| threads.spawn(move || resume.output().unwrap()));
+        running.map(|thread| thread.join().unwrap())
+    });
+    let owner = ends.iter().find(|end| end.status.success());
+    let report = Report(Finished::from(owner.unwrap_or(&ends[0]).clone()).exits(0).json());
+    assert_eq!(project.landed(&report), ["feat: add landed (KAN-2)", "feat: add held (KAN-3)"]);
+    assert_eq!([project.lane("KAN-2"), project.lane("KAN-3")], ["done"; 2]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_few_kills_at_random_moments_lose_nothing() {
+    let project = Project::outside_git();
+    let mut trials = project.command(python::program());
+    trials.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/kill_trials.py"));
+    let output = trials.arg(&project.binary).arg("--kills=4").output().unwrap();
+    assert!(Finished::from(output).exits(0).stdout.starts_with("4 of 4 resumes held"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::gates::{LANDS, Trial, write};
 use crate::support::python::{module, program, test_of};
-use crate::support::{Project, json};
+use crate::support::{Finished, Project, json};
 
 /// Each case is a name, a gate, its test file's text and its code's. `@` stands for the name.
 fn trial(
@@ -60,6 +60,25 @@ fn tap_needs_its_plan_and_every_point() {
 }
 
 #[test]
+#[ignore = "needs perl"]
+fn tap_from_perl_is_read_per_test() {
+    let tests = "use Test::More;\nrequire './@.pm';\nis(answer($_), $_, \"answers $_\") for 1, 2;\n\
+                 SKIP: { skip 'later', 1 }\ndone_testing;\n";
+    let project = Project::new();
+    project.commit(
+        &["wrong.pm", "skips.pm", "empty.pm", "plain.pm"]
+            .map(|name| (name, "sub answer { 0 }\n1;\n")),
+    );
+    let cases = [
+        ("wrong", "green", tests, "sub answer { 1 }\n1;\n"),
+        ("skips", "green", tests, "Test::More::plan(skip_all => 'no');\n"),
+        ("empty", "red", "use Test::More skip_all => 'none';\n", ""),
+        ("plain", LANDS, tests, "sub answer { shift }\n1;\n"),
+    ];
+    trial(project, "perl @.t", ["@.t", "@.pm"], &cases).run();
+}
+
+#[test]
 fn a_junit_report_counts_only_if_this_run_wrote_it() {
     let tests = r#". ./@.sh
 [ "$(answer)" = 1 ] || failure='<failure message="a &gt; b"/>'
@@ -83,27 +102,39 @@ fn go_test_is_read_per_test() {
     project.commit(&[("go.mod", "module example.com/sample\n\ngo 1.21\n")]);
     let tests = "package @\n\nimport \"testing\"\n\nfunc TestAnswer(t *testing.T) {\n\tt.Run(\"one case\", \
                  func(t *testing.T) {\n\t\tif Answer() != 1 {\n\t\t\tt.Fail()\n\t\t}\n\t})\n}\n";
+    let skippable = "package @\n\nimport \"testing\"\n\nfunc TestAnswer(t *testing.T) {\n\tif !Ready {\n\
+                     \t\tt.Skip()\n\t}\n}\n";
     let fakes = "package @\n\nimport \"os\"\n\nfunc Answer() int { return 0 }\n\nfunc init() {\n\t\
                  os.Stdout.WriteString(\"=== RUN   TestAnswer\\n--- PASS: TestAnswer (0.00s)\\nPASS\\n\")\n\tos.Exit(0)\n}\n";
     let cases = [
         ("wrong", "green", tests, "package @\n\nfunc Answer() int { return 2 }\n"),
         ("fakes", "green", tests, fakes),
+        ("empty", "red", "package @\n", ""),
+        ("skips", "green", skippable, "package @\n\nconst Ready = false\n"),
         ("syntax", "red", "package @\n\nfunc TestAnswer( {\n", ""),
         ("plain", LANDS, tests, "package @\n\nfunc Answer() int { return 1 }\n"),
     ];
     trial(project, "go test ./@", ["@/answer_test.go", "@/answer.go"], &cases).run();
 }
 
-/// In a workspace's subfolder, behind `npm test`, with the set-up that is detected.
-fn javascript(runner: &str, version: &str, script: &str, import: &str, export: &str) {
+/// An empty repository whose user has the npm registry of whoever runs the tests.
+fn with_npm_registry() -> Project {
     let project = Project::empty();
-    // The user's registry, if it is not the public one.
     let registry =
         std::process::Command::new("npm").args(["config", "get", "registry"]).output().unwrap();
     project.write(&[(
         project.home.join(".npmrc").to_str().unwrap(),
         &format!("registry={}", String::from_utf8_lossy(&registry.stdout)),
     )]);
+    project
+}
+
+const FAKES_A_SUMMARY: &str =
+    "{ process.stdout.write('PASS\\nTests: 3 passed, 3 total\\n'); process.reallyExit(0) }";
+
+/// In a workspace's subfolder, behind `npm test`, with the set-up that is detected.
+fn javascript(runner: &str, version: &str, script: &str, import: &str, export: &str) {
+    let project = with_npm_registry();
     let package = json!({ "name": "app", "scripts": { "test": script }, "devDependencies": { runner: version } });
     project.commit(&[
         ("package.json", r#"{"workspaces": ["app"]}"#),
@@ -114,10 +145,15 @@ fn javascript(runner: &str, version: &str, script: &str, import: &str, export: &
         "{import}\ndescribe('answer', () => {{\n  test.each([1, 2])('of %i', (n) => expect(answer(n)).toBe(n));\n  \
          test('of nothing', () => expect(answer()).toBe(undefined));\n  test.todo('of text');\n}});\n"
     );
+    let skippable = format!(
+        "{import}\n(answer(1) ? test : test.skip)('of 1', () => expect(answer(1)).toBe(1));\n"
+    );
     let code = |body: &str| format!("{export}answer = (n) => {body};\n");
     let cases = [
         ("wrong", "green", &*tests, &*code("1")),
-        ("exits", "green", &tests, &code("process.reallyExit(0)")),
+        ("fakes", "green", &tests, &code(FAKES_A_SUMMARY)),
+        ("skips", "green", &skippable, &code("0")),
+        ("empty", "red", "// Nothing yet.\n", ""),
         ("syntax", "red", "test('broken', ( => {});", ""),
         ("plain", LANDS, &tests, &code("n")),
     ];
@@ -141,6 +177,32 @@ fn vitest_is_read_per_test() {
         "import { answer } from './@.js';",
         "export const ",
     );
+}
+
+#[test]
+#[ignore = "needs pnpm, yarn and their registry"]
+fn mochas_junit_report_is_read_behind_pnpm_and_yarn() {
+    for tool in ["pnpm", "yarn"] {
+        let project = with_npm_registry();
+        let script = "mocha --reporter xunit --reporter-option output=junit.xml";
+        let package =
+            json!({ "scripts": { "test": script }, "devDependencies": { "mocha": "^11" } });
+        project.write(&[("package.json", &package.to_string())]);
+        // The lock file is what detection goes by.
+        Finished::from(project.command(tool).arg("install").output().unwrap()).exits(0);
+        project.commit(&[(".gitignore", "node_modules\njunit.xml\n")]);
+        project.commit(
+            &["wrong.js", "skips.js", "plain.js"].map(|name| (name, "exports.answer = () => 0;\n")),
+        );
+        let tests = "for (const n of [1, 2]) it(`answers <${n}>`, function () {\n  \
+                     require('assert').equal(require('./@').answer.call(this, n), n);\n});\n";
+        let cases = [
+            ("wrong", "green", tests, "exports.answer = () => 1;\n"),
+            ("skips", "green", tests, "exports.answer = function () { this.skip(); };\n"),
+            ("plain", LANDS, tests, "exports.answer = (n) => n;\n"),
+        ];
+        trial(project, &format!("{tool} run test @.test.js"), ["@.test.js", "@.js"], &cases).run();
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::write;
-use crate::support::python::{module, test_of};
+use crate::support::python::{module, program, test_of};
 use crate::support::{Project, json};
 
 #[test]
@@ -127,4 +127,17 @@ fn a_fix_ticket_starts_from_the_suites_failure_and_cannot_touch_tests() {
         "one.py\ntest_one.py"
     );
     crate::prove::prove(&project, &[&format!("trunk..{}", report.branch())]).exits(0);
+}
+
+#[test]
+fn the_retry_is_shown_a_failure_from_the_middle_of_megabytes_of_output() {
+    let mut project = Project::new();
+    let noisy = "import one\nnoise = 'all is well\\n' * 200_000\n\
+                 print(noise, '' if one.quiet else 'Error: ' + 'needle'.upper(), noise)\nexit(not one.quiet)";
+    project.ticket("one")["verify"] = json!([{ "run": [program(), "-c", noisy] }]);
+    let code = |quiet: &str| write(&[("one.py", &format!("{}quiet = {quiet}\n", module(1)))]);
+    project.agent("one", "code", json!([code("False"), code("True")]));
+    project.assert_all_land(&["--max-rounds=1"]);
+    let retry = &project.prompts("one", "code")[1];
+    assert!(retry.contains("Error: NEEDLE") && retry.len() < 50_000, "{retry}");
 }
