@@ -1,8 +1,10 @@
 //! The worktrees that this process has in use, and the two pools of those that it could reuse.
 
 use std::collections::HashMap;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use git2::Commit;
@@ -81,7 +83,11 @@ impl Worktrees {
     pub fn drain(&self) -> Result<()> {
         let mut idle = std::mem::take(&mut *lock(&self.checkers.0));
         idle.append(&mut lock(&self.tickets.0));
-        idle.into_iter().try_for_each(Slot::remove)
+        // Removal mostly waits for the disk.
+        let removals: Vec<_> =
+            idle.into_iter().map(|slot| std::thread::spawn(|| slot.remove())).collect();
+        let ends: Vec<_> = removals.into_iter().map(JoinHandle::join).collect();
+        ends.into_iter().try_for_each(|end| end.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
     fn seat(&self, branch: &BranchName) -> Arc<Seat> {

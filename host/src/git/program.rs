@@ -59,7 +59,9 @@ pub(super) struct Program {
 
 impl Program {
     pub fn new(name: &str, folder: &Path) -> Self {
-        let mut command = Command::new(name);
+        // Given a bare name and a `PATH`, the standard library forks the whole host to search.
+        let found = which::which_in(name, Some(search_path()), folder);
+        let mut command = Command::new(found.unwrap_or_else(|_| name.into()));
         for variable in INHERITED {
             command.env_remove(variable);
         }
