@@ -65,7 +65,7 @@ impl<'a> Workspace<'a> {
             Self { repository, worktree, scope, base, neighbours, memory, latest: String::new() };
         workspace.latest = workspace.snapshot()?;
         workspace.recall()?;
-        workspace.save()?;
+        workspace.secure()?;
         Ok(workspace)
     }
 
@@ -78,7 +78,10 @@ impl<'a> Workspace<'a> {
         if self.is_empty()? && self.memory.shelf.is_none() {
             match work.filter(|_| self.neighbours.is_some()) {
                 // Parked work was taken out of the shared worktree.
-                Some(work) => self.put(&work)?,
+                Some(work) => {
+                    self.put(&work)?;
+                    self.latest = self.snapshot()?;
+                }
                 None => {
                     self.memory = Memory { base: self.base.into(), ..Memory::default() };
                     return Ok(());
@@ -108,9 +111,14 @@ impl<'a> Workspace<'a> {
         Ok(self.repository.tree(&self.latest)? == self.repository.tree(self.base)?)
     }
 
-    /// Takes the files as they are now, and makes them and the memory safe from a crash.
+    /// Takes the files as they are now, and secures them.
     pub fn save(&mut self) -> Result<()> {
         self.latest = self.snapshot()?;
+        self.secure()
+    }
+
+    /// Makes the files of the last look, and the memory, safe from a crash.
+    fn secure(&mut self) -> Result<()> {
         if self.neighbours.is_none() && self.memory.shelf.is_none() && !self.is_empty()? {
             self.repository.keep(self.worktree, &self.latest)?;
         }
@@ -214,10 +222,11 @@ impl<'a> Workspace<'a> {
                     }
                 };
                 self.put(&merged)?;
+                self.latest = self.snapshot()?;
             }
         }
         self.memory.tests = Some(tests);
-        self.save()
+        self.secure()
     }
 
     /// Returns the work, and takes it out of a worktree that other tickets use.
