@@ -51,7 +51,8 @@ async fn main() -> anyhow::Result<()> {
 /// Wasmtime's defaults, with no fiber, limit, WASI or grant, and only the imports that are called.
 struct Bare(InstancePre<()>);
 
-struct TaskHandle;
+/// Wasmtime gives this type to every resource that it stubs.
+type Handle = Resource<()>;
 
 impl Bare {
     fn new(wasm: &[u8]) -> wasmtime::Result<Self> {
@@ -59,15 +60,12 @@ impl Bare {
         let component = wasmtime::component::Component::new(&engine, wasm)?;
         let mut linker = Linker::new(&engine);
         let mut tasks = linker.instance("deepwork:host/tasks@1.0.0")?;
-        tasks.resource("task", ResourceType::host::<TaskHandle>(), |_, _| Ok(()))?;
+        tasks.resource("task", ResourceType::host::<()>(), |_, _| Ok(()))?;
         for name in ["[method]task.input", "[method]task.settings"] {
-            tasks.func_wrap(name, |_, _: (Resource<TaskHandle>,)| Ok((JOB,)))?;
+            tasks.func_wrap(name, |_, _: (Handle,)| Ok((JOB,)))?;
         }
         for name in ["[method]task.ticket", "[method]task.worktree", "[method]task.repository"] {
-            tasks.func_new(name, |_, _, _, results| {
-                results[0] = wasmtime::component::Val::Option(None);
-                Ok(())
-            })?;
+            tasks.func_wrap(name, |_, _: (Handle,)| Ok((None::<Handle>,)))?;
         }
         linker.define_unknown_imports_as_traps(&component)?;
         Ok(Self(linker.instantiate_pre(&component)?))
@@ -77,6 +75,6 @@ impl Bare {
         let mut store = wasmtime::Store::new(self.0.engine(), ());
         let instance = self.0.instantiate(&mut store)?;
         let verify = instance.get_typed_func::<_, (_,)>(&mut store, "verify")?;
-        Ok(verify.call(&mut store, (Resource::<TaskHandle>::new_own(0),))?.0)
+        Ok(verify.call(&mut store, (Handle::new_own(0),))?.0)
     }
 }
