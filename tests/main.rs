@@ -9,12 +9,15 @@ mod confinement;
 mod demo;
 mod des;
 mod dev_flow;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod gates;
 mod git_checkouts;
 mod git_tools;
 mod git_worktrees;
 mod inputs;
 mod layers;
+mod limits;
 mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -16,6 +16,10 @@ pub fn read_file(path: &Path, what: &str, limit: u64) -> Result<String> {
     let name = format!("the {what} {}", path.display());
     let file = File::open(path)
         .map_err(|error| Error::NotFound(format!("cannot read {name}: {error}")))?;
+    // Known to be too large, it is refused before it takes any memory.
+    if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
+        return Err(too_large(&name, limit));
+    }
     read(file, &name, limit)
 }
 
@@ -25,13 +29,16 @@ pub fn read(source: impl Read, name: &str, limit: u64) -> Result<String> {
     let read = source.take(limit + 1).read_to_end(&mut bytes);
     read.map_err(|error| Error::NotFound(format!("cannot read {name}: {error}")))?;
     if bytes.len() as u64 > limit {
-        let megabytes = limit.div_ceil(1 << 20);
-        return Err(Error::Limit(format!("{name} is over the limit of {megabytes} MB")));
+        return Err(too_large(name, limit));
     }
     let text = String::from_utf8(bytes).map_err(|error| {
         Error::Invalid(format!("{name} is not UTF-8 ({error}); save it as UTF-8"))
     })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn too_large(name: &str, limit: u64) -> Error {
+    Error::Limit(format!("{name} is over the limit of {} MB", limit.div_ceil(1 << 20)))
 }
 
 /// Splits a typed line as a shell splits words. A line pasted from a web page has no-break spaces.

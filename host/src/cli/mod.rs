@@ -51,7 +51,9 @@ struct Cli {
     command: Command,
 }
 
+// Deferred, so that a hook does not pay for building every other command.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Watch a whole run on a sample project, with no model, key or network
     Demo(demo::Args),

@@ -4,8 +4,11 @@ use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
 
-use crate::text::inert;
+use crate::text::{inert, tail};
 use crate::{Error, Result};
+
+/// A parser quotes the line or value at fault, which may be the whole of a large file.
+const ERROR_LINE_BYTES: usize = 1000;
 
 /// Standard output, as text or as one JSON value.
 #[derive(Clone, Copy)]
@@ -34,13 +37,21 @@ impl Output {
 
     /// Reports a failure on stderr and, under `--json`, as `{"error": …}` on stdout.
     pub fn error(self, error: &Error) {
-        let message = error.to_string();
+        let message = error.to_string().lines().map(clipped).collect::<Vec<_>>().join("\n");
         note(&format!("error: {message}"));
         if self.json {
             // There is nowhere left to report a failure to print.
             let _ = self.print(&serde_json::json!({ "error": message }), String::new);
         }
     }
+}
+
+fn clipped(line: &str) -> String {
+    if line.len() <= ERROR_LINE_BYTES {
+        return line.to_owned();
+    }
+    let half = ERROR_LINE_BYTES / 2;
+    format!("{} … {}", &line[..line.floor_char_boundary(half)], tail(line, half))
 }
 
 /// Prints a line on stderr. A closed stderr is no reason to stop.

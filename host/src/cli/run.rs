@@ -22,7 +22,7 @@ pub struct Args {
     settings: SettingsArgs,
 }
 
-/// The flags that `run` and `resume` share.
+// The flags that `run` and `resume` share. As a doc comment, this would replace their help.
 #[derive(clap::Args)]
 pub struct SettingsArgs {
     /// claude, codex, gemini, opencode, acp:COMMAND, model:PROVIDER/NAME, cmd:COMMAND or

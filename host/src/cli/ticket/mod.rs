@@ -119,7 +119,7 @@ struct Order {
     last: bool,
 }
 
-/// Which tickets `ticket list` and `board` show.
+// Which tickets `ticket list` and `board` show. As a doc comment, this would replace their help.
 #[derive(clap::Args)]
 pub struct Filters {
     /// Only this lane
