@@ -3,7 +3,7 @@
 It takes the newest commits of REVISIONS that change both tests and code, in history's order. Each
 is one run on its parent: its tests are the `tests` phase and the rest is `code`. The card is what
 a planner would write: a feature that drops the tests whose declarations the commit removes or, if
-its tests pass already, a chore.
+its tests pass already or are only reformatted, a chore.
 """
 
 import argparse
@@ -108,7 +108,8 @@ def replay(project: Project, commit: str, test: str, flags: list[str]) -> bool:
     drops = sorted({name for path in tests for name in dropped(project.root, commit, path)})
     ticket = card("replay", files=list(tests | code), test=test, test_first="Its tests", drops=drops)
     result = run(project, ticket, flags)
-    if (result["outcome"], result["gate"]) == ("blocked", "red"):
+    changes_no_test = "no new or changed test" in "".join(result["reasons"])
+    if result["gate"] == "red" and (result["outcome"] == "blocked" or changes_no_test):
         result = run(project, ticket | {"kind": "chore"}, flags)
     subject = git(project.root, "log", "-1", "--format=%h %s", commit).decode().strip()
     print(f"{result['outcome']:9} {result['kind']:8} {subject}", flush=True)
