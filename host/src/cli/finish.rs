@@ -9,6 +9,7 @@ use crate::store::Key;
 use crate::user::FINISH_CHOICES;
 use crate::{Error, Result};
 
+/// Merge, publish, keep or discard a run's branch
 #[derive(clap::Args)]
 pub struct Args {
     /// The run's ticket

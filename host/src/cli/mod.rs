@@ -52,6 +52,7 @@ struct Cli {
 }
 
 // Deferred, so that a hook does not pay for building every other command.
+// The doc comment of a flattened struct then replaces the help, unless `Args` repeats it.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

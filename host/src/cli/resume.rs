@@ -7,6 +7,7 @@ use super::{Output, attend};
 use crate::Result;
 use crate::store::Key;
 
+/// Adopt a planned, parked, crashed or finished run
 #[derive(clap::Args)]
 pub struct Args {
     /// The run's ticket

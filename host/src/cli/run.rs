@@ -11,6 +11,7 @@ use crate::config::Options;
 use crate::plan::Plan;
 use crate::run::{Request, Settings};
 
+/// Plan a goal, or take a ready plan, and land the tickets that are proved
 #[derive(clap::Args)]
 pub struct Args {
     /// What you want, in your own words. A line `args: NAME=VALUE …` sets options
@@ -22,7 +23,7 @@ pub struct Args {
     settings: SettingsArgs,
 }
 
-// The flags that `run` and `resume` share. As a doc comment, this would replace their help.
+/// The flags that `run` and `resume` share.
 #[derive(clap::Args)]
 pub struct SettingsArgs {
     /// claude, codex, gemini, opencode, acp:COMMAND, model:PROVIDER/NAME, cmd:COMMAND or
