@@ -151,6 +151,7 @@ fn javascript(runner: &str, version: &str, script: &str, import: &str, export: &
     let code = |body: &str| format!("{export}answer = (n) => {body};\n");
     let cases = [
         ("wrong", "green", &*tests, &*code("1")),
+        ("exits", "green", &tests, &code("process.reallyExit(0)")),
         ("fakes", "green", &tests, &code(FAKES_A_SUMMARY)),
         ("skips", "green", &skippable, &code("0")),
         ("empty", "red", "// Nothing yet.\n", ""),
