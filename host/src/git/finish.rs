@@ -3,7 +3,7 @@
 use git2::Oid;
 
 use super::commits::Draft;
-use super::program::{Program, search_path};
+use super::program::{Program, find_program};
 use super::refs::BranchName;
 use super::session::Session;
 use super::settings::Settings;
@@ -46,7 +46,7 @@ impl RunBranches {
         let (repository, location) = (&self.repository, self.repository.location());
         self.run().tip().await?;
         let remote = push_remote(repository.shared.settings().await?, base)?;
-        if which::which_in("gh", Some(search_path()), &location.top).is_err() {
+        if find_program("gh", &location.top).is_none() {
             return Err(Error::Unavailable(format!(
                 "a pull request needs GitHub's `gh`; install it, or push {} yourself",
                 self.name

@@ -7,7 +7,7 @@ use git2::{TreeWalkMode, TreeWalkResult};
 use serde::{Deserialize, Serialize};
 
 use super::Location;
-use super::program::{Program, items, search_path};
+use super::program::{Program, find_program, items};
 use super::session::{Session, found};
 use crate::fs::litter::is_litter;
 use crate::{Error, Result};
@@ -140,6 +140,6 @@ fn missing_program(command: &str, folder: &Path) -> Option<String> {
     let program = shell_words::split(command).ok()?.into_iter().next()?;
     let needs_shell = program.contains(['$', '=', '~', '(', '{', '`', ';', '|', '<', '>'])
         || SHELL_WORDS.contains(&&*program);
-    let is_missing = which::which_in(&program, Some(search_path()), folder).is_err();
+    let is_missing = find_program(&program, folder).is_none();
     (!needs_shell && is_missing).then_some(program)
 }

@@ -60,8 +60,7 @@ pub(super) struct Program {
 impl Program {
     pub fn new(name: &str, folder: &Path) -> Self {
         // Given a bare name and a `PATH`, the standard library forks the whole host to search.
-        let found = which::which_in(name, Some(search_path()), folder);
-        let mut command = Command::new(found.unwrap_or_else(|_| name.into()));
+        let mut command = Command::new(find_program(name, folder).unwrap_or_else(|| name.into()));
         for variable in INHERITED {
             command.env_remove(variable);
         }
@@ -212,8 +211,13 @@ impl Drop for Group {
     }
 }
 
+/// The file that `name` means to a program that the host starts in `folder`.
+pub(super) fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
+    which::which_in(name, Some(search_path()), folder).ok()
+}
+
 /// `PATH` without its relative entries, which would find programs in a worktree.
-pub(super) fn search_path() -> OsString {
+fn search_path() -> OsString {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let absolute = std::env::split_paths(&path).filter(|entry| entry.is_absolute());
     std::env::join_paths(absolute).unwrap_or_default()
