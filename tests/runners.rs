@@ -60,6 +60,24 @@ fn tap_needs_its_plan_and_every_point() {
 }
 
 #[test]
+fn a_test_is_known_by_its_path_in_the_project_whichever_checkout_ran_it() {
+    let tests = r#". ./@.sh
+[ "$(answer)" = 1 ] || failure='<failure/>'
+echo "<testsuite><testcase classname='$PWD/@.t' file='$PWD/@.t' name='answers'>$failure</testcase></testsuite>" >junit.xml
+[ -z "$failure" ]
+"#;
+    let project = Project::new();
+    project.commit(&[("wrong.sh", ""), ("plain.sh", "")]);
+    let cases = [
+        ("wrong", "green", tests, "answer() { echo 2; }"),
+        ("plain", LANDS, tests, "answer() { echo 1; }"),
+    ];
+    let report = trial(project, "sh @.t", ["@.t", "@.sh"], &cases).run();
+    let reason = report.ticket("wrong")["reasons"][0].as_str().unwrap();
+    assert_eq!(reason.lines().next(), Some("these tests fail: wrong.t::answers"));
+}
+
+#[test]
 #[ignore = "needs perl"]
 fn tap_from_perl_is_read_per_test() {
     let tests = "use Test::More;\nrequire './@.pm';\nis(answer($_), $_, \"answers $_\") for 1, 2;\n\

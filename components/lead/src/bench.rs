@@ -158,6 +158,7 @@ fn test_once(worktree: &Worktree, words: &[String], names_node_reporter: bool) -
         output: output.stdout() + &output.stderr(),
         report,
         junit,
+        root: worktree.path(),
     }))
 }
 

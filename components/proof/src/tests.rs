@@ -52,7 +52,7 @@ proptest! {
     fn no_output_or_message_makes_a_reader_panic(output in noise(), report in noise()) {
         let _ = Trailers::parse(&output);
         prop_assert!(excerpt::around_failure(&output.repeat(100)).len() < 6100);
-        read(&Capture { exit: Some(1), junit: vec![output.clone()], output, report });
+        read(&Capture { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into() });
     }
 
     #[test]
@@ -60,7 +60,7 @@ proptest! {
         let report = "begin\tpython\nfail\ttest_a.py\ta\nend\tpython\n".to_owned();
         // Doctests are the exception: Cargo names them only in its output.
         let output = output.replace("(line ", "");
-        let run = read(&Capture { exit: Some(0), junit: vec![output.clone()], output, report });
+        let run = read(&Capture { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into() });
         prop_assert_eq!((run.passes(), run.status("a")), (0, Some(Status::Failed)));
     }
 
@@ -120,6 +120,20 @@ fn output_inside_a_junit_report_is_no_result() {
     let results: Vec<_> =
         run.tests.iter().map(|(name, test)| (name.as_str(), test.status)).collect();
     assert_eq!(results, [("A::b & c", Status::Failed), ("d", Status::Skipped)]);
+}
+
+#[test]
+fn results_do_not_depend_on_the_checkout_that_they_came_from() {
+    let xml = r#"<testsuite><testcase classname="/w/r&#xE9;&amp;d/a.js" name="is &#60;1&#x3E; &c;"
+        file="/w/r&#xE9;&amp;d/a.js"/></testsuite>"#;
+    let root = || "/w/ré&d".to_owned();
+    let run = read(&Capture { junit: vec![xml.into()], root: root(), ..Capture::default() });
+    let results: Vec<_> = run.tests.iter().map(|(name, test)| (&**name, &*test.file)).collect();
+    assert_eq!(results, [("a.js::is <1> &c;", "a.js")]);
+
+    let output = "1..1\nok 1 - /w/ré&d/t/a.t\n".into();
+    let run = read(&Capture { output, root: root(), ..Capture::default() });
+    assert_eq!(run.status("t/a.t"), Some(Status::Passed));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! JUnit XML. Only a few tags matter, and an XML library would be a tenth of the lead's size.
 
-use super::cause_of;
+use super::{cause_of, relative};
 use crate::{Run, Source, Status};
 
 /// The folders in which runners leave reports unasked. `""` is the top.
@@ -13,9 +13,10 @@ pub fn junit_paths(words: &[String]) -> impl Iterator<Item = &str> {
     values.filter(|path| path.ends_with(".xml") && !path.starts_with('/') && !path.contains(".."))
 }
 
-pub fn read(text: &str, run: &mut Run) {
+pub fn read(text: &str, root: &str, run: &mut Run) {
     let Some(start) = text.find("<testsuite") else { return };
     run.source = Source::Output;
+    let name_of = |case| relative(&test_name(case), root);
     let (mut case, mut status, mut open_suites) = (None, Status::Passed, 0_isize);
     for Tag { name, inside, text } in tags(&text[start..]) {
         let is_empty = inside.ends_with('/');
@@ -26,11 +27,8 @@ pub fn read(text: &str, run: &mut Run) {
             // How pytest reports a file that it cannot import.
             "error" if attribute(inside, "message") == "collection failure" => {
                 let error = unescape(text.trim_end().lines().last().unwrap_or_default());
-                run.add_breakage(
-                    cause_of(&error),
-                    &test_name(case.take().unwrap_or_default()),
-                    &error,
-                );
+                let place = name_of(case.take().unwrap_or_default());
+                run.add_breakage(cause_of(&error), &place, &relative(&error, root));
             }
             "failure" | "error" => status = Status::Failed,
             "skipped" if status == Status::Passed => status = Status::Skipped,
@@ -39,7 +37,7 @@ pub fn read(text: &str, run: &mut Run) {
         if let Some(case) =
             case.take_if(|_| name == "/testcase" || (name == "testcase" && is_empty))
         {
-            run.add(&test_name(case), &attribute(case, "file"), status);
+            run.add(&name_of(case), &relative(&attribute(case, "file"), root), status);
         }
     }
     if open_suites != 0 {
@@ -105,7 +103,21 @@ fn attribute(mut tag: &str, wanted: &str) -> String {
 }
 
 fn unescape(text: &str) -> String {
-    let entities =
-        [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
-    entities.into_iter().fold(text.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
+    let mut parts = text.split('&');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |mut text, part| {
+        let entity = part.split_once(';').and_then(|(name, rest)| Some((letter(name)?, rest)));
+        let (letter, rest) = entity.unwrap_or(('&', part));
+        text.push(letter);
+        text + rest
+    })
+}
+
+fn letter(entity: &str) -> Option<char> {
+    let named = [("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("amp", '&')];
+    let Some(number) = entity.strip_prefix('#') else {
+        return named.into_iter().find(|(name, _)| *name == entity).map(|(_, letter)| letter);
+    };
+    let (digits, radix) = number.strip_prefix('x').map_or((number, 10), |digits| (digits, 16));
+    char::from_u32(u32::from_str_radix(digits, radix).ok()?)
 }

@@ -29,11 +29,13 @@ pub struct Capture {
     pub report: String,
     /// The XML files that it wrote.
     pub junit: Vec<String>,
+    /// The worktree that it ran in. Runs are compared across worktrees, so no result may name it.
+    pub root: String,
 }
 
 /// The results in a capture.
 pub fn read(capture: &Capture) -> Run {
-    let output = plain(&capture.output);
+    let output = relative(&plain(&capture.output), &capture.root);
     let mut run = Run { exit: capture.exit, ..Run::default() };
     let python_reports = report::read(&capture.report, &mut run);
     libtest::read(&output, &mut run);
@@ -42,7 +44,7 @@ pub fn read(capture: &Capture) -> Run {
     }
     if run.source == Source::ExitStatus {
         for xml in capture.junit.iter().map(String::as_str).chain([output.as_str()]) {
-            junit::read(xml, &mut run);
+            junit::read(xml, &capture.root, &mut run);
         }
     }
     if run.source == Source::ExitStatus {
@@ -53,6 +55,11 @@ pub fn read(capture: &Capture) -> Run {
         unittest::read(&output, &mut run);
     }
     Run { output, ..run }
+}
+
+/// `text` with the paths under `root` given from there.
+fn relative(text: &str, root: &str) -> String {
+    if root.is_empty() { text.to_owned() } else { text.replace(&format!("{root}/"), "") }
 }
 
 /// Output without its colour and cursor codes.

@@ -15,6 +15,10 @@ impl fs::HostWorktree for Host {
         Ok(self.get(&worktree)?.is_read_only())
     }
 
+    async fn path(&mut self, worktree: Resource<Worktree>) -> Sure<String> {
+        Ok(self.get(&worktree)?.root().display().to_string())
+    }
+
     async fn read(&mut self, worktree: Resource<Worktree>, path: String) -> Answer<fs::File> {
         let File { content, revision } = self.cloned(&worktree)?.read(&path).await?;
         Ok(fs::File { content, revision })
