@@ -111,22 +111,21 @@ impl<'a> Files<'a> {
         Ok(if resolved.as_os_str().is_empty() { ".".into() } else { resolved })
     }
 
-    /// The files and links under `start` in order, litter aside. Unreadable folders are skipped.
-    pub fn walk(&self, start: &Path) -> impl Iterator<Item = (PathBuf, walkdir::DirEntry)> {
-        let relative = |entry: &walkdir::DirEntry| {
-            entry.path().strip_prefix(self.root).unwrap_or(entry.path()).to_owned()
-        };
-        let start: PathBuf = self.root.join(start).components().collect();
-        let walk = walkdir::WalkDir::new(start).follow_root_links(false).sort_by_file_name();
-        walk.into_iter()
-            .filter_entry(move |entry| {
-                let (path, is_dir) = (relative(entry), entry.file_type().is_dir());
-                entry.depth() == 0
-                    || !(self.is_reserved(&path) || litter::is_litter(self.root, &path, is_dir))
-            })
-            .flatten()
-            .filter(|entry| !entry.file_type().is_dir())
-            .map(move |entry| (relative(&entry), entry))
+    /// Shows `visit` the files and links beneath a folder, litter aside, in no order. Unreadable
+    /// folders are skipped.
+    pub fn walk(&self, start: &Path, mut visit: impl FnMut(PathBuf, &std::fs::DirEntry)) {
+        let mut pending = vec![start.strip_prefix(".").unwrap_or(start).to_owned()];
+        while let Some(folder) = pending.pop() {
+            for entry in std::fs::read_dir(self.root.join(&folder)).into_iter().flatten().flatten()
+            {
+                let path = folder.join(entry.file_name());
+                let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                if self.is_reserved(&path) || litter::is_litter(self.root, &path, is_dir) {
+                    continue;
+                }
+                if is_dir { pending.push(path) } else { visit(path, &entry) }
+            }
+        }
     }
 
     pub fn content(&self, place: &Path) -> io::Result<Vec<u8>> {

@@ -12,14 +12,14 @@ pub struct Listing(HashMap<OsString, (u64, u64, i64, i64)>);
 
 impl Listing {
     pub(super) fn of(files: &Files) -> Self {
-        let states = files.walk(Path::new(".")).filter_map(|(path, entry)| {
-            let stat = entry.metadata().ok()?;
-            Some((
-                path.into_os_string(),
-                (stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec()),
-            ))
+        let mut states = HashMap::new();
+        files.walk(Path::new("."), |path, entry| {
+            if let Ok(stat) = entry.metadata() {
+                let state = (stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec());
+                states.insert(path.into_os_string(), state);
+            }
         });
-        Self(states.collect())
+        Self(states)
     }
 
     pub(super) fn changed_since(&self, before: &Self) -> Vec<String> {

@@ -23,8 +23,14 @@ pub(super) fn run(files: &Files, pattern: &str, start: &str, limit: u32) -> Resu
         .map_err(|error| Error::Invalid(format!("the pattern is not valid: {error}")))?;
     let limit = limit.min(HIT_LIMIT) as usize;
     let start = files.resolve(start)?;
+    // It may name a file, and as a folder it has no content.
+    let mut paths = vec![start.clone()];
+    files.walk(&start, |path, entry| {
+        paths.extend(entry.file_type().is_ok_and(|kind| kind.is_file()).then_some(path));
+    });
+    paths.sort();
     let mut hits = Vec::new();
-    for (path, _) in files.walk(&start).filter(|(_, entry)| entry.file_type().is_file()) {
+    for path in paths {
         if hits.len() == limit {
             break;
         }

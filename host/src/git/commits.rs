@@ -1,23 +1,25 @@
 //! Makes trees and commits in memory. No branch moves here.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use git2::{FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid, Signature, Time, Tree};
+use git2::{FileMode, Index, ObjectType, Oid, Signature, Time, Tree};
 
 use super::Repository;
 use super::history::text;
 use super::program::Program;
 use super::session::{Session, Shared, found};
+use super::trees::Edit;
 use crate::policy::Right;
 use crate::{Error, Result};
 
 /// Time enough to touch a hardware key.
 const SIGNING_LIMIT: Duration = Duration::from_secs(30);
 pub(super) const MESSAGE_LIMIT: usize = 16 << 20;
+/// No file system checks out a longer path.
+const PATH_LIMIT: usize = 4096;
 
 /// Where [`Repository::compose`] gets a file.
 #[derive(Debug)]
@@ -36,9 +38,6 @@ pub enum Picked {
     /// The files that conflict. Nothing was made.
     Conflicts(Vec<String>),
 }
-
-/// A path's new blob and mode, or `None` to delete it.
-pub(super) type Edit = (PathBuf, Option<(Oid, u32)>);
 
 /// A commit that is still to be written.
 pub(super) struct Draft {
@@ -62,7 +61,7 @@ impl Repository {
             let parent = session.commit(&parent)?;
             let base = parent.tree()?;
             let edits = files.iter().map(|(path, source)| session.edit(&base, path, source));
-            let tree = session.overlay(&base, edits.collect::<Result<_>>()?)?;
+            let tree = session.overlay(&base, &edits.collect::<Result<Vec<_>>>()?)?;
             Ok(session.write(&Draft::new(tree, vec![parent.id()], &message)?)?.to_string())
         })
         .await
@@ -78,9 +77,7 @@ impl Repository {
             if base.id() == onto.id() && head.parent_ids().eq([onto.id()]) {
                 return Ok(Err(Picked::Clean(head.id().to_string())));
             }
-            let merged =
-                session.repo.merge_trees(&base.tree()?, &onto.tree()?, &head.tree()?, None);
-            let tree = match session.merged_tree(merged?)? {
+            let tree = match session.merge(&base.tree()?, &onto.tree()?, &head.tree()?)? {
                 Ok(tree) => tree,
                 Err(paths) => return Ok(Err(Picked::Conflicts(paths))),
             };
@@ -146,24 +143,12 @@ impl Session<'_> {
         Ok(self.repo.commit(None, &author, &committer, &draft.message, &tree, &parents)?)
     }
 
-    /// The tree that `edits` make of `base`.
-    pub fn overlay(&self, base: &Tree, edits: Vec<Edit>) -> Result<Oid> {
-        let mut index = Index::new()?;
-        index.read_tree(base)?;
-        self.write_edited(index, edits)
-    }
-
-    pub fn write_edited(&self, mut index: Index, edits: Vec<Edit>) -> Result<Oid> {
-        // Deletions go first, so that a folder can take the place of a file.
-        for (path, _) in edits.iter().filter(|(_, blob)| blob.is_none()) {
-            index.remove_path(path)?;
+    /// The tree that has the changes of both sides since `base`, or the paths that conflict.
+    fn merge(&self, base: &Tree, ours: &Tree, theirs: &Tree) -> Result<Result<Oid, Vec<String>>> {
+        match self.merged_apart(base.id(), ours, theirs.id())? {
+            Some(tree) => Ok(Ok(tree)),
+            None => self.merged_tree(self.repo.merge_trees(base, ours, theirs, None)?),
         }
-        for (path, blob) in edits {
-            if let Some((id, mode)) = blob {
-                index.add(&bare_entry(&path, id, mode))?;
-            }
-        }
-        Ok(index.write_tree_to(self.repo)?)
     }
 
     /// The tree of a merge, or the paths that conflict.
@@ -199,26 +184,11 @@ impl Session<'_> {
     }
 }
 
-/// An index entry that matches no file on disk, so that git reads the file again.
-pub(super) fn bare_entry(path: &Path, id: Oid, mode: u32) -> IndexEntry {
-    IndexEntry {
-        ctime: IndexTime::new(0, 0),
-        mtime: IndexTime::new(0, 0),
-        dev: 0,
-        ino: 0,
-        mode,
-        uid: 0,
-        gid: 0,
-        file_size: 0,
-        id,
-        flags: 0,
-        flags_extended: 0,
-        path: path.as_os_str().as_bytes().to_vec(),
-    }
-}
-
 /// A task's path, as a tree can hold it.
 pub(super) fn tree_path(path: &str) -> Result<PathBuf> {
+    if path.len() > PATH_LIMIT {
+        return Err(Error::Limit(format!("a path holds at most {PATH_LIMIT} bytes")));
+    }
     let parts = Path::new(path).components().filter(|&part| part != Component::CurDir);
     let is_plain =
         |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Location;
-use super::scan::{Scan, remove, walk_from};
+use super::scan::{Scan, Within, remove, walk_from};
 use super::session::{Session, Shared};
 use super::slot::{self, FOLDER, POOLED, Slot};
 use crate::Result;
@@ -122,7 +122,7 @@ fn reason_to_keep(session: &Session, slot: &Slot) -> Result<Option<String>> {
 fn nested_repository(session: &Session, slot: &Slot) -> Result<Option<PathBuf>> {
     let index = session.index_at(slot, &session.commit(&slot.record.commit)?.tree()?)?;
     let mut nested = None;
-    for stray in Scan::of(&slot.root, &index, &session.spared(slot)?)?.strays {
+    for stray in Scan::of(&slot.root, &index, &session.spared(slot)?, Within::ALL)?.strays {
         walk_from(&slot.root, &stray, &mut |path, stat| {
             if path.ends_with(".git") {
                 nested = path.parent().map(Path::to_owned);

@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
-use git2::{Commit, Diff, DiffFile, DiffOptions, FileMode, Index, ObjectType, Patch, Sort, Tree};
+use git2::{Commit, Diff, DiffFile, DiffOptions, FileMode, Index, ObjectType, Oid, Patch, Sort};
 
 use super::Repository;
 use super::commits::tree_path;
 use super::session::{Session, found};
+use super::trees::Leaf;
 use crate::policy::Right;
 use crate::{Error, Result};
 
@@ -106,7 +107,7 @@ impl Repository {
     /// The files that differ, sorted by path.
     pub async fn changes(&self, base: &str, head: &str) -> Result<Vec<Change>> {
         self.compare(base, head, |session, base, head| {
-            session.changes(&base.tree()?, &head.tree()?)
+            session.changes(base.tree_id(), head.tree_id())
         })
         .await
     }
@@ -176,20 +177,12 @@ impl Session<'_> {
         patch(self, &self.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
     }
 
-    /// One delta for each path that differs, also where a file became a link.
-    pub fn tree_diff(&self, base: &Tree, head: &Tree) -> Result<Diff<'_>> {
-        let mut options = DiffOptions::new();
-        options.include_typechange(true);
-        Ok(self.repo.diff_tree_to_tree(Some(base), Some(head), Some(&mut options))?)
-    }
-
-    pub fn changes(&self, base: &Tree, head: &Tree) -> Result<Vec<Change>> {
-        let blob = |file: DiffFile| file.exists().then(|| file.id().to_string());
-        let diff = self.tree_diff(base, head)?;
-        let changes = diff.deltas().map(|delta| Change {
-            path: text(delta.new_file().path_bytes().unwrap_or_default()),
-            old_blob: blob(delta.old_file()),
-            new_blob: blob(delta.new_file()),
+    pub fn changes(&self, base: Oid, head: Oid) -> Result<Vec<Change>> {
+        let blob = |leaf: Option<Leaf>| leaf.map(|(id, _)| id.to_string());
+        let changes = self.differences(base, head)?.into_iter().map(|found| Change {
+            path: found.path.to_string_lossy().into_owned(),
+            old_blob: blob(found.old),
+            new_blob: blob(found.new),
         });
         Ok(changes.collect())
     }

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use super::Repository;
 use super::commits::{Draft, MESSAGE_LIMIT};
 use super::history::text;
-use super::scan::is_under;
+use super::scan::Within;
 use super::session::Session;
 use super::slot::{Slot, line};
 use crate::Result;
@@ -141,8 +141,8 @@ impl Hooks<'_> {
     async fn restage(&self, paths: &[PathBuf], tree: Oid) -> Result<Oid> {
         let (paths, guarded) = (paths.to_vec(), self.guarded.clone());
         let restage = move |session: &Session, slot: &mut Slot, _: git2::Commit| {
-            let is_wanted = |path: &Path| is_under(path, &paths) && !is_under(path, &guarded);
-            session.stage(slot, &session.repo.find_tree(tree)?, &is_wanted)
+            let within = Within::only(&paths).except(&guarded);
+            session.stage(slot, &session.repo.find_tree(tree)?, within)
         };
         self.repository.change(self.worktree, &self.parent, restage).await
     }
@@ -155,7 +155,7 @@ impl Hooks<'_> {
             if guarded.is_empty() {
                 return slot.restore_link().map(|()| parent.tree_id());
             }
-            let before = session.stage(slot, &parent.tree()?, &|path| is_under(path, &guarded))?;
+            let before = session.stage(slot, &parent.tree()?, Within::only(&guarded))?;
             let tree = session.repo.find_tree(tree.unwrap_or(parent.tree_id()))?;
             session.restore(slot, &tree, &guarded)?;
             session.included()?.copy_to(&slot.root, &session.index_at(slot, &tree)?)?;

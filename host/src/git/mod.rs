@@ -16,6 +16,7 @@ mod checkout;
 mod gc;
 mod hooks;
 mod included;
+mod index;
 mod prepared;
 mod reset;
 mod scan;
@@ -30,6 +31,7 @@ mod program;
 mod refs;
 mod session;
 mod settings;
+mod trees;
 
 pub use branch::{Branch, RunBranches, fresh_slug};
 pub(crate) use checkout::Checkout;

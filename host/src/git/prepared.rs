@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::scan::{Scan, remove_beneath, walk_from};
+use super::scan::{Scan, Within, remove_beneath, walk_from};
 use super::session::Session;
 use super::slot::Slot;
 use crate::Result;
@@ -30,7 +30,7 @@ impl Prepared {
     pub fn record(session: &Session, slot: &Slot, stamp: String) -> Result<Self> {
         let known = known_files(session, slot)?;
         let included = session.included()?.paths().cloned().collect();
-        let scan = Scan::of(&slot.root, &session.index_at(slot, &known)?, &included)?;
+        let scan = Scan::of(&slot.root, &session.index_at(slot, &known)?, &included, Within::ALL)?;
         let ignored = session.ignored(slot, &scan.strays)?;
         let mut paths: BTreeSet<_> = scan.strays_in_target.into_iter().collect();
         for stray in &scan.strays {

@@ -11,11 +11,13 @@ use git2::{Commit, Index, Oid};
 use sha2::{Digest, Sha256};
 
 use super::Location;
+use super::index::{bare_entry, open_index};
 use super::program::path_of;
-use super::scan::{Scan, is_submodule, is_under, remove, remove_beneath};
+use super::scan::{Scan, Within, is_submodule, is_under, remove, remove_beneath};
 use super::session::Session;
 use super::slot::Slot;
-use super::stage::{Area, Direction, open_index};
+use super::stage::{Area, Direction};
+use super::trees::Edit;
 use crate::{Error, Result};
 
 /// How long the checkout that a killed host left running may take to end.
@@ -87,31 +89,83 @@ impl Reset<'_> {
         spared: &BTreeSet<PathBuf>,
     ) -> Result<Index> {
         let mut index = open_index(&area.index_file)?;
-        let old_submodules = submodules(&index);
-        let is_intact = self.sweep(area, &index, spared)?;
-        if !(is_intact && tree.is_some_and(|tree| self.session.lists(&mut index, tree))) {
-            remove(&area.index_file.with_extension("lock"))?;
-            area.git(self.session, Direction::Checkout)
-                .words("read-tree --reset -u --no-recurse-submodules")
-                .args([commit.to_string()])
-                .holding(self.busy.try_clone()?)
-                .wait()?;
-            index.read(true)?;
+        let edits = tree.map(|tree| self.session.retarget(&mut index, tree)).transpose()?;
+        match edits.flatten() {
+            Some(edits) => self.mend(area, &mut index, &edits, spared)?,
+            None => self.read_tree(area, &mut index, commit, spared)?,
         }
-        let submodules = submodules(&index);
-        if old_submodules.iter().any(|(old, _)| submodules.iter().all(|(path, _)| path != old)) {
-            // Git leaves the files of a submodule that is gone.
-            return self.fill(area, commit, tree, spared);
-        }
-        for (path, commit) in submodules {
+        for (path, commit) in submodules(&index) {
             self.fill_submodule(area, &path, commit)?;
         }
         Ok(index)
     }
 
-    /// Removes all that is not as git wrote it, and says whether every tracked file is left.
-    fn sweep(&self, area: &Area, index: &Index, spared: &BTreeSet<PathBuf>) -> Result<bool> {
-        let scan = Scan::of(area.root, index, spared)?;
+    /// Has git write only the files that are not as `index` lists them, after its `edits`.
+    fn mend(
+        &self,
+        area: &Area,
+        index: &mut Index,
+        edits: &[Edit],
+        spared: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
+        if edits.iter().any(|(path, _)| path.ends_with(".gitattributes")) {
+            // Any file may now be due other line endings, or another filter.
+            for entry in index.iter().collect::<Vec<_>>() {
+                index.add(&bare_entry(&path_of(&entry.path), entry.id, entry.mode))?;
+            }
+        }
+        let mut lacking = self.sweep(area, index, spared)?;
+        // Git makes sure that no link lies on the way to a submodule's folder.
+        lacking.extend(submodules(index).into_iter().map(|(path, _)| path));
+        let lacking: Vec<_> = lacking.iter().filter_map(|path| index.get_path(path, 0)).collect();
+        if !lacking.is_empty() {
+            let (scratch, mut written) = self.session.scratch_area(self.slot, &lacking)?;
+            scratch
+                .git(self.session, Direction::Checkout)
+                .words("checkout-index --all --force --index")
+                .holding(self.busy.try_clone()?)
+                .wait()?;
+            written.read(true)?;
+            written.iter().try_for_each(|entry| index.add(&entry))?;
+        } else if edits.is_empty() {
+            return Ok(());
+        }
+        self.session.save_index(index)
+    }
+
+    /// Leaves it all to git, which also fetches in one go what a partial clone lacks.
+    fn read_tree(
+        &self,
+        area: &Area,
+        index: &mut Index,
+        commit: Oid,
+        spared: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
+        let old_submodules = submodules(index);
+        self.sweep(area, index, spared)?;
+        remove(&area.index_file.with_extension("lock"))?;
+        area.git(self.session, Direction::Checkout)
+            .words("read-tree --reset -u --no-recurse-submodules")
+            .args([commit.to_string()])
+            .holding(self.busy.try_clone()?)
+            .wait()?;
+        index.read(true)?;
+        let submodules = submodules(index);
+        if old_submodules.iter().any(|(old, _)| submodules.iter().all(|(path, _)| path != old)) {
+            // Git leaves the files of a submodule that is gone.
+            return self.read_tree(area, index, commit, spared);
+        }
+        Ok(())
+    }
+
+    /// Removes all that is not as git wrote it, and returns the tracked files that then lack.
+    fn sweep(
+        &self,
+        area: &Area,
+        index: &Index,
+        spared: &BTreeSet<PathBuf>,
+    ) -> Result<Vec<PathBuf>> {
+        let scan = Scan::of(area.root, index, spared, Within::ALL)?;
         let mut spoilt: Vec<_> = scan.touched.iter().map(|entry| path_of(&entry.path)).collect();
         if self.slot.record.moved && scan.has_cargo_build {
             // Cargo does not notice that `CARGO_MANIFEST_DIR` changed. New times on the sources
@@ -124,7 +178,8 @@ impl Reset<'_> {
         for path in strays.chain(spoilt.iter().cloned()) {
             remove_beneath(area.root, &path)?;
         }
-        Ok(spoilt.is_empty() && scan.missing.is_empty())
+        spoilt.extend(scan.missing);
+        Ok(spoilt)
     }
 
     /// Fills a submodule's folder from the user's copy, with plain files and no `.git`.
@@ -164,7 +219,7 @@ fn wait_for_orphan(slot: &Slot) -> Result<File> {
     while matches!(busy.try_lock(), Err(fs::TryLockError::WouldBlock)) {
         if start.elapsed() > ORPHAN_LIMIT {
             return Err(Error::Unavailable(format!(
-                "a `git read-tree` of an earlier run still writes {}; end it and resume",
+                "a `git` of an earlier run still writes {}; end it and resume",
                 slot.root.display()
             )));
         }

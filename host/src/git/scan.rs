@@ -32,9 +32,42 @@ pub(super) struct Scan {
     pub has_cargo_build: bool,
 }
 
+/// The paths that are of interest. Each stands also for what lies beneath it.
+#[derive(Clone, Copy)]
+pub(super) struct Within<'a> {
+    only: Option<&'a [PathBuf]>,
+    except: &'a [PathBuf],
+}
+
+impl<'a> Within<'a> {
+    pub const ALL: Self = Self { only: None, except: &[] };
+
+    pub fn only(paths: &'a [PathBuf]) -> Self {
+        Self { only: Some(paths), except: &[] }
+    }
+
+    pub fn except(self, except: &'a [PathBuf]) -> Self {
+        Self { except, ..self }
+    }
+
+    pub fn holds(self, path: &Path) -> bool {
+        self.only.is_none_or(|only| is_under(path, only)) && !is_under(path, self.except)
+    }
+
+    /// Whether a walk must look at `path` to find them all.
+    fn needs(self, path: &Path) -> bool {
+        self.holds(path) || self.only.into_iter().flatten().any(|only| only.starts_with(path))
+    }
+}
+
 impl Scan {
     /// `spared` names untracked files and folders to pass over.
-    pub fn of(root: &Path, index: &Index, spared: &BTreeSet<PathBuf>) -> Result<Self> {
+    pub fn of(
+        root: &Path,
+        index: &Index,
+        spared: &BTreeSet<PathBuf>,
+        within: Within,
+    ) -> Result<Self> {
         let mut tracked: HashMap<_, _> =
             index.iter().map(|entry| (entry.path.clone(), entry)).collect();
         let folders = folders_of(tracked.keys().map(Vec::as_slice));
@@ -43,7 +76,9 @@ impl Scan {
         let mut scan = Self::default();
         walk(root, Path::new(""), &mut |path, stat| {
             let key = path.as_os_str().as_bytes();
-            if let Some(entry) = tracked.remove(key) {
+            if !within.needs(path) {
+                return false;
+            } else if let Some(entry) = tracked.remove(key) {
                 scan.compare(path, entry, stat);
             } else if stat.is_dir() && folders.contains(key) {
                 return true;
@@ -65,6 +100,8 @@ impl Scan {
         scan.has_cargo_build = !targets.is_empty();
         let files = tracked.values().filter(|entry| !is_submodule(entry));
         scan.missing.extend(files.map(|entry| path_of(&entry.path)));
+        scan.missing.retain(|path| within.holds(path));
+        scan.touched.retain(|entry| within.holds(&path_of(&entry.path)));
         Ok(scan)
     }
 

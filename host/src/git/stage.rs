@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use git2::{Index, IndexEntry, Oid, Tree};
 
 use super::Location;
-use super::commits::{Draft, Edit, bare_entry};
+use super::commits::Draft;
+use super::index::bare_entry;
 use super::program::{FILTER_FOLDER, Program, items, path_of};
-use super::scan::{Scan, is_storable, is_submodule, remove, walk_from};
+use super::scan::{Scan, Within, is_storable, is_submodule, remove, walk_from};
 use super::session::Session;
 use super::slot::Slot;
+use super::trees::Edit;
 use crate::fs::litter::is_litter;
 use crate::{Error, Result};
 
@@ -68,31 +70,25 @@ impl<'a> Area<'a> {
 }
 
 impl Session<'_> {
-    /// `base` with the worktree's files in place of its own, at the paths that are wanted.
-    pub fn stage(
-        &self,
-        slot: &Slot,
-        base: &Tree,
-        is_wanted: &dyn Fn(&Path) -> bool,
-    ) -> Result<Oid> {
+    /// `base` with the worktree's files in place of its own.
+    pub fn stage(&self, slot: &Slot, base: &Tree, within: Within) -> Result<Oid> {
         if !slot.record.settled {
             let place = slot.root.display();
             return Err(Error::Conflict(format!("{place} is half checked out; reset it first")));
         }
         slot.restore_link()?;
         let index = self.index_at(slot, base)?;
-        let mut scan = Scan::of(&slot.root, &index, &self.spared(slot)?)?;
-        scan.touched.retain(|entry| !is_submodule(entry) && is_wanted(&path_of(&entry.path)));
+        let mut scan = Scan::of(&slot.root, &index, &self.spared(slot)?, within)?;
+        scan.touched.retain(|entry| !is_submodule(entry));
 
         let mut added = new_files(&slot.root, &scan.strays)?;
-        added.retain(|path| is_wanted(path));
+        added.retain(|path| within.holds(path));
         let ignored = self.ignored(slot, &added)?;
         added.retain(|path| !ignored.contains(path));
 
-        let removed = scan.missing.into_iter().filter(|path| is_wanted(path));
-        let mut edits: Vec<Edit> = removed.map(|path| (path, None)).collect();
+        let mut edits: Vec<Edit> = scan.missing.into_iter().map(|path| (path, None)).collect();
         edits.extend(self.hash(slot, &scan.touched, added)?);
-        self.write_edited(index, edits)
+        self.overlay(base, &edits)
     }
 
     /// Commits what was changed since the last reset or `keep` on the worktree's refuge.
@@ -111,39 +107,10 @@ impl Session<'_> {
         let Some(branch) = slot.branch().filter(|_| slot.record.settled) else { return Ok(None) };
         let base = self.commit(&slot.record.commit)?;
         let tip = self.repo.find_commit(self.find_tip(&branch)?.unwrap_or(base.id()))?;
-        let files = self.repo.find_tree(self.stage(slot, &base.tree()?, &|_| true)?)?;
+        let files = self.stage(slot, &base.tree()?, Within::ALL)?;
         // The branch may have moved on without the files, and that is no change of theirs.
-        let diff = self.tree_diff(&base.tree()?, &files)?;
-        if diff.deltas().len() == 0 {
-            return Ok(None);
-        }
-        let edits = diff.deltas().map(|delta| {
-            let file = delta.new_file();
-            let blob = file.exists().then(|| (file.id(), file.mode().into()));
-            (path_of(file.path_bytes().unwrap_or_default()), blob)
-        });
-        let tree = self.overlay(&tip.tree()?, edits.collect())?;
+        let tree = self.overlay(&tip.tree()?, &self.edits(base.tree_id(), files)?)?;
         Ok((tree != tip.tree_id()).then_some((tip.id(), tree)))
-    }
-
-    /// An index of `tree` in memory, which still knows the files that were checked out from it.
-    pub fn index_at(&self, slot: &Slot, tree: &Tree) -> Result<Index> {
-        let mut index = open_index(&slot.index_file())?;
-        if !self.lists(&mut index, tree.id()) {
-            index.read_tree(tree)?;
-        }
-        Ok(index)
-    }
-
-    /// Whether `index` lists exactly `tree`. Its cache of trees makes this quick.
-    pub fn lists(&self, index: &mut Index, tree: Oid) -> bool {
-        !index.is_empty() && index.write_tree_to(self.repo).is_ok_and(|listed| listed == tree)
-    }
-
-    /// Makes the index that of `commit`, so that `git status` in the worktree makes sense.
-    pub fn sync_index(&self, slot: &Slot, commit: Oid) -> Result<()> {
-        remove(&slot.index_file().with_extension("lock"))?;
-        Ok(self.index_at(slot, &self.repo.find_commit(commit)?.tree()?)?.write()?)
     }
 
     /// The untracked files that are no work: what set-up made and what the user includes.
@@ -203,14 +170,6 @@ impl Session<'_> {
         index.write()?;
         Ok((Area { index_file, ..Area::of(self, slot) }, index))
     }
-}
-
-/// An index is only a cache here, so one that cannot be read is started afresh.
-pub(super) fn open_index(file: &Path) -> Result<Index> {
-    Index::open(file).or_else(|_| {
-        remove(file)?;
-        Ok(Index::open(file)?)
-    })
 }
 
 /// The files at and under `strays`, litter aside. A nested repository is an ordinary folder.

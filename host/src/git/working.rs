@@ -7,7 +7,7 @@ use git2::Commit;
 
 use super::commits::{Draft, tree_path};
 use super::prepared::Prepared;
-use super::scan::is_under;
+use super::scan::Within;
 use super::session::Session;
 use super::slot::{Purpose, Slot};
 use super::{Repository, health, hooks};
@@ -42,8 +42,8 @@ impl Repository {
         }
         self.inspect(Right::GitRead, worktree, |session, slot| {
             let head = session.head(slot)?.tree()?;
-            let files = session.repo.find_tree(session.stage(slot, &head, &|_| true)?)?;
-            Ok(session.changes(&head, &files)?.into_iter().map(|change| change.path).collect())
+            let files = session.stage(slot, &head, Within::ALL)?;
+            Ok(session.changes(head.id(), files)?.into_iter().map(|change| change.path).collect())
         })
         .await
     }
@@ -127,7 +127,7 @@ impl Repository {
     ) -> Result<String> {
         let message = message.to_owned();
         self.change(worktree, parent, move |session, slot, parent| {
-            let tree = session.stage(slot, &parent.tree()?, &|_| true)?;
+            let tree = session.stage(slot, &parent.tree()?, Within::ALL)?;
             slot.snapshot = Some(tree);
             Ok(session.write(&Draft::new(tree, vec![parent.id()], &message)?)?.to_string())
         })
@@ -145,7 +145,7 @@ impl Repository {
         let paths = tree_paths(&paths)?;
         let (staged, message) = (paths.clone(), message.to_owned());
         let stage = self.change(worktree, parent, move |session, slot, parent| {
-            let tree = session.stage(slot, &parent.tree()?, &|path| is_under(path, &staged))?;
+            let tree = session.stage(slot, &parent.tree()?, Within::only(&staged))?;
             Draft::new(tree, vec![parent.id()], &message)
         });
         let mut draft = stage.await?;

@@ -131,6 +131,8 @@ async fn compose_takes_and_deletes_files_and_refuses_odd_paths() {
     let back = repo.git.compose(&other, files, "Undo").await.unwrap();
     assert!(repo.changed(&back).await.is_empty());
 
+    let deep = repo.git.compose(&other, vec![from_base(&"a/".repeat(2049))], "No").await;
+    assert!(matches!(deep, Err(Error::Limit(_))));
     for path in ["", "../x", "/x", ".git/config", "a/.GIT/x", "a\0"] {
         let refused = repo.git.compose(&other, vec![from_base(path)], "No").await;
         assert!(matches!(refused, Err(Error::Invalid(_))), "{path}");

@@ -3,6 +3,7 @@
 mod branches;
 mod commits;
 mod pool;
+mod trees;
 mod trust;
 
 use std::path::{Path, PathBuf};

@@ -133,3 +133,40 @@ async fn sixteen_worktrees_are_made_at_once() {
     assert_eq!(repo.sh("git fsck --strict; git status --porcelain; cat .git/config"), config);
     assert_eq!(repo.sh("grep worktrees .git/info/exclude"), "/.worktrees/");
 }
+
+/// Every file, folder and link with its mode, its target and its content.
+fn picture_of(folder: &Path) -> String {
+    let all = "find . -path ./.git -prune -o -printf '%p %M %l\\n' | sort";
+    sh(folder, &format!("{all}; find . -path ./.git -prune -o -type f -print | sort | xargs cksum"))
+}
+
+#[tokio::test]
+async fn a_reused_checkout_is_what_git_would_check_out() {
+    let repo = Fixture::new("");
+    let steps = [
+        "mkdir -p a/b/c; echo x > a/b/c/deep; echo x > a/text.txt; echo x > tool; ln -s a link",
+        "rm -r a/b file; echo x > a/b; mkdir file; echo x > file/in; chmod +x tool",
+        "echo '*.txt eol=crlf' > a/.gitattributes; echo x > 'a/!first.txt'",
+        "rm link tool; mkdir link; echo x > link/text.txt; ln -s link tool",
+        "git rm -rq a link; ln -s /nowhere a",
+    ];
+    let mut commits = vec![repo.base.clone()];
+    for step in steps {
+        commits
+            .push(repo.sh(&format!("{step}; git add -A; git commit -qm Step; git rev-parse HEAD")));
+    }
+    let fresh = |commit: &String| {
+        repo.sh(&format!("git clone -qn . ../{commit}; git -C ../{commit} checkout -q {commit}"));
+        picture_of(&repo.top.with_file_name(commit))
+    };
+    let pictures: Vec<_> = commits.iter().map(fresh).collect();
+    for from in &commits {
+        for (to, expected) in commits.iter().zip(&pictures) {
+            drop(repo.git.checkout(from).await.unwrap());
+            let tree = repo.git.checkout(to).await.unwrap();
+            assert_eq!(picture_of(tree.root()), *expected);
+            assert_eq!(sh(tree.root(), "git --no-optional-locks status --porcelain"), "");
+        }
+    }
+    assert_eq!(repo.sh("ls .worktrees | wc -l").trim(), "1");
+}

@@ -1,0 +1,89 @@
+//! The short ways through trees, against libgit2's own.
+
+use git2::{Index, Oid, Tree};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use super::*;
+use crate::git::index::bare_entry;
+use crate::git::session::Session;
+use crate::git::trees::Edit;
+
+/// Few names, so that files and folders often meet. `a.b` sorts between `a` and `a/`.
+fn edits(blobs: [Oid; 2]) -> impl Strategy<Value = Vec<Edit>> {
+    let modes = prop::sample::select(&[0o100_644, 0o100_755, 0o120_000]);
+    let leaf = prop::option::weighted(0.7, (prop::sample::select(blobs.to_vec()), modes));
+    let edits = prop::collection::btree_map("(a|b|a\\.b)(/(a|b)){0,2}", leaf, 0..5);
+    edits.prop_map(|edits| {
+        let mut edits: Vec<Edit> =
+            edits.into_iter().map(|(path, leaf)| (path.into(), leaf)).collect();
+        let written: Vec<_> = edits.iter().filter(|edit| edit.1.is_some()).cloned().collect();
+        edits.retain(|(path, _)| {
+            written.iter().all(|(file, _)| file == path || !file.starts_with(path))
+        });
+        edits
+    })
+}
+
+fn overlaid<'a>(session: &'a Session, base: &Tree, edits: &[Edit]) -> Tree<'a> {
+    let mut index = Index::new().unwrap();
+    index.read_tree(base).unwrap();
+    for (path, leaf) in edits {
+        if let Some((id, mode)) = *leaf {
+            path.ancestors()
+                .filter(|above| above != &"")
+                .for_each(|above| index.remove_path(above).unwrap());
+            index.remove_dir(path, 0).unwrap();
+            index.add(&bare_entry(path, id, mode)).unwrap();
+        } else {
+            index.remove_path(path).unwrap();
+        }
+    }
+    let tree = session.overlay(base, edits).unwrap();
+    assert_eq!(tree, index.write_tree_to(session.repo).unwrap());
+    session.repo.find_tree(tree).unwrap()
+}
+
+fn compare(session: &Session, base: &Tree, ours: &Tree, theirs: &Tree) {
+    let mut options = git2::DiffOptions::new();
+    let options = Some(options.include_typechange(true));
+    let diff = session.repo.diff_tree_to_tree(Some(ours), Some(theirs), options).unwrap();
+    let expected: Vec<_> = diff.deltas().map(|d| d.new_file().path().unwrap().to_owned()).collect();
+    let edits = session.edits(ours.id(), theirs.id()).unwrap();
+    assert_eq!(edits.iter().map(|edit| edit.0.clone()).collect::<Vec<_>>(), expected);
+    assert_eq!(session.overlay(ours, &edits).unwrap(), theirs.id());
+
+    let mut index = Index::new().unwrap();
+    index.read_tree(ours).unwrap();
+    if session.retarget(&mut index, theirs.id()).unwrap().is_some() {
+        assert_eq!(index.write_tree_to(session.repo).unwrap(), theirs.id());
+    }
+    if let Some(tree) = session.merged_apart(base.id(), ours, theirs.id()).unwrap() {
+        let merged = session.repo.merge_trees(base, ours, theirs, None).unwrap();
+        assert_eq!(session.merged_tree(merged).unwrap(), Ok(tree));
+    }
+}
+
+#[tokio::test]
+async fn edits_differences_and_merges_agree_with_libgit2() {
+    let repo = Fixture::new("");
+    let base = repo.base.clone();
+    let trials = repo.git.shared.with(move |session| {
+        let start = session.commit(&base)?.tree()?;
+        let blobs = [session.repo.blob(b"one")?, session.repo.blob(b"two")?];
+        let config = Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::with_cases(500)
+        };
+        let cases = [(); 3].map(|()| edits(blobs));
+        let outcome = TestRunner::new(config).run(&cases, |[base, ours, theirs]| {
+            let base = overlaid(session, &start, &base);
+            let [ours, theirs] = [ours, theirs].map(|edits| overlaid(session, &base, &edits));
+            compare(session, &base, &ours, &theirs);
+            Ok(())
+        });
+        Ok(outcome.map_err(|failure| failure.to_string()))
+    });
+    assert_eq!(trials.await.unwrap(), Ok(()));
+}
