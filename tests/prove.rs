@@ -9,14 +9,16 @@ pub fn prove(project: &Project, args: &[&str]) -> Finished {
     command.arg("prove").args(args).args(project.allow_flags()).output().unwrap().into()
 }
 
-/// Lands the plan, and moves to a clone with the run branch checked out.
+/// Lands the plan, and moves to a partial clone, as CI makes, with the run branch checked out.
 fn clone_of_run(project: &mut Project) {
     let report = project.assert_all_land(&[]);
     let clone = project.folder.join("clone");
+    project.git(&["config", "uploadpack.allowFilter", "true"]);
     project.git(&[
         "clone",
         "--quiet",
         "--no-local",
+        "--filter=blob:none",
         "--branch",
         report.branch(),
         ".",

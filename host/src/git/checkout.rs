@@ -132,7 +132,7 @@ impl Session<'_> {
         if slot.record.settled {
             slot.write_pointers()?;
             slot.restore_link()?;
-            self.sync_index(&slot, tip.id())?;
+            self.sync_index(&mut slot, tip.id())?;
         } else {
             slot.record.purpose = purpose;
             slot = self.furnish(slot, &tip)?;

@@ -11,7 +11,7 @@ use super::Repository;
 use super::history::text;
 use super::program::Program;
 use super::session::{Session, Shared, found};
-use super::trees::Edit;
+use super::trees::{Edit, leaf_of};
 use crate::policy::Right;
 use crate::{Error, Result};
 
@@ -168,17 +168,17 @@ impl Session<'_> {
         let place = tree_path(path)?;
         let blob = match source {
             Source::Content(content) => {
-                let executable = i32::from(FileMode::BlobExecutable);
+                let executable = u32::from(FileMode::BlobExecutable);
                 let old = found(base.get_path(&place))?;
                 let mode = match old {
-                    Some(old) if old.filemode() == executable => FileMode::BlobExecutable,
+                    Some(old) if leaf_of(&old).1 == executable => FileMode::BlobExecutable,
                     _ => FileMode::Blob,
                 };
                 Some((self.repo.blob(content)?, mode.into()))
             }
             Source::TakenFrom(commit) => found(self.commit(commit)?.tree()?.get_path(&place))?
                 .filter(|entry| entry.kind() != Some(ObjectType::Tree))
-                .map(|entry| (entry.id(), entry.filemode().cast_unsigned())),
+                .map(|entry| leaf_of(&entry)),
         };
         Ok((place, blob))
     }

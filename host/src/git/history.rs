@@ -1,4 +1,4 @@
-//! Reads commits, trees and diffs. None of it starts a process.
+//! Reads commits, trees and diffs. Only in a partial clone does that start a process.
 
 use std::io::Write;
 
@@ -96,6 +96,7 @@ impl Repository {
             let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
                 return Ok(None);
             };
+            session.fetch([entry.id()])?;
             if session.repo.odb()?.read_header(entry.id())?.0 > SIZE_LIMIT {
                 return Err(too_large(&format!("`{}`", path.display())));
             }
@@ -212,6 +213,7 @@ fn is_binary(session: &Session, file: &DiffFile) -> Result<bool> {
     if !file.exists() || file.mode() == FileMode::Commit {
         return Ok(false);
     }
+    session.fetch([file.id()])?;
     Ok(session.repo.odb()?.read_header(file.id())?.0 > SIZE_LIMIT
         || session.repo.find_blob(file.id())?.content().iter().take(8000).any(|&byte| byte == 0))
 }

@@ -1,15 +1,18 @@
 //! A worktree's index: what it should hold, and how each file looked when git had written it.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use git2::{Index, IndexEntry, IndexTime, Oid, Tree};
 
+use super::program::path_of;
 use super::scan::remove;
 use super::session::Session;
 use super::slot::Slot;
 use super::trees::Edit;
 use crate::Result;
+
+const ATTRIBUTES: &str = ".gitattributes";
 
 impl Session<'_> {
     /// An index of `tree` in memory, which still knows the files that were checked out from it.
@@ -22,10 +25,15 @@ impl Session<'_> {
     }
 
     /// Makes the index that of `commit`, so that `git status` in the worktree makes sense.
-    pub fn sync_index(&self, slot: &Slot, commit: Oid) -> Result<()> {
+    pub fn sync_index(&self, slot: &mut Slot, commit: Oid) -> Result<()> {
         let tree = self.repo.find_commit(commit)?.tree()?;
         let mut index = open_index(&slot.index_file())?;
-        match self.retarget(&mut index, tree.id())? {
+        let edits = self.retarget(&mut index, tree.id())?;
+        if edits.as_deref().is_none_or(change_attributes) {
+            slot.record.attributes_changed = true;
+            slot.save()?;
+        }
+        match edits {
             Some(edits) if edits.is_empty() => return Ok(()),
             Some(_) => {}
             None => index.read_tree(&tree)?,
@@ -57,6 +65,17 @@ impl Session<'_> {
         index.path().map_or(Ok(()), |file| remove(&file.with_extension("lock")))?;
         Ok(index.write()?)
     }
+}
+
+/// Whether any file may be due other line endings, or another filter, after these `edits`.
+pub(super) fn change_attributes(edits: &[Edit]) -> bool {
+    edits.iter().any(|(path, _)| path.ends_with(ATTRIBUTES))
+}
+
+/// The path and id of each attributes file.
+pub(super) fn attribute_files(index: &Index) -> Vec<(PathBuf, Oid)> {
+    let files = index.iter().map(|entry| (path_of(&entry.path), entry.id));
+    files.filter(|(path, _)| path.ends_with(ATTRIBUTES)).collect()
 }
 
 /// An index is only a cache here, so one that cannot be read is started afresh.

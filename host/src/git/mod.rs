@@ -17,6 +17,7 @@ mod gc;
 mod hooks;
 mod included;
 mod index;
+mod partial;
 mod prepared;
 mod reset;
 mod scan;

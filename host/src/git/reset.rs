@@ -11,7 +11,7 @@ use git2::{Commit, Index, Oid};
 use sha2::{Digest, Sha256};
 
 use super::Location;
-use super::index::{bare_entry, open_index};
+use super::index::{attribute_files, bare_entry, change_attributes, open_index};
 use super::program::path_of;
 use super::scan::{Scan, Within, is_submodule, is_under, remove, remove_beneath};
 use super::session::Session;
@@ -55,6 +55,7 @@ impl Session<'_> {
 
         slot.record.settled = true;
         slot.record.moved = false;
+        slot.record.attributes_changed = false;
         slot.save()
     }
 
@@ -91,8 +92,13 @@ impl Reset<'_> {
         let mut index = open_index(&area.index_file)?;
         let edits = tree.map(|tree| self.session.retarget(&mut index, tree)).transpose()?;
         match edits.flatten() {
-            Some(edits) => self.mend(area, &mut index, &edits, spared)?,
-            None => self.read_tree(area, &mut index, commit, spared)?,
+            Some(edits) if self.session.lacking_blobs(&edits)?.is_empty() => {
+                self.mend(area, &mut index, &edits, spared)?;
+            }
+            _ => {
+                index = open_index(&area.index_file)?;
+                self.read_tree(area, &mut index, commit, spared)?;
+            }
         }
         for (path, commit) in submodules(&index) {
             self.fill_submodule(area, &path, commit)?;
@@ -108,8 +114,7 @@ impl Reset<'_> {
         edits: &[Edit],
         spared: &BTreeSet<PathBuf>,
     ) -> Result<()> {
-        if edits.iter().any(|(path, _)| path.ends_with(".gitattributes")) {
-            // Any file may now be due other line endings, or another filter.
+        if self.slot.record.attributes_changed || change_attributes(edits) {
             for entry in index.iter().collect::<Vec<_>>() {
                 index.add(&bare_entry(&path_of(&entry.path), entry.id, entry.mode))?;
             }
@@ -142,6 +147,7 @@ impl Reset<'_> {
         spared: &BTreeSet<PathBuf>,
     ) -> Result<()> {
         let old_submodules = submodules(index);
+        let old_attributes = (!index.is_empty()).then(|| attribute_files(index));
         self.sweep(area, index, spared)?;
         remove(&area.index_file.with_extension("lock"))?;
         area.git(self.session, Direction::Checkout)
@@ -150,6 +156,13 @@ impl Reset<'_> {
             .holding(self.busy.try_clone()?)
             .wait()?;
         index.read(true)?;
+        let changed = |old| self.slot.record.attributes_changed || old != attribute_files(index);
+        if old_attributes.is_some_and(changed) {
+            // Git leaves a file whose blob is the same, though it may be due other line endings.
+            index.clear()?;
+            index.write()?;
+            return self.read_tree(area, index, commit, spared);
+        }
         let submodules = submodules(index);
         if old_submodules.iter().any(|(old, _)| submodules.iter().all(|(path, _)| path != old)) {
             // Git leaves the files of a submodule that is gone.

@@ -43,6 +43,9 @@ pub(super) struct Record {
     pub settled: bool,
     /// The folder had another path when its build output was made.
     pub moved: bool,
+    /// The index has taken other attributes than those by which the files were written.
+    #[serde(default)]
+    pub attributes_changed: bool,
     pub prepared: Option<Prepared>,
 }
 
@@ -67,7 +70,14 @@ impl Slot {
         let lease = File::create(draft.path().join(LEASE))?;
         lease.lock_shared()?;
         let commit = commit.to_string();
-        let record = Record { purpose, commit, settled: false, moved: false, prepared: None };
+        let record = Record {
+            purpose,
+            commit,
+            settled: false,
+            moved: false,
+            attributes_changed: false,
+            prepared: None,
+        };
         let (name, snapshot) = (name.to_owned(), None);
         let mut slot = Self { name, root, git_dir: draft.path().into(), record, snapshot, lease };
         fs::write(slot.git_dir.join("commondir"), "../..\n")?;

@@ -44,8 +44,7 @@ impl Session<'_> {
                 let Some(tree) = tree else { continue };
                 for entry in &self.repo.find_tree(tree)? {
                     let key = (entry.name_bytes().to_vec(), is_folder(&entry));
-                    entries.entry(key).or_default()[side] =
-                        Some((entry.id(), entry.filemode().cast_unsigned()));
+                    entries.entry(key).or_default()[side] = Some(leaf_of(&entry));
                 }
             }
             entries.retain(|_, [old, new]| old != new);
@@ -70,6 +69,7 @@ impl Session<'_> {
 
     /// The tree that `edits` make of `base`. A file and a folder can take each other's place.
     pub fn overlay(&self, base: &Tree, edits: &[Edit]) -> Result<Oid> {
+        self.fetch(self.lacking_blobs(edits)?)?;
         let mut pending = BTreeMap::<&Path, FolderEdits>::new();
         for (path, leaf) in edits {
             if let Some((folder, name)) = path.parent().zip(path.file_name()) {
@@ -115,6 +115,12 @@ impl Session<'_> {
         }
         Ok(folder)
     }
+}
+
+/// libgit2 takes a link whose mode has permissions, as old tools wrote it, for a program.
+pub(super) fn leaf_of(entry: &TreeEntry) -> Leaf {
+    let is_link = entry.filemode_raw() & !0o777 == i32::from(FileMode::Link);
+    (entry.id(), if is_link { FileMode::Link.into() } else { entry.filemode().cast_unsigned() })
 }
 
 fn is_folder(entry: &TreeEntry) -> bool {

@@ -170,3 +170,63 @@ async fn a_reused_checkout_is_what_git_would_check_out() {
     }
     assert_eq!(repo.sh("ls .worktrees | wc -l").trim(), "1");
 }
+
+#[tokio::test]
+async fn attributes_that_a_ticket_has_kept_count_in_the_next() {
+    let repo = Fixture::new("");
+    let (branch, tree) = repo.ticket("a").await;
+    sh(tree.root(), "echo 'file eol=crlf' > .gitattributes");
+    let work = repo.snapshot(&tree).await;
+    repo.git.keep(&tree, &work).await.unwrap();
+    branch.close().await.unwrap();
+    let next = repo.branches.side("b").unwrap();
+    next.move_to(None, &work).await.unwrap();
+    let reused = next.worktree().await.unwrap();
+    assert_eq!(std::fs::read(reused.root().join("file")).unwrap(), b"one\r\n");
+}
+
+#[tokio::test]
+async fn new_attributes_count_within_a_submodule() {
+    let repo = Fixture::new(
+        "git init -q sub; cd sub; git config user.name A; git config user.email a@example.com
+        echo one > file; git add -A; git commit -qm First; cd ..",
+    );
+    let next = repo.sh("cd sub; echo 'file eol=crlf' > .gitattributes; git add -A
+        git commit -qm Next; cd ..; git commit -qam Next; git rev-parse HEAD");
+    for (commit, text) in [(&repo.base, "one\n"), (&next, "one\r\n"), (&repo.base, "one\n")] {
+        let tree = repo.git.checkout(commit).await.unwrap();
+        assert_eq!(std::fs::read_to_string(tree.root().join("sub/file")).unwrap(), text);
+    }
+}
+
+#[tokio::test]
+async fn a_link_with_an_old_mode_stays_a_link() {
+    let repo = Fixture::new("");
+    let old = repo.sh(r#"id=$(printf file | git hash-object -w --stdin)
+        tree=$(python3 -c "import os; os.write(1, b'120777 link\0' + bytes.fromhex('$id'))" |
+            git hash-object -w -t tree --literally --stdin)
+        git commit-tree -m Old $tree"#);
+    drop(repo.git.checkout(&repo.base).await.unwrap());
+    assert!(repo.git.checkout(&old).await.unwrap().root().join("link").is_symlink());
+}
+
+#[tokio::test]
+async fn a_partial_clone_fetches_a_checkout_at_once_and_a_blob_when_it_is_read() {
+    let repo = Fixture::new("git config uploadpack.allowFilter true");
+    let step = |name: &str| {
+        repo.sh(&format!(
+            "for n in 1 2 3; do echo {name}$n > $n; done; git add -A; git commit -qm Step
+            git rev-parse HEAD"
+        ))
+    };
+    let (read, checked_out, head) = (step("a"), step("b"), step("c"));
+    repo.sh("git clone -q --filter=blob:none file://$PWD ../partial");
+    let git = open(&repo.top.with_file_name("partial"), Arc::new(|| Ok(())));
+    let packs = || repo.sh("ls ../partial/.git/objects/pack/*.pack").lines().count();
+    drop(git.checkout(&head).await.unwrap());
+    let before = packs();
+    assert_eq!(sh(git.checkout(&checked_out).await.unwrap().root(), "cat 3"), "b3");
+    assert_eq!(packs(), before + 1);
+    assert_eq!(git.blob(&read, "1").await.unwrap().unwrap(), b"a1\n");
+    assert!(git.diff(&read, &head, Vec::new(), 0).await.unwrap().contains("-a2\n+c2"));
+}
