@@ -212,8 +212,7 @@ fn a_pull_request_pushes_only_the_run_branch() {
     let mut project = Project::new();
     project.ticket("one");
     let report = project.assert_all_land(&[]);
-    let refusal = project.deepwork(&["finish", report.key(), "pr"]);
-    assert!(refusal.status != Some(0) && refusal.stdout.contains("git remote add"), "{refusal:?}");
+    project.deepwork(&["finish", report.key(), "pr"]).refused(&["git remote add"]);
 
     project.git(&["init", "--quiet", "--bare", "../remote"]);
     project.git(&["remote", "add", "upstream", "../remote"]);

@@ -116,3 +116,9 @@ fn a_flag_cannot_ask_for_more_than_the_policy_allows() {
     project.try_run(&["--policy", &policy, "--budget-usd=6"]).refused(&["budget_usd = 5"]);
     assert_nothing_was_made(&project);
 }
+
+#[test]
+fn a_bad_flag_is_refused_in_json_too() {
+    let refusal = Project::outside_git().deepwork(&["run", "--attempts=0", "--json"]).exits(2);
+    assert!(refusal.json()["error"].as_str().unwrap().contains("from 1 to 100"));
+}

@@ -58,16 +58,20 @@ fn a_landed_ticket_that_the_board_shows_as_open_is_recognised() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn resume_takes_the_run_from_an_owner_that_lives() {
     let mut project = Project::new();
     project.ticket("one");
     let honest = project.script["one.code"][0].clone();
-    project.agent("one", "code", json!([{}, honest]));
-    project.hold("one", "code");
+    let lock = project.outbox.join("old-agent");
+    let hang = format!("flock '{}' sleep 600", lock.display());
+    project.agent("one", "code", json!([{ "sh": hang }, honest]));
+    let old_agent_lives = || std::fs::File::open(&lock).is_ok_and(|file| file.try_lock().is_err());
     let old = project.start(&[]);
-    project.await_call("one", "code");
+    eventually("the agent hangs", old_agent_lives);
     let report = project.resume("KAN-1", &[], 0);
     assert!(!old.wait_with_output().unwrap().status.success());
+    assert!(!old_agent_lives());
     assert_eq!((project.landed(&report).len(), project.lane("KAN-2")), (1, "done".into()));
 }
 

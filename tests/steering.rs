@@ -179,3 +179,30 @@ fn a_blocked_ticket_runs_again_once_a_person_has_answered_and_queued_it() {
     let prompt = &project.prompts("asks", "work")[1];
     assert!(prompt.contains("Which?") && prompt.contains("The second"));
 }
+
+#[test]
+fn ids_that_look_like_keys_keep_their_tickets_through_a_replan() {
+    let mut project = Project::outside_git();
+    for id in ["KAN-1", "KAN-2", "KAN-3"] {
+        project.study(id);
+    }
+    project.plan["ticket"][0]["depends_on"] = json!(["KAN-3"]);
+    project.agent("*", "plan", json!([{ "document": project.plan }]));
+    project.run(&["--plan-only=on", "--critic=off", "--synthesize=off"], 0);
+    project.deepwork(&["replan", "KAN-1", "no change"]).exits(0);
+    assert_eq!(project.resume("KAN-1", &["--concurrency=1"], 0).outcomes(), ["verified"; 3]);
+    assert!(project.prompts("*", "plan")[0].contains(r#""depends_on":["KAN-3"]"#));
+    assert_eq!(order(&project, "work"), ["KAN-3", "KAN-4", "KAN-2"]);
+}
+
+#[test]
+fn an_edit_to_the_runs_description_is_answered_and_kept() {
+    let mut project = Project::outside_git();
+    project.study("one");
+    project.run(&["--plan-only=on"], 0);
+    ticket(&project, &["edit", "KAN-1", "--description", "Options: verify=off"]);
+    assert_eq!(project.resume("KAN-1", &[], 0).outcomes(), ["verified"]);
+    let mut warnings = project.comments("KAN-1");
+    warnings.retain(|comment| comment.contains("changes nothing"));
+    assert!(matches!(&warnings[..], [one] if one.ends_with("verify=off")), "{warnings:?}");
+}

@@ -72,7 +72,8 @@ fn a_merge_that_conflicts_changes_nothing_and_discard_removes_the_branch() {
     let (project, report) = landed();
     project.commit(&[("one.py", "mine\n")]);
     let head = project.git(&["rev-parse", "HEAD"]);
-    assert!(finish(&project, "merge").exits(1).stdout.contains("one.py"));
+    finish(&project, "merge").refused(&["conflicts in one.py"]);
+    assert_eq!(project.json(&["report", "KAN-1"]), report.0);
     assert_eq!(project.git(&["rev-parse", "HEAD"]), head);
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 
@@ -81,7 +82,34 @@ fn a_merge_that_conflicts_changes_nothing_and_discard_removes_the_branch() {
     finish(&project, "discard").exits(0);
     assert_eq!(project.git(&["branch", "--list", "deepwork/*"]), "");
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
-    assert!(finish(&project, "merge").exits(1).stdout.contains("was discarded"));
+    finish(&project, "merge").refused(&["was discarded"]);
+}
+
+#[test]
+fn a_refused_finish_or_resume_leaves_the_run_as_it_was() {
+    let mut project = Project::new();
+    project.ticket("one");
+    let waiting = project.run(&["--approve", "on"], 3);
+    finish(&project, "keep").refused(&["has no branch"]);
+    project.resume("KAN-1", &[&format!("--judges={}", ["cmd:true"; 9].join(","))], 2);
+    assert_eq!(project.deepwork(&["report", "KAN-1", "--json"]).json(), waiting.0);
+    project.resume("KAN-1", &[], 3);
+    assert!(project.calls("*", "*").is_empty(), "`keep` was taken for a change of plan");
+}
+
+#[test]
+fn a_resume_with_no_answer_goes_on_with_unfinished_work() {
+    let mut project = Project::new();
+    project.ticket("late");
+    let late = project.unplan();
+    project.agent("*", "plan", json!([{ "document": { "ticket": [late] } }]));
+    project.ticket("one");
+    project.script["one.code"][0]["document"] =
+        json!({ "status": "done", "new_items": [{ "title": "Add late", "brief": "" }] });
+    project.run(&["--approve", "on", "--max-rounds=1", "--critic=off"], 3);
+    let report = project.resume("KAN-1", &["--answer", "start"], 3);
+    assert_eq!(report.outcomes(), ["verified", "unfinished"]);
+    assert_eq!(project.resume("KAN-1", &[], 3).outcomes(), ["verified"; 2]);
 }
 
 #[test]

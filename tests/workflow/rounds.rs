@@ -37,6 +37,7 @@ fn findings_are_filed_once_and_up_to_max_items() {
 fn a_spent_budget_stops_dispatch_and_carries_over() {
     for (budget, higher, usage) in [
         ("--budget-usd=1", "--budget-usd=5", json!({ "cost_usd": 0.6 })),
+        ("--budget-usd=1", "--budget-usd=none", json!({ "cost_usd": 0.6 })),
         (
             "--budget-tokens=1000",
             "--budget-tokens=5000",
@@ -194,4 +195,17 @@ fn the_critic_runs_once_and_its_items_get_a_round_if_one_is_left() {
         let prompts = project.prompts("*", "critic");
         assert!(prompts.len() == 1 && prompts[0].contains("+def answer"));
     }
+}
+
+#[test]
+fn a_title_that_starts_with_fix_gets_no_round_of_its_own() {
+    let mut project = Project::outside_git();
+    project.study("late");
+    let late = project.unplan();
+    project.agent("*", "plan", json!([{ "document": { "ticket": [late] } }]));
+    project.study("one");
+    project.script["one.work"][0]["document"]["new_items"] =
+        json!([{ "title": "Fix: the typo", "brief": "" }]);
+    let report = project.run(&["--max-rounds=1", "--critic=off"], 1);
+    assert_eq!(report.outcomes(), ["verified", "unfinished"]);
 }

@@ -5,7 +5,7 @@ use deepwork_sdk::jobs::Outcome;
 use deepwork_sdk::plan::{Card, Tier};
 
 use crate::effects::{Edit, Lane, Ticket};
-use crate::memory::Draft;
+use crate::memory::{Draft, Progress};
 use crate::run::Run;
 use crate::text;
 
@@ -13,7 +13,6 @@ use crate::text;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Special {
     Discover,
-    Fix,
     Synthesize,
 }
 
@@ -21,7 +20,6 @@ impl Special {
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Discover => "Discover:",
-            Self::Fix => "Fix:",
             Self::Synthesize => "Synthesize:",
         }
     }
@@ -56,9 +54,19 @@ pub fn card_of(ticket: &Ticket) -> Card {
         tier: Tier::Worker,
         ..Card::default()
     });
-    let id = if ticket.id.is_empty() { &ticket.key } else { &ticket.id };
     let tier = tier_of(&card.title, assigned_tier(&ticket.assignee).unwrap_or(card.tier));
-    Card { id: id.clone(), tier, ..card }
+    Card { id: ticket.plan_name().to_owned(), tier, ..card }
+}
+
+/// The card as a plan has it, with ids for the keys that it depends on.
+pub fn planned_card(ticket: &Ticket, items: &[Ticket]) -> Card {
+    let mut card = card_of(ticket);
+    for name in &mut card.depends_on {
+        if let Some(needed) = items.iter().find(|item| item.key.eq_ignore_ascii_case(name)) {
+            *name = needed.plan_name().to_owned();
+        }
+    }
+    card
 }
 
 /// The edit that makes a ticket this card, in `todo`.
@@ -71,12 +79,16 @@ pub fn ticket_for(card: &Card) -> Edit {
     }
 }
 
-/// The run's tickets by id and by key.
+/// The run's tickets by their names. An id may look like a key, as another tracker's does.
 struct Index<'a>(&'a [Ticket]);
 
 impl<'a> Index<'a> {
-    fn get(&self, name: &str) -> Option<&'a Ticket> {
-        self.0.iter().find(|ticket| !name.is_empty() && (ticket.id == name || ticket.key == name))
+    fn get(&self, id: &str) -> Option<&'a Ticket> {
+        self.0.iter().find(|ticket| ticket.plan_name() == id)
+    }
+
+    fn by_id_or_key(&self, name: &str) -> Option<&'a Ticket> {
+        self.get(name).or_else(|| self.0.iter().find(|ticket| ticket.key == name))
     }
 
     /// The card with keys for the ids that it depends on.
@@ -93,13 +105,18 @@ impl<'a> Index<'a> {
 }
 
 /// What a replan's `cards` change. At most `room` new ones are queued.
-pub fn revise(items: &[Ticket], cards: Vec<Card>, room: usize) -> Draft {
+pub fn revise(progress: &Progress, items: &[Ticket], mut cards: Vec<Card>, room: usize) -> Draft {
     let index = Index(items);
+    for card in &mut cards {
+        if let Some(ticket) = index.by_id_or_key(&card.id) {
+            card.id = ticket.plan_name().to_owned();
+        }
+    }
     let kept: Vec<_> = cards.iter().filter_map(|card| Some(&index.get(&card.id)?.key)).collect();
     let dropped = items.iter().filter(|ticket| {
         ticket.is_in(Lane::Todo)
             && !kept.contains(&&ticket.key)
-            && !Special::Fix.names(&ticket.title)
+            && progress.fixed_by(&ticket.title).is_none()
     });
     let dropped: Vec<_> = dropped.map(|ticket| ticket.key.clone()).collect();
     let revised = |card: Card| match index.get(&card.id) {
@@ -119,7 +136,7 @@ pub fn revise(items: &[Ticket], cards: Vec<Card>, room: usize) -> Draft {
 fn follow_up(running: &Ticket, mut card: Card) -> Card {
     card.id = format!("{}-follow-up", card.id.to_ascii_lowercase());
     card.title = format!("Follow up {}: {}", running.key, card.title);
-    card.depends_on.push(running.key.clone());
+    card.depends_on.push(running.plan_name().to_owned());
     card
 }
 

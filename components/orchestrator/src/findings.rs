@@ -188,7 +188,5 @@ fn resolve(name: &str, cards: &[Card], items: &[Ticket]) -> Option<String> {
             .any(|known| !known.is_empty() && same_title(known, name))
     });
     let card = || cards.iter().find(|card| card.id == name || same_title(&card.title, name));
-    let id =
-        |ticket: &Ticket| if ticket.id.is_empty() { ticket.key.clone() } else { ticket.id.clone() };
-    ticket.map(id).or_else(|| card().map(|card| card.id.clone()))
+    ticket.map(Ticket::plan_name).or_else(|| Some(&card()?.id)).map(str::to_owned)
 }

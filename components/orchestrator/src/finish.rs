@@ -1,6 +1,6 @@
 //! The end of a run: tidying up, the report, and what becomes of the branch.
 
-use deepwork_sdk::jobs::{Outcome, Report, Stop};
+use deepwork_sdk::jobs::{Outcome, Report, RunEnd, Stop};
 use deepwork_sdk::{Error, Result};
 
 use crate::effects::{Branch, Edit, Fate, Lane, Offer};
@@ -10,10 +10,10 @@ use crate::text;
 use crate::workspace::suffix;
 
 impl Run<'_> {
-    pub fn finish(&mut self, stop: Stop) -> Result<Report> {
+    pub fn finish(&mut self, stop: Stop) -> Result<RunEnd> {
         if matches!(stop, Stop::Planned | Stop::Waiting) {
             self.host.apply(&self.key, Edit::moving(Lane::Todo, None))?;
-            return self.report(stop);
+            return Ok(RunEnd::Ran(Box::new(self.report(stop)?)));
         }
         let ends_now = self.progress.ended.is_none() || self.halted.is_some();
         if ends_now {
@@ -25,9 +25,17 @@ impl Run<'_> {
         }
         let offers = self.job.finish_only || self.progress.offer_open && self.job.options.approve;
         if offers && self.halted.is_none() {
-            self.offer_branch(&mut report)?;
+            let remark = match self.offer_branch(&mut report)? {
+                Ok(remark) => remark,
+                Err(refused) if !ends_now => return Ok(RunEnd::Refused { refused }),
+                Err(cause) => {
+                    report.problems.push(cause.clone());
+                    format!("Nothing was changed: {cause}")
+                }
+            };
+            report.text = format!("{}\n{remark}\n", report.text);
         }
-        Ok(report)
+        Ok(RunEnd::Ran(Box::new(report)))
     }
 
     /// Parks what is left, and leaves no worktree but the run's and a stuck ticket's.
@@ -93,7 +101,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn offer_branch(&mut self, report: &mut Report) -> Result<()> {
+    /// What became of the branch. The inner error is why the user's choice cannot be carried out.
+    fn offer_branch(&mut self, report: &mut Report) -> Result<Result<String, String>> {
         let (key, branch) = (&self.key, report.branch.clone().unwrap_or_default());
         let landed = report.tickets.iter().filter(|ticket| ticket.commit.is_some()).count();
         let summary = format!(
@@ -114,13 +123,9 @@ impl Run<'_> {
             }
             Err(_) if self.host.stop_requested() => format!("Kept {branch}."),
             Err(error @ Error::Stopped(_)) => return Err(error),
-            Err(error) => {
-                report.problems.push(error.message().to_owned());
-                format!("Nothing was changed: {}", error.message())
-            }
+            Err(error) => return Ok(Err(error.message().to_owned())),
         };
-        report.text = format!("{}\n{remark}\n", report.text);
-        Ok(())
+        Ok(Ok(remark))
     }
 
     fn record_fate(&mut self, branch: &str, fate: Fate) -> Result<String> {

@@ -25,7 +25,7 @@ pub enum Stage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Draft {
-    /// Each replaces the ticket whose id or key is its id, or else is a new one.
+    /// Each replaces the ticket whose name in the plan is its id, or else is a new one.
     pub cards: Vec<Card>,
     /// The ids of the cards that go to `backlog`, since the run has its fill of tickets.
     pub surplus: Vec<String>,
@@ -47,6 +47,8 @@ pub struct Progress {
     pub decisions: Vec<Decision>,
     pub draft: Option<Draft>,
     pub replans_seen: u64,
+    /// The run ticket's description, as the run last wrote it.
+    pub description: String,
 
     /// The run branch, once it exists.
     pub branch: Option<String>,

@@ -167,7 +167,8 @@ impl Run<'_> {
                     self.progress.design = plan.design;
                 }
                 let items = self.host.items()?;
-                self.progress.draft = Some(filing::revise(&items, plan.tickets, self.room(&items)));
+                let draft = filing::revise(&self.progress, &items, plan.tickets, self.room(&items));
+                self.progress.draft = Some(draft);
                 format!("replanned: {request}")
             }
             Err(cause) => format!("not replanned: {request} ({})", text::line(&cause, 500)),
@@ -190,12 +191,12 @@ impl Run<'_> {
 
     /// What every job tells the planner.
     pub fn plan_job(&self) -> Result<PlanJob> {
+        let items = self.host.items()?;
         let planned = |ticket: &Ticket| Planned {
             key: ticket.key.clone(),
             status: text::lane_name(ticket.lane).to_owned(),
-            card: card_of(ticket),
+            card: filing::planned_card(ticket, &items),
         };
-        let items = self.host.items()?;
         Ok(PlanJob {
             goal: self.job.goal.clone(),
             flow: self.planning_flow(),

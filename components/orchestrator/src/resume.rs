@@ -59,10 +59,14 @@ impl Run<'_> {
         let queued =
             items.iter().any(|item| item.is_in(Lane::Todo) || item.is_in(Lane::InProgress));
         let steered = queued || !self.host.replans(self.progress.replans_seen)?.is_empty();
-        let topped_up = stop == Stop::OverBudget && !self.over_budget()?;
+        let unfinished = items
+            .iter()
+            .any(|item| item.is_in(Lane::Backlog) && item.outcome == Some(Outcome::Unfinished));
+        let cut_short = stop == Stop::OverBudget || unfinished && !self.job.answered;
+        let goes_on = cut_short && !self.over_budget()?;
         let settled = self.progress.gone.is_some() || self.progress.stage == Stage::Declined;
         let complete = stop == Stop::Done && self.suite_problem().is_none();
-        Ok(!steered && (settled || complete || self.progress.offer_open && !topped_up))
+        Ok(!steered && (settled || complete || self.progress.offer_open && !goes_on))
     }
 
     /// Deals with every ticket in progress, whose lead is gone. One that has landed is done. The

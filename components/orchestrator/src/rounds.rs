@@ -5,6 +5,7 @@ use deepwork_sdk::jobs::Stop;
 
 use crate::effects::{Lane, Ticket};
 use crate::filing::Special;
+use crate::memory::Progress;
 use crate::round::Round;
 use crate::run::Run;
 use crate::text;
@@ -25,12 +26,12 @@ impl Allowance {
     }
 
     /// The tickets of `queue` that get another round, or why none does.
-    fn admit(&mut self, mut queue: Vec<Ticket>) -> Result<Vec<Ticket>, Stop> {
+    fn admit(&mut self, mut queue: Vec<Ticket>, progress: &Progress) -> Result<Vec<Ticket>, Stop> {
         if queue.is_empty() {
             return Err(Stop::Dry);
         }
         if self.rounds_left() == 0 {
-            queue.retain(|ticket| self.fix_round && Special::Fix.names(&ticket.title));
+            queue.retain(|ticket| self.fix_round && progress.fixed_by(&ticket.title).is_some());
             if queue.is_empty() {
                 return Err(Stop::OutOfRounds);
             }
@@ -64,7 +65,7 @@ impl Run<'_> {
             if let Some(stop) = self.interruption()? {
                 return Ok(stop);
             }
-            match allowance.admit(self.items_in(Lane::Todo)?) {
+            match allowance.admit(self.items_in(Lane::Todo)?, &self.progress) {
                 Ok(queue) => {
                     let is_work = |ticket: &Ticket| !Special::Synthesize.names(&ticket.title);
                     self.progress.critic_due |= allowance.critic && queue.iter().any(is_work);

@@ -46,7 +46,7 @@ pub fn orchestrate(host: &dyn Host, mut job: RunJob) -> Result<RunEnd> {
             Stop::Blocked
         }
     };
-    Ok(RunEnd::Ran(Box::new(run.finish(stop)?)))
+    run.finish(stop)
 }
 
 impl Run<'_> {

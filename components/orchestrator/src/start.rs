@@ -82,23 +82,38 @@ impl<'a> Run<'a> {
     }
 
     /// Shows the run as in progress, with this owner's options.
-    pub fn show_as_running(&self) -> Result<()> {
+    pub fn show_as_running(&mut self) -> Result<()> {
         let options = &self.job.options;
         let new = self.progress.stage == Stage::Unplanned;
         let own_project = || format!("{} ({})", text::line(&self.job.goal, 60), self.key);
-        let edit = Edit {
-            description: Some(self.description()?),
+        self.describe_with(Edit {
             project: options.project.clone().or_else(|| new.then(own_project)),
             release: options.release.clone(),
             ..Edit::moving(Lane::InProgress, None)
-        };
-        self.host.apply(&self.key, edit)
+        })
     }
 
     /// Stores the progress, and the run ticket's description of it.
-    pub fn describe(&self) -> Result<()> {
-        let (description, state) = (Some(self.description()?), Some(self.progress.document()?));
-        self.host.apply(&self.key, Edit { description, state, ..Edit::default() })
+    pub fn describe(&mut self) -> Result<()> {
+        self.describe_with(Edit::default())
+    }
+
+    /// Agents can edit the board too, so the description sets no goal and no option.
+    fn describe_with(&mut self, mut edit: Edit) -> Result<()> {
+        let shown = self.host.ticket(&self.key)?.map(|run| run.description).unwrap_or_default();
+        if !shown.split_whitespace().eq(self.progress.description.split_whitespace()) {
+            let warning = format!(
+                "warning: an edit to {0}'s description changes nothing; give options to \
+                 `deepwork resume {0}`, and a new goal to `deepwork replan {0}`",
+                self.key
+            );
+            self.host.say(&warning);
+            edit = edit.saying(format!("{warning}. It read:\n{}", text::clip(&shown, 200_000)));
+        }
+        self.progress.description = self.description()?;
+        let description = Some(self.progress.description.clone());
+        let state = Some(self.progress.document()?);
+        self.host.apply(&self.key, Edit { description, state, ..edit })
     }
 
     fn description(&self) -> Result<String> {
@@ -178,8 +193,10 @@ fn option_word((name, value): (&String, &Value)) -> Option<String> {
     let value = match value {
         Value::Null => return None,
         Value::Bool(on) => (if *on { "on" } else { "off" }).to_owned(),
-        Value::Array(names) => names.iter().map(text::word).collect::<Vec<_>>().join(","),
+        Value::Array(judges) if judges.is_empty() => return None,
+        // Only the host knows who they are.
+        Value::Array(judges) => return Some(format!("({})", text::count(judges.len(), "judge"))),
         other => text::word(other),
     };
-    (!value.is_empty()).then(|| format!("{name}={value}"))
+    Some(format!("{name}={value}"))
 }

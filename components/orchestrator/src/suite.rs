@@ -5,7 +5,7 @@ use deepwork_sdk::jobs::{LeadJob, SuiteReport, SuiteState};
 use deepwork_sdk::plan::{Card, Commands};
 
 use crate::effects::{Branch, Edit, Lane, Place, Role, Spawn};
-use crate::filing::{Special, ticket_for};
+use crate::filing::ticket_for;
 use crate::run::Run;
 use crate::text;
 
@@ -75,10 +75,10 @@ impl Run<'_> {
 
     fn file_fix(&mut self, detail: &str) -> Result<()> {
         let failing = self.progress.failing.clone();
-        let (prefix, round) = (Special::Fix.prefix(), self.progress.round);
+        let round = self.progress.round;
         let subject = text::line(&names(&failing), 120);
         let card = Card {
-            title: text::title(&format!("{prefix} {subject} (failing since round {round})")),
+            title: text::title(&format!("Fix: {subject} (failing since round {round})")),
             deliverable: format!("These tests pass again:{}", text::bullets(&failing)),
             files: vec!["**".into()],
             test_first: format!(

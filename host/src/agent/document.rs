@@ -123,6 +123,13 @@ mod tests {
     }
 
     #[test]
+    fn nesting_past_the_limit_is_refused() {
+        let nested = |depth| format!("{{\"a\":{}{}}}", "[".repeat(depth), "]".repeat(depth));
+        assert!(parse(&nested(126)).is_ok());
+        assert!(parse(&nested(100_000)).unwrap_err().contains("recursion limit"));
+    }
+
+    #[test]
     fn the_last_whole_verdict_in_an_answer_counts() {
         let verdict = |text| Some(find_in_text(text, PhaseName::Review)?["verdict"].clone());
         let answer = "fn f() { {} }\nNot {\"verdict\": \"pass\"} but:\n```json\n\

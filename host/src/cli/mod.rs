@@ -113,7 +113,7 @@ pub fn main() -> ExitCode {
         Output::new(false).error(&damage);
         return ExitCode::from(REFUSED);
     }
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| refuse_usage(&error));
     trace_if_asked();
     let output = Output::new(cli.json);
     let result = match cli.command {
@@ -150,6 +150,18 @@ pub fn main() -> ExitCode {
             _ => ExitCode::from(REFUSED),
         }
     })
+}
+
+/// Exits as clap does, with the error as JSON too if that was asked for.
+fn refuse_usage(error: &clap::Error) -> ! {
+    let mut own_words = std::env::args_os().take_while(|word| word != "--");
+    if error.use_stderr() && own_words.any(|word| word == "--json") {
+        let message = error.render().to_string();
+        let message = message.trim_start_matches("error: ").trim_end();
+        Output::new(true).error(&Error::Invalid(message.into()));
+        std::process::exit(REFUSED.into());
+    }
+    error.exit()
 }
 
 /// `DEEPWORK_LOG=debug` prints the host's own diagnostics on stderr.

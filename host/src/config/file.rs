@@ -101,7 +101,7 @@ impl ConfigFile {
             "sandbox" => config.confinement.sandbox = Some(typed(value)?),
             "allow_read" => config.confinement.allow_read.extend(self.paths(value)?),
             "allow_write" => config.confinement.allow_write.extend(self.paths(value)?),
-            "notify" => options.notify = Some(typed(value)?),
+            "notify" if value.is_array() => options.notify = Some(typed(value)?),
             "judges" if value.is_array() => options.judges = Some(typed(value)?),
             _ if AGENT_KEYS.contains(&key) => {
                 config.agents.0.insert(key.to_owned(), value.clone());

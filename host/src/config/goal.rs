@@ -25,9 +25,9 @@ impl Goal {
         let mut goal = Self::default();
         let mut prose = Vec::new();
         for line in source.lines() {
-            match line.trim_start().split_at_checked(MARK.len()) {
-                Some((mark, words)) if mark.eq_ignore_ascii_case(MARK) => goal.read_args(words)?,
-                _ => prose.push(line),
+            match option_words(line) {
+                Some(words) => goal.read_args(words)?,
+                None => prose.push(line),
             }
         }
         goal.text = prose.join("\n").trim().to_owned();
@@ -49,6 +49,13 @@ impl Goal {
     }
 }
 
+/// What follows the mark. `Args: path is the file`, as in a pasted docstring, is prose.
+fn option_words(line: &str) -> Option<&str> {
+    let (mark, words) = line.trim_start().split_at_checked(MARK.len())?;
+    let sets_option = words.split_whitespace().next().is_some_and(|word| word.contains('='));
+    (line.starts_with(MARK) || mark.eq_ignore_ascii_case(MARK) && sets_option).then_some(words)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,6 +67,18 @@ mod tests {
         assert_eq!(goal.text, "Add slugs");
         assert_eq!(goal.resume, Some("KAN-7".parse().unwrap()));
         assert_eq!((goal.options.max_rounds, goal.options.project), (Some(5), Some("A b".into())));
+    }
+
+    #[test]
+    fn a_docstring_stays_in_the_goal() {
+        let text = "Write load().\n    Args: path is the file\nArgs:\n  mode";
+        assert_eq!(Goal::parse(text).unwrap().text, text);
+    }
+
+    #[test]
+    fn a_goal_may_fill_its_limit_and_no_more() {
+        assert_eq!(Goal::parse(&"a".repeat(GOAL_LIMIT)).unwrap().text.len(), GOAL_LIMIT);
+        assert!(matches!(Goal::parse(&"a".repeat(GOAL_LIMIT + 1)), Err(Error::Limit(_))));
     }
 
     #[test]

@@ -78,12 +78,12 @@ options! {
     synthesize: bool = switch, "on|off";
     /// The most tickets that a run makes for itself [default: 5 × concurrency]
     max_items: u32 = count(1..=100_000), "N";
-    /// Start no ticket once this many US dollars are spent
-    budget_usd: f64 = amount, "USD";
-    /// Start no ticket once this many tokens are spent
-    budget_tokens: u64 = tokens, "N";
-    /// A command that gets the report on stdin
-    notify: Words = str::parse::<Words>, "COMMAND";
+    /// Start no ticket once this many US dollars are spent [default: none]
+    budget_usd: f64 = or_none(amount, f64::INFINITY), "USD";
+    /// Start no ticket once this many tokens are spent [default: none]
+    budget_tokens: u64 = or_none(tokens, u64::MAX), "N";
+    /// A command that gets the report on stdin [default: none]
+    notify: Words = or_none(str::parse, Words::default()), "COMMAND";
     /// The project to file the tickets under [default: a new one]
     project: String = name, "NAME";
     /// The release to file the tickets under
@@ -123,8 +123,8 @@ impl Options {
             "critic": self.critic.unwrap_or(true),
             "synthesize": self.synthesize.unwrap_or(true),
             "max_items": self.max_items.unwrap_or(5 * concurrency),
-            "budget_usd": self.budget_usd,
-            "budget_tokens": self.budget_tokens,
+            "budget_usd": self.budget_usd.filter(|usd| usd.is_finite()),
+            "budget_tokens": self.budget_tokens.filter(|&tokens| tokens < u64::MAX),
             "project": self.project,
             "release": self.release,
         })
@@ -163,6 +163,13 @@ impl Options {
             ("a higher budget_tokens", drop_higher(&mut self.budget_tokens, users.budget_tokens)),
         ];
         dropped.into_iter().filter_map(|(name, was_set)| was_set.then_some(name)).collect()
+    }
+}
+
+/// Reads `none` as a value, so that it overrides what a lower source has set.
+fn or_none<T: Clone>(parse: fn(&str) -> Parsed<T>, none: T) -> impl Fn(&str) -> Parsed<T> + Clone {
+    move |text| {
+        if text.trim().eq_ignore_ascii_case("none") { Ok(none.clone()) } else { parse(text) }
     }
 }
 

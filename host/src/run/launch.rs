@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::session::Adoption;
 use crate::config::{Commands, ComponentFiles, Config, Options};
 use crate::git::{Location, Origin};
 use crate::plan::Plan;
@@ -105,7 +106,7 @@ impl Launch {
     }
 
     /// The orchestrator's input.
-    pub fn job(&self, resumed: bool, finish_only: bool) -> String {
+    pub fn job(&self, adoption: Option<&Adoption>, answered: bool) -> String {
         let Self { goal, plan, commands, options, .. } = self;
         let job = json!({
             "goal": goal,
@@ -113,8 +114,9 @@ impl Launch {
             "commands": commands,
             "options": options.for_components(),
             "owner": format!("pid {} on {}", std::process::id(), rustix::system::uname().nodename().to_string_lossy()),
-            "resumed": resumed,
-            "finish_only": finish_only,
+            "resumed": adoption.is_some(),
+            "answered": answered,
+            "finish_only": adoption.is_some_and(|adoption| adoption.finish_only),
         });
         job.to_string()
     }

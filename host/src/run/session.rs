@@ -32,6 +32,8 @@ pub struct Session {
     trail: Trail,
     grant: Grant,
     job: String,
+    /// An adopted run as its last owner left it.
+    earlier: Option<Record>,
 }
 
 impl Session {
@@ -50,7 +52,7 @@ impl Session {
                 "the policy has {ceiling} under [limits]; ask for no more"
             )));
         }
-        if launch.options.notify.is_some() {
+        if launch.options.notify.as_ref().is_some_and(|command| !command.0.is_empty()) {
             seal::forbid("run a notify command, which is not confined")?;
         }
         let store = kanban::locate(&folder)?;
@@ -68,10 +70,11 @@ impl Session {
             launch.origin = Some(repository.origin().await?);
         }
         let stored = serde_json::to_value(&launch)?;
-        let claim = match &adoption {
+        let (claim, earlier) = match &adoption {
             Some(adoption) => Some(adopt(&store, adoption, &stored).await?),
             None => None,
-        };
+        }
+        .unzip();
         if claim.is_some() {
             trail.record("adopted", serde_json::json!({ "finish_only": finish_only }))?;
         }
@@ -113,7 +116,10 @@ impl Session {
             stop,
             nudge: Default::default(),
         });
-        Ok(Self { runtime, store, trail, grant, job: launch.job(adoption.is_some(), finish_only) })
+        let answered = adoption.as_ref().is_some_and(|adoption| adoption.answer.is_some())
+            || earlier.as_ref().is_some_and(|earlier| earlier.answer.is_some());
+        let job = launch.job(adoption.as_ref(), answered);
+        Ok(Self { runtime, store, trail, grant, job, earlier })
     }
 
     pub async fn run(self) -> Result<Report> {
@@ -142,7 +148,11 @@ impl Session {
         let document = ending.into_document().map_err(|error| {
             anyhow::anyhow!("{error}\nthe work so far is kept; `deepwork resume {run}` goes on")
         })?;
-        let report = Report::read(&document)?;
+        let report = Report::read(&document);
+        if let (Err(Error::Invalid(_)), Some(earlier)) = (&report, &self.earlier) {
+            record::restore(&self.store, earlier)?;
+        }
+        let report = report?;
         record::set_report(&self.store, run, report.json())?;
         if report.stop() != "waiting" {
             if let Some(answer) = Record::load(&self.store, run)?.answer {
@@ -216,11 +226,16 @@ fn users_folder(launch: &Launch, repository: Option<&Repository>, grant: &Grant)
     if writable { folder } else { folder.read_only() }
 }
 
-async fn adopt(store: &Store, adoption: &Adoption, launch: &serde_json::Value) -> Result<Claim> {
+async fn adopt(
+    store: &Store,
+    adoption: &Adoption,
+    launch: &serde_json::Value,
+) -> Result<(Claim, Record)> {
     let claim = Claim::adopt(store, adoption.run).await?;
+    let earlier = Record::load(store, adoption.run)?;
     record::set_launch(store, adoption.run, launch)?;
     if let Some(answer) = &adoption.answer {
         record::set_answer(store, adoption.run, answer)?;
     }
-    Ok(claim)
+    Ok((claim, earlier))
 }

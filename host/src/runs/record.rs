@@ -91,6 +91,16 @@ pub fn set_report(store: &Store, run: Key, report: &Value) -> Result<()> {
     update(store, run, "report = ?2, stop_requested = 0", &report.to_string())
 }
 
+/// Undoes what an owner that was refused has recorded.
+pub fn restore(store: &Store, earlier: &Record) -> Result<()> {
+    let sql = "UPDATE runs SET launch = ?2, question = ?3, answer = NULL, report = ?4
+               WHERE ticket = ?1";
+    let question = earlier.question.as_ref().map(serde_json::to_string).transpose()?;
+    let report = earlier.report.as_ref().map(Value::to_string);
+    let values = params![earlier.key, earlier.launch.to_string(), question, report];
+    store.write(|db| Ok(db.execute(sql, values).map(drop)?))
+}
+
 pub fn request_stop(store: &Store, run: Key) -> Result<()> {
     update(store, run, "stop_requested = ?2", &true)
 }

@@ -96,6 +96,7 @@ fn play(seed: u64, loud: bool) -> BTreeSet<String> {
                     return std::mem::take(&mut world.met);
                 }
                 job.options.plan_only = false;
+                job.answered = world.one_in(2);
                 world.person_acts();
             }
         }

@@ -1,6 +1,6 @@
 //! Splits a card's text at its field names.
 
-use super::CardError;
+use super::{CardError, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -82,18 +82,63 @@ pub fn split(text: &str) -> Result<Vec<Section<'_>>, CardError> {
     let mut current = Section { field: Field::Preamble, lines: Vec::new() };
     for line in lines(text) {
         let Some((field, value)) = named(line.typed) else {
-            current.lines.push(line);
+            home_of(&line, &mut current, &mut sections)?.lines.push(line);
             continue;
         };
-        let next = Section { field, lines: vec![Line { value, ..line }] };
-        sections.push(std::mem::replace(&mut current, next));
-        if field != Field::Verify && sections.iter().any(|earlier| earlier.field == field) {
+        let mut open = |field, value| {
+            let next = Section { field, lines: vec![Line { value, ..line }] };
+            sections.push(std::mem::replace(&mut current, next));
+        };
+        match inline_verify(value).filter(|_| field == Field::Acceptance) {
+            Some((criteria, verify)) => {
+                open(field, criteria);
+                open(Field::Verify, verify);
+            }
+            None => open(field, value),
+        }
+        let count = sections.iter().chain([&current]).filter(|known| known.field == field).count();
+        if field != Field::Verify && count > 1 {
             return Err(line.error(format!("`{}:` is there twice; join the two", field.name())));
         }
     }
     sections.push(current);
     refuse_misspelt_names(text, &sections)?;
     Ok(sections)
+}
+
+/// The section of a line that names no field. Prose below a Verify line is no command, and a
+/// remark below the commit's subject is no part of that.
+fn home_of<'s, 'a>(
+    line: &Line<'a>,
+    current: &'s mut Section<'a>,
+    earlier: &'s mut [Section<'a>],
+) -> Result<&'s mut Section<'a>, CardError> {
+    let value = without_bullet(line.value);
+    let home = match current.field {
+        _ if value.is_empty() => return Ok(current),
+        Field::Verify if !current.lines[0].value.is_empty() && !values::is_marked(value) => {
+            Field::Acceptance
+        }
+        Field::Commit if current.filled().next().is_some() && !value.starts_with('>') => {
+            Field::Preamble
+        }
+        _ => return Ok(current),
+    };
+    earlier.iter_mut().find(|section| section.field == home).ok_or_else(|| {
+        line.error("put a command in backticks, and any other criterion under `Acceptance:`")
+    })
+}
+
+/// What stands before and after a `Verify:` that shares its line with `Acceptance:`.
+pub fn inline_verify(value: &str) -> Option<(&str, &str)> {
+    match named(value) {
+        Some((Field::Verify, verify)) => Some(("", verify)),
+        _ if value.starts_with(['"', '>']) => None,
+        _ => {
+            let at = value.to_ascii_lowercase().find("verify: `")?;
+            Some((&value[..at], &value[at + "verify: ".len()..]))
+        }
+    }
 }
 
 /// The line that opens `field` or, if there is none, the card's first.

@@ -94,6 +94,8 @@ fn verify_lines_read_as_people_type_them() {
         ("make check", 0, None),
         ("`make check` passes.", 0, None),
         ("make check -> 3 passed", 0, Some("3 passed")),
+        ("`make check` prints OK and exits 2", 2, Some("OK")),
+        ("`make check` shows OK.", 0, Some("OK")),
         ("`make check` must exit with code 2, and show “no rule”", 2, Some("no rule")),
         ("\n- make check exits 1 and prints Ran 2 tests", 1, Some("Ran 2 tests")),
     ] {
@@ -101,6 +103,34 @@ fn verify_lines_read_as_people_type_them() {
         let line = VerifyLine { run, exit, contains: contains.map(Into::into), cwd: None };
         assert_eq!(parse(&format!("Verify: {text}")).verify, [line], "{text}");
     }
+}
+
+#[test]
+fn bold_and_remarks_are_no_part_of_a_list() {
+    let card = parse(
+        "Depends on: KAN-4 (the parser, v2), **KAN-5** and KAN-6 (docs)\n\
+         Files: **a.txt**, **`b.txt`** (new), **/c/**, (auth)/d.ts\n**e.txt, f.txt**",
+    );
+    assert_eq!(card.depends_on, ["KAN-4", "KAN-5", "KAN-6"]);
+    assert_eq!(card.files, ["a.txt", "b.txt", "**/c/**", "(auth)/d.ts", "e.txt", "f.txt"]);
+}
+
+#[test]
+fn verify_lines_and_criteria_may_be_mixed() {
+    let clean = parse("Acceptance: It is fast.\nVerify: `make check`");
+    for text in [
+        "Acceptance: Verify: make check\nIt is fast.",
+        "Acceptance: It is fast. Verify: `make check`",
+        "Acceptance:\nVerify: `make check` exits 0\n\nIt is fast.",
+    ] {
+        assert_eq!(parse(text), clean, "{text}");
+    }
+}
+
+#[test]
+fn a_remark_below_the_subject_joins_the_deliverable() {
+    let card = parse("Deliverable: slug()\nCommit: feat: add slug\n\nKeep it small.");
+    assert_eq!((&*card.commit, &*card.deliverable), ("feat: add slug", "Keep it small.\nslug()"));
 }
 
 #[test]
@@ -119,6 +149,8 @@ fn an_error_names_the_line_at_fault() {
         ("Run: pytest\nand be quick", 2, "one line"),
         ("Verify: `make", 1, "closing `"),
         ("Verify:\n- `make`\n- `make` looks fine", 3, "`looks`"),
+        ("Verify: `make` prints nothing", 1, "absent"),
+        ("Verify: `make`\n- It is fast", 2, "under `Acceptance:`"),
         ("\njust do it", 2, "no file"),
         ("Files: a.py\nTest first: it works", 2, "no test command"),
     ] {
@@ -132,6 +164,7 @@ fn hostile() -> impl Strategy<Value = String> {
     let pieces = vec![
         "Files:",
         "Verify: ",
+        "verify: `",
         "**",
         "_",
         "- ",

@@ -5,6 +5,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::sections::inline_verify;
 use crate::plan::Words;
 
 const RUNNERS: [&str; 9] =
@@ -15,7 +16,7 @@ pub fn write_text(text: &str) -> String {
     if !text.split('\n').all(|line| plain(&line.replace('\t', " "))) {
         return json(text);
     }
-    if !text.contains('\n') && read_text([text]) == text {
+    if !text.contains('\n') && read_text([text]) == text && inline_verify(text).is_none() {
         return text.to_owned();
     }
     // In a block quote, no line can be taken for a field.
@@ -54,10 +55,12 @@ pub fn read_list(line: &str, split: fn(&str) -> Vec<&str>) -> Result<Vec<String>
     while !rest.is_empty() {
         if let Some((item, after)) = quoted(rest)? {
             items.push(item);
-            // What follows a quoted item is a remark, such as "(new)".
-            rest = after.trim_start_matches(|c| !matches!(c, ',' | '"' | '`'));
+            rest = past_remark(after);
+        } else if let Some((inner, after)) = bold(rest) {
+            items.extend(read_list(inner, split)?);
+            rest = past_remark(after);
         } else {
-            let (item, after) = rest.split_once(',').unwrap_or((rest, ""));
+            let (item, after) = rest.split_at(end_of_item(rest));
             let parts = split(item.trim()).into_iter().filter(|part| !means_nothing(part));
             items.extend(parts.map(str::to_owned));
             rest = after;
@@ -67,12 +70,39 @@ pub fn read_list(line: &str, split: fn(&str) -> Vec<&str>) -> Result<Vec<String>
     Ok(items)
 }
 
+/// The text in bold that `text` starts with, and what follows it. `**/a/**` is a glob.
+fn bold(text: &str) -> Option<(&str, &str)> {
+    let (inner, after) = text.strip_prefix("**")?.split_once("**")?;
+    let is_glob =
+        inner.is_empty() || inner.starts_with(['/', ',', ' ']) || inner.ends_with(['/', ' ']);
+    (!is_glob).then_some((inner, after))
+}
+
+/// The next item, past a remark on the last one such as "(new)".
+fn past_remark(text: &str) -> &str {
+    text.strip_prefix(" and ").unwrap_or_else(|| {
+        let end = end_of_item(text);
+        &text[text[..end].find(['"', '`', '*']).unwrap_or(end)..]
+    })
+}
+
+/// The first comma that is not within a remark in brackets.
+fn end_of_item(text: &str) -> usize {
+    let in_remark = |at: usize| {
+        text[..at].rsplit_once(" (").is_some_and(|(_, open)| !open.contains(')'))
+            && text[at..].contains(')')
+    };
+    text.match_indices(',').map(|(at, _)| at).find(|&at| !in_remark(at)).unwrap_or(text.len())
+}
+
 fn means_nothing(item: &str) -> bool {
     ["", "-", "none", "n/a"].iter().any(|word| word.eq_ignore_ascii_case(item))
 }
 
 pub fn keys(text: &str) -> Vec<&str> {
-    let words = text.split_whitespace().map(|word| word.trim_matches(['*', '.', ';', '#', '&']));
+    let outside_remarks = text.split(')').filter_map(|part| part.split('(').next());
+    let words = outside_remarks.flat_map(str::split_whitespace);
+    let words = words.map(|word| word.trim_matches(['*', '.', ';', '#', '&']));
     words.filter(|word| !word.eq_ignore_ascii_case("and")).collect()
 }
 
@@ -97,6 +127,10 @@ pub fn write_command(words: &[String]) -> String {
 
 pub fn read_command(text: &str) -> Result<Words, String> {
     marked_command(text)?.map_or_else(|| split_command(text), |(words, _remark)| Ok(words))
+}
+
+pub fn is_marked(text: &str) -> bool {
+    !matches!(marked_command(text), Ok(None))
 }
 
 /// The command in backticks or the JSON list that `text` starts with, and what follows it.

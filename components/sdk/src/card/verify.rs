@@ -62,8 +62,9 @@ fn read_expectation(line: &mut VerifyLine, mut rest: &str) -> Result<(), String>
             Ok(exit) if follows(&EXITS) || follows(&["with"]) => line.exit = exit,
             _ if follows(&["in"]) => line.cwd = Some(typed.trim_end_matches(',').to_owned()),
             _ if follows(&PRINTS) || follows(&ARROWS) && !known => {
-                line.contains = Some(rest.to_owned());
-                return Ok(());
+                let (text, after) = bare_text(rest)?;
+                line.contains = Some(text.to_owned());
+                return read_expectation(line, after);
             }
             _ if known => {}
             _ => return Err(format!("`{typed}` is no part of a Verify line; {FORM}")),
@@ -71,4 +72,16 @@ fn read_expectation(line: &mut VerifyLine, mut rest: &str) -> Result<(), String>
         (rest, previous) = (after, word);
     }
     Ok(())
+}
+
+/// The text to look for where it has no quotes, and the clause on the exit status after it.
+fn bare_text(rest: &str) -> Result<(&str, &str), String> {
+    let end = [" and exit", ", exit", "; exit"].iter().filter_map(|cue| rest.find(cue)).min();
+    let (text, after) = rest.split_at(end.unwrap_or(rest.len()));
+    let text = text.trim_end_matches([',', '.']);
+    let first = text.split_whitespace().next().unwrap_or_default();
+    if ["", "no", "nothing"].contains(&first) {
+        return Err(format!("a Verify line cannot ask that text be absent; {FORM}"));
+    }
+    Ok((text, after))
 }

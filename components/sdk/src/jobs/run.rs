@@ -19,6 +19,8 @@ pub struct RunJob {
     /// The process that owns the run, in words for people.
     pub owner: String,
     pub resumed: bool,
+    /// The user has left an answer for the next question.
+    pub answered: bool,
     /// `deepwork finish`: run no round, only ask what becomes of the branch.
     pub finish_only: bool,
 }
