@@ -260,6 +260,7 @@ fn a_bad_import_names_its_fault_and_creates_nothing() {
         ("/tickets/0/parent", json!("KAN-9"), "KAN-9 is not in the file"),
         ("/tickets/0/title", json!(" "), "KAN-1: a title"),
         ("/tickets/0/labels", json!(["failed", "verified"]), "more than one outcome"),
+        ("/tickets/0/labels", (0..101).map(|n| n.to_string()).collect(), "at most 100 labels"),
         ("/tickets/0/position", json!(i64::MAX), "go up to"),
         ("/reports", json!([{ "run": "KAN-1", "launch": {} }]), "unknown field `launch`"),
     ] {
@@ -267,6 +268,7 @@ fn a_bad_import_names_its_fault_and_creates_nothing() {
         *broken.pointer_mut(pointer).unwrap() = value;
         refuse(broken.to_string(), fault);
     }
+    refuse(export.to_string().replace("assignee", "asignee"), "unknown field `asignee`");
     refuse(export.to_string()[..40].to_owned(), "line 1 column 40");
     assert_eq!(project.root.read_dir().unwrap().count(), 0);
 }
@@ -284,4 +286,5 @@ fn an_imported_run_can_be_read_but_starts_nothing() {
     assert_eq!(project.deepwork(&["board", "export"]).stdout, export);
     assert_eq!(project.json(&["report", report.key()]), report.0);
     project.deepwork(&["resume", report.key()]).refused(&["was imported"]);
+    project.deepwork(&["replan", report.key(), "more"]).refused(&["was imported"]);
 }

@@ -279,6 +279,7 @@ fn progress_follows_either_shape_of_roadmap() {
         assert_eq!(after_subagent(&project, "deliver-progress", TASK, false), None);
     };
     deliver("{");
+    deliver(r#"{"steps": [{"id": "01-01"}, {"id": 1.2}]}"#);
     assert!(!progress.exists());
     deliver(
         r#"{"roadmap": {"project_id": "named"}, "steps": [{"step_id": "01-01"}, {"id": "01-02"}]}"#,
@@ -311,6 +312,21 @@ fn log_phase_only_appends_among_many_writers() {
     project.write(&[(LOG, "{ cut")]);
     log_phase(&project, "01-01", "RED").refused(&["not a JSON object"]);
     assert_eq!(fs::read_to_string(project.root.join(LOG)).unwrap(), "{ cut");
+
+    fs::remove_file(project.root.join(LOG)).unwrap();
+    std::os::unix::fs::symlink(project.kit_file("log", "{}"), project.root.join(LOG)).unwrap();
+    log_phase(&project, "01-01", "RED").refused(&["is a link"]);
+}
+
+#[test]
+fn a_step_that_is_logged_in_a_subfolder_may_stop_there() {
+    let mut project = Project::new();
+    project.write(&[("sub/file", "")]);
+    let top = project.root.clone();
+    project.root.push("sub");
+    finish_step(&project);
+    assert!(top.join(LOG).exists());
+    assert_eq!(stop(&project, TASK), None);
 }
 
 #[test]
@@ -318,7 +334,7 @@ fn install_keeps_the_settings_and_can_be_undone() {
     let project = Project::new();
     let theirs = json!({
         "model": "opus",
-        "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint" }] }] },
+        "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "deepwork hook pre-tool-use && lint" }] }] },
         "env": {},
     });
     let original = format!("{theirs:#}\n");
@@ -409,6 +425,12 @@ fn a_runs_export_is_what_the_hooks_read() {
         json!([progress["completed_step_ids"], progress["pending_step_ids"]]),
         json!([["01-02"], ["01-03"]])
     );
+
+    let added = ["--step-id=01-09", "--phase=RED", "--status=EXECUTED", "--data", "-1 tests"];
+    project.json(&[&["des", "log-phase", "--project-id", slug], &added[..]].concat());
+    project.json(&["des", "export", report.key()]);
+    let again = read_json(project.root.join(LOG.replace("demo", slug)));
+    assert_eq!((&again["events"][3]["d"], again["events"].get(4)), (&json!("-1 tests"), None));
 
     log_phase(&project, "01-01", "RED").exits(0);
     let into_anothers = ["des", "export", report.key(), "--output=docs/feature/demo/deliver"];

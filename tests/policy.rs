@@ -12,6 +12,8 @@ fn a_bad_policy_is_refused_with_its_line() {
         ("[process]\nnetwork = 'some'", 2, "\"none\", \"all\" or a list of hosts"),
         ("[process]\nnetwork = ['https://a.test']", 2, "is not a host"),
         ("[process]\nsandbox = 'off'", 2, "only the flag"),
+        ("[process]\nwrite = ['']", 2, "a path is empty"),
+        ("[process]\nenv = ['AWS_*']", 2, "list each by name"),
         ("[limits]\nconcurrency = 0", 2, "nonzero"),
         ("[limits]\n\nbudget_usd = -1", 3, "0 or more"),
         ("[limits]\nbudget_usd = nan", 2, "0 or more"),

@@ -74,6 +74,21 @@ fn a_plan_catches_trailers_that_claim_less() {
 }
 
 #[test]
+fn a_plan_lets_no_commit_choose_more_files() {
+    let mut project = Project::new();
+    project.ticket("one");
+    let code = &mut project.script["one.code"][0];
+    code["write"]["deploy.sh"] = json!("true\n");
+    code["document"] =
+        json!({ "status": "done", "extra_files": [{ "path": "deploy.sh", "why": "needed" }] });
+    clone_of_run(&mut project);
+    let plan = project.kit_file("plan.json", project.plan.to_string());
+    let text = prove(&project, &["HEAD", "--plan", &plan]).exits(1).stdout;
+    assert!(text.contains("deploy.sh, which the plan does not list"), "{text}");
+    prove(&project, &["HEAD", "--plan", &plan, "--allow-extra-files"]).exits(0);
+}
+
+#[test]
 fn commits_without_trailers_are_listed_and_only_a_plain_merge_is_fine() {
     let project = one_ticket();
     let landed = project.git(&["rev-parse", "HEAD"]);

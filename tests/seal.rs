@@ -105,6 +105,7 @@ fn a_signature_shows_who_sealed_the_whole_file() {
     let keygen = |file| p.deepwork(&["seal", "keygen", file]).exits(0).stdout.trim().to_owned();
     let (ours, theirs) = (keygen("our.key"), keygen("their.key"));
     p.deepwork(&["seal", "keygen", "our.key"]).refused(&["name a new file"]);
+    p.deepwork(&["seal", "--key=our.key", "--output=our.key"]).refused(&["is no program"]);
     assert_eq!(fs::metadata(p.root.join("our.key")).unwrap().permissions().mode() & 0o077, 0);
     let inspect = |file: &str, key: &str| p.deepwork(&["seal", "inspect", file, "--signer", key]);
 

@@ -78,6 +78,7 @@ fn prove_ticket(
         Err(Refusal::Host(error)) => return Err(error),
     }
     for extra in &trailers.extra_files {
+        proof.extra_files.push(extra.path.clone());
         proof.notes.push(format!("extra file {}: {}", extra.path, extra.why));
     }
     (proof.card, proof.setup, proof.fixes) = (Some(trailers.card), trailers.setup, trailers.fixes);

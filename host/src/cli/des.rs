@@ -77,7 +77,7 @@ struct LogPhase {
     #[arg(long)]
     status: String,
     /// PASS, FAIL, or the reason for skipping, such as "NOT_APPLICABLE: docs only"
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     data: String,
 }
 
@@ -113,7 +113,7 @@ impl LogPhase {
         let event =
             Event::new(&self.step_id, &self.phase, &self.status, &self.data, Timestamp::now())?;
         let path = match (&self.project_dir, &self.project_id) {
-            (None, Some(project)) => log::locate(&top()?, project)?,
+            (None, Some(project)) => log::locate(&std::env::current_dir()?, project)?,
             (folder, _) => top()?.join(folder.clone().unwrap_or_default()).join(log::FILE_NAME),
         };
         log::append(&path, self.project_id.as_ref(), &event)?;

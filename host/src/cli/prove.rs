@@ -8,7 +8,7 @@ use super::output::note;
 use super::{Output, block_on};
 use crate::Result;
 use crate::plan::Plan;
-use crate::prove::{Findings, Proof, Standing, prove};
+use crate::prove::{Findings, Planned, Proof, Standing, prove};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,15 +17,19 @@ pub struct Args {
     /// Also hold each commit's kind, files and commands to this plan
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// Let a commit change the files that its agent declared beyond the plan's
+    #[arg(long, requires = "plan")]
+    allow_extra_files: bool,
     #[command(flatten)]
     confine: ConfineArgs,
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let plan = args.plan.as_deref().map(Plan::read).transpose()?;
+    let plan = plan.map(|plan| Planned::new(&plan, args.allow_extra_files)).transpose()?;
     let (here, policy) = (std::env::current_dir()?, args.confine.policy()?);
     let progress = |proof: &Proof| note(&format!("{}: {}", short(proof), verdict(proof)));
-    let findings = block_on(prove(&here, &args.range, plan.as_ref(), policy, progress))?;
+    let findings = block_on(prove(&here, &args.range, plan, policy, progress))?;
     output.print(&findings, || text(&findings))?;
     Ok(if findings.proved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -51,19 +51,19 @@ impl Export {
         log::default_path(root, &self.project).with_file_name("")
     }
 
-    /// Writes both files. Those of another project are never replaced.
+    /// Writes both files. Those of another project are never replaced, and no event is lost.
     pub fn write(&self, folder: &Path) -> Result<[PathBuf; 2]> {
         let paths = [folder.join("roadmap.json"), folder.join(log::FILE_NAME)];
         let [roadmap, log] = &paths;
-        let is_ours = ExecutionLog::read(log)
-            .is_ok_and(|old| old.feature_id == self.execution_log.feature_id);
-        if !is_ours && paths.iter().any(|path| path.exists()) {
+        let old = ExecutionLog::read(log).ok();
+        let ours = old.filter(|old| old.feature_id == self.execution_log.feature_id);
+        if ours.is_none() && paths.iter().any(|path| path.exists()) {
             return Err(Error::Conflict(format!(
                 "{} holds the files of another project; choose another --output",
                 folder.display()
             )));
         }
-        files::write(log, &self.execution_log)?;
+        files::write(log, &self.execution_log.joined(ours.unwrap_or_default()))?;
         files::write(roadmap, &self.roadmap)?;
         Ok(paths)
     }

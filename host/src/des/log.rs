@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::files::{self, Object};
 use super::ids::{ProjectId, StepId};
+use crate::git::Location;
 use crate::{Error, Result};
 
 pub const FILE_NAME: &str = "execution-log.json";
@@ -123,6 +124,14 @@ impl ExecutionLog {
         Ok(Self::new(owner(&log).map(str::to_owned), events.filter_map(Event::read).collect()))
     }
 
+    /// This log with the events that only `other` has, in the order of their times.
+    pub fn joined(&self, other: Self) -> Self {
+        let added = other.events.into_iter().filter(|event| !self.events.contains(event));
+        let mut events: Vec<_> = self.events.iter().cloned().chain(added).collect();
+        events.sort_by(|one, other| one.time.cmp(&other.time));
+        Self::new(self.feature_id.clone(), events)
+    }
+
     /// What keeps `step` from being complete.
     pub fn phase_faults(&self, step: &str) -> Vec<String> {
         let has = |phase: &str| self.last(step, phase).is_some();
@@ -168,21 +177,29 @@ pub fn default_path(root: &Path, project: &ProjectId) -> PathBuf {
     root.join("docs/feature").join(project.as_str()).join("deliver").join(FILE_NAME)
 }
 
-/// The log of `project` under `root`; [`default_path`] if there is none.
-pub fn locate(root: &Path, project: &ProjectId) -> Result<PathBuf> {
+/// The log of `project` under `folder`, or else at the top of its work tree, where a new one goes.
+pub fn locate(folder: &Path, project: &ProjectId) -> Result<PathBuf> {
+    if let Some(path) = find(folder, project)? {
+        return Ok(path);
+    }
+    let top = Location::discover(folder).ok().flatten().map(|found| found.top);
+    let top = top.as_deref().unwrap_or(folder);
+    Ok(find(top, project)?.unwrap_or_else(|| default_path(top, project)))
+}
+
+fn find(root: &Path, project: &ProjectId) -> Result<Option<PathBuf>> {
     let folders =
         ["docs/nwave/feature", "docs/feature"].map(|f| root.join(f).join(project.as_str()));
     let mut delivered = folders.iter().map(|folder| folder.join("deliver").join(FILE_NAME));
     if let Some(path) = delivered.find(|path| path.is_file()) {
-        return Ok(path);
+        return Ok(Some(path));
     }
     let waves = folders.iter().flat_map(fs::read_dir).flatten().flatten();
     let mut logs: Vec<_> =
         waves.map(|wave| wave.path().join(FILE_NAME)).filter(|p| p.is_file()).collect();
     logs.sort();
     match logs.as_slice() {
-        [] => Ok(default_path(root, project)),
-        [only] => Ok(only.clone()),
+        [] | [_] => Ok(logs.pop()),
         [first, second, ..] => Err(Error::Conflict(format!(
             "both {} and {} could be the execution log; move the right one to `deliver/`",
             first.display(),
@@ -198,6 +215,11 @@ pub fn append(path: &Path, project: Option<&ProjectId>, event: &Event) -> Result
     if project.is_none() && !path.is_file() {
         return Err(Error::NotFound(format!(
             "{place} does not exist; pass --project-id to start it"
+        )));
+    }
+    if path.is_symlink() {
+        return Err(Error::Invalid(format!(
+            "{place} is a link, which a write would replace; link its folder instead"
         )));
     }
     // The file is replaced by each writer, so it is the folder that they lock.

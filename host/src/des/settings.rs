@@ -27,12 +27,13 @@ const HOOKS: [Hook; 3] = [
 ];
 
 impl Hook {
-    /// Whether `handler` runs this hook, by `program` or by any other copy of deepwork.
+    /// Whether `handler` runs this hook, and nothing else, by `program` or any other copy of deepwork.
     fn is(&self, handler: &Value, program: &str) -> bool {
         let words = handler["command"].as_str().and_then(|line| shell_words::split(line).ok());
-        matches!(words.as_deref(), Some([first, second, name, ..])
+        matches!(words.as_deref(), Some([first, second, name, flags @ ..])
             if (first == program || Path::new(first).ends_with("deepwork"))
-                && second == "hook" && name == self.name)
+                && second == "hook" && name == self.name
+                && flags.iter().all(|flag| flag == "--strict"))
     }
 
     fn group(&self, command: &str) -> Value {

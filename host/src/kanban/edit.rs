@@ -113,10 +113,11 @@ impl Edit {
     }
 
     fn relabel(&self, labels: &mut Vec<String>) -> Result<()> {
-        if self.remove_labels.iter().any(|label| label == RUN_LABEL) {
+        let removed: Vec<_> = self.remove_labels.iter().map(|label| one_line(label)).collect();
+        if removed.iter().any(|label| label == RUN_LABEL) {
             return Err(Error::Denied(format!("`{RUN_LABEL}` marks a run and cannot be removed")));
         }
-        labels.retain(|label| !self.remove_labels.contains(label));
+        labels.retain(|label| !removed.contains(&one_line(label)));
         for label in &self.add_labels {
             let Some(label) = line("label", label)? else { continue };
             if labels.contains(&label) {
@@ -137,11 +138,15 @@ impl Edit {
             labels.retain(|label| !OUTCOMES.contains(&label.as_str()));
             labels.extend(outcome.clone());
         }
-        if labels.len() > LABEL_LIMIT {
-            return Err(Error::Limit(format!("a ticket has at most {LABEL_LIMIT} labels")));
-        }
-        Ok(())
+        check_count(labels)
     }
+}
+
+pub(super) fn check_count(labels: &[String]) -> Result<()> {
+    if labels.len() > LABEL_LIMIT {
+        return Err(Error::Limit(format!("a ticket has at most {LABEL_LIMIT} labels")));
+    }
+    Ok(())
 }
 
 pub(super) fn check_size(what: &str, text: &str) -> Result<()> {

@@ -178,6 +178,7 @@ impl Ticket {
 
 /// A remark on a ticket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Comment {
     /// Grows with each comment on the board.

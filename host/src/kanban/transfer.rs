@@ -21,6 +21,7 @@ const NUMBER_LIMIT: u64 = 1_000_000_000;
 
 /// A ticket with its comments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Thread {
     /// Its fields.
@@ -246,6 +247,7 @@ impl Thread {
         let counters = [ticket.key.number(), ticket.revision].into_iter();
         let counters = counters.chain(comments.iter().map(|comment| comment.id)).map(u64::from);
         check_numbers(counters.chain([ticket.position.unsigned_abs()]))?;
+        edit::check_count(&ticket.labels)?;
         edit::check_size("card", &ticket.description)?;
         comments.iter().try_for_each(|comment| edit::check_size("comment", &comment.body))
     }

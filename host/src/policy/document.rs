@@ -44,12 +44,15 @@ pub struct ProcessPolicy {
     /// Uses no Landlock feature newer than this ABI, to see how an older kernel behaves.
     pub landlock_abi: Option<NonZeroU32>,
     /// Further paths that processes may read.
+    #[serde(deserialize_with = "paths")]
     pub read: Vec<PathBuf>,
     /// Further paths that processes may read and write.
+    #[serde(deserialize_with = "paths")]
     pub write: Vec<PathBuf>,
     /// Whether even the worktree is read-only.
     pub read_only: bool,
     /// Further variables that are passed through.
+    #[serde(deserialize_with = "variables")]
     pub env: Vec<String>,
     /// What may be started directly. `None` is anything.
     pub programs: Option<Vec<String>>,
@@ -292,6 +295,22 @@ fn back_end<'de, D: Deserializer<'de>>(value: D) -> Result<SandboxChoice, D::Err
             Err(D::Error::custom("only the flag `--sandbox off` turns the sandbox off"))
         }
         choice => Ok(choice),
+    }
+}
+
+fn paths<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<PathBuf>, D::Error> {
+    let paths = Vec::<PathBuf>::deserialize(value)?;
+    if paths.iter().any(|path| path.as_os_str().is_empty()) {
+        return Err(D::Error::custom("a path is empty; for the policy's own folder, write \".\""));
+    }
+    Ok(paths)
+}
+
+fn variables<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String>, D::Error> {
+    let names = Vec::<String>::deserialize(value)?;
+    match names.iter().find(|name| name.is_empty() || name.contains(['*', '=', '$', ' '])) {
+        Some(name) => Err(D::Error::custom(format!("`{name}` is no variable; list each by name"))),
+        None => Ok(names),
     }
 }
 

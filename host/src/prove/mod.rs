@@ -15,12 +15,11 @@ use crate::audit::Trail;
 use crate::config::{Commands, Words};
 use crate::fs::Worktree;
 use crate::git::{Location, Repository};
-use crate::plan::Plan;
 use crate::policy::{Grant, Policy, Role};
 use crate::runtime::{Components, Handles, Runtime, Task};
 use crate::sandbox::Sandbox;
 use crate::{Error, Result, kanban};
-use plan::Planned;
+pub use plan::Planned;
 
 /// What came of proving one commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +59,7 @@ pub struct Proof {
     pub card: Option<Claim>,
     pub setup: Words,
     pub fixes: Vec<String>,
+    pub extra_files: Vec<String>,
     #[serde(skip_serializing)]
     detected: Commands,
     pub gate: Option<String>,
@@ -82,7 +82,7 @@ pub struct Findings {
 pub async fn prove(
     folder: &Path,
     range: &str,
-    plan: Option<&Plan>,
+    plan: Option<Planned>,
     policy: Policy,
     each: impl FnMut(&Proof),
 ) -> Result<Findings> {
@@ -91,7 +91,7 @@ pub async fn prove(
         Error::Invalid("this is not a git repository; run `prove` in a clone".into())
     })?;
     let commits = commits_in(repository, range).await?;
-    let findings = lead.prove(&commits, plan.map(Planned::new).transpose()?, each).await;
+    let findings = lead.prove(&commits, plan, each).await;
     repository.close().await?;
     findings
 }

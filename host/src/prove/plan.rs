@@ -15,11 +15,13 @@ pub struct Planned {
     suite: Option<Words>,
     /// Those that no commit has claimed yet.
     ticket: Vec<Claim>,
+    #[serde(skip)]
+    allows_extra_files: bool,
 }
 
 impl Planned {
-    pub fn new(plan: &Plan) -> Result<Self> {
-        Ok(serde_json::from_value(serde_json::to_value(plan)?)?)
+    pub fn new(plan: &Plan, allows_extra_files: bool) -> Result<Self> {
+        Ok(Self { allows_extra_files, ..serde_json::from_value(serde_json::to_value(plan)?)? })
     }
 
     /// Whether a run of this plan would detect a command that a commit may name.
@@ -34,6 +36,13 @@ impl Planned {
             return Some("it is no ticket of the plan, or not that ticket's first commit".into());
         };
         let card = self.ticket.remove(index);
+        if !self.allows_extra_files && !proof.extra_files.is_empty() {
+            return Some(format!(
+                "it changes {}, which the plan does not list; once you have read that change, \
+                 pass --allow-extra-files",
+                proof.extra_files.join(", ")
+            ));
+        }
         let or_detected = |given: &Option<Words>, detected: &Option<Words>| {
             given.as_ref().or(detected.as_ref()).cloned().unwrap_or_default()
         };

@@ -150,7 +150,7 @@ pub fn answer(board: &Board, run: Key, text: &str) -> Result<()> {
 
 /// Asks for the design and the queued cards to be rewritten, before the run's next round.
 pub fn replan(board: &Board, run: Key, text: &str) -> Result<()> {
-    Record::load(board.store(), run)?;
+    Record::load(board.store(), run)?.require_local()?;
     if text.trim().is_empty() || text.len() > TEXT_LIMIT {
         return Err(Error::Invalid(format!(
             "say what to change, in at most {} MB",

@@ -68,13 +68,8 @@ impl Launch {
 
     /// The launch of an earlier run, seen from the folder `here`.
     pub fn stored(record: Record, here: &Path) -> Result<Self> {
-        let run = record.key;
-        let launch: Option<Self> = serde_json::from_value(record.launch)?;
-        let mut launch = launch.ok_or_else(|| {
-            Error::Invalid(format!(
-                "{run} was imported, so it has no agent or branch here; start a new run"
-            ))
-        })?;
+        record.require_local()?;
+        let mut launch: Self = serde_json::from_value(record.launch)?;
         launch.options.plan_only = None;
         // The repository may have been moved or copied since.
         let repository =

@@ -49,6 +49,17 @@ impl Record {
         })
     }
 
+    /// Refuses a run that came with an imported board.
+    pub fn require_local(&self) -> Result<()> {
+        if self.launch.is_null() {
+            return Err(Error::Invalid(format!(
+                "{} was imported, so it has no agent or branch here; start a new run",
+                self.key
+            )));
+        }
+        Ok(())
+    }
+
     /// Oldest first.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
         store.read(|db| {

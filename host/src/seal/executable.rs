@@ -88,6 +88,12 @@ pub fn write(sealed: &Sealed, key: Option<&SigningKey>, output: &Path) -> Result
     if identity(output) == identity(&own) {
         return Err(Error::Invalid("the output is this deepwork itself; name another file".into()));
     }
+    let replaceable =
+        |old: std::fs::Metadata| old.is_file() && (old.len() == 0 || old.mode() & 0o100 != 0);
+    if !output.metadata().ok().is_none_or(replaceable) {
+        let place = output.display();
+        return Err(Error::Invalid(format!("{place} exists and is no program; name another file")));
+    }
 
     let mut host = read_from(&own, 0)?;
     let offset = (host.len() as u64).to_le_bytes();

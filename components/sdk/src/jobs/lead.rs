@@ -178,6 +178,8 @@ pub struct Proof {
     pub setup: Words,
     /// For a `Fix:` ticket, the failures that it claims as its red.
     pub fixes: Vec<String>,
+    /// The paths that it changes beyond the card's files.
+    pub extra_files: Vec<String>,
     /// With `detect`, the commands that are found in its parent.
     pub detected: Commands,
     pub gate: Option<Gate>,

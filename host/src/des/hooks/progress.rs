@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Decision, Input};
-use crate::Result;
 use crate::des::files::{self, Object};
 use crate::des::ids::ProjectId;
 use crate::des::log::{self, ExecutionLog};
+use crate::{Error, Result};
 
 #[derive(Serialize)]
 struct Progress<'a> {
@@ -47,7 +47,7 @@ fn write_progress(root: &Path, project: &ProjectId) -> Result<()> {
     let log =
         if log_path.is_file() { ExecutionLog::read(&log_path)? } else { ExecutionLog::default() };
     let (completed, pending): (Vec<_>, Vec<_>) =
-        step_ids(&roadmap).partition(|id| log.is_committed(id));
+        step_ids(&roadmap)?.into_iter().partition(|id| log.is_committed(id));
     let path = log_path.with_file_name(".develop-progress.json");
     let noted =
         files::read_object(&path, "progress").unwrap_or_default().remove("phases_completed");
@@ -65,8 +65,11 @@ fn write_progress(root: &Path, project: &ProjectId) -> Result<()> {
 }
 
 /// The ids in `phases[].steps` and in a flat `steps`.
-fn step_ids(roadmap: &Value) -> impl Iterator<Item = &str> {
+fn step_ids(roadmap: &Value) -> Result<Vec<&str>> {
     let phases = roadmap["phases"].as_array().into_iter().flatten();
     let steps = phases.chain([roadmap]).filter_map(|holder| holder["steps"].as_array()).flatten();
-    steps.filter_map(|step| step["id"].as_str().or(step["step_id"].as_str()))
+    let ids = steps.map(|step| step["id"].as_str().or(step["step_id"].as_str()));
+    ids.collect::<Option<_>>().ok_or_else(|| {
+        Error::Invalid(r#"a step of the roadmap has no id; give it one such as "01-02""#.into())
+    })
 }
