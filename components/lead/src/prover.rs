@@ -47,6 +47,17 @@ pub struct RedTests {
     on_base: Run,
 }
 
+impl RedTests {
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.whole.iter().chain(&self.files.shared).map(|file| &file.path)
+    }
+
+    /// What names the content of each of their files, if all can be read.
+    fn revisions(&self, worktree: &Worktree) -> Option<Vec<String>> {
+        self.paths().map(|path| Some(worktree.read(path).ok()?.revision)).collect()
+    }
+}
+
 /// A commit that is green.
 pub struct Green {
     pub run: Run,
@@ -143,9 +154,13 @@ impl Prover<'_> {
             }
         };
         let checkout = self.bench.repository.checkout(commit)?;
+        let before = tests.and_then(|tests| tests.revisions(&checkout));
         let run = self.bench.test_in(&checkout, commit, &self.card.test)?;
         gates::green(on_base, &run, target, &self.card.drops)?;
-        if let Some(tests) = tests {
+        // Only git can tell of a file that cannot be read, but it looks at every other one too.
+        if let Some(tests) = tests
+            && (before.is_none() || before != tests.revisions(&checkout))
+        {
             self.tests_were_not_rewritten(&checkout, tests)?;
         }
         Ok(Green { run, checkout })
@@ -153,10 +168,9 @@ impl Prover<'_> {
 
     /// A build script or an import could swap the tests for others before they are read.
     fn tests_were_not_rewritten(&self, checkout: &Worktree, tests: &RedTests) -> Gated<()> {
-        let written = || tests.files.whole.iter().chain(&tests.files.shared);
         let mut rewritten = self.bench.repository.status(checkout)?;
         rewritten.retain(|path| {
-            written().any(|file| file.path == *path) && Class::of(path) != Class::Manifest
+            tests.paths().any(|written| written == path) && Class::of(path) != Class::Manifest
         });
         if rewritten.is_empty() {
             return Ok(());

@@ -60,10 +60,13 @@ impl<'a> Workspace<'a> {
                 repository.changes(base, &repository.snapshot(worktree, base, MESSAGE)?)?;
         }
         let stored = scope.get(MEMORY)?.map(|document| serde_json::from_str(&document.value));
+        // The memory is stored before any agent starts.
+        let untouched =
+            stored.is_none() && neighbours.is_none() && repository.head(worktree)? == base;
         let memory = stored.transpose()?.unwrap_or_default();
         let mut workspace =
             Self { repository, worktree, scope, base, neighbours, memory, latest: String::new() };
-        workspace.latest = workspace.snapshot()?;
+        workspace.latest = if untouched { base.into() } else { workspace.snapshot()? };
         workspace.recall()?;
         workspace.secure()?;
         Ok(workspace)

@@ -13,8 +13,12 @@ import re
 import runpy
 import sys
 import unittest
-from collections.abc import Callable
-from typing import Any
+
+# Importing `typing` would add to the time of every test run.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 REPORT = os.environ.get("DEEPWORK_REPORT")
 ERROR_LINE = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception|Exit)\b.*)", re.MULTILINE)

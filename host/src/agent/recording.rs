@@ -98,7 +98,7 @@ fn as_agent(worktree: &Worktree) -> Worktree {
 pub struct Recorder {
     run: Key,
     take: PathBuf,
-    /// Absent where the agent cannot write.
+    /// Absent where the agent cannot write, or only gives an opinion.
     before: Option<Listing>,
 }
 
@@ -117,7 +117,8 @@ impl Recorder {
             number += 1;
         }
         let worktree = context.worktree;
-        let before = if worktree.is_read_only() { None } else { Some(worktree.listing().await?) };
+        let changes_count = !worktree.is_read_only() && phase.name.role() == "lead";
+        let before = if changes_count { Some(worktree.listing().await?) } else { None };
         Ok(Some(Self { run, take: series.take(number), before }))
     }
 

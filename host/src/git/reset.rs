@@ -39,7 +39,7 @@ impl Session<'_> {
         slot.record.commit = commit.id().to_string();
         slot.record.settled = false;
         slot.snapshot = None;
-        slot.save()?;
+        slot.save_if_it_holds_work()?;
         slot.write_pointers()?;
         slot.restore_link()?;
 
@@ -56,7 +56,7 @@ impl Session<'_> {
         slot.record.settled = true;
         slot.record.moved = false;
         slot.record.attributes_changed = false;
-        slot.save()
+        slot.save_if_it_holds_work()
     }
 
     /// Makes only the files at and under `paths` what they are in `tree`.

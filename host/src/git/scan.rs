@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{FileMode, Index, IndexEntry};
 
+use super::index::bare_entry;
 use super::program::path_of;
 use crate::{Error, Result};
 
@@ -68,9 +69,10 @@ impl Scan {
         spared: &BTreeSet<PathBuf>,
         within: Within,
     ) -> Result<Self> {
+        let entries: Vec<_> = index.iter().collect();
         let mut tracked: HashMap<_, _> =
-            index.iter().map(|entry| (entry.path.clone(), entry)).collect();
-        let folders = folders_of(tracked.keys().map(Vec::as_slice));
+            entries.iter().map(|entry| (entry.path.as_slice(), entry)).collect();
+        let folders = folders_of(entries.iter().map(|entry| entry.path.as_slice()));
         let above_spared = folders_of(spared.iter().map(|path| path.as_os_str().as_bytes()));
         let mut targets = HashSet::new();
         let mut scan = Self::default();
@@ -105,15 +107,15 @@ impl Scan {
         Ok(scan)
     }
 
-    fn compare(&mut self, path: &Path, entry: IndexEntry, stat: &Metadata) {
-        if is_submodule(&entry) && stat.is_dir() {
+    fn compare(&mut self, path: &Path, entry: &IndexEntry, stat: &Metadata) {
+        if is_submodule(entry) && stat.is_dir() {
             return;
         }
         if !is_storable(stat) {
             self.missing.push(path.to_owned());
             self.strays.push(path.to_owned());
-        } else if !is_untouched(&entry, stat) {
-            self.touched.push(entry);
+        } else if !is_untouched(entry, stat) {
+            self.touched.push(bare_entry(path, entry.id, entry.mode));
         }
     }
 }
@@ -139,12 +141,12 @@ fn is_untouched(entry: &IndexEntry, stat: &Metadata) -> bool {
         == (stat.ctime() as i32, stat.ctime_nsec() as u32, stat.ino() as u32, stat.size() as u32)
 }
 
-fn folders_of<'a>(paths: impl Iterator<Item = &'a [u8]>) -> HashSet<Vec<u8>> {
+fn folders_of<'a>(paths: impl Iterator<Item = &'a [u8]>) -> HashSet<&'a [u8]> {
     let mut folders = HashSet::new();
     for mut path in paths {
         while let Some(slash) = path.iter().rposition(|&byte| byte == b'/') {
             path = &path[..slash];
-            if !folders.insert(path.to_vec()) {
+            if !folders.insert(path) {
                 break;
             }
         }

@@ -131,6 +131,11 @@ impl Slot {
         replace(&self.git_dir.join(RECORD), &serde_json::to_vec(&self.record)?)
     }
 
+    /// After a crash a pooled worktree is removed, whatever its record says.
+    pub fn save_if_it_holds_work(&self) -> Result<()> {
+        if self.record.purpose == Purpose::Pooled { Ok(()) } else { self.save() }
+    }
+
     /// Writes `HEAD`, and the way from the git directory to the folder.
     pub fn write_pointers(&self) -> Result<()> {
         let detached = || format!("{}\n", self.record.commit);
