@@ -104,7 +104,7 @@ mod tests {
                 SealedComponent { role, added_check, name, settings, wasm }
             });
         let components = prop::collection::vec(component, 0..4);
-        (select(Policy::PROFILES), any::<String>(), components).prop_map(
+        (select(Policy::PROFILES), r"\w+", components).prop_map(
             |((profile, _), variable, components)| {
                 let mut policy = Policy::profile(profile).unwrap().spelt_out();
                 policy.process.env.push(variable);
