@@ -48,7 +48,7 @@ pub struct RedTests {
 }
 
 impl RedTests {
-    fn paths(&self) -> impl Iterator<Item = &String> {
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
         self.files.whole.iter().chain(&self.files.shared).map(|file| &file.path)
     }
 

@@ -112,12 +112,12 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    /// Whether it is in `lane`, and not deleted.
     /// What a plan calls it: its id, or its key for want of one.
     pub fn plan_name(&self) -> &str {
         if self.id.is_empty() { &self.key } else { &self.id }
     }
 
+    /// Whether it is in `lane`, and not deleted.
     pub fn is_in(&self, lane: Lane) -> bool {
         self.lane == lane && !self.deleted
     }

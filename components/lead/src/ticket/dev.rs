@@ -164,10 +164,9 @@ impl<'a> Dev<'a> {
             Breach::new(Gate::Scope, "only the card's files and declared ones changed")
                 .blaming(files),
         );
-        if let Some(RedTests { files, .. }) = &self.tests {
-            let frozen = files.whole.iter().chain(&files.shared).map(|file| file.path.clone());
+        if let Some(tests) = &self.tests {
             let finding = Breach::new(Gate::Frozen, "the tests are as they were written");
-            self.passed(attempt, finding.blaming(frozen.collect()));
+            self.passed(attempt, finding.blaming(tests.paths().cloned().collect()));
         }
         self.passed(attempt, Breach::new(Gate::Kept, "the tests that ran on the base still run"));
         self.passed(

@@ -85,6 +85,10 @@ pub fn split(text: &str) -> Result<Vec<Section<'_>>, CardError> {
             home_of(&line, &mut current, &mut sections)?.lines.push(line);
             continue;
         };
+        let is_same = |earlier: &Section<'_>| earlier.field == field;
+        if field != Field::Verify && sections.iter().chain([&current]).any(is_same) {
+            return Err(line.error(format!("`{}:` is there twice; join the two", field.name())));
+        }
         let mut open = |field, value| {
             let next = Section { field, lines: vec![Line { value, ..line }] };
             sections.push(std::mem::replace(&mut current, next));
@@ -95,10 +99,6 @@ pub fn split(text: &str) -> Result<Vec<Section<'_>>, CardError> {
                 open(Field::Verify, verify);
             }
             None => open(field, value),
-        }
-        let count = sections.iter().chain([&current]).filter(|known| known.field == field).count();
-        if field != Field::Verify && count > 1 {
-            return Err(line.error(format!("`{}:` is there twice; join the two", field.name())));
         }
     }
     sections.push(current);

@@ -88,11 +88,15 @@ fn past_remark(text: &str) -> &str {
 
 /// The first comma that is not within a remark in brackets.
 fn end_of_item(text: &str) -> usize {
-    let in_remark = |at: usize| {
-        text[..at].rsplit_once(" (").is_some_and(|(_, open)| !open.contains(')'))
-            && text[at..].contains(')')
-    };
-    text.match_indices(',').map(|(at, _)| at).find(|&at| !in_remark(at)).unwrap_or(text.len())
+    let mut from = 0;
+    while let Some(comma) = text[from..].find(',').map(|at| from + at) {
+        let opened = text[from..comma].rsplit_once(" (").filter(|(_, open)| !open.contains(')'));
+        match opened.and_then(|_| text[comma..].find(')')) {
+            Some(close) => from = comma + close,
+            None => return comma,
+        }
+    }
+    text.len()
 }
 
 fn means_nothing(item: &str) -> bool {

@@ -64,7 +64,8 @@ fn read_expectation(line: &mut VerifyLine, mut rest: &str) -> Result<(), String>
             _ if follows(&PRINTS) || follows(&ARROWS) && !known => {
                 let (text, after) = bare_text(rest)?;
                 line.contains = Some(text.to_owned());
-                return read_expectation(line, after);
+                (rest, previous) = (after, String::new());
+                continue;
             }
             _ if known => {}
             _ => return Err(format!("`{typed}` is no part of a Verify line; {FORM}")),
