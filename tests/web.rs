@@ -165,6 +165,24 @@ fn an_answer_to_an_earlier_question_is_refused() {
     assert_eq!(project.json(&["status", "KAN-1"])["state"], "waiting");
 }
 
+#[test]
+fn finishing_fails_only_if_the_choice_was_not_carried_out() {
+    let mut project = Project::new();
+    project.ticket("one")["files"] = json!(["*.py"]);
+    project.script["one.code"][0]["write"]["base.py"] = json!(python::module(2));
+    let report = project.run(&["--max-rounds=1", "--attempts=1"], 1);
+    assert_ne!(report["problems"], json!([]));
+    let server = Server::start(&project);
+    let finish = |choice| {
+        server.send("POST /api/runs/KAN-1/finish", &json!({ "choice": choice }).to_string())
+    };
+
+    let (status, response) = finish("pr");
+    assert!(status == 400 && response.contains("remote"), "{response}");
+    assert_eq!(finish("discard").0, 200);
+    assert_eq!(project.git(&["branch", "--list", report["branch"].as_str().unwrap()]), "");
+}
+
 /// Plans the ticket `one`, whose agent says something and then waits at the gate.
 fn project_that_waits() -> Project {
     let mut project = Project::new();
