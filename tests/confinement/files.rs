@@ -11,6 +11,7 @@ on_every_back_end!(
     git_reads_but_cannot_write,
     the_environment_is_cleared,
     an_inherited_open_file_is_withheld,
+    keyrings_and_io_uring_are_denied,
     registry_settings_reach_only_set_up,
     cargo_settings_cannot_be_planted,
     a_denial_names_the_line_that_lifts_it,
@@ -92,6 +93,19 @@ fn an_inherited_open_file_is_withheld(p: Confined) {
     let seen =
         Finished::from(shell.arg(exec.get_program()).args(exec.get_args()).output().unwrap());
     assert_eq!(seen.stdout, "started\n");
+}
+
+fn keyrings_and_io_uring_are_denied(p: Confined) {
+    let calls =
+        [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key, libc::SYS_io_uring_setup];
+    // The arguments name nothing, so the kernel itself would answer with another error.
+    let script = format!(
+        "import ctypes, errno\nlibc = ctypes.CDLL(None, use_errno=True)
+for call in {calls:?}:
+    libc.syscall(call, *[ctypes.c_long(0)] * 5)
+    print(errno.errorcode[ctypes.get_errno()])"
+    );
+    assert_eq!(p.python(&script).exits(0).stdout, "EPERM\n".repeat(calls.len()));
 }
 
 fn registry_settings_reach_only_set_up(mut p: Confined) {
