@@ -263,9 +263,10 @@ impl Tasks for Adapter {
         if spawn.role == Role::BuiltInLead {
             encoded.built_in();
         }
-        let worktree = self.worktree(spawn.place)?;
-        let worktree = if spawn.read_only { worktree.read_only() } else { worktree };
-        encoded.worktree(&worktree);
+        if let Some(place) = spawn.place {
+            let worktree = self.worktree(place)?;
+            encoded.worktree(&if spawn.read_only { worktree.read_only() } else { worktree });
+        }
         encoded.ticket(&self.board()?.get(spawn.ticket)?);
         encoded.scope(&self.scope()?.child(spawn.ticket)?);
         spawn.deadline_ms.inspect(|deadline_ms| encoded.deadline_ms(*deadline_ms));

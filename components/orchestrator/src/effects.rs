@@ -200,7 +200,8 @@ pub struct Spawn<'a> {
     pub role: Role,
     pub input: String,
     pub ticket: &'a str,
-    pub place: Place<'a>,
+    /// Without one, it takes a checkout itself, and the orchestrator does not wait for that.
+    pub place: Option<Place<'a>>,
     pub read_only: bool,
     pub deadline_ms: Option<u64>,
     /// The state document in which the host keeps its ending.
@@ -208,7 +209,13 @@ pub struct Spawn<'a> {
 }
 
 impl<'a> Spawn<'a> {
-    pub(crate) fn new(role: Role, input: String, ticket: &'a str, place: Place<'a>) -> Self {
+    pub(crate) fn new(
+        role: Role,
+        input: String,
+        ticket: &'a str,
+        place: impl Into<Option<Place<'a>>>,
+    ) -> Self {
+        let place = place.into();
         Self { role, input, ticket, place, read_only: false, deadline_ms: None, record_as: None }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::files::Files;
 
@@ -22,10 +22,10 @@ impl Listing {
         Self(states)
     }
 
-    pub(super) fn changed_since(&self, before: &Self) -> Vec<String> {
-        let paths = self.0.keys().chain(before.0.keys());
-        let changed: BTreeSet<_> =
-            paths.filter(|&path| self.0.get(path) != before.0.get(path)).map(Path::new).collect();
+    pub(super) fn changed_since(self, mut before: Self) -> Vec<String> {
+        let written = self.0.into_iter().filter(|(path, now)| before.0.remove(path) != Some(*now));
+        let mut changed: BTreeSet<_> = written.map(|(path, _)| PathBuf::from(path)).collect();
+        changed.extend(before.0.into_keys().map(PathBuf::from));
         changed.into_iter().map(|path| path.display().to_string()).collect()
     }
 }

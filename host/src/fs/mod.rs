@@ -142,7 +142,7 @@ impl Worktree {
 
     /// The files that were written or removed since `before`, sorted, litter aside.
     pub async fn changed_since(&self, before: Listing) -> Result<Vec<String>> {
-        self.on_files("", move |files, _| Ok(Listing::of(files).changed_since(&before))).await
+        self.on_files("", move |files, _| Ok(Listing::of(files).changed_since(before))).await
     }
 
     async fn reading<T: Send + 'static>(

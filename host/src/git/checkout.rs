@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use git2::Commit;
 
+use super::pool::{Claim, Pool};
 use super::refs::BranchName;
 use super::scan::remove;
 use super::session::{Session, lock};
@@ -26,16 +27,13 @@ pub(crate) struct Checkout {
 /// Tickets and checkers never trade worktrees, so no check runs where an agent has worked.
 #[derive(Default)]
 pub(super) struct Worktrees {
-    checkers: Arc<Pool>,
+    pub checkers: Arc<Pool>,
     tickets: Arc<Pool>,
     by_branch: Mutex<HashMap<String, Arc<Seat>>>,
 }
 
 /// Holds a branch's worktree while it is open, and keeps two calls from making it at once.
 type Seat = Mutex<Option<Arc<Checkout>>>;
-
-#[derive(Default)]
-struct Pool(Mutex<Vec<Slot>>);
 
 impl Checkout {
     fn new(slot: Slot, pool: &Arc<Pool>) -> Arc<Self> {
@@ -63,29 +61,17 @@ impl Checkout {
 impl Drop for Checkout {
     fn drop(&mut self) {
         if let Some(slot) = lock(&self.slot).take().filter(|slot| slot.branch().is_none()) {
-            lock(&self.pool.0).push(slot);
+            self.pool.put(slot);
         }
-    }
-}
-
-impl Pool {
-    /// The worktree that is at `commit` already, or else the one that was used last.
-    fn take(&self, commit: &Commit) -> Option<Slot> {
-        let (mut idle, commit) = (lock(&self.0), commit.id().to_string());
-        let exact = idle.iter().rposition(|slot| slot.record.commit == commit);
-        let position = exact.or(idle.len().checked_sub(1))?;
-        Some(idle.remove(position))
     }
 }
 
 impl Worktrees {
     /// Removes every idle worktree.
     pub fn drain(&self) -> Result<()> {
-        let mut idle = std::mem::take(&mut *lock(&self.checkers.0));
-        idle.append(&mut lock(&self.tickets.0));
+        let idle = self.checkers.take_all().into_iter().chain(self.tickets.take_all());
         // Removal mostly waits for the disk.
-        let removals: Vec<_> =
-            idle.into_iter().map(|slot| std::thread::spawn(|| slot.remove())).collect();
+        let removals: Vec<_> = idle.map(|slot| std::thread::spawn(|| slot.remove())).collect();
         let ends: Vec<_> = removals.into_iter().map(JoinHandle::join).collect();
         ends.into_iter().try_for_each(|end| end.unwrap_or_else(|panic| resume_unwind(panic)))
     }
@@ -101,14 +87,16 @@ impl Worktrees {
 }
 
 impl Session<'_> {
-    /// A checkout of `commit` from the checkers' pool.
-    pub fn clean_checkout(&self, commit: &Commit) -> Result<Arc<Checkout>> {
-        let pool = &self.shared.worktrees.checkers;
-        let slot = match pool.take(commit) {
-            Some(slot) => slot,
-            None => Slot::create(self.location(), &pooled_name()?, Purpose::Pooled, commit.id())?,
-        };
-        Ok(Checkout::new(self.furnish(slot, commit)?, pool))
+    /// A checkout of `commit`: one from the checkers' pool with a `claim`, else a new one.
+    pub fn clean_checkout(&self, commit: &Commit, claim: Option<Claim>) -> Result<Arc<Checkout>> {
+        let (pool, start) = (&self.shared.worktrees.checkers, Instant::now());
+        if let Some(used) = claim.and_then(|claim| pool.take(claim, commit.id())) {
+            return Ok(Checkout::new(self.furnish(used, commit)?, pool));
+        }
+        let new = Slot::create(self.location(), &pooled_name()?, Purpose::Pooled, commit.id())?;
+        let checkout = Checkout::new(self.furnish(new, commit)?, pool);
+        pool.note_cost(start.elapsed());
+        Ok(checkout)
     }
 
     /// The branch's worktree: as it was left, or else made now.
@@ -187,8 +175,9 @@ impl Session<'_> {
     }
 
     fn new_slot(&self, branch: &BranchName, purpose: Purpose, tip: &Commit) -> Result<Slot> {
-        let is_ticket = purpose == Purpose::Ticket;
-        match is_ticket.then(|| self.shared.worktrees.tickets.take(tip)).flatten() {
+        let pool = &self.shared.worktrees.tickets;
+        let claim = pool.claim_now().filter(|_| purpose == Purpose::Ticket);
+        match claim.and_then(|claim| pool.take(claim, tip.id())) {
             Some(mut slot) => slot.rename(branch.leaf(), purpose).map(|()| slot),
             None => Slot::create(self.location(), branch.leaf(), purpose, tip.id()),
         }

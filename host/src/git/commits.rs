@@ -1,6 +1,7 @@
 //! Makes trees and commits in memory. No branch moves here.
 
 use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -190,12 +191,17 @@ pub(super) fn tree_path(path: &str) -> Result<PathBuf> {
         return Err(Error::Limit(format!("a path holds at most {PATH_LIMIT} bytes")));
     }
     let parts = Path::new(path).components().filter(|&part| part != Component::CurDir);
-    let is_plain =
-        |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-    if parts.clone().next().is_none() || !parts.clone().all(is_plain) || path.contains('\0') {
+    let plain: PathBuf = parts.collect();
+    if !is_tree_path(&plain) || path.contains('\0') {
         return Err(Error::Invalid(format!(
             "`{path}` is not a path in the repository; give it from the top, without `..` or `.git`"
         )));
     }
-    Ok(parts.collect())
+    Ok(plain)
+}
+
+/// Whether `path` leads to a place in a worktree, and not to a `.git`.
+pub(super) fn is_tree_path(path: &Path) -> bool {
+    let mut names = path.as_os_str().as_bytes().split(|&byte| byte == b'/');
+    !names.any(|name| matches!(name, b"" | b"." | b"..") || name.eq_ignore_ascii_case(b".git"))
 }

@@ -82,7 +82,7 @@ impl Repository {
         self.read(commit, |_, commit| {
             let mut index = Index::new()?;
             index.read_tree(&commit.tree()?)?;
-            let files = index.iter().filter(|entry| !super::scan::is_submodule(entry));
+            let files = index.iter().filter(|entry| entry.mode != u32::from(FileMode::Commit));
             Ok(files.map(|entry| text(&entry.path)).collect())
         })
         .await

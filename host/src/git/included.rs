@@ -6,8 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions};
-use git2::Index;
 
+use super::index::Index;
 use super::program::{Program, items, path_of};
 use super::session::Session;
 use super::{hooks, slot};
@@ -82,7 +82,7 @@ impl Included {
     /// Copies the files that `root` lacks, but for those that `index` tracks.
     pub fn copy_to(&self, root: &Path, index: &Index) -> Result<()> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
-        for path in self.paths().filter(|path| index.get_path(path, 0).is_none()) {
+        for path in self.paths().filter(|path| index.get(path).is_none()) {
             match self.copy(&dir, path) {
                 // It is there already, or the user has deleted theirs since the run began.
                 Err(error)

@@ -1,92 +1,201 @@
-//! A worktree's index: what it should hold, and how each file looked when git had written it.
+//! An index in memory: what a worktree should hold, and how each file looked when git wrote it.
+//!
+//! libgit2's index cannot move between threads, and parsing and writing one for every call cost
+//! more than the scans that it serves. So libgit2 only reads those that others have written.
 
+use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use git2::{Index, IndexEntry, IndexTime, Oid, Tree};
+use git2::{FileMode, IndexEntry, IndexTime, Oid};
+use sha1::{Digest, Sha1};
 
+use super::commits::is_tree_path;
 use super::program::path_of;
 use super::scan::remove;
-use super::session::Session;
-use super::slot::Slot;
 use super::trees::Edit;
-use crate::Result;
+use crate::{Error, Result};
 
-const ATTRIBUTES: &str = ".gitattributes";
+/// Its entries are sorted by the bytes of their paths, as git's are.
+#[derive(Clone, Default)]
+pub(super) struct Index(Vec<Entry>);
 
-impl Session<'_> {
-    /// An index of `tree` in memory, which still knows the files that were checked out from it.
-    pub fn index_at(&self, slot: &Slot, tree: &Tree) -> Result<Index> {
-        let mut index = open_index(&slot.index_file())?;
-        if self.retarget(&mut index, tree.id())?.is_none() {
-            index.read_tree(tree)?;
-        }
-        Ok(index)
+#[derive(Clone)]
+pub(super) struct Entry {
+    /// Shared, since most calls work on a copy of the index.
+    name: Arc<[u8]>,
+    pub id: Oid,
+    pub mode: u32,
+    stat: Stat,
+}
+
+/// The low 32 bits of each number. The default matches no file, so that git reads it again.
+#[derive(Clone, Copy, Default)]
+struct Stat {
+    changed: [u32; 2],
+    modified: [u32; 2],
+    device: u32,
+    inode: u32,
+    user: u32,
+    group: u32,
+    size: u32,
+}
+
+impl Index {
+    /// An index is only a cache here, so one that cannot be read is started afresh.
+    pub fn open(file: &Path) -> Result<git2::Index> {
+        git2::Index::open(file).or_else(|_| {
+            remove(file)?;
+            Ok(git2::Index::open(file)?)
+        })
     }
 
-    /// Makes the index that of `commit`, so that `git status` in the worktree makes sense.
-    pub fn sync_index(&self, slot: &mut Slot, commit: Oid) -> Result<()> {
-        let tree = self.repo.find_commit(commit)?.tree()?;
-        let mut index = open_index(&slot.index_file())?;
-        let edits = self.retarget(&mut index, tree.id())?;
-        if edits.as_deref().is_none_or(change_attributes) {
-            slot.record.attributes_changed = true;
-            slot.save()?;
-        }
-        match edits {
-            Some(edits) if edits.is_empty() => return Ok(()),
-            Some(_) => {}
-            None => index.read_tree(&tree)?,
-        }
-        self.save_index(&mut index)
+    pub fn read(file: &Path) -> Result<Self> {
+        Ok(Self::from(&Self::open(file)?))
     }
 
-    /// Has `index` list `tree`, and returns what that took. An index that is empty, or that
-    /// someone has left in a conflict, stays as it is.
-    pub fn retarget(&self, index: &mut Index, tree: Oid) -> Result<Option<Vec<Edit>>> {
-        let listed = (!index.is_empty()).then(|| index.write_tree_to(self.repo));
-        let Some(Ok(listed)) = listed else { return Ok(None) };
-        let edits = self.edits(listed, tree)?;
-        // Deletions go first, so that a folder can take the place of a file.
-        for (path, _) in edits.iter().filter(|(_, leaf)| leaf.is_none()) {
-            index.remove_path(path)?;
+    /// Replaces `file` in one step. Every git reads version 2 of the format.
+    pub fn write(&self, file: &Path) -> Result<()> {
+        let mut bytes = b"DIRC".to_vec();
+        bytes.extend([2, self.0.len() as u32].map(u32::to_be_bytes).as_flattened());
+        self.0.iter().for_each(|entry| entry.encode(&mut bytes));
+        bytes.extend(Sha1::digest(&bytes));
+        // Under git's name for it, a draft also takes the place of a lock that was left behind.
+        let draft = file.with_extension("lock");
+        remove(&draft)?;
+        fs::write(&draft, bytes)?;
+        Ok(fs::rename(draft, file)?)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    pub fn position(&self, path: &Path) -> Option<usize> {
+        self.0.binary_search_by(|entry| (*entry.name).cmp(path.as_os_str().as_bytes())).ok()
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&Entry> {
+        self.position(path).map(|position| &self.0[position])
+    }
+
+    /// Whether it lists anything beneath `path`.
+    pub fn has_folder(&self, path: &Path) -> bool {
+        let start = [path.as_os_str().as_bytes(), b"/"].concat();
+        let first = self.0.partition_point(|entry| *entry.name < *start);
+        self.0.get(first).is_some_and(|entry| entry.name.starts_with(&start))
+    }
+
+    /// The path and commit of each submodule.
+    pub fn submodules(&self) -> Vec<(PathBuf, Oid)> {
+        let entries = self.0.iter().filter(|entry| entry.is_submodule());
+        entries.map(|entry| (entry.path(), entry.id)).collect()
+    }
+
+    pub fn apply(&mut self, edits: &[Edit]) -> Result<()> {
+        // A commit from elsewhere may name any path, and files are removed by these.
+        if let Some((path, _)) = edits.iter().find(|(path, _)| !is_tree_path(path)) {
+            let path = path.display();
+            return Err(Error::Invalid(format!("git checks out no commit with the path `{path}`")));
         }
-        for (path, leaf) in &edits {
-            if let Some((id, mode)) = *leaf {
-                index.add(&bare_entry(path, id, mode))?;
+        let edited: BTreeSet<_> =
+            edits.iter().filter_map(|(path, _)| self.position(path)).collect();
+        let mut positions = 0..;
+        self.0.retain(|_| positions.next().is_none_or(|at| !edited.contains(&at)));
+        let leaves = edits.iter().filter_map(|(path, leaf)| Some((path, (*leaf)?)));
+        self.0.extend(leaves.map(|(path, (id, mode))| Entry::bare(path, id, mode)));
+        self.sort();
+        Ok(())
+    }
+
+    /// Takes over how the files of `written` look.
+    pub fn learn(&mut self, written: Self) {
+        for entry in written.0 {
+            if let Some(position) = self.position(&entry.path()) {
+                self.0[position] = entry;
             }
         }
-        Ok(Some(edits))
     }
 
-    pub fn save_index(&self, index: &mut Index) -> Result<()> {
-        // This fills its cache of trees, by which the next reader knows at once what it lists.
-        index.write_tree_to(self.repo)?;
-        index.path().map_or(Ok(()), |file| remove(&file.with_extension("lock")))?;
-        Ok(index.write()?)
+    /// From now on no file counts as untouched.
+    pub fn forget_files(&mut self) {
+        self.0.iter_mut().for_each(|entry| entry.stat = Stat::default());
+    }
+
+    fn sort(&mut self) {
+        self.0.sort_by(|one, other| one.name.cmp(&other.name));
+        // A conflict lists a path up to three times.
+        self.0.dedup_by(|one, other| one.name == other.name);
     }
 }
 
-/// Whether any file may be due other line endings, or another filter, after these `edits`.
-pub(super) fn change_attributes(edits: &[Edit]) -> bool {
-    edits.iter().any(|(path, _)| path.ends_with(ATTRIBUTES))
+impl From<&git2::Index> for Index {
+    fn from(theirs: &git2::Index) -> Self {
+        let mut index = Self(theirs.iter().map(Entry::from).collect());
+        index.sort();
+        index
+    }
 }
 
-/// The path and id of each attributes file.
-pub(super) fn attribute_files(index: &Index) -> Vec<(PathBuf, Oid)> {
-    let files = index.iter().map(|entry| (path_of(&entry.path), entry.id));
-    files.filter(|(path, _)| path.ends_with(ATTRIBUTES)).collect()
+impl Entry {
+    fn bare(path: &Path, id: Oid, mode: u32) -> Self {
+        Self { name: path.as_os_str().as_bytes().into(), id, mode, stat: Stat::default() }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        path_of(&self.name)
+    }
+
+    pub fn ends_with(&self, ending: &str) -> bool {
+        self.name.ends_with(ending.as_bytes())
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode == u32::from(FileMode::Commit)
+    }
+
+    /// A process can forge a file's modification time, but not its change time.
+    pub fn is_untouched(&self, now: &Metadata) -> bool {
+        let Stat { changed, inode, size, .. } = self.stat;
+        (changed, inode, size)
+            == ([now.ctime() as u32, now.ctime_nsec() as u32], now.ino() as u32, now.size() as u32)
+    }
+
+    fn encode(&self, bytes: &mut Vec<u8>) {
+        const FIXED_BYTES: usize = 62;
+        const LONGEST_STATED: usize = 0xfff;
+        let Stat { changed, modified, device, inode, user, group, size } = self.stat;
+        let numbers = [changed, modified, [device, inode], [self.mode, user], [group, size]];
+        for pair in numbers {
+            bytes.extend(pair.map(u32::to_be_bytes).as_flattened());
+        }
+        bytes.extend(self.id.as_bytes());
+        bytes.extend((self.name.len().min(LONGEST_STATED) as u16).to_be_bytes());
+        bytes.extend(&*self.name);
+        bytes.extend(&[0; 8][(FIXED_BYTES + self.name.len()) % 8..]);
+    }
 }
 
-/// An index is only a cache here, so one that cannot be read is started afresh.
-pub(super) fn open_index(file: &Path) -> Result<Index> {
-    Index::open(file).or_else(|_| {
-        remove(file)?;
-        Ok(Index::open(file)?)
-    })
+impl From<IndexEntry> for Entry {
+    fn from(entry: IndexEntry) -> Self {
+        let time = |time: IndexTime| [time.seconds().cast_unsigned(), time.nanoseconds()];
+        let stat = Stat {
+            changed: time(entry.ctime),
+            modified: time(entry.mtime),
+            device: entry.dev,
+            inode: entry.ino,
+            user: entry.uid,
+            group: entry.gid,
+            size: entry.file_size,
+        };
+        Self { name: entry.path.into(), id: entry.id, mode: entry.mode, stat }
+    }
 }
 
-/// An index entry that matches no file on disk, so that git reads the file again.
+/// For libgit2, an entry that matches no file on disk.
 pub(super) fn bare_entry(path: &Path, id: Oid, mode: u32) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),

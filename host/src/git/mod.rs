@@ -18,11 +18,13 @@ mod hooks;
 mod included;
 mod index;
 mod partial;
+mod pool;
 mod prepared;
 mod reset;
 mod scan;
 mod slot;
 mod stage;
+mod tracking;
 
 // The repository itself.
 mod commits;

@@ -7,16 +7,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use git2::{Commit, Index, Oid};
+use git2::{Commit, Oid};
 use sha2::{Digest, Sha256};
 
 use super::Location;
-use super::index::{attribute_files, bare_entry, change_attributes, open_index};
-use super::program::path_of;
-use super::scan::{Scan, Within, is_submodule, is_under, remove, remove_beneath};
+use super::index::{Entry, Index};
+use super::scan::{Scan, Within, is_under, remove, remove_beneath};
 use super::session::Session;
 use super::slot::Slot;
 use super::stage::{Area, Direction};
+use super::tracking::{attribute_files, change_attributes, save_index};
 use super::trees::Edit;
 use crate::{Error, Result};
 
@@ -47,8 +47,7 @@ impl Session<'_> {
         let mut spared = self.spared(slot)?;
         spared.retain(|path| !included.is_stale(&slot.root, path));
         let reset = Reset { session: self, slot, busy: wait_for_orphan(slot)? };
-        let index =
-            reset.fill(&Area::of(self, slot), commit.id(), Some(commit.tree_id()), &spared)?;
+        let index = reset.fill(commit, &spared)?;
         included.copy_to(&slot.root, &index)?;
         wait_for_tick(slot, &reset.busy)?;
         reset.busy.unlock()?;
@@ -62,18 +61,18 @@ impl Session<'_> {
     /// Makes only the files at and under `paths` what they are in `tree`.
     pub fn restore(&self, slot: &Slot, tree: &git2::Tree, paths: &[PathBuf]) -> Result<()> {
         slot.restore_link()?;
-        let mut entries: Vec<_> = self.index_at(slot, tree)?.iter().collect();
-        entries.retain(|entry| is_under(&path_of(&entry.path), paths));
-        let (submodules, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_submodule);
+        let index = self.index_at(slot, tree)?;
+        let entries = index.entries().iter().filter(|entry| is_under(&entry.path(), paths));
+        let (submodules, files): (Vec<_>, Vec<_>) = entries.cloned().partition(Entry::is_submodule);
         for path in paths {
-            if !submodules.iter().any(|entry| path_of(&entry.path).starts_with(path)) {
+            if !submodules.iter().any(|entry| entry.path().starts_with(path)) {
                 remove_beneath(&slot.root, path)?;
             }
             // Python trusts a cached module whose source has the same size and second.
             remove_beneath(&slot.root, &path.with_file_name("__pycache__"))?;
         }
         if !files.is_empty() {
-            let (area, _) = self.scratch_area(slot, &files)?;
+            let area = self.scratch_area(slot, &files)?;
             area.git(self, Direction::Checkout).words("checkout-index --all --force").wait()?;
         }
         Ok(())
@@ -81,94 +80,76 @@ impl Session<'_> {
 }
 
 impl Reset<'_> {
-    /// Returns the new index. `tree` is the commit's, where libgit2 can read the repository.
-    fn fill(
-        &self,
-        area: &Area,
-        commit: Oid,
-        tree: Option<Oid>,
-        spared: &BTreeSet<PathBuf>,
-    ) -> Result<Index> {
-        let mut index = open_index(&area.index_file)?;
-        let edits = tree.map(|tree| self.session.retarget(&mut index, tree)).transpose()?;
-        match edits.flatten() {
-            Some(edits) if self.session.lacking_blobs(&edits)?.is_empty() => {
-                self.mend(area, &mut index, &edits, spared)?;
+    /// Returns the new index.
+    fn fill(&self, commit: &Commit, spared: &BTreeSet<PathBuf>) -> Result<Index> {
+        let area = Area::of(self.session, self.slot);
+        let index = match self.session.retarget(self.slot, commit.tree_id())? {
+            Some((mut index, edits)) if self.session.lacking_blobs(&edits)?.is_empty() => {
+                if self.mend(&area, &mut index, &edits, spared)? || !edits.is_empty() {
+                    save_index(self.slot, index.clone(), commit.tree_id())?;
+                }
+                index
             }
-            _ => {
-                index = open_index(&area.index_file)?;
-                self.read_tree(area, &mut index, commit, spared)?;
-            }
-        }
-        for (path, commit) in submodules(&index) {
-            self.fill_submodule(area, &path, commit)?;
-        }
+            _ => self.read_tree(&area, commit.id(), spared)?,
+        };
+        self.fill_submodules(&area, &index)?;
         Ok(index)
     }
 
     /// Has git write only the files that are not as `index` lists them, after its `edits`.
+    /// Returns whether there were any.
     fn mend(
         &self,
         area: &Area,
         index: &mut Index,
         edits: &[Edit],
         spared: &BTreeSet<PathBuf>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         if self.slot.record.attributes_changed || change_attributes(edits) {
-            for entry in index.iter().collect::<Vec<_>>() {
-                index.add(&bare_entry(&path_of(&entry.path), entry.id, entry.mode))?;
-            }
+            index.forget_files();
         }
         let mut lacking = self.sweep(area, index, spared)?;
         // Git makes sure that no link lies on the way to a submodule's folder.
-        lacking.extend(submodules(index).into_iter().map(|(path, _)| path));
-        let lacking: Vec<_> = lacking.iter().filter_map(|path| index.get_path(path, 0)).collect();
-        if !lacking.is_empty() {
-            let (scratch, mut written) = self.session.scratch_area(self.slot, &lacking)?;
-            scratch
-                .git(self.session, Direction::Checkout)
-                .words("checkout-index --all --force --index")
-                .holding(self.busy.try_clone()?)
-                .wait()?;
-            written.read(true)?;
-            written.iter().try_for_each(|entry| index.add(&entry))?;
-        } else if edits.is_empty() {
-            return Ok(());
+        lacking.extend(index.submodules().into_iter().map(|(path, _)| path));
+        let lacking: Vec<_> = lacking.iter().filter_map(|path| index.get(path)).cloned().collect();
+        if lacking.is_empty() {
+            return Ok(false);
         }
-        self.session.save_index(index)
+        let scratch = self.session.scratch_area(self.slot, &lacking)?;
+        scratch
+            .git(self.session, Direction::Checkout)
+            .words("checkout-index --all --force --index")
+            .holding(self.busy.try_clone()?)
+            .wait()?;
+        index.learn(Index::read(&scratch.index_file)?);
+        Ok(true)
     }
 
     /// Leaves it all to git, which also fetches in one go what a partial clone lacks.
-    fn read_tree(
-        &self,
-        area: &Area,
-        index: &mut Index,
-        commit: Oid,
-        spared: &BTreeSet<PathBuf>,
-    ) -> Result<()> {
-        let old_submodules = submodules(index);
-        let old_attributes = (!index.is_empty()).then(|| attribute_files(index));
-        self.sweep(area, index, spared)?;
+    fn read_tree(&self, area: &Area, commit: Oid, spared: &BTreeSet<PathBuf>) -> Result<Index> {
+        let old = Index::read(&area.index_file)?;
+        self.sweep(area, &old, spared)?;
         remove(&area.index_file.with_extension("lock"))?;
         area.git(self.session, Direction::Checkout)
             .words("read-tree --reset -u --no-recurse-submodules")
             .args([commit.to_string()])
             .holding(self.busy.try_clone()?)
             .wait()?;
-        index.read(true)?;
-        let changed = |old| self.slot.record.attributes_changed || old != attribute_files(index);
-        if old_attributes.is_some_and(changed) {
+        let index = Index::read(&area.index_file)?;
+        if old.entries().is_empty() {
+            return Ok(index);
+        }
+        if self.slot.record.attributes_changed || attribute_files(&old) != attribute_files(&index) {
             // Git leaves a file whose blob is the same, though it may be due other line endings.
-            index.clear()?;
-            index.write()?;
-            return self.read_tree(area, index, commit, spared);
+            remove(&area.index_file)?;
+            return self.read_tree(area, commit, spared);
         }
-        let submodules = submodules(index);
-        if old_submodules.iter().any(|(old, _)| submodules.iter().all(|(path, _)| path != old)) {
+        let is_gone = |path: &Path| !index.get(path).is_some_and(Entry::is_submodule);
+        if old.submodules().iter().any(|(path, _)| is_gone(path)) {
             // Git leaves the files of a submodule that is gone.
-            return self.read_tree(area, index, commit, spared);
+            return self.read_tree(area, commit, spared);
         }
-        Ok(())
+        Ok(index)
     }
 
     /// Removes all that is not as git wrote it, and returns the tracked files that then lack.
@@ -179,20 +160,25 @@ impl Reset<'_> {
         spared: &BTreeSet<PathBuf>,
     ) -> Result<Vec<PathBuf>> {
         let scan = Scan::of(area.root, index, spared, Within::ALL)?;
-        let mut spoilt: Vec<_> = scan.touched.iter().map(|entry| path_of(&entry.path)).collect();
+        let mut spoilt: Vec<_> = scan.touched.iter().map(Entry::path).collect();
         if self.slot.record.moved && scan.has_cargo_build {
             // Cargo does not notice that `CARGO_MANIFEST_DIR` changed. New times on the sources
             // rebuild the project's own crates and leave their dependencies warm.
-            let sources = index.iter().filter(|entry| entry.path.ends_with(b".rs"));
-            spoilt.extend(sources.map(|entry| path_of(&entry.path)));
+            let sources = index.entries().iter().filter(|entry| entry.ends_with(".rs"));
+            spoilt.extend(sources.map(Entry::path));
         }
-        let nested = submodules(index).into_iter().map(|(path, _)| path.join(".git"));
+        let nested = index.submodules().into_iter().map(|(path, _)| path.join(".git"));
         let strays = scan.strays.into_iter().chain(scan.strays_in_target).chain(nested);
         for path in strays.chain(spoilt.iter().cloned()) {
             remove_beneath(area.root, &path)?;
         }
         spoilt.extend(scan.missing);
         Ok(spoilt)
+    }
+
+    fn fill_submodules(&self, area: &Area, index: &Index) -> Result<()> {
+        let mut submodules = index.submodules().into_iter();
+        submodules.try_for_each(|(path, commit)| self.fill_submodule(area, &path, commit))
     }
 
     /// Fills a submodule's folder from the user's copy, with plain files and no `.git`.
@@ -209,17 +195,14 @@ impl Reset<'_> {
         let key = hex::encode(&Sha256::digest(theirs.as_os_str().as_bytes())[..8]);
         let index_file = self.slot.git_dir.join(format!("submodule-{key}"));
         let area = Area { source: &source, root: &root, git_dir: &source.git_dir, index_file };
-        self.fill(&area, commit, None, &BTreeSet::new()).map(drop).map_err(|error| {
+        let index = self.read_tree(&area, commit, &BTreeSet::new());
+        index.and_then(|index| self.fill_submodules(&area, &index)).map_err(|error| {
             Error::Unavailable(format!(
                 "cannot fill the submodule {}: {error}; run `git submodule update --recursive`",
                 path.display()
             ))
         })
     }
-}
-
-fn submodules(index: &Index) -> Vec<(PathBuf, Oid)> {
-    index.iter().filter(is_submodule).map(|entry| (path_of(&entry.path), entry.id)).collect()
 }
 
 fn wait_for_orphan(slot: &Slot) -> Result<File> {

@@ -2,7 +2,7 @@
 //!
 //! `git status` would do this too, but it enters nested repositories and obeys their config.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind};
@@ -10,10 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use git2::{FileMode, Index, IndexEntry};
-
-use super::index::bare_entry;
-use super::program::path_of;
+use super::index::{Entry, Index};
 use crate::{Error, Result};
 
 /// How many files and folders one walk may meet. Build output is not walked.
@@ -23,7 +20,7 @@ const ENTRY_LIMIT: usize = 2_000_000;
 #[derive(Default)]
 pub(super) struct Scan {
     /// Tracked files that were touched. Their content may still be the same.
-    pub touched: Vec<IndexEntry>,
+    pub touched: Vec<Entry>,
     /// Tracked files that are gone.
     pub missing: Vec<PathBuf>,
     /// Untracked files and folders, without what lies beneath them.
@@ -69,10 +66,7 @@ impl Scan {
         spared: &BTreeSet<PathBuf>,
         within: Within,
     ) -> Result<Self> {
-        let entries: Vec<_> = index.iter().collect();
-        let mut tracked: HashMap<_, _> =
-            entries.iter().map(|entry| (entry.path.as_slice(), entry)).collect();
-        let folders = folders_of(entries.iter().map(|entry| entry.path.as_slice()));
+        let mut seen = vec![false; index.entries().len()];
         let above_spared = folders_of(spared.iter().map(|path| path.as_os_str().as_bytes()));
         let mut targets = HashSet::new();
         let mut scan = Self::default();
@@ -80,9 +74,10 @@ impl Scan {
             let key = path.as_os_str().as_bytes();
             if !within.needs(path) {
                 return false;
-            } else if let Some(entry) = tracked.remove(key) {
-                scan.compare(path, entry, stat);
-            } else if stat.is_dir() && folders.contains(key) {
+            } else if let Some(position) = index.position(path) {
+                seen[position] = true;
+                scan.compare(path, &index.entries()[position], stat);
+            } else if stat.is_dir() && index.has_folder(path) {
                 return true;
             } else if spared.contains(path) || key == b".git" {
                 return false;
@@ -100,28 +95,25 @@ impl Scan {
             false
         })?;
         scan.has_cargo_build = !targets.is_empty();
-        let files = tracked.values().filter(|entry| !is_submodule(entry));
-        scan.missing.extend(files.map(|entry| path_of(&entry.path)));
+        let unseen = index.entries().iter().zip(seen).filter(|(_, seen)| !seen);
+        let files = unseen.map(|(entry, _)| entry).filter(|entry| !entry.is_submodule());
+        scan.missing.extend(files.map(Entry::path));
         scan.missing.retain(|path| within.holds(path));
-        scan.touched.retain(|entry| within.holds(&path_of(&entry.path)));
+        scan.touched.retain(|entry| within.holds(&entry.path()));
         Ok(scan)
     }
 
-    fn compare(&mut self, path: &Path, entry: &IndexEntry, stat: &Metadata) {
-        if is_submodule(entry) && stat.is_dir() {
+    fn compare(&mut self, path: &Path, entry: &Entry, stat: &Metadata) {
+        if entry.is_submodule() && stat.is_dir() {
             return;
         }
         if !is_storable(stat) {
             self.missing.push(path.to_owned());
             self.strays.push(path.to_owned());
-        } else if !is_untouched(entry, stat) {
-            self.touched.push(bare_entry(path, entry.id, entry.mode));
+        } else if !entry.is_untouched(stat) {
+            self.touched.push(entry.clone());
         }
     }
-}
-
-pub(super) fn is_submodule(entry: &IndexEntry) -> bool {
-    entry.mode == u32::from(FileMode::Commit)
 }
 
 /// Whether `path` is one of `starts` or lies beneath one.
@@ -132,13 +124,6 @@ pub(super) fn is_under(path: &Path, starts: &[PathBuf]) -> bool {
 /// Whether git can hold it as a blob.
 pub(super) fn is_storable(stat: &Metadata) -> bool {
     stat.is_file() || stat.is_symlink()
-}
-
-/// A process can forge a file's modification time, but not its change time.
-fn is_untouched(entry: &IndexEntry, stat: &Metadata) -> bool {
-    // The index keeps the low 32 bits of each number.
-    (entry.ctime.seconds(), entry.ctime.nanoseconds(), entry.ino, entry.file_size)
-        == (stat.ctime() as i32, stat.ctime_nsec() as u32, stat.ino() as u32, stat.size() as u32)
 }
 
 fn folders_of<'a>(paths: impl Iterator<Item = &'a [u8]>) -> HashSet<&'a [u8]> {
@@ -178,7 +163,7 @@ pub(super) fn walk(
     visit: &mut dyn FnMut(&Path, &Metadata) -> bool,
 ) -> Result<()> {
     let mut pending = vec![start.to_owned()];
-    let mut seen = 0;
+    let (mut path, mut seen) = (PathBuf::new(), 0);
     while let Some(folder) = pending.pop() {
         // In a shared worktree, other tickets' files come and go.
         for entry in unless_gone(fs::read_dir(root.join(&folder)))?.into_iter().flatten() {
@@ -191,9 +176,10 @@ pub(super) fn walk(
                 fs::remove_file(entry.path())?;
                 continue;
             }
-            let path = folder.join(name);
+            path.clone_from(&folder);
+            path.push(name);
             if visit(&path, &stat) && stat.is_dir() {
-                pending.push(path);
+                pending.push(path.clone());
             }
             seen += 1;
             if seen > ENTRY_LIMIT {

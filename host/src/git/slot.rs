@@ -4,6 +4,7 @@
 //! out here rather than by `git worktree add`, so that it appears whole or not at all, costs
 //! no process, and touches no shared file.
 
+use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -17,6 +18,7 @@ use super::prepared::Prepared;
 use super::program::path_of;
 use super::refs::BranchName;
 use super::scan::{remove, unlock};
+use super::tracking::KnownIndex;
 use crate::{Error, Result};
 
 pub(super) const FOLDER: &str = ".worktrees";
@@ -56,6 +58,7 @@ pub(super) struct Slot {
     pub record: Record,
     /// The tree of the last snapshot since the last reset.
     pub snapshot: Option<Oid>,
+    pub known_index: RefCell<Option<KnownIndex>>,
     lease: File,
 }
 
@@ -78,8 +81,7 @@ impl Slot {
             attributes_changed: false,
             prepared: None,
         };
-        let (name, snapshot) = (name.to_owned(), None);
-        let mut slot = Self { name, root, git_dir: draft.path().into(), record, snapshot, lease };
+        let mut slot = Self::new(name, root, draft.path().into(), record, lease);
         fs::write(slot.git_dir.join("commondir"), "../..\n")?;
         slot.write_pointers()?;
         slot.save()?;
@@ -110,7 +112,12 @@ impl Slot {
         let mut record: Record = serde_json::from_slice(&record)?;
         let root = find_root(location, name, &git_dir);
         record.settled &= root.is_dir();
-        Ok(Some(Self { name: name.to_owned(), root, git_dir, record, snapshot: None, lease }))
+        Ok(Some(Self::new(name, root, git_dir, record, lease)))
+    }
+
+    fn new(name: &str, root: PathBuf, git_dir: PathBuf, record: Record, lease: File) -> Self {
+        let (name, known_index) = (name.to_owned(), RefCell::default());
+        Self { name, root, git_dir, record, snapshot: None, known_index, lease }
     }
 
     pub fn branch(&self) -> Option<BranchName> {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntry, Oid, Tree};
+use git2::{Oid, Tree};
 
 use super::Location;
 use super::commits::Draft;
-use super::index::bare_entry;
+use super::index::{Entry, Index, bare_entry};
 use super::program::{FILTER_FOLDER, Program, items, path_of};
-use super::scan::{Scan, Within, is_storable, is_submodule, remove, walk_from};
+use super::scan::{Scan, Within, is_storable, remove, walk_from};
 use super::session::Session;
 use super::slot::Slot;
 use super::trees::Edit;
@@ -79,7 +79,7 @@ impl Session<'_> {
         slot.restore_link()?;
         let index = self.index_at(slot, base)?;
         let mut scan = Scan::of(&slot.root, &index, &self.spared(slot)?, within)?;
-        scan.touched.retain(|entry| !is_submodule(entry));
+        scan.touched.retain(|entry| !entry.is_submodule());
 
         let mut added = new_files(&slot.root, &scan.strays)?;
         added.retain(|path| within.holds(path));
@@ -134,20 +134,20 @@ impl Session<'_> {
     }
 
     /// Stores files as `git add` would, through an index that lists only them.
-    fn hash(&self, slot: &Slot, touched: &[IndexEntry], added: Vec<PathBuf>) -> Result<Vec<Edit>> {
-        let paths: Vec<_> = touched.iter().map(|entry| path_of(&entry.path)).chain(added).collect();
+    fn hash(&self, slot: &Slot, touched: &[Entry], added: Vec<PathBuf>) -> Result<Vec<Edit>> {
+        let paths: Vec<_> = touched.iter().map(Entry::path).chain(added).collect();
         if paths.is_empty() {
             return Ok(Vec::new());
         }
         paths.iter().try_for_each(|path| check_size(&slot.root, path))?;
-        let (area, mut index) = self.scratch_area(slot, touched)?;
+        let area = self.scratch_area(slot, touched)?;
         area.git(self, Direction::Staging)
             .words("update-index --add --remove --replace -z --stdin")
             .paths(&paths)
             .wait()?;
-        index.read(true)?;
+        let index = Index::read(&area.index_file)?;
         let edit = |path: PathBuf| {
-            let blob = index.get_path(&path, 0).map(|entry| (entry.id, entry.mode));
+            let blob = index.get(&path).map(|entry| (entry.id, entry.mode));
             (path, blob)
         };
         Ok(paths.into_iter().map(edit).collect())
@@ -155,20 +155,16 @@ impl Session<'_> {
 
     /// The worktree under a throw-away index of `entries`. Their old modes and line endings
     /// decide how git stores them.
-    pub fn scratch_area<'a>(
-        &'a self,
-        slot: &'a Slot,
-        entries: &[IndexEntry],
-    ) -> Result<(Area<'a>, Index)> {
+    pub fn scratch_area<'a>(&'a self, slot: &'a Slot, entries: &[Entry]) -> Result<Area<'a>> {
         let index_file = slot.git_dir.join(format!("scratch-index-{}", std::process::id()));
         remove(&index_file)?;
         remove(&index_file.with_extension("lock"))?;
-        let mut index = Index::open(&index_file)?;
+        let mut index = git2::Index::open(&index_file)?;
         for entry in entries {
-            index.add(&bare_entry(&path_of(&entry.path), entry.id, entry.mode))?;
+            index.add(&bare_entry(&entry.path(), entry.id, entry.mode))?;
         }
         index.write()?;
-        Ok((Area { index_file, ..Area::of(self, slot) }, index))
+        Ok(Area { index_file, ..Area::of(self, slot) })
     }
 }
 

@@ -9,7 +9,7 @@ use deepwork_sdk::plan::{Card, Kind};
 use deepwork_sdk::{Error, Result};
 
 use super::{Flight, Round};
-use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Picked, Place, Role, Spawn, Ticket};
+use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Picked, Role, Spawn, Ticket};
 use crate::filing::card_of;
 use crate::memory::Record;
 use crate::run::{Run, answer};
@@ -159,8 +159,8 @@ impl Run<'_> {
         };
         let job =
             LeadJob::Recheck { commit: combined.clone(), commands: self.progress.commands.clone() };
-        let (job, place) = (serde_json::to_string(&job)?, Place::Checkout(&combined));
-        let child = self.host.spawn(Spawn::new(Role::BuiltInLead, job, &flight.key, place))?;
+        let job = serde_json::to_string(&job)?;
+        let child = self.host.spawn(Spawn::new(Role::BuiltInLead, job, &flight.key, None))?;
         Ok(Trial::Running { combined, child })
     }
 

@@ -42,6 +42,10 @@ impl Round<'_, '_> {
         match (outcome, flight.record.base.clone(), commit) {
             (Outcome::Verified | Outcome::Accepted, None, _) => self.complete(flight, outcome),
             (Outcome::Verified | Outcome::Accepted, Some(base), Some(commit)) => {
+                // The next ticket can have its worktree while it waits in the line.
+                if !self.run.shares_worktree() {
+                    self.set_aside(&flight)?;
+                }
                 self.landing.push_back(Candidate::new(flight, base, commit));
                 Ok(())
             }

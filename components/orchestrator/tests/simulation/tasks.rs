@@ -36,8 +36,8 @@ impl World {
             Role::Lead | Role::BuiltInLead => match serde_json::from_str(&spawn.input).unwrap() {
                 LeadJob::Ticket(job) => {
                     let worktree = match spawn.place {
-                        Place::Worktree(branch) => Some(git::name(branch).to_owned()),
-                        Place::Folder | Place::Checkout(_) => None,
+                        Some(Place::Worktree(branch)) => Some(git::name(branch).to_owned()),
+                        _ => None,
                     };
                     let lead = Lead::new(self, spawn.ticket, *job, worktree);
                     invariants::check_start(self, &lead);

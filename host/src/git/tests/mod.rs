@@ -2,6 +2,7 @@
 
 mod branches;
 mod commits;
+mod index;
 mod pool;
 mod trees;
 mod trust;

@@ -25,6 +25,15 @@ async fn a_reused_checkout_holds_nothing_of_its_last_use() {
 }
 
 #[tokio::test]
+async fn a_checkout_that_is_about_to_come_back_is_waited_for() {
+    let repo = Fixture::new("");
+    let first = repo.git.checkout(&repo.base).await.unwrap();
+    let root = first.root().to_owned();
+    let (second, ()) = tokio::join!(biased; repo.git.checkout(&repo.base), async { drop(first) });
+    assert_eq!(second.unwrap().root(), root);
+}
+
+#[tokio::test]
 async fn what_set_up_made_is_kept_until_something_changes_it() {
     let repo = Fixture::new("");
     let tree = repo.git.checkout(&repo.base).await.unwrap();

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
-use crate::git::index::bare_entry;
+use crate::git::index::{self, bare_entry};
 use crate::git::session::Session;
 use crate::git::trees::Edit;
 
@@ -53,11 +53,12 @@ fn compare(session: &Session, base: &Tree, ours: &Tree, theirs: &Tree) {
     assert_eq!(edits.iter().map(|edit| edit.0.clone()).collect::<Vec<_>>(), expected);
     assert_eq!(session.overlay(ours, &edits).unwrap(), theirs.id());
 
-    let mut index = Index::new().unwrap();
-    index.read_tree(ours).unwrap();
-    if session.retarget(&mut index, theirs.id()).unwrap().is_some() {
-        assert_eq!(index.write_tree_to(session.repo).unwrap(), theirs.id());
-    }
+    let mut listed = Index::new().unwrap();
+    listed.read_tree(ours).unwrap();
+    let (mut own, file) = (index::Index::from(&listed), session.repo.path().join("trial-index"));
+    own.apply(&edits).and_then(|()| own.write(&file)).unwrap();
+    assert_eq!(Index::open(&file).unwrap().write_tree_to(session.repo).unwrap(), theirs.id());
+
     if let Some(tree) = session.merged_apart(base.id(), ours, theirs.id()).unwrap() {
         let merged = session.repo.merge_trees(base, ours, theirs, None).unwrap();
         assert_eq!(session.merged_tree(merged).unwrap(), Ok(tree));

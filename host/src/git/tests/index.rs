@@ -1,0 +1,45 @@
+//! The index that the host writes is one that git could have written.
+
+use super::*;
+
+#[tokio::test]
+async fn git_reads_it_as_its_own_and_finds_no_file_changed() {
+    let repo = Fixture::new("mkdir a; echo x > a/b; echo x > a.b; echo x > a0; ln -s a link");
+    let (_, tree) = repo.ticket("a").await;
+    let mut commit = repo.base.clone();
+    // Entries are padded to eight bytes, so each of these lengths ends differently.
+    for length in 1..=8 {
+        commit = repo.with_file(&commit, &format!("a-é/{}", "n".repeat(length)), "x").await;
+    }
+    repo.git.reset(&tree, &commit).await.unwrap();
+
+    let ours = sh(tree.root(), "git fsck --no-dangling; git diff-files; git ls-files --stage");
+    assert_eq!(sh(tree.root(), "git read-tree HEAD; git ls-files --stage"), ours);
+    assert_eq!(ours.lines().count(), 13);
+}
+
+#[tokio::test]
+async fn what_a_person_staged_is_gone_after_a_reset() {
+    let repo = Fixture::new("");
+    let (_, tree) = repo.ticket("a").await;
+    repo.git.reset(&tree, &repo.base).await.unwrap();
+    sh(tree.root(), "echo two > file; git add file; echo x > new; git add new; rm new");
+    assert_eq!(repo.git.status(&tree).await.unwrap(), ["file"]);
+    repo.git.reset(&tree, &repo.base).await.unwrap();
+    assert_eq!(sh(tree.root(), "git status --porcelain; cat file"), "one");
+}
+
+#[tokio::test]
+async fn a_commit_with_a_path_that_leaves_the_worktree_is_refused() {
+    let repo = Fixture::new("");
+    let (_, tree) = repo.ticket("a").await;
+    for name in ["..", ".git"] {
+        let commit = repo.sh(&format!(
+            "printf '040000 tree %s\\t{name}\\n' $(git rev-parse HEAD:) | git mktree |
+                xargs git commit-tree -m Leave"
+        ));
+        let refusal = repo.git.reset(&tree, &commit).await.unwrap_err().to_string();
+        assert!(refusal.contains(&format!("`{name}/file`")), "{refusal}");
+    }
+    repo.sh("test ! -e .worktrees/file");
+}
