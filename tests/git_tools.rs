@@ -47,6 +47,15 @@ fn a_hook_that_reformats_and_fails_gets_a_second_try() {
 }
 
 #[test]
+fn what_a_hook_leaves_behind_does_not_keep_a_proved_ticket_from_landing() {
+    let mut project = Project::new();
+    // A sparse file, which takes no room and is too large for a commit.
+    script(&project, ".git/hooks/pre-commit", "truncate -s 3G cache.img");
+    project.ticket("one");
+    project.assert_all_land(&[]);
+}
+
+#[test]
 fn a_hook_that_always_fails_is_quoted_and_the_work_kept() {
     let mut project = Project::new();
     let outside = project.home.join("outside");

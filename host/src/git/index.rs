@@ -45,16 +45,24 @@ struct Stat {
 }
 
 impl Index {
-    /// An index is only a cache here, so one that cannot be read is started afresh.
-    pub fn open(file: &Path) -> Result<git2::Index> {
+    /// One that was found is only a cache, so it is started afresh if it cannot be read.
+    pub fn open_found(file: &Path) -> Result<git2::Index> {
         git2::Index::open(file).or_else(|_| {
             remove(file)?;
             Ok(git2::Index::open(file)?)
         })
     }
 
+    /// What git has just written.
     pub fn read(file: &Path) -> Result<Self> {
-        Ok(Self::from(&Self::open(file)?))
+        let index = git2::Index::open(file).map_err(|error| {
+            Error::Invalid(format!(
+                "cannot list the worktree's files ({}); rename any that Windows would take for \
+                 `.git`, such as `git~1`",
+                error.message()
+            ))
+        })?;
+        Ok(Self::from(&index))
     }
 
     /// Replaces `file` in one step. Every git reads version 2 of the format.

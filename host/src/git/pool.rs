@@ -9,6 +9,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::session::lock;
 use super::slot::Slot;
 
+/// A first checkout may also have fetched files, which no later one has to.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
 pub(super) struct Pool {
     idle: Mutex<Vec<Slot>>,
     /// A permit for each idle worktree that nobody has a claim on.
@@ -35,7 +38,7 @@ impl Pool {
     /// Waits for a worktree to come back, for as long as a new one would take to make and to
     /// remove. A short rush then leaves no more of them, each with a cold build.
     pub async fn claim_soon(&self) -> Option<Claim> {
-        let patience = *lock(&self.cost) * 2;
+        let patience = LONGEST_WAIT.min(*lock(&self.cost) * 2);
         let returned = Arc::clone(&self.unclaimed).acquire_owned();
         tokio::time::timeout(patience, returned).await.ok()?.ok().map(Claim)
     }

@@ -48,6 +48,7 @@ impl Repository {
 
     /// Removes the pooled worktrees of this process and of any that was killed.
     pub async fn close(&self) -> Result<()> {
+        self.shared.settle().await;
         let shared = Arc::clone(&self.shared);
         tokio::task::spawn_blocking(move || {
             shared.worktrees.drain()?;

@@ -127,7 +127,7 @@ impl Reset<'_> {
 
     /// Leaves it all to git, which also fetches in one go what a partial clone lacks.
     fn read_tree(&self, area: &Area, commit: Oid, spared: &BTreeSet<PathBuf>) -> Result<Index> {
-        let old = Index::read(&area.index_file)?;
+        let old = Index::from(&Index::open_found(&area.index_file)?);
         self.sweep(area, &old, spared)?;
         remove(&area.index_file.with_extension("lock"))?;
         area.git(self.session, Direction::Checkout)

@@ -64,15 +64,20 @@ impl Shared {
         let settings = Arc::clone(self.settings().await?);
         let permit = Arc::clone(&self.permits).acquire_owned().await;
         let shared = Arc::clone(self);
-        tokio::task::spawn_blocking(move || {
-            let _permit = permit;
+        let session = move || {
             let idle = lock(&shared.idle).pop();
             let repo = idle.map_or_else(|| open(&shared.location, &settings), Ok)?;
             let result = work(&Session { repo: &repo, shared: &shared, settings: &settings });
             lock(&shared.idle).push(repo);
             result
-        })
-        .await?
+        };
+        // The permit outlasts a result that nobody waits for, such as a checkout.
+        tokio::task::spawn_blocking(move || (session(), permit)).await?.0
+    }
+
+    /// Waits for the work that stopped callers have left running.
+    pub async fn settle(&self) {
+        drop(self.permits.acquire_many(SESSION_LIMIT as u32).await);
     }
 }
 

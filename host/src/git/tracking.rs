@@ -54,7 +54,7 @@ impl Session<'_> {
         let (mut known, file) = (slot.known_index.borrow_mut(), slot.index_file());
         let state = state_of(&file);
         if known.as_ref().is_none_or(|known| Some(known.file) != state) {
-            let mut theirs = Index::open(&file)?;
+            let mut theirs = Index::open_found(&file)?;
             let listed = (!theirs.is_empty()).then(|| theirs.write_tree_to(self.repo));
             let found = listed.and_then(Result::ok).zip(state);
             *known = found.map(|(tree, file)| KnownIndex { index: (&theirs).into(), tree, file });
@@ -75,7 +75,7 @@ pub(super) fn save_index(slot: &Slot, index: Index, tree: Oid) -> Result<()> {
 }
 
 fn rebuild(slot: &Slot, tree: &Tree) -> Result<Index> {
-    let mut index = Index::open(&slot.index_file())?;
+    let mut index = Index::open_found(&slot.index_file())?;
     index.read_tree(tree)?;
     Ok(Index::from(&index))
 }

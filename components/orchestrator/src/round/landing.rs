@@ -55,12 +55,15 @@ impl Round<'_, '_> {
             return;
         };
         let Trial::Running { combined, .. } = trial.clone() else { return };
-        let reasons = answer(ending).unwrap_or_else(|cause| vec![format!("no result: {cause}")]);
-        *trial = if Vec::is_empty(&reasons) {
-            Trial::Passed { combined }
-        } else {
-            let cause = "it fails together with what has landed since it started".to_owned();
-            Trial::Failed { reasons: [cause].into_iter().chain(reasons).collect() }
+        let others = "together with what has landed since it started";
+        *trial = match answer::<Vec<String>>(ending) {
+            Ok(reasons) if reasons.is_empty() => Trial::Passed { combined },
+            Ok(reasons) => {
+                Trial::Failed { reasons: [vec![format!("it fails {others}")], reasons].concat() }
+            }
+            Err(cause) => {
+                Trial::Failed { reasons: vec![format!("it could not be tried {others}: {cause}")] }
+            }
         };
     }
 

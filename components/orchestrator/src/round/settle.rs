@@ -42,9 +42,10 @@ impl Round<'_, '_> {
         match (outcome, flight.record.base.clone(), commit) {
             (Outcome::Verified | Outcome::Accepted, None, _) => self.complete(flight, outcome),
             (Outcome::Verified | Outcome::Accepted, Some(base), Some(commit)) => {
-                // The next ticket can have its worktree while it waits in the line.
+                // The next ticket can have its worktree while it waits in the line. One that
+                // holds what git cannot store stays until the ticket has landed.
                 if !self.run.shares_worktree() {
-                    self.set_aside(&flight)?;
+                    let _ = self.set_aside(&flight);
                 }
                 self.landing.push_back(Candidate::new(flight, base, commit));
                 Ok(())

@@ -43,3 +43,13 @@ async fn a_commit_with_a_path_that_leaves_the_worktree_is_refused() {
     }
     repo.sh("test ! -e .worktrees/file");
 }
+
+#[tokio::test]
+async fn a_name_that_only_git_accepts_is_an_error_and_loses_no_file() {
+    let repo = Fixture::new("git config core.protectNTFS false");
+    let (branch, tree) = repo.ticket("a").await;
+    sh(tree.root(), "echo two > file; touch git~1");
+    let refusal = branch.close().await.unwrap_err().to_string();
+    assert!(refusal.contains("git~1"), "{refusal}");
+    assert_eq!(sh(tree.root(), "cat file"), "two");
+}

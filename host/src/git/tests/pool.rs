@@ -111,6 +111,25 @@ async fn cargo_keeps_its_dependencies_warm_and_forgets_the_old_path() {
 }
 
 #[tokio::test]
+async fn closing_waits_for_a_checkout_whose_caller_was_stopped() {
+    let repo = Fixture::new(
+        "echo 'file filter=slow' > .gitattributes
+        git config filter.slow.smudge 'touch ../begun; sleep 1; cat'",
+    );
+    let begun = async {
+        while !repo.top.with_file_name("begun").exists() {
+            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        }
+    };
+    tokio::select! {
+        made = repo.git.checkout(&repo.base) => drop(made.unwrap()),
+        () = begun => {}
+    }
+    repo.git.close().await.unwrap();
+    assert_eq!(repo.sh("ls .worktrees"), "");
+}
+
+#[tokio::test]
 async fn closing_removes_the_pools_of_the_dead_and_not_of_the_living() {
     let repo = Fixture::new("");
     drop(repo.git.checkout(&repo.base).await.unwrap());
