@@ -1,15 +1,18 @@
 import type { Phase, Usage } from "./model";
 
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
-const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+// Made on first use, since that loads the browser's calendars.
+let moment: Intl.DateTimeFormat | undefined;
 
-export const when = (time: string): string => moment.format(new Date(time));
+export function when(time: string): string {
+  moment ??= new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return moment.format(new Date(time));
+}
 
 export const cost = ({ usd, complete }: Usage): string =>
   `${complete ? "" : "≥ "}$${usd.toFixed(2)}`;
 
 export const tokens = (usage: Usage): string =>
-  compact.format(usage.input_tokens + usage.output_tokens);
+  (usage.input_tokens + usage.output_tokens).toLocaleString("en", { notation: "compact" });
 
 export function duration(milliseconds: number): string {
   const seconds = Math.max(milliseconds, 0) / 1000;

@@ -1,6 +1,6 @@
 // Keeps what is on the screen in step with the board.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { messageOf, request, token } from "./api";
 
 const changes = new EventTarget();
@@ -36,7 +36,8 @@ export interface Loaded<T> {
 /** Reads `path` now and, if `live`, after each change. What was read stays until there is news. */
 export function useData<T>(path: string, live = true): Loaded<T> {
   const [loaded, setLoaded] = useState<Loaded<T>>({});
-  useEffect(() => {
+  // Ahead of the first paint, so that the server works meanwhile.
+  useLayoutEffect(() => {
     const gone = new AbortController();
     const load = coalesced(async () => {
       const news = await request<T>("GET", path).then(

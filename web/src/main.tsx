@@ -5,10 +5,13 @@ import { Board } from "./board/Board";
 import { useConnection, useData } from "./live";
 import type { Overview } from "./model";
 import { RunList } from "./run/RunList";
-import { RunView } from "./run/RunView";
-import { TicketView } from "./ticket/TicketView";
+import { deferred } from "./ui/deferred";
 import { Sidebar } from "./ui/Sidebar";
 import { Toast } from "./ui/toast";
+
+// Their Markdown, highlighting and graph libraries take longer to start than the board to draw.
+const RunView = deferred(async () => (await import("./run/RunView")).RunView);
+const TicketView = deferred(async () => (await import("./ticket/TicketView")).TicketView);
 
 function useAddress(): string {
   const [hash, setHash] = useState(location.hash);

@@ -6,8 +6,8 @@ import { cost, duration, span, words } from "../format";
 import { useNow } from "../live";
 import type { Gate, Phase, TicketPage, Verdict } from "../model";
 import { Fold, Section } from "../ui/layout";
-import { plain } from "../ui/Markdown";
 import { Badge } from "../ui/marks";
+import { plain } from "../ui/plain";
 import { Transcript } from "./Transcript";
 
 type Step = Phase | Gate | Verdict;

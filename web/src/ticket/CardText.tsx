@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
-import { Markdown, plain } from "../ui/Markdown";
+import { Markdown } from "../ui/Markdown";
+import { plain } from "../ui/plain";
 
 const FIELD =
   /^[-* \t]*(depends on|kind|deliverable|files|test first|run|implement|acceptance(?: criteria)?|verify|commit|out of scope|drops|result schema)\**:\**[ \t]*/gim;

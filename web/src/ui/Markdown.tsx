@@ -3,6 +3,7 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { linkKeys } from "./plain";
 
 /** Longer text is shown as it is, since parsing it could hold up the page. */
 const PARSE_LIMIT = 100_000;
@@ -20,19 +21,6 @@ function parse(text: string): ComponentChild[] | undefined {
     // Thousands of nested quotes overflow the stack.
     return undefined;
   }
-}
-
-/** Text that is as typed, but for code in backticks and ticket keys. */
-export function plain(text: string): ComponentChild[] {
-  return text
-    .split(/`([^`\n]+)`/)
-    .map((part, index) => (index % 2 ? h("code", null, part) : linkKeys(part)));
-}
-
-function linkKeys(text: string): ComponentChild[] {
-  return text
-    .split(/\b(KAN-\d+)\b/)
-    .map((part, index) => (index % 2 ? h("a", { href: `#/tickets/${part}` }, part) : part));
 }
 
 const all = (tokens: Token[] = []): ComponentChild[] =>

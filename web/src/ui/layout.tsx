@@ -3,7 +3,7 @@
 import { ChevronRight, Inbox, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { plain } from "./Markdown";
+import { plain } from "./plain";
 
 interface Titled {
   title: string;
