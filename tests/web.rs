@@ -183,6 +183,16 @@ fn finishing_fails_only_if_the_choice_was_not_carried_out() {
     assert_eq!(project.git(&["branch", "--list", report["branch"].as_str().unwrap()]), "");
 }
 
+#[test]
+fn a_choice_that_fails_as_the_run_ends_is_reported() {
+    let mut project = Project::new();
+    project.ticket("one");
+    project.run(&["--plan-only=on"], 0);
+    let choice = json!({ "choice": "pr" }).to_string();
+    let (status, response) = Server::start(&project).send("POST /api/runs/KAN-1/finish", &choice);
+    assert!(status == 409 && response.contains("remote"), "{response}");
+}
+
 /// Plans the ticket `one`, whose agent says something and then waits at the gate.
 fn project_that_waits() -> Project {
     let mut project = Project::new();

@@ -30,6 +30,7 @@ impl Run<'_> {
                 Err(refused) if !ends_now => return Ok(RunEnd::Refused { refused }),
                 Err(cause) => {
                     report.problems.push(cause.clone());
+                    report.finish_error = Some(cause.clone());
                     format!("Nothing was changed: {cause}")
                 }
             };

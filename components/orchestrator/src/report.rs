@@ -57,6 +57,7 @@ impl Run<'_> {
             tickets: items.map(|entry| self.reported(entry, &sides)).collect(),
             cost: self.host.cost()?,
             problems: self.halted.iter().cloned().chain(self.suite_problem()).collect(),
+            finish_error: None,
             text: String::new(),
         };
         report.text = self.report_text(&report, &entries, &sides);

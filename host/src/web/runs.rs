@@ -208,11 +208,8 @@ pub async fn finish(
             Error::Invalid(format!("the choice is one of {}", FINISH_CHOICES.join(", ")))
         })?;
     let report = adopt(&site, "finish", run, Some(choice)).await?;
-    // The report ends on a problem only if that kept the choice from being carried out.
-    let text = report["text"].as_str().unwrap_or_default().trim_end();
-    let problem = report["problems"].as_array().and_then(|problems| problems.last()?.as_str());
-    match problem.filter(|problem| text.ends_with(problem.trim_end())) {
-        Some(problem) => Err(Error::Conflict(problem.to_owned())),
+    match report["finish_error"].as_str() {
+        Some(cause) => Err(Error::Conflict(cause.to_owned())),
         None => Ok(Json(())),
     }
 }

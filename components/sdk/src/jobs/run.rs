@@ -84,6 +84,9 @@ pub struct Report {
     pub cost: Cost,
     /// What is wrong with the run as a whole, such as a suite that fails or a merge that did.
     pub problems: Vec<String>,
+    /// Why the user's choice for the branch was not carried out. It is among the `problems` too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finish_error: Option<String>,
     /// The report for people, in Markdown.
     pub text: String,
 }
