@@ -71,17 +71,24 @@ fn filters_narrow_the_list() {
         assert_eq!(listed(&project, &[filter]), found, "{filter}");
     }
     project.deepwork(&["ticket", "list", "--run=KAN-9"]).refused(&["there is no KAN-9"]);
+    assert_eq!(project.deepwork(&["ticket", "list", "--label=x"]).stdout, "No ticket matches.\n");
+    project.deepwork(&["board", "--label=ui", "export"]).refused(&["leave out the filters"]);
+    project.deepwork(&["board", "--json", "export"]).exits(0);
 }
 
 #[test]
 fn bad_requests_name_their_fault_and_change_nothing() {
-    let project = board_of(&["One"]);
+    let mut project = board_of(&["One", "Gone"]);
+    project.json(&["ticket", "delete", "KAN-2"]);
+    project.env.insert("EDITOR".into(), "true".into());
     let before = project.json(&["board", "export"]);
     for (words, fault) in [
         (&["add", " "][..], "needs a title"),
         (&["add", "Two", "--parent=KAN-9"], "there is no KAN-9"),
         (&["edit", "KAN-1", "--title=New", "--label=Verified"], "only a run sets"),
         (&["edit", "KAN-1", "--parent=KAN-1"], "subtask of itself"),
+        (&["edit", "KAN-1", "--parent=KAN-2"], "KAN-2 has been deleted"),
+        (&["edit", "KAN-2"], "KAN-2 has been deleted"),
         (&["move", "KAN-1", "doing"], "use one of backlog, todo"),
         (&["comment", "seven", "text"], "not a ticket key"),
     ] {
@@ -143,16 +150,35 @@ fn the_editor_changes_title_and_card() {
 }
 
 #[test]
-fn an_edit_overtaken_by_another_is_refused_and_kept() {
+fn what_was_typed_is_kept_when_an_edit_is_refused() {
     let mut project = board_of(&["Old"]);
-    let editor =
-        format!("'{}' ticket edit KAN-1 --title Theirs; echo Mine >", project.binary.display());
-    project.env.insert("EDITOR".into(), editor.into());
     project.env.insert("TMPDIR".into(), project.kit.clone().into());
-    let refused = project.deepwork(&["ticket", "edit", "KAN-1"]).refused(&["has changed"]);
-    let kept = refused.stderr.trim_end().rsplit_once("kept in ").unwrap().1;
-    assert_eq!(std::fs::read_to_string(kept).unwrap(), "Mine\n");
-    assert_eq!(project.json(&["ticket", "show", "KAN-1"])["title"], "Theirs");
+    let overtake = format!("'{}' ticket edit KAN-1 --title Theirs", project.binary.display());
+    for (editor, fault, typed) in [
+        (format!("{overtake}; echo Mine >"), "has changed", "Mine\n"),
+        ("echo Mine > $1; false".into(), "failed", "Mine\n"),
+        (r"printf '\n\nThe card\n' >".into(), "needs a title", "\n\nThe card\n"),
+    ] {
+        project.env.insert("EDITOR".into(), editor.into());
+        let refused = project.deepwork(&["ticket", "edit", "KAN-1"]).refused(&[fault]);
+        let kept = refused.stderr.trim_end().rsplit_once("kept in ").unwrap().1;
+        assert_eq!(std::fs::read_to_string(kept).unwrap(), typed);
+        assert_eq!(project.json(&["ticket", "show", "KAN-1"])["title"], "Theirs");
+    }
+    project.env.insert("EDITOR".into(), "rm".into());
+    let refused = project.deepwork(&["ticket", "edit", "KAN-1"]).refused(&["cannot read"]);
+    assert!(!refused.stderr.contains("kept in"));
+}
+
+#[test]
+fn a_comment_shows_its_time_in_the_users_zone() {
+    let mut export = sample_export();
+    export["tickets"][0]["comments"][0]["created"] = json!("2026-07-01T23:30:00Z");
+    let mut project = Project::outside_git();
+    project.json(&["board", "import", &project.kit_file("board.json", export.to_string())]);
+    project.env.insert("TZ".into(), "Europe/Berlin".into());
+    let shown = project.deepwork(&["ticket", "show", "KAN-1"]).exits(0).stdout;
+    assert!(shown.contains("2026-07-02 01:30"), "{shown}");
 }
 
 #[test]
@@ -170,6 +196,7 @@ fn columns_fit_any_width() {
         project.env.insert("COLUMNS".into(), width.to_string().into());
         let drawn = project.deepwork(&["board"]).exits(0).stdout;
         assert!(drawn.lines().all(|line| console::measure_text_width(line) <= width), "{drawn}");
+        assert_eq!(drawn.lines().filter(|line| line.contains('漢')).count(), 3, "{drawn}");
         assert!(["KAN-1", "KAN-2", "KAN-3", "CANCELED 0"].iter().all(|part| drawn.contains(part)));
     }
     project.env.insert("COLUMNS".into(), "80".into());
@@ -233,13 +260,22 @@ fn sample_export() -> Value {
     project.json(&["board", "export"])
 }
 
+fn spend_of(run: &str) -> Value {
+    json!({
+        "run": run, "ticket": null, "input_tokens": 1, "output_tokens": 2,
+        "usd": 0.198_810_000_000_000_01, "complete": true,
+    })
+}
+
 #[test]
 fn an_import_loses_nothing_and_overwrites_nothing() {
-    let export = sample_export();
+    let mut export = sample_export();
+    export["spend"] = json!([spend_of("KAN-1")]);
     let project = Project::outside_git();
     let file = project.kit_file("board.json", format!("\u{feff}{export:#}").replace('\n', "\r\n"));
     project.json(&["board", "import", &file]);
     assert_eq!(project.json(&["board", "export"]), export);
+    assert!(project.deepwork(&["board", "export"]).stdout.contains("0.19881000000000001"));
     project.deepwork(&["board", "import", &file]).refused(&["already has tickets"]);
     assert_eq!(project.json(&["ticket", "add", "Next"])["key"], "KAN-3");
 }
@@ -261,6 +297,8 @@ fn a_bad_import_names_its_fault_and_creates_nothing() {
         ("/tickets/0/title", json!(" "), "KAN-1: a title"),
         ("/tickets/0/labels", json!(["failed", "verified"]), "more than one outcome"),
         ("/tickets/0/labels", (0..101).map(|n| n.to_string()).collect(), "at most 100 labels"),
+        ("/tickets/0/assignee", json!("x".repeat(2_001)), "at most 2000 characters"),
+        ("/spend", json!([spend_of("KAN-3")]), "history of KAN-3 without that ticket"),
         ("/tickets/0/position", json!(i64::MAX), "go up to"),
         ("/reports", json!([{ "run": "KAN-1", "launch": {} }]), "unknown field `launch`"),
     ] {

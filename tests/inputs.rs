@@ -38,6 +38,21 @@ fn a_bad_plan_is_refused_with_its_place() {
 }
 
 #[test]
+fn a_fault_that_cannot_be_seen_is_named() {
+    let project = with_a_ticket();
+    let run = |flag, name, text: &str| {
+        project.deepwork(&["run", "Go", flag, &project.kit_file(name, text)])
+    };
+    run("--plan", "pasted.toml", "goal =\u{a0}'Go'").refused(&["no-break space"]);
+    run("--policy", "policy.toml", "version =\u{a0}1").refused(&["no-break space"]);
+    assert!(
+        !run("--plan", "noted.json", "// A note\n{}").refused(&["line 1"]).stderr.contains("TOML")
+    );
+    users_config(&project, "flow =\u{a0}'dev'");
+    project.try_run(&[]).refused(&["no-break space"]);
+}
+
+#[test]
 fn a_bad_option_is_refused_with_its_fix() {
     let project = with_a_ticket();
     for (flag, fix) in [

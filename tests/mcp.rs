@@ -26,7 +26,7 @@ impl Session {
         session
     }
 
-    fn send(&mut self, message: Value) {
+    fn send(&mut self, message: impl std::fmt::Display) {
         writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
 
@@ -74,6 +74,7 @@ fn a_bad_call_names_its_fault_and_changes_nothing() {
         ("edit_ticket", edit(json!({ "title": "New", "revision": 0 })), "has changed since"),
         ("move_ticket", json!({ "key": "KAN-1", "status": "doing" }), "is not a lane"),
         ("get_ticket", json!({ "key": "KAN-9" }), "there is no KAN-9"),
+        ("list_tickets", json!({ "parent": "KAN-9" }), "there is no KAN-9"),
         ("run_report", json!({ "key": "KAN-1" }), "is not a run"),
     ] {
         let response =
@@ -86,6 +87,18 @@ fn a_bad_call_names_its_fault_and_changes_nothing() {
     }
     session.end();
     assert_eq!(project.json(&["board", "export"]), before);
+}
+
+#[test]
+fn a_call_with_half_an_emoji_is_carried_out() {
+    let project = Project::outside_git();
+    let mut session = Session::start(&project);
+    let call = json!({ "name": "add_ticket", "arguments": { "title": "Cut HALF" } });
+    let request = json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call });
+    session.send(request.to_string().replace("HALF", r"\ud83d"));
+    session.responses.next();
+    session.end();
+    assert_eq!(project.json(&["ticket", "show", "KAN-1"])["title"], "Cut \u{fffd}");
 }
 
 #[test]

@@ -93,8 +93,8 @@ fn a_damaged_payload_is_refused_and_never_leaves_an_open_build() {
     ];
     for damage in damages {
         let damaged = altered(&p, &sealed, damage);
-        let ran = p.command(&damaged).args(["exec", "sh", "-c", ":"]).output().unwrap();
-        Finished::from(ran).refused(&["damaged"]);
+        let ran = p.command(&damaged).args(["--json", "exec", "sh", "-c", ":"]).output().unwrap();
+        assert!(Finished::from(ran).refused(&["damaged"]).json()["error"].is_string());
         p.deepwork(&["seal", "inspect", &damaged]).refused(&["damaged"]);
     }
 }
@@ -155,6 +155,21 @@ fn no_config_file_widens_it() {
         p.try_run(&[]).refused(&["sealed", cause]);
     }
     assert!(p.calls("*", "*").is_empty());
+}
+
+#[test]
+fn it_runs_in_the_repository_whose_check_it_holds() {
+    let mut p = Project::new();
+    p.ticket("one");
+    fs::write(p.root.join("check.wasm"), include_bytes!("fixtures/no-todo-1.0.0.wasm")).unwrap();
+    p.commit(&[("deepwork.toml", "check = 'check.wasm'")]);
+    let (output, mut seal) = (p.kit_file("sealed", ""), p.command(&p.binary));
+    seal.args(["seal", "--output", &output]).args(p.allow_flags());
+    Finished::from(seal.output().unwrap()).exits(0);
+    p.binary = output.into();
+    p.assert_all_land(&[]);
+    p.commit(&[("deepwork.toml", "check = { file = 'check.wasm', settings.word = 'other' }")]);
+    p.try_run(&[]).refused(&["sealed", "check.wasm"]);
 }
 
 #[test]

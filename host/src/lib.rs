@@ -63,6 +63,7 @@ mod error;
 mod policy;
 mod sandbox;
 mod store;
+mod sync;
 mod text;
 
 pub use audit::{Notice, Observer, Usage};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -74,6 +75,17 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// The line, from 1, that the byte at `offset` is on.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// What to add to a syntax error at `place` in `text`, where its line would look right.
+pub fn unseen_cause(text: &str, place: Option<Range<usize>>) -> &'static str {
+    let line = place.and_then(|place| text.lines().nth(line_at(text, place.start) - 1));
+    match line {
+        Some(line) if line.contains('\u{a0}') => {
+            "; the line holds a no-break space, so type its spaces again"
+        }
+        _ => "",
+    }
 }
 
 /// `text` with its control characters made visible, so that it cannot drive a terminal.

@@ -54,6 +54,26 @@ fn an_answer_with_no_document_gets_one_reminder() {
 }
 
 #[test]
+fn a_broken_document_is_named_in_the_reminder_and_never_counts_as_done() {
+    let broken = "```json\n{\"status\": \"blocked\", \"question\": \"Use \"x\"?\"}\n```";
+    for (answer, fault) in
+        [(broken, "not JSON"), ("```json\n{\"status\": \"ok\"}\n```", "one of done")]
+    {
+        let (project, report) = works(json!([{ "say": answer }]), &[], 1);
+        assert_says(&project.sent("work", "session/prompt")[1], fault);
+        assert_says(&report.ticket("study")["reasons"], fault);
+    }
+}
+
+#[test]
+fn an_agent_that_does_not_start_blocks_the_run_with_its_complaint() {
+    let project = Project::with_a_study();
+    let report = project.run(&["--agent", "acp:sh -c 'echo no such $0 >&2; exit 2' option"], 1);
+    assert_eq!(report["stop"], "blocked");
+    assert_says(&*report, "status 2: no such option");
+}
+
+#[test]
 fn cost_is_cumulative_and_tokens_are_per_turn() {
     let spent = |amount: f64| {
         let cost = json!({ "amount": amount, "currency": "USD" });
@@ -68,6 +88,10 @@ fn cost_is_cumulative_and_tokens_are_per_turn() {
     let expected =
         json!({ "usd": 0.75, "complete": true, "input_tokens": 200, "output_tokens": 10 });
     assert_eq!(works(turns, &[], 0).1["cost"], expected);
+
+    let document = json!({ "status": "done", "usage": { "cost_usd": 1 } }).to_string();
+    let said_twice = json!([{ "updates": [spent(1.0)], "say": document }]);
+    assert_eq!(works(said_twice, &[], 0).1["cost"]["usd"], 1.0);
 }
 
 #[test]

@@ -68,6 +68,17 @@ fn a_key_reaches_the_agent_alone() {
 }
 
 #[test]
+fn a_resume_takes_the_variable_that_a_refused_login_asked_for() {
+    let mut project = Project::with_a_study();
+    project.env.insert("MY_KEY".into(), KEY.into());
+    let script = "[ $MY_KEY ] || { echo Invalid API key; exit 1; }";
+    let agent = format!("cmd:{}", shell_words::join(["sh", "-c", script]));
+    assert_says(&*project.run_once(&["--agent", &agent], 1), "`agent_env`");
+    project.configure("agent_env = [\"MY_KEY\"]");
+    assert_eq!(project.deepwork(&["resume", "KAN-1", "--json"]).json()["stop"], "done");
+}
+
+#[test]
 fn a_rate_limit_costs_no_attempt() {
     let mut project = Project::with_a_study();
     let limited = json!({ "sh": "echo 'API Error: 429'", "exit": 1, "document": null });

@@ -58,6 +58,14 @@ fn each_question_parks_the_run_until_it_is_answered() {
 }
 
 #[test]
+fn a_number_answers_no_question_that_is_still_to_come() {
+    let mut project = Project::new();
+    project.ticket("one");
+    project.run(&["--approve", "on", "--plan-only", "on"], 0);
+    project.deepwork(&["resume", "KAN-1", "--answer", "1"]).refused(&["not asking anything"]);
+}
+
+#[test]
 fn declining_the_plan_cancels_its_tickets() {
     let mut project = Project::new();
     project.ticket("one");

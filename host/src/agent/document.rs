@@ -67,9 +67,13 @@ pub fn parse(text: &str) -> Result<Option<Value>, String> {
 /// The last JSON object in an answer that has the shape of the phase's document.
 pub fn find_in_text(text: &str, phase: PhaseName) -> Option<Value> {
     let fits = |object: &Value| match phase.document_key() {
-        Some(key) => object.get(key).is_some_and(Value::is_string),
+        Some((key, values)) => {
+            let said = object[key].as_str().unwrap_or_default().trim();
+            values.iter().any(|value| value.eq_ignore_ascii_case(said))
+        }
         None => object.as_object().is_some_and(|fields| !fields.is_empty()),
     };
+    let text = &*crate::text::mend_json(text);
     let (mut found, mut end, mut saw_broken) = (None, 0, false);
     for (start, _) in text.match_indices('{') {
         // A part of a broken document must not pass for the whole: it may say the opposite.
@@ -87,6 +91,16 @@ pub fn find_in_text(text: &str, phase: PhaseName) -> Option<Value> {
         }
     }
     found
+}
+
+/// What is wrong with the last JSON block of an answer in which no document was found, if that
+/// block was meant to be one.
+pub fn fault_in_text(text: &str, phase: PhaseName) -> Option<String> {
+    let (_, block) = text.rsplit_once("```json")?;
+    let block = block.split_once("\n```").map_or(block, |(block, _)| block);
+    let Some((key, values)) = phase.document_key() else { return parse(block).err() };
+    let unknown = || format!("the document's `{key}` must be one of {}", values.join(", "));
+    block.contains(&format!("\"{key}\"")).then(|| parse(block).err().unwrap_or_else(unknown))
 }
 
 /// What a document says that its phase cost. Figures that make no sense count as missing.
@@ -138,5 +152,9 @@ mod tests {
         assert_eq!(verdict(r#"{"verdict": "fail", "checks": [{"verdict": "pass"}], oops}"#), None);
         assert_eq!(verdict(r#"All checked, {"verdict": "pass"}"#), Some(json!("pass")));
         assert_eq!(verdict("verdict: pass"), None);
+        assert_eq!(
+            verdict(r#"{"verdict": "Fail"} It prints {"verdict": "ok"}."#),
+            Some(json!("Fail"))
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll};
 
 use tokio::io::AsyncWrite;
@@ -12,6 +12,7 @@ use super::Shared;
 use super::settings::{Price, Tokens};
 use super::transcript::Transcript;
 use crate::audit::{Trail, Usage};
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// An agent that prints more than this is stopped.
@@ -116,9 +117,4 @@ impl AsyncWrite for &Journal {
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
     }
-}
-
-/// No holder leaves these values half changed, so a panic elsewhere does not spoil them.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! One phase on the agent that the user chose, behind `wit/agent.wit` and `wit/model.wit`.
 //!
-//! The `roster` says which back end takes a phase: `command`, `acp`, `model` or a `recording`.
+//! The `roster` says which back end takes a phase: `command`, `acp`, `model` or `replay`.
 //! All of them get the same `call`, write to the same kind of `journal` and meet a provider's
 //! faults with the same `patience`.
 
@@ -16,13 +16,15 @@ mod model;
 mod patience;
 mod phase;
 mod recording;
+mod replay;
 mod roster;
 mod secrets;
 mod settings;
 mod spec;
+mod take;
 mod transcript;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -40,10 +42,10 @@ pub use model::ModelSession;
 use patience::Pause;
 pub use phase::{Phase, PhaseName, Tier};
 use recording::Recorder;
-pub(crate) use recording::script_take;
 use roster::{Backend, Roster};
 use secrets::Secrets;
 pub use settings::{Price, Provider, Settings};
+pub(crate) use take::script_take;
 
 /// Whom a phase is for, and where it runs.
 #[derive(Clone, Copy)]
@@ -103,11 +105,6 @@ pub struct Reply {
     pub output: String,
     /// What the phase cost.
     pub usage: Usage,
-}
-
-/// Where a run's transcripts and recordings are kept, and what `replay:` takes.
-pub fn run_folder(board: &Path, run: Key) -> PathBuf {
-    board.join("runs").join(run.to_string())
 }
 
 /// The agents of one run. Clones share their rate limits.

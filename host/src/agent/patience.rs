@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::fault::Fault;
-use super::journal::{Journal, lock};
+use super::journal::Journal;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// How often a passing fault is tried again.

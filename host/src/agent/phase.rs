@@ -57,12 +57,16 @@ impl PhaseName {
         }
     }
 
-    /// The key that its document must have. A plan and a question share none.
-    pub(super) fn document_key(self) -> Option<&'static str> {
+    /// The key that its document must have, and that key's values. A plan and a question share none.
+    pub(super) fn document_key(self) -> Option<(&'static str, [&'static str; 3])> {
         match self {
             Self::Plan => None,
-            Self::Tests | Self::Code | Self::Work => Some("status"),
-            Self::Verify | Self::Review | Self::Judge | Self::Critic => Some("verdict"),
+            Self::Tests | Self::Code | Self::Work => {
+                Some(("status", ["done", "blocked", "failed"]))
+            }
+            Self::Verify | Self::Review | Self::Judge | Self::Critic => {
+                Some(("verdict", ["pass", "fail", "unsure"]))
+            }
         }
     }
 }

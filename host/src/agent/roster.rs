@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::acp::{AcpAgent, Preset};
 use super::command::Program;
 use super::model::Model;
-use super::recording::Replay;
+use super::replay::Replay;
 use super::secrets::Secrets;
 use super::spec::Spec;
 use super::{Phase, PhaseName, Price, Settings, Tier};
@@ -35,9 +35,7 @@ pub struct Agent {
 impl Agent {
     fn new(spec: Spec, settings: &Settings, secrets: &Secrets) -> Result<Self> {
         let name = spec.to_string();
-        let price = [name.as_str(), name.trim_start_matches("model:")]
-            .into_iter()
-            .find_map(|key| settings.prices.get(key).copied());
+        let price = settings.price_of(&name);
         let program = |words| Program::new(words, &settings.agent_env, secrets);
         let backend = match spec {
             Spec::Preset(preset, args) => {

@@ -1,21 +1,26 @@
-//! The keys and tokens that agents were given, so that none is repeated.
+//! The keys and tokens that agents were given, so that lm-studio is repeated.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use crate::sync::lock;
+
 /// Anything shorter is a placeholder for a local server, and would match ordinary words.
 const SHORTEST: usize = 8;
+/// Hiding `postgres` or `lm-studio` would spoil the cards and code that name them.
+const SHORTEST_WITHOUT_A_DIGIT: usize = 12;
 
 /// Clones share what they know.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<RwLock<BTreeSet<String>>>);
+pub struct Secrets(Arc<Mutex<BTreeSet<String>>>);
 
 impl Secrets {
     pub fn add(&self, secret: &str) {
-        if secret.trim().len() >= SHORTEST {
-            self.0.write().unwrap_or_else(PoisonError::into_inner).insert(secret.trim().into());
+        let has_digit = secret.contains(|letter: char| letter.is_ascii_digit());
+        if secret.trim().len() >= if has_digit { SHORTEST } else { SHORTEST_WITHOUT_A_DIGIT } {
+            lock(&self.0).insert(secret.trim().into());
         }
     }
 
@@ -39,7 +44,7 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: &str) -> String {
-        let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let secrets = lock(&self.0);
         // In reverse order, a secret goes before a shorter one that it begins with.
         secrets.iter().rev().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
     }
@@ -64,12 +69,12 @@ mod tests {
     fn only_what_is_named_a_secret_is_hidden() {
         let secrets = Secrets::default();
         secrets.add_named("BASE_URL", "http://localhost");
-        secrets.add_named("LOCAL_KEY", "none");
-        secrets.add_json(&json!({ "oauth": { "accessToken": "token-one", "plan": "enterprise" } }));
-        secrets.add("token-one-longer");
+        secrets.add_named("LOCAL_KEY", "lm-studio");
+        secrets.add_json(&json!({ "oauth": { "accessToken": "token-001", "plan": "enterprise" } }));
+        secrets.add("token-001-longer");
         let mut said =
-            json!({ "a": ["http://localhost none enterprise token-one-longer token-one"] });
+            json!({ "a": ["http://localhost lm-studio enterprise token-001-longer token-001"] });
         secrets.hide_json(&mut said);
-        assert_eq!(said["a"][0], "http://localhost none enterprise [hidden] [hidden]");
+        assert_eq!(said["a"][0], "http://localhost lm-studio enterprise [hidden] [hidden]");
     }
 }

@@ -30,12 +30,29 @@ pub struct Settings {
 impl Settings {
     /// Makes the paths of `replay:` folders and agent programs absolute, from `folder`.
     pub fn anchor(&mut self, folder: &Path) {
+        // A malformed spec is refused later, with its place.
+        let anchored = |text: &String| {
+            let spec = text.parse().ok().and_then(|spec: Spec| spec.anchored(folder));
+            spec.map_or_else(|| text.clone(), |spec| spec.to_string())
+        };
         for text in self.agent.iter_mut().chain(self.agents.values_mut()).chain(&mut self.judges) {
-            // A malformed spec is refused later, with its place.
-            if let Some(anchored) = text.parse().ok().and_then(|spec: Spec| spec.anchored(folder)) {
-                *text = anchored.to_string();
-            }
+            *text = anchored(text);
         }
+        self.prices = self.prices.iter().map(|(key, price)| (anchored(key), *price)).collect();
+    }
+
+    /// Adds the variables, servers and prices of `config`, where a refused login is mended.
+    pub fn take_access_from(&mut self, mut config: Self) {
+        config.agent_env.retain(|name| !self.agent_env.contains(name));
+        self.agent_env.extend(config.agent_env);
+        self.providers.extend(config.providers);
+        self.prices.extend(config.prices);
+    }
+
+    /// The price of the agent that prints as `name`, however its key is spelt.
+    pub(super) fn price_of(&self, name: &str) -> Option<Price> {
+        let names_it = |key: &str| Spec::of_judge(key).is_ok_and(|spec| spec.to_string() == name);
+        self.prices.iter().find(|(key, _)| names_it(key)).map(|(_, price)| *price)
     }
 }
 
@@ -110,6 +127,24 @@ mod tests {
         let price = Price { input: 3.0, output: 10.0, cache_read: None, cache_write: None };
         assert_eq!(price.of(tokens), 14.0);
         assert_eq!(Price { cache_read: Some(0.5), ..price }.of(tokens), 9.0);
+    }
+
+    #[test]
+    fn a_price_is_found_however_its_agent_is_spelt() {
+        let price = Price { input: 1.0, output: 2.0, cache_read: None, cache_write: None };
+        for typed in
+            ["cmd:sh run --model=x", "cmd:./run", "cmd:~/run", "OpenAI/m", "model:a/b", "claude"]
+        {
+            let mut settings = Settings {
+                judges: vec![typed.into()],
+                prices: [(typed.into(), price)].into(),
+                ..Settings::default()
+            };
+            settings.anchor("/config".as_ref());
+            let name = Spec::of_judge(&settings.judges[0]).unwrap().to_string();
+            assert!(!name.contains('~'), "{name}");
+            assert_eq!((settings.price_of(&name), settings.price_of("codex")), (Some(price), None));
+        }
     }
 
     #[test]

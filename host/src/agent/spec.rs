@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::acp::Preset;
+use crate::config::path_from;
 use crate::text::split_words;
 use crate::{Error, Result};
 
@@ -49,7 +50,7 @@ impl Spec {
 
     /// The same agent with its path made absolute, if it has a relative one.
     pub fn anchored(mut self, folder: &Path) -> Option<Self> {
-        let absolute = |path: &Path| std::path::absolute(folder.join(path)).ok();
+        let absolute = |path: &Path| std::path::absolute(path_from(folder, path)).ok();
         match &mut self {
             Self::Replay(path) if path.is_relative() => *path = absolute(path)?,
             Self::Acp(Words { program, .. }) | Self::Command(Words { program, .. })

@@ -96,7 +96,7 @@ impl Transcript {
 
 /// Cuts `text` down to its last `bytes`.
 pub fn keep_end(text: &mut String, bytes: usize) {
-    text.drain(..text.ceil_char_boundary(text.len().saturating_sub(bytes)));
+    text.drain(..text.len() - crate::text::tail(text, bytes).len());
 }
 
 #[cfg(test)]
@@ -106,7 +106,7 @@ mod tests {
     fn written(write: impl FnOnce(&mut Transcript)) -> String {
         let file = tempfile::NamedTempFile::new().unwrap();
         let secrets = Secrets::default();
-        secrets.add("secret-key");
+        secrets.add("secret-001");
         let mut transcript = Transcript::new(Some(file.reopen().unwrap()), secrets);
         write(&mut transcript);
         transcript.close("done");
@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn secrets_and_letters_that_come_in_pieces_are_put_together() {
         let text =
-            written(|transcript| "é secret-key\nb".bytes().for_each(|b| transcript.push(&[b])));
+            written(|transcript| "é secret-001\nb".bytes().for_each(|b| transcript.push(&[b])));
         assert_eq!(text, "é [hidden]\nb\n--- end ---\ndone\n");
     }
 

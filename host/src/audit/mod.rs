@@ -2,7 +2,7 @@
 
 mod usage;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use rusqlite::{Row, ToSql, params};
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::policy::Role;
 use crate::store::{self, Key, Store};
+use crate::sync::lock;
 pub use usage::Usage;
 
 /// One entry of the audit trail.
@@ -163,7 +164,7 @@ impl Trail {
     /// Counts `usage` against this task, its ancestors, its ticket and its run.
     pub(crate) fn spend(&self, usage: Usage) -> Result<()> {
         for meter in &self.meters {
-            *meter.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+            *lock(meter) += usage;
         }
         if let Some(run) = self.store.owned_run() {
             usage.store(&self.store, run, self.ticket)?;
@@ -187,5 +188,5 @@ impl Trail {
 }
 
 fn reading(meter: Option<&Arc<Mutex<Usage>>>) -> Usage {
-    meter.map(|meter| *meter.lock().unwrap_or_else(PoisonError::into_inner)).unwrap_or_default()
+    meter.map(|meter| *lock(meter)).unwrap_or_default()
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
+use console::{Alignment, Term, pad_str, style, truncate_str};
 use serde_json::{Map, Value, json};
 
 use super::Output;
-use super::ticket::view::{labels, lane_style, one_line};
+use super::ticket::view::{inert_line, labels, lane_style};
 use super::ticket::{Filters, here};
 use crate::kanban::{Board, Lane, Snapshot, Ticket};
 use crate::{Error, Result, text};
@@ -19,7 +19,6 @@ const NARROWEST: usize = 14;
 const TITLE_LINES: usize = 3;
 
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -44,12 +43,16 @@ enum Command {
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let board = here()?;
     match args.command {
+        Some(_) if args.filters.are_given() => {
+            let cause = "export and import take the whole board; leave out the filters";
+            return Err(Error::Invalid(cause.into()));
+        }
         Some(Command::Export) => {
             Output::new(true).print(&Snapshot::of(board.store())?, String::new)?
         }
         Some(Command::Import { file }) => import(&board, &file, output)?,
         None => {
-            let filter = args.filters.into_filter(&board)?;
+            let filter = args.filters.into_filter();
             let tickets = board.list(&filter)?;
             let lanes =
                 Lane::ALL.into_iter().filter(|lane| filter.lane.is_none_or(|only| only == *lane));
@@ -101,7 +104,7 @@ impl<'a> Column<'a> {
         ];
         for ticket in self.tickets.iter().take(limit) {
             lines.push(format!("{} {}", style(ticket.key).bold(), labels(ticket)));
-            lines.extend(wrap(&one_line(&ticket.title), width));
+            lines.extend(wrap(&inert_line(&ticket.title), width));
             lines.push(String::new());
         }
         if let hidden @ 1.. = self.tickets.len().saturating_sub(limit) {
@@ -132,19 +135,10 @@ fn fit(text: &str, width: usize) -> String {
     pad_str(&truncate_str(text, width, "…"), width, Alignment::Left, None).into_owned()
 }
 
-/// Breaks a title between words. The last line takes all that is left, for [`fit`] to cut.
+/// The last line takes all that is left, for [`fit`] to cut.
 fn wrap(title: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in title.split_whitespace() {
-        let is_last = lines.len() == TITLE_LINES;
-        match lines.last_mut() {
-            Some(line)
-                if is_last || measure_text_width(line) + measure_text_width(word) < width =>
-            {
-                line.extend([" ", word]);
-            }
-            _ => lines.push(word.to_owned()),
-        }
-    }
+    let mut lines: Vec<String> = textwrap::wrap(title, width).into_iter().map(Into::into).collect();
+    let last = lines.split_off(lines.len().clamp(1, TITLE_LINES) - 1).join(" ");
+    lines.push(last);
     lines
 }

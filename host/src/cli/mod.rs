@@ -110,7 +110,7 @@ enum Command {
 pub fn main() -> ExitCode {
     crate::run_if_helper();
     if let Err(damage) = crate::seal::current() {
-        Output::new(false).error(&damage);
+        Output::new(asks_for_json()).error(&damage);
         return ExitCode::from(REFUSED);
     }
     let cli = Cli::try_parse().unwrap_or_else(|error| refuse_usage(&error));
@@ -154,14 +154,18 @@ pub fn main() -> ExitCode {
 
 /// Exits as clap does, with the error as JSON too if that was asked for.
 fn refuse_usage(error: &clap::Error) -> ! {
-    let mut own_words = std::env::args_os().take_while(|word| word != "--");
-    if error.use_stderr() && own_words.any(|word| word == "--json") {
+    if error.use_stderr() && asks_for_json() {
         let message = error.render().to_string();
         let message = message.trim_start_matches("error: ").trim_end();
         Output::new(true).error(&Error::Invalid(message.into()));
         std::process::exit(REFUSED.into());
     }
     error.exit()
+}
+
+/// For a refusal that comes before the command line is understood.
+fn asks_for_json() -> bool {
+    std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json")
 }
 
 /// `DEEPWORK_LOG=debug` prints the host's own diagnostics on stderr.

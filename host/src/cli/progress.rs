@@ -1,7 +1,7 @@
 //! A run's progress on stderr: a live line per ticket in a terminal, plain lines in a pipe.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -9,6 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::output::note;
 use crate::audit::Notice;
 use crate::store::Key;
+use crate::sync::lock;
 use crate::text::{inert, one_line};
 
 const ROW: &str = "{spinner:.cyan} {prefix:.bold} {elapsed:>4.dim} {wide_msg:.dim}";
@@ -85,7 +86,7 @@ impl Progress {
     }
 
     fn rows(&self) -> MutexGuard<'_, Rows> {
-        self.rows.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.rows)
     }
 }
 

@@ -40,7 +40,8 @@ impl ConfigFile {
         let place = self.path.display();
         let entries: BTreeMap<Spanned<String>, Value> =
             toml::from_str(&self.text).map_err(|error| {
-                Error::Invalid(format!("{place}: {}", error.to_string().trim_end()))
+                let unseen = crate::text::unseen_cause(&self.text, error.span());
+                Error::Invalid(format!("{place}: {}{unseen}", error.to_string().trim_end()))
             })?;
         let mut options = Options::default();
         let mut ignored = Vec::new();
@@ -131,12 +132,8 @@ impl ConfigFile {
         Ok(typed::<Vec<PathBuf>>(value)?.iter().map(|path| self.anchored(path)).collect())
     }
 
-    /// A path from the home folder if it starts with `~`, else from this file's folder.
     fn anchored(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.path.with_file_name(path),
-        }
+        super::path_from(&self.path.with_file_name(""), path)
     }
 }
 

@@ -36,17 +36,30 @@ pub(crate) struct Config {
 impl Config {
     /// The user's config, and over it that of the project whose top is `project`.
     pub fn load(project: &Path) -> Result<Self> {
-        let users = user_folder()
+        Self::of_user()?.under(project.join(FILE_NAME), Owner::Repository)
+    }
+
+    /// The user's config alone.
+    pub fn of_user() -> Result<Self> {
+        let mut files = user_folder()
             .into_iter()
             .flat_map(|folder| [FILE_NAME, "config.toml"].map(|name| folder.join(name)));
-        let files = users.map(|path| (path, Owner::User));
-        let mut config = Self::default();
-        for (path, owner) in files.chain([(project.join(FILE_NAME), Owner::Repository)]) {
-            if path.exists() {
-                ConfigFile::read(path, owner)?.apply_to(&mut config)?;
-            }
+        files.try_fold(Self::default(), |config, file| config.under(file, Owner::User))
+    }
+
+    fn under(mut self, file: PathBuf, owner: Owner) -> Result<Self> {
+        if file.exists() {
+            ConfigFile::read(file, owner)?.apply_to(&mut self)?;
         }
-        Ok(config)
+        Ok(self)
+    }
+}
+
+/// A typed path: from the home folder if it starts with `~`, else from `folder`.
+pub(crate) fn path_from(folder: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder.join(path),
     }
 }
 

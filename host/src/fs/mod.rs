@@ -15,7 +15,7 @@ use crate::{Error, Result};
 pub use files::File;
 use files::Files;
 pub(crate) use files::read_regular;
-pub use listing::Listing;
+pub use listing::{FileState, Listing};
 pub use search::Hit;
 
 /// The authority over one folder.

@@ -12,8 +12,9 @@ use git2::Commit;
 use super::pool::{Claim, Pool};
 use super::refs::BranchName;
 use super::scan::remove;
-use super::session::{Session, lock};
+use super::session::Session;
 use super::slot::{FOLDER, Purpose, Slot, pooled_name};
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// A worktree in use. Once it has no branch, it goes to its pool with its last handle.

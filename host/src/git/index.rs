@@ -20,7 +20,7 @@ use super::trees::Edit;
 use crate::{Error, Result};
 
 /// Its entries are sorted by the bytes of their paths, as git's are.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Index(Vec<Entry>);
 
 #[derive(Clone)]

@@ -6,8 +6,8 @@ use std::time::Duration;
 use git2::Oid;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::session::lock;
 use super::slot::Slot;
+use crate::sync::lock;
 
 /// A first checkout may also have fetched files, which no later one has to.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);

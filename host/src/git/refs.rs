@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use git2::{ErrorCode, Oid};
 
-use super::session::{Session, found, lock};
+use super::session::{Session, found};
 use super::slot;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// The folder of refs that belongs to deepwork.

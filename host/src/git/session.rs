@@ -1,6 +1,6 @@
 //! What all handles to a repository share, and the blocking threads that work on it.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use git2::{Commit, ErrorCode, Oid};
 use tokio::sync::{OnceCell, Semaphore};
@@ -9,6 +9,7 @@ use super::Location;
 use super::checkout::Worktrees;
 use super::included::Included;
 use super::settings::Settings;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// Called before a ref moves. It fails once another process owns the run.
@@ -121,9 +122,4 @@ pub(super) fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
         Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
         other => Ok(Some(other?)),
     }
-}
-
-/// What these mutexes guard is checked against the disk before use, so a panic spoils nothing.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

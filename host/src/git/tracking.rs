@@ -1,6 +1,5 @@
 //! Keeps a worktree's index in step with its commits, at the cost of what differs.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Tree};
@@ -10,6 +9,7 @@ use super::session::Session;
 use super::slot::Slot;
 use super::trees::Edit;
 use crate::Result;
+use crate::fs::FileState;
 
 const ATTRIBUTES: &str = ".gitattributes";
 
@@ -20,9 +20,6 @@ pub(super) struct KnownIndex {
     /// Git replaces the file whenever it writes it, as for a person who stages something.
     file: FileState,
 }
-
-/// A file's inode, size and change time.
-type FileState = (u64, u64, i64, i64);
 
 impl Session<'_> {
     /// An index of `tree` in memory, which still knows the files that were checked out from it.
@@ -81,7 +78,7 @@ fn rebuild(slot: &Slot, tree: &Tree) -> Result<Index> {
 }
 
 fn state_of(file: &Path) -> Option<FileState> {
-    file.metadata().ok().map(|stat| (stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec()))
+    file.metadata().ok().map(FileState::from)
 }
 
 /// Whether any file may be due other line endings, or another filter, after these `edits`.

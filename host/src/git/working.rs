@@ -50,11 +50,12 @@ impl Repository {
 
     /// A clean checkout from the checkers' pool. It goes back with its last handle.
     pub async fn checkout(&self, commit: &str) -> Result<Worktree> {
+        self.grant.require(Right::GitCheckout)?;
         let (commit, claim) =
             (commit.to_owned(), self.shared.worktrees.checkers.claim_soon().await);
         let take =
             move |session: &Session| session.clean_checkout(&session.commit(&commit)?, claim);
-        let checkout = self.with(Right::GitCheckout, take).await?;
+        let checkout = self.shared.with(take).await?;
         Ok(Worktree::managed(checkout, self.location(), self.grant.clone()))
     }
 

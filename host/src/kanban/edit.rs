@@ -157,7 +157,7 @@ pub(super) fn check_size(what: &str, text: &str) -> Result<()> {
 }
 
 /// `text` on one line, or `None` if it is blank.
-fn line(what: &str, text: &str) -> Result<Option<String>> {
+pub(super) fn line(what: &str, text: &str) -> Result<Option<String>> {
     let line = one_line(text);
     if line.chars().count() > LINE_LIMIT {
         return Err(Error::Limit(format!("a {what} holds at most {LINE_LIMIT} characters")));

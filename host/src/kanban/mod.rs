@@ -97,7 +97,7 @@ impl Board {
         self.store.read(|db| Ticket::load(db, key))
     }
 
-    /// The tickets that `filter` admits, in board order.
+    /// The tickets that `filter` admits, in board order. An unknown parent is an error.
     pub fn list(&self, filter: &Filter) -> Result<Vec<Ticket>> {
         self.require(Right::KanbanRead)?;
         let sql = match filter.parent {
@@ -105,6 +105,7 @@ impl Board {
             None => "SELECT * FROM tickets WHERE ? IS NULL ORDER BY position",
         };
         let mut tickets: Vec<Ticket> = self.store.read(|db| {
+            filter.parent.map(|key| Ticket::load(db, key)).transpose()?;
             let mut query = db.prepare_cached(sql)?;
             Ok(query.query_map([filter.parent], Ticket::from_row)?.collect::<Result<_, _>>()?)
         })?;
@@ -183,11 +184,14 @@ impl Board {
             return Err(Error::Denied("only a run gives a ticket its outcome".into()));
         }
         edit.check_expectations(&before)?;
-        if edit.deleted.is_none() {
-            self.require_present(&before)?;
-        }
         let mut ticket = before.clone();
         edit.apply_to(&mut ticket, db)?;
+        if ticket.deleted && (edit.deleted.is_none() || ticket != before) {
+            self.require_present(&before)?;
+        }
+        if let Some(parent) = ticket.parent.filter(|_| ticket.parent != before.parent) {
+            self.require_present(&Ticket::load(db, parent)?)?;
+        }
         if ticket != before {
             ticket.revision += 1;
             ticket.updated = now()?;
@@ -225,7 +229,7 @@ impl Board {
     }
 
     /// What a person did to a deleted ticket would not be seen. A run still records its ending.
-    fn require_present(&self, ticket: &Ticket) -> Result<()> {
+    pub(crate) fn require_present(&self, ticket: &Ticket) -> Result<()> {
         let key = ticket.key;
         match self.actor {
             Actor::Person(_) if ticket.deleted => Err(Error::Conflict(format!(

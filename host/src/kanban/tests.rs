@@ -107,7 +107,8 @@ fn a_person_restores_a_deleted_ticket_before_changing_it() {
         let (edit, add) = (person.edit(key, &labelled("urgent")), person.add(&subtask));
         [edit.map(drop), add.map(drop), person.comment(key, "Hello")]
     };
-    for refused in tries() {
+    let deleted_again = person.edit(key, &Edit { deleted: Some(true), ..titled("New") });
+    for refused in tries().into_iter().chain([deleted_again.map(drop)]) {
         assert!(refused.unwrap_err().to_string().contains("ticket restore KAN-2"));
     }
     orchestrator.comment(key, "It was removed").unwrap();

@@ -126,24 +126,25 @@ impl Ticket {
         })
     }
 
+    /// Reads by position, since looking up names takes most of the time on a large board.
     pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let lane = row.get::<_, String>("lane")?.parse::<Lane>();
+        let lane = row.get::<_, String>(4)?.parse::<Lane>();
         Ok(Self {
-            key: row.get("id")?,
-            item: row.get("item")?,
-            title: row.get("title")?,
-            description: row.get("description")?,
+            key: row.get(0)?,
+            item: row.get(1)?,
+            title: row.get(2)?,
+            description: row.get(3)?,
             lane: lane.map_err(|error| rusqlite::types::FromSqlError::Other(error.into()))?,
-            labels: store::json_in(row, "labels")?,
-            assignee: row.get("assignee")?,
-            parent: row.get("parent")?,
-            project: row.get("project")?,
-            release: row.get("release")?,
-            position: row.get("position")?,
-            deleted: row.get("deleted")?,
-            revision: row.get("revision")?,
-            created: store::time_in(row, "created")?,
-            updated: store::time_in(row, "updated")?,
+            labels: store::json_in(row, 5)?,
+            assignee: row.get(6)?,
+            parent: row.get(7)?,
+            project: row.get(8)?,
+            release: row.get(9)?,
+            position: row.get(10)?,
+            deleted: row.get(11)?,
+            revision: row.get(12)?,
+            created: store::time_in(row, 13)?,
+            updated: store::time_in(row, 14)?,
         })
     }
 

@@ -168,10 +168,22 @@ impl Snapshot {
             thread.check().map_err(at_fault)?;
         }
         check_ancestry(&parents)?;
-        match self.reports.iter().find(|report| !parents.contains_key(&report.run)) {
-            Some(report) => Err(Error::Invalid(format!("the run {} has no ticket", report.run))),
+        // A later ticket would be given that key, and the history with it.
+        match self.history_keys().find(|key| !parents.contains_key(key)) {
+            Some(key) => Err(Error::Invalid(format!(
+                "it has the history of {key} without that ticket; put the ticket back, or take \
+                 its reports, state, events and spend out too"
+            ))),
             None => Ok(()),
         }
+    }
+
+    fn history_keys(&self) -> impl Iterator<Item = Key> {
+        let events = self.events.iter().flat_map(|event| [event.run, event.ticket]);
+        let spend = self.spend.iter().flat_map(|spend| [spend.run, spend.ticket]);
+        let state = self.state.iter().map(|entry| entry.scope.split('/').next()?.parse().ok());
+        let reports = self.reports.iter().map(|report| report.run);
+        events.chain(spend).chain(state).flatten().chain(reports)
     }
 }
 
@@ -248,6 +260,10 @@ impl Thread {
         let counters = counters.chain(comments.iter().map(|comment| comment.id)).map(u64::from);
         check_numbers(counters.chain([ticket.position.unsigned_abs()]))?;
         edit::check_count(&ticket.labels)?;
+        let names = [&ticket.item, &ticket.assignee, &ticket.project, &ticket.release];
+        for name in names.into_iter().flatten().chain(&ticket.labels) {
+            edit::line("label or name", name)?;
+        }
         edit::check_size("card", &ticket.description)?;
         comments.iter().try_for_each(|comment| edit::check_size("comment", &comment.body))
     }

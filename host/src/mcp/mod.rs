@@ -5,30 +5,49 @@
 
 mod views;
 
+use futures::{TryStreamExt, stream};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::JsonObject;
 use rmcp::{Json, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::Serialize;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio_util::compat::FuturesAsyncReadCompatExt;
 
 use crate::kanban::{Board, Edit, Filter, Place};
 use crate::run::control;
 use crate::store::Store;
+use crate::text::mend_json;
 use views::{Brief, Change, Listing, Move, Named, NewTicket, Query, Remark, Whole};
 
 /// Whom a client's comments are by.
 const AUTHOR: &str = "mcp";
 const PAGE: usize = 100;
+/// Bounds memory. rmcp refuses a message long before it has this many bytes.
+const LONGEST_MENDED: u64 = 64 << 20;
 
 /// Serves one client until it closes stdin.
 pub async fn serve_stdio(store: Store) -> crate::Result<()> {
     let tools = Tools { board: Board::for_person(store, AUTHOR) };
-    let session = tools.serve(rmcp::transport::stdio()).await.map_err(|error| {
+    let session = tools.serve((mended_stdin(), tokio::io::stdout())).await.map_err(|error| {
         crate::Error::Invalid(format!(
             "no MCP session began ({error}); start this from an MCP client"
         ))
     })?;
     session.waiting().await?;
     Ok(())
+}
+
+/// Standard input without the halves of emoji, for which rmcp drops a request unanswered.
+fn mended_stdin() -> impl AsyncRead + Send + Unpin {
+    let lines = stream::try_unfold(BufReader::new(tokio::io::stdin()), |mut input| async {
+        let mut line = Vec::new();
+        (&mut input).take(LONGEST_MENDED).read_until(b'\n', &mut line).await?;
+        let line = str::from_utf8(&line)
+            .map(|json| mend_json(json).into_owned().into_bytes())
+            .unwrap_or(line);
+        Ok((!line.is_empty()).then_some((line, input)))
+    });
+    Box::pin(lines).into_async_read().compat()
 }
 
 #[derive(Clone)]

@@ -101,7 +101,8 @@ impl Plan {
     /// Reads a TOML or JSON file. Every fault is refused with its place and fix.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_file(path, "plan", SIZE_LIMIT)?;
-        let is_json = text.trim_start().starts_with('{');
+        let is_json =
+            text.trim_start().starts_with('{') || path.extension() == Some("json".as_ref());
         let parsed = if is_json { Self::from_json(&text) } else { Self::from_toml(&text) };
         let checked = parsed.map_err(|fault| vec![fault]).and_then(|plan| {
             plan.checked(&[], |fault| (!is_json).then(|| toml_line(&text, fault)).flatten())
@@ -125,7 +126,11 @@ impl Plan {
 
     fn from_toml(text: &str) -> Result<Self, String> {
         // A multi-line string would otherwise keep its carriage returns.
-        toml::from_str(&text.replace("\r\n", "\n")).map_err(|error| error.to_string())
+        let text = text.replace("\r\n", "\n");
+        toml::from_str(&text).map_err(|error| {
+            let unseen = crate::text::unseen_cause(&text, error.span());
+            format!("{}{unseen}", error.to_string().trim_end())
+        })
     }
 
     fn checked(

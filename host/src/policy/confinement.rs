@@ -106,8 +106,8 @@ impl Confinement {
         let wider = policy.exceeds(ceiling);
         if !wider.is_empty() {
             return Err(Error::Denied(format!(
-                "this build is sealed, and that would widen its policy in {}; \
-                 `deepwork policy show` prints what it allows",
+                "this build is sealed, and that would widen its policy in {}; take it out of \
+                 your flags or your own config, and `deepwork policy show` prints what it allows",
                 wider.join(", ")
             )));
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::session::Adoption;
-use crate::config::{Commands, ComponentFiles, Config, Options};
+use crate::config::{Commands, ComponentFile, ComponentFiles, Config, Options};
 use crate::git::{Location, Origin};
 use crate::plan::Plan;
 use crate::policy::Confinement;
@@ -47,12 +47,8 @@ pub struct Launch {
 
 impl Launch {
     pub fn new(folder: PathBuf, goal: String, plan: Option<Plan>, config: Config) -> Result<Self> {
-        let Config { options, commands, components, confinement, agents: (table, file), .. } =
-            config;
-        let mut agents: agent::Settings = table.try_into().map_err(|error: toml::de::Error| {
-            Error::Invalid(format!("{}: {}", file.display(), error.to_string().trim_end()))
-        })?;
-        agents.anchor(&file.with_file_name(""));
+        let Config { options, commands, components, confinement, agents, .. } = config;
+        let agents = agent_settings(agents)?;
         Ok(Self {
             folder,
             origin: None,
@@ -117,13 +113,34 @@ impl Launch {
     }
 }
 
+/// Reads the agents' keys of the config `file`.
+pub fn agent_settings((table, file): (toml::Table, PathBuf)) -> Result<agent::Settings> {
+    let mut agents: agent::Settings = table.try_into().map_err(|error: toml::de::Error| {
+        Error::Invalid(format!("{}: {}", file.display(), error.to_string().trim_end()))
+    })?;
+    agents.anchor(&file.with_file_name(""));
+    Ok(agents)
+}
+
 /// The custom components that a run with these `files` loads. A sealed build has its own.
 pub fn chosen_components(files: &ComponentFiles) -> Result<Chosen> {
-    if let Some(file) = files.replacements.values().chain(&files.checks).next() {
-        seal::forbid(&format!("load the component {}", file.file.display()))?;
+    let Some(build) = seal::current()? else { return Chosen::read(files) };
+    // A build is mostly sealed in, and for, the repository whose config names its components.
+    let is_sealed_in = |named: &ComponentFile| {
+        named.from_repository
+            && Source::read(&named.file).is_ok_and(|source| {
+                build.components.iter().any(|sealed| {
+                    *sealed.wasm == *source.wasm
+                        && sealed.settings.as_object() == Some(&named.settings)
+                })
+            })
+    };
+    let mut named = files.replacements.values().chain(&files.checks);
+    if let Some(other) = named.find(|named| !is_sealed_in(named)) {
+        seal::forbid(&format!("load the component {}", other.file.display()))?;
     }
-    let mut chosen = Chosen::read(files)?;
-    for sealed in seal::current()?.into_iter().flat_map(|sealed| &sealed.components) {
+    let mut chosen = Chosen::default();
+    for sealed in &build.components {
         let (name, settings) = (sealed.name.clone(), sealed.settings.clone());
         let source = Source { name, wasm: sealed.wasm.as_slice().into(), settings };
         if sealed.added_check {

@@ -18,9 +18,9 @@ use crate::runs::Record;
 use crate::store::Key;
 use crate::user::Prompter;
 use crate::{Error, Result, kanban};
-use launch::Launch;
 pub use launch::Settings;
 pub(crate) use launch::chosen_components;
+use launch::{Launch, agent_settings};
 pub use report::Report;
 use session::{Adoption, Session};
 
@@ -98,10 +98,20 @@ impl Request {
 
     async fn adopt(self, run: Key, answer: Option<&str>, finish_only: bool) -> Result<Report> {
         let record = Record::load(&kanban::locate(&self.folder)?, run)?;
-        if let (Some(answer), Some(question), false) = (answer, &record.question, finish_only) {
-            question.read_answer(answer)?;
+        match (answer.filter(|_| !finish_only), &record.question) {
+            (Some(answer), Some(question)) => drop(question.read_answer(answer)?),
+            // It would choose among options that nobody has seen, such as a merge.
+            (Some(answer), None) if answer.trim().parse::<usize>().is_ok() => {
+                return Err(Error::Conflict(format!(
+                    "{run} is not asking anything; resume it without an answer"
+                )));
+            }
+            _ => {}
         }
-        let launch = Launch::stored(record, &self.folder)?;
+        let mut launch = Launch::stored(record, &self.folder)?;
+        if self.read_config && !finish_only {
+            launch.agents.take_access_from(agent_settings(Config::of_user()?.agents)?);
+        }
         let adoption = Adoption { run, answer: answer.map(str::to_owned), finish_only };
         Session::prepare(self, launch, Some(adoption)).await?.run().await
     }

@@ -80,10 +80,10 @@ fn kill_owner(store: &Store, run: Key) -> Result<()> {
 }
 
 fn open_lock(store: &Store, run: Key) -> Result<File> {
-    std::fs::create_dir_all(record::folder(store, run))?;
+    std::fs::create_dir_all(record::run_folder(store.folder(), run))?;
     Ok(File::options().create(true).append(true).open(lock_path(store, run))?)
 }
 
 fn lock_path(store: &Store, run: Key) -> PathBuf {
-    record::folder(store, run).join("owner.lock")
+    record::run_folder(store.folder(), run).join("owner.lock")
 }

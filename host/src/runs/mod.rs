@@ -4,7 +4,7 @@
 mod claim;
 pub mod record;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -15,6 +15,7 @@ use crate::kanban::{Board, Edit, TicketHandle};
 use crate::policy::{Grant, Right};
 use crate::state::Scope;
 use crate::store::{Key, Owner, Store};
+use crate::sync::lock;
 use crate::user::Consent;
 use crate::{Error, Result};
 pub use claim::{Claim, POLL, is_live};
@@ -39,7 +40,7 @@ pub struct Run {
 impl Run {
     /// Files the run, unless it is filed already.
     pub fn open(&self, edit: &Edit) -> Result<TicketHandle> {
-        let mut claim = self.claim.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claim = lock(&self.claim);
         if claim.is_none() {
             let run = Board::add_run(&self.store, &self.grant, edit, |db, run| {
                 record::insert(db, run, &self.launch)?;

@@ -1,6 +1,6 @@
 //! What the host keeps about a run, and the requests that other processes leave for its owner.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
 use serde::{Deserialize, Serialize};
@@ -81,8 +81,8 @@ impl Record {
 }
 
 /// Where a run's lock, transcripts and recording are.
-pub fn folder(store: &Store, run: Key) -> PathBuf {
-    store.folder().join("runs").join(run.to_string())
+pub fn run_folder(board: &Path, run: Key) -> PathBuf {
+    board.join("runs").join(run.to_string())
 }
 
 pub(super) fn insert(db: &Connection, run: Key, launch: &Value) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The process's one wasmtime engine, with its linker and its clock.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use wasmtime::component::Linker;
@@ -9,6 +9,7 @@ use wasmtime::{Cache, CacheConfig, Config};
 use super::bindings;
 use super::host::Host;
 use crate::Result;
+use crate::sync::lock;
 
 /// Running wasm yields to the scheduler this often, which is also when it can be stopped.
 const TICK: Duration = Duration::from_millis(10);
@@ -22,7 +23,7 @@ impl Engine {
     /// The engine, which lives for as long as any component that it compiled.
     pub fn shared() -> Result<Arc<Self>> {
         static SHARED: Mutex<Weak<Engine>> = Mutex::new(Weak::new());
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&SHARED);
         if let Some(engine) = shared.upgrade() {
             return Ok(engine);
         }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::{env, fs, io};
 
 use sha2::{Digest, Sha256};
@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use super::Site;
 use super::environment::Environment;
 use super::view::{Access, View};
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// Each tool's variable, and its folder under `shared`.
@@ -59,7 +60,7 @@ impl Caches {
     }
 
     fn folder(&self, repository: &Path) -> Result<PathBuf> {
-        let mut prepared = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut prepared = lock(&self.0);
         if let Some(folder) = prepared.get(repository) {
             return Ok(folder.clone());
         }

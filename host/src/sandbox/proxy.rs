@@ -9,7 +9,7 @@ use std::net::Ipv4Addr;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures::future::BoxFuture;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -23,6 +23,7 @@ use super::view::{Access, View};
 use super::warden::descriptors;
 use crate::Result;
 use crate::policy::HostPattern;
+use crate::sync::lock;
 
 /// The first argument of the helper that opens the socket.
 pub const ARGUMENT: &str = "--sandbox-proxy-door";
@@ -75,7 +76,7 @@ impl Proxy {
 
     /// The first few hosts that it has refused.
     pub fn refused(&self) -> Vec<HostPattern> {
-        self.gate.refused.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.gate.refused).clone()
     }
 }
 
@@ -157,7 +158,7 @@ impl Gate {
         if self.hosts.iter().any(|host| host.covers(target)) {
             return true;
         }
-        let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut refused = lock(&self.refused);
         if refused.len() < MOST_REFUSALS_KEPT && !refused.contains(target) {
             refused.push(target.clone());
         }

@@ -3,12 +3,14 @@
 mod connection;
 mod key;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Row, RowIndex, Transaction, TransactionBehavior};
 use tokio::sync::watch;
 
+use crate::sync::lock;
 use crate::{Error, Result};
 pub use key::Key;
 
@@ -24,7 +26,8 @@ pub struct Store(Arc<Shared>);
 
 struct Shared {
     folder: PathBuf,
-    connection: Mutex<Option<Connection>>,
+    /// With the inode of its file.
+    connection: Mutex<Option<(Connection, Option<u64>)>>,
     owner: OnceLock<Owner>,
     writes: watch::Sender<()>,
 }
@@ -127,12 +130,15 @@ impl Store {
         work: impl FnOnce(&Transaction) -> Result<T>,
     ) -> Result<T> {
         // A panic rolls its transaction back, so the connection is still sound.
-        let mut slot = self.0.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&self.0.connection);
         let file = self.folder().join(FILE_NAME);
+        let inode = || file.metadata().ok().map(|stat| stat.ino());
+        // A server outlives a board that is moved away. A run belongs to the one that it has.
+        slot.take_if(|(_, opened)| self.owned_run().is_none() && *opened != inode());
         let attempt = || {
-            let connection = match &mut *slot {
-                Some(connection) => connection,
-                empty => empty.insert(connection::open(&file)?),
+            let (connection, _) = match &mut *slot {
+                Some(open) => open,
+                empty => empty.insert((connection::open(&file)?, inode())),
             };
             let transaction = connection.transaction_with_behavior(behavior)?;
             let value = work(&transaction)?;
@@ -149,14 +155,14 @@ pub(crate) fn now() -> i64 {
 }
 
 /// Reads a column that [`now`] filled.
-pub(crate) fn time_in(row: &rusqlite::Row, column: &str) -> rusqlite::Result<jiff::Timestamp> {
+pub(crate) fn time_in(row: &Row, column: impl RowIndex) -> rusqlite::Result<jiff::Timestamp> {
     jiff::Timestamp::from_millisecond(row.get(column)?).map_err(conversion_failure)
 }
 
 /// Reads a column of JSON text.
 pub(crate) fn json_in<T: serde::de::DeserializeOwned>(
-    row: &rusqlite::Row,
-    column: &str,
+    row: &Row,
+    column: impl RowIndex,
 ) -> rusqlite::Result<T> {
     let text: Option<String> = row.get(column)?;
     serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(conversion_failure)
@@ -203,6 +209,18 @@ mod tests {
         store.write(|db| Ok(db.pragma_update(None, "user_version", 99)?)).unwrap();
         let refusal = count(&Store::at(folder.path())).unwrap_err();
         assert!(refusal.to_string().contains("upgrade deepwork"), "{refusal}");
+    }
+
+    #[test]
+    fn a_board_that_was_moved_away_is_left_for_the_new_one() {
+        let top = tempfile::tempdir().unwrap();
+        let [folder, away] = ["board", "away"].map(|name| top.path().join(name));
+        let (server, other) = (Store::at(&folder), Store::at(&folder));
+        server.write(insert).unwrap();
+        std::fs::rename(&folder, &away).unwrap();
+        other.write(insert).unwrap();
+        server.write(insert).unwrap();
+        assert_eq!([other, Store::at(away)].map(|store| count(&store).unwrap()), [2, 1]);
     }
 
     #[test]

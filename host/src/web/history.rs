@@ -156,8 +156,8 @@ pub async fn transcript(
         let name = phase.and_then(|phase| phase.facts.transcript);
         let text = name.and_then(|name| audit::transcript(board.store(), &name).ok());
         let text = text.ok_or(Error::NotFound("this transcript is not on this machine".into()))?;
-        let skipped = text.ceil_char_boundary(text.len().saturating_sub(TAIL_LIMIT));
-        Ok(Tail { text: text[skipped..].to_owned(), skipped })
+        let tail = crate::text::tail(&text, TAIL_LIMIT);
+        Ok(Tail { text: tail.to_owned(), skipped: text.len() - tail.len() })
     })
     .await
 }

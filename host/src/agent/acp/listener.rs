@@ -10,10 +10,11 @@ use agent_client_protocol::v1::schema::{
 };
 
 use crate::agent::document;
-use crate::agent::journal::{Journal, lock};
+use crate::agent::journal::Journal;
 use crate::agent::settings::Tokens;
 use crate::agent::transcript::keep_end;
 use crate::audit::Usage;
+use crate::sync::lock;
 
 #[derive(Clone)]
 pub struct Listener {
@@ -88,6 +89,16 @@ impl Listener {
         let mut cost = self.journal.cost(tokens, is_paid.then_some(0.0));
         cost.complete &= is_paid || whole;
         self.journal.spend(cost);
+    }
+
+    /// Books what a document says that the turn cost, but not what the agent has reported already.
+    pub fn book(&self, usage: Usage) {
+        let is_paid = lock(&self.heard).usd > 0.0;
+        self.journal.spend(if is_paid {
+            Usage { usd: 0.0, complete: true, ..usage }
+        } else {
+            usage
+        });
     }
 
     /// The turn's last words. The next turn starts with none.

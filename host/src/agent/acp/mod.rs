@@ -7,6 +7,7 @@ mod session;
 mod transport;
 
 use std::pin::pin;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::future::{Either, select};
@@ -21,12 +22,15 @@ use super::patience::Patience;
 use super::secrets::Secrets;
 use crate::Result;
 use crate::sandbox::Child;
+use crate::text::{one_line, tail};
 use home::Home;
 pub use presets::Preset;
 use session::Session;
 
 /// How long an agent has to wind up, once it is cancelled or has closed its output.
 const GRACE: Duration = Duration::from_secs(2);
+/// How many bytes of its errors say why it did not start.
+const LAST_WORDS: usize = 500;
 
 pub struct AcpAgent {
     program: Program,
@@ -62,7 +66,8 @@ impl AcpAgent {
 
     async fn drive(&self, child: Child, call: &Call<'_>, result: &ResultFile) -> Result<Outcome> {
         let cancelled = CancellationToken::new();
-        let session = Session { call, result, preset: self.preset, cancelled };
+        let session =
+            Session { call, result, preset: self.preset, cancelled, is_open: false.into() };
         let mut attending = pin!(attend(child, &session));
         match call.bounded(&mut attending).await {
             Ok(outcome) => outcome,
@@ -96,5 +101,11 @@ async fn attend(mut child: Child, session: &Session<'_>) -> Result<Outcome> {
     if let Some(trouble) = refusal.filter(|trouble| trouble.fault != Some(Fault::Busy)) {
         let _ = Patience::new(journal, session.login_fix()).endure(trouble).await?;
     }
-    Ok(Outcome::failed(format!("{} before it had answered", command::describe_end(&output))))
+    let end = command::describe_end(&output);
+    if !session.is_open.load(Ordering::Relaxed) {
+        let printed = journal.shared.secrets.hide(&output.stderr);
+        let last_words = one_line(tail(&printed, LAST_WORDS));
+        return Err(session.not_opened(format!("{end}: {last_words}").trim_end_matches([':', ' '])));
+    }
+    Ok(Outcome::failed(format!("{end} before it had answered")))
 }

@@ -1,6 +1,7 @@
 //! The conversation: a handshake, the prompt, and what it takes to get the document.
 
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
@@ -31,7 +32,8 @@ const ERROR_LENGTH: usize = 1000;
 
 const HAND_IN: &str = "Nobody is there to answer questions while you work. End your last message \
     with your document: one JSON object in a ```json block, and nothing after it.";
-const REMINDER: &str = "Your answer held no document. If the task is not finished, finish it. Then \
+const NO_DOCUMENT: &str = "your answer held no document";
+const REMINDER: &str = "If the task is not finished, finish it. Then \
     answer with the JSON object that the task describes, in a ```json block.";
 const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what it finished.\n";
 
@@ -40,13 +42,18 @@ pub struct Session<'a> {
     pub result: &'a ResultFile,
     pub preset: Option<&'static Preset>,
     pub cancelled: CancellationToken,
+    /// Whether the handshake is done.
+    pub is_open: AtomicBool,
 }
 
 /// What came of one prompt.
 enum Turn {
     Ended(Outcome),
-    /// An answer with no document.
-    OnlyWords(String),
+    /// An answer with no document, or with one that has this `fault`.
+    OnlyWords {
+        words: String,
+        fault: Option<String>,
+    },
     Troubled(Trouble),
 }
 
@@ -109,6 +116,7 @@ impl Session<'_> {
     ) -> Result<Outcome, Halt> {
         let journal = &self.call.journal;
         let session = self.open(agent).await?;
+        self.is_open.store(true, Ordering::Relaxed);
         let prompt = self.call.prompt(HAND_IN)?;
         let mut patience = Patience::new(journal, self.login_fix());
         let mut message = prompt.clone();
@@ -117,13 +125,16 @@ impl Session<'_> {
             let trouble = match self.read_turn(response, listener)? {
                 Turn::Ended(outcome) => return Ok(outcome),
                 Turn::Troubled(trouble) => trouble,
-                Turn::OnlyWords(_) if message != REMINDER => {
-                    journal.transcript().section("reminder", REMINDER);
-                    message = REMINDER.to_owned();
+                Turn::OnlyWords { fault, .. } if !message.ends_with(REMINDER) => {
+                    let fault = fault.as_deref().unwrap_or(NO_DOCUMENT);
+                    message = format!("Nothing was handed in: {fault}. {REMINDER}");
+                    journal.transcript().section("reminder", &message);
                     continue;
                 }
+                // With no document at all it would count as done.
+                Turn::OnlyWords { fault: Some(fault), .. } => return Ok(Outcome::failed(fault)),
                 // Codex passes on its provider's errors as if it had said them.
-                Turn::OnlyWords(words) => match Fault::in_output(&words) {
+                Turn::OnlyWords { words, .. } => match Fault::in_output(&words) {
                     fault @ Some(_) if words.len() < ERROR_LENGTH => Trouble::new(fault, &words),
                     _ => return Ok(Outcome::default()),
                 },
@@ -148,13 +159,16 @@ impl Session<'_> {
         let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
         match &document {
             Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
-                journal.spend(document::usage(Some(document), journal));
+                listener.book(document::usage(Some(document), journal));
             }
             _ => listener.count(usage, self.preset.is_none_or(|preset| preset.counts_whole_turns)),
         }
         Ok(match response.map(|response| response.stop_reason) {
             Ok(StopReason::EndTurn) => match document {
-                Ok(None) => Turn::OnlyWords(answer),
+                Ok(None) => {
+                    let fault = document::fault_in_text(&answer, self.call.phase.name);
+                    Turn::OnlyWords { words: answer, fault }
+                }
                 Ok(document) => Turn::Ended(Outcome { document, failure: None }),
                 Err(fault) => Turn::Ended(Outcome::failed(fault)),
             },
@@ -163,19 +177,23 @@ impl Session<'_> {
         })
     }
 
-    /// An agent that cannot open a session will not open the next ticket's either.
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Halt> {
         let cause = match tokio::time::timeout(HANDSHAKE, self.shake_hands(agent)).await {
             Ok(Ok(session)) => return Ok(session),
-            Ok(Err(error)) => self.call.journal.shared.secrets.hide(&trouble(error)?.words),
+            Ok(Err(error)) => trouble(error)?.words,
             Err(_) => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
         };
-        let message = format!(
-            "the agent opened no session ({cause}); `deepwork log` has what it printed. If it is \
-             not logged in: {}",
+        Err(self.not_opened(&cause).into())
+    }
+
+    /// An agent that cannot open a session will not open the next ticket's either.
+    pub fn not_opened(&self, cause: &str) -> Error {
+        Error::Unavailable(format!(
+            "the agent opened no session ({}); `deepwork log` has what it printed. If it is not \
+             logged in: {}",
+            self.call.journal.shared.secrets.hide(cause),
             self.login_fix()
-        );
-        Err(Error::Unavailable(message).into())
+        ))
     }
 
     async fn shake_hands(&self, agent: &ConnectionTo<Agent>) -> acp::Result<SessionId> {

@@ -13,11 +13,12 @@ use serde_json::json;
 
 use super::call::{Call, Outcome};
 use super::fault::Fault;
-use super::journal::{Journal, UNPRICED, lock};
+use super::journal::{Journal, UNPRICED};
 use super::patience::{Next, Patience};
 use super::secrets::Secrets;
 use super::{Settings, Tier, document};
 use crate::policy::{Grant, Right};
+use crate::sync::lock;
 use crate::{Error, Result};
 use refusal::Refusal;
 use server::Server;

@@ -10,7 +10,7 @@ mod repository;
 mod script;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -20,6 +20,7 @@ use crate::config::{ComponentFile, Goal, Options};
 use crate::policy::{Confinement, Policy, Role};
 use crate::run::Request;
 use crate::runtime::{Component, Source};
+use crate::sync::lock;
 use crate::{Result, seal};
 pub use case::Case;
 use repository::Commits;
@@ -76,7 +77,7 @@ impl Bench {
             _ => trial.alone().await?,
         };
         let faults = [expect::faults(case, &answer), wrong_files].concat();
-        let said = said.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let said = lock(&said).clone();
         let passed = faults.is_empty();
         Ok(Outcome { case: case.file.clone(), passed, faults, answer: answer.ok(), said })
     }
@@ -85,7 +86,7 @@ impl Bench {
 fn collecting(said: Arc<Mutex<Vec<String>>>) -> Observer {
     Arc::new(move |_, notice| {
         if let Notice::Said(text) = notice {
-            said.lock().unwrap_or_else(PoisonError::into_inner).push(text.to_owned());
+            lock(&said).push(text.to_owned());
         }
     })
 }

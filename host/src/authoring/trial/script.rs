@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -14,6 +14,7 @@ use super::expect::mentions;
 use crate::agent::{PhaseName, script_take};
 use crate::policy::Grant;
 use crate::runtime::Model;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// What the agent does in one phase.
@@ -79,7 +80,7 @@ impl ScriptedModel {
     fn answer(&self, request: &str) -> Result<String> {
         let request: Value = serde_json::from_str(request)
             .map_err(|error| Error::Invalid(format!("the request is not JSON: {error}")))?;
-        let next = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
+        let next = lock(&self.0).pop_front();
         let (number, ModelStep { after, text, calls }) = next.ok_or_else(|| {
             Error::Unavailable("the case has no answer left; add a [[model]]".into())
         })?;

@@ -7,14 +7,19 @@ use crate::kanban::{Board, Edit, TEXT_LIMIT, Ticket};
 use crate::store::Key;
 use crate::{Error, Result, text};
 
-/// If the edit cannot be stored, the file is kept and the error says where.
+/// If what was typed cannot be stored, the file is kept and the error says where.
 pub fn edit(board: &Board, key: Key) -> Result<Ticket> {
     let ticket = board.get(key)?;
+    board.require_present(&ticket)?;
     let before = format!("{}\n\n{}\n", ticket.title, ticket.description.trim_end());
     let draft = tempfile::Builder::new().prefix(&format!("{key}-")).suffix(".md").tempfile()?;
     std::fs::write(&draft, &before)?;
-    open_editor(draft.path())?;
-    store(board, &ticket, &before, draft.path()).or_else(|error| {
+    let stored =
+        open_editor(draft.path()).and_then(|()| store(board, &ticket, &before, draft.path()));
+    stored.or_else(|error| {
+        if !std::fs::read(&draft).is_ok_and(|typed| typed != before.as_bytes()) {
+            return Err(error);
+        }
         let path = draft.into_temp_path().keep().map_err(|failure| failure.error)?;
         Err(Error::Invalid(format!("{error}. Your text is kept in {}", path.display())))
     })
@@ -26,7 +31,7 @@ fn store(board: &Board, ticket: &Ticket, before: &str, draft: &Path) -> Result<T
         return board.get(ticket.key);
     }
     let after = after.replace("\r\n", "\n");
-    let (title, card) = after.trim_start().split_once('\n').unwrap_or((&after, ""));
+    let (title, card) = after.split_once('\n').unwrap_or((&after, ""));
     let edit = Edit {
         title: Some(title.to_owned()),
         description: Some(card.trim_start_matches('\n').trim_end().to_owned()),

@@ -120,7 +120,7 @@ struct Order {
 }
 
 // Which tickets `ticket list` and `board` show. As a doc comment, this would replace their help.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct Filters {
     /// Only this lane
     #[arg(short, long, visible_alias = "lane", value_name = "LANE")]
@@ -149,9 +149,13 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
             report("Added", board.add(&Edit { title: Some(title), ..fields.into_edit()? })?)
         }
         Command::List { filters, deleted } => {
-            let tickets =
-                board.list(&Filter { with_deleted: deleted, ..filters.into_filter(&board)? })?;
-            output.print_styled(&tickets, || view::table(&tickets))
+            let none = if filters.are_given() {
+                "No ticket matches."
+            } else {
+                "No tickets. `deepwork ticket add TITLE` adds one."
+            };
+            let tickets = board.list(&Filter { with_deleted: deleted, ..filters.into_filter() })?;
+            output.print_styled(&tickets, || view::table(&tickets).unwrap_or(none.into()))
         }
         Command::Show { key } => {
             let thread = board.thread(key)?;
@@ -221,16 +225,18 @@ impl Order {
 }
 
 impl Filters {
-    /// A mistyped `--run` is an error, not an empty list.
-    pub fn into_filter(self, board: &Board) -> Result<Filter> {
-        self.run.map(|key| board.get(key)).transpose()?;
-        Ok(Filter {
+    pub fn are_given(&self) -> bool {
+        *self != Self::default()
+    }
+
+    pub fn into_filter(self) -> Filter {
+        Filter {
             lane: self.status,
             label: self.label,
             parent: self.run,
             project: self.project,
             text: self.search,
             with_deleted: false,
-        })
+        }
     }
 }

@@ -22,49 +22,46 @@ pub fn labels(ticket: &Ticket) -> String {
     let styled = |label: &String| match label.as_str() {
         "verified" | "accepted" => style(label).green().to_string(),
         _ if ticket.outcome() == Some(label) => style(label).red().to_string(),
-        _ => style(one_line(label)).cyan().to_string(),
+        _ => style(inert_line(label)).cyan().to_string(),
     };
     let deleted = ticket.deleted.then(|| style("(deleted)").dim().to_string());
     ticket.labels.iter().map(styled).chain(deleted).collect::<Vec<_>>().join(" ")
 }
 
 /// Text that cannot leave its line.
-pub fn one_line(text: &str) -> String {
+pub fn inert_line(text: &str) -> String {
     inert(text).replace(['\n', '\t'], " ")
 }
 
 /// What a command has just done to a ticket.
 pub fn news(verb: &str, ticket: &Ticket) -> String {
     let lane = lane_style(ticket.lane).apply_to(ticket.lane);
-    format!("{verb} {} ({lane}): {}", style(ticket.key).bold(), one_line(&ticket.title))
+    format!("{verb} {} ({lane}): {}", style(ticket.key).bold(), inert_line(&ticket.title))
 }
 
-/// A line per ticket.
-pub fn table(tickets: &[Ticket]) -> String {
-    let Some(highest) = tickets.iter().map(|ticket| ticket.key).max() else {
-        return "No tickets. `deepwork ticket add TITLE` adds one.".to_owned();
-    };
-    let width = highest.to_string().len();
+/// A line per ticket, if there are any.
+pub fn table(tickets: &[Ticket]) -> Option<String> {
+    let width = tickets.iter().map(|ticket| ticket.key).max()?.to_string().len();
     let line = |ticket: &Ticket| {
         let (key, lane) = (style(ticket.key).bold(), lane_style(ticket.lane).apply_to(ticket.lane));
         let line =
-            format!("{key:<width$}  {lane:<11}  {}  {}", one_line(&ticket.title), labels(ticket));
+            format!("{key:<width$}  {lane:<11}  {}  {}", inert_line(&ticket.title), labels(ticket));
         line.trim_end().to_owned()
     };
-    tickets.iter().map(line).collect::<Vec<_>>().join("\n")
+    Some(tickets.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
 /// A ticket's fields, card and comments.
 pub fn page(Thread { ticket, comments }: &Thread) -> String {
     let mut page =
-        format!("{}\n", style(format!("{}  {}", ticket.key, one_line(&ticket.title))).bold());
+        format!("{}\n", style(format!("{}  {}", ticket.key, inert_line(&ticket.title))).bold());
     let fields = [
         ("Status", Some(lane_style(ticket.lane).apply_to(ticket.lane).to_string())),
         ("Labels", Some(labels(ticket)).filter(|labels| !labels.is_empty())),
-        ("Assignee", ticket.assignee.as_deref().map(one_line)),
+        ("Assignee", ticket.assignee.as_deref().map(inert_line)),
         ("Parent", ticket.parent.map(String::from)),
-        ("Project", ticket.project.as_deref().map(one_line)),
-        ("Release", ticket.release.as_deref().map(one_line)),
+        ("Project", ticket.project.as_deref().map(inert_line)),
+        ("Release", ticket.release.as_deref().map(inert_line)),
     ];
     for (name, value) in fields.into_iter().filter_map(|(name, value)| Some((name, value?))) {
         let _ = writeln!(page, "{:<10}{value}", style(name).dim());
@@ -75,8 +72,12 @@ pub fn page(Thread { ticket, comments }: &Thread) -> String {
     for comment in comments {
         let time =
             comment.created.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string();
-        let _ =
-            writeln!(page, "\n{}  {}", style(one_line(&comment.author)).bold(), style(time).dim());
+        let _ = writeln!(
+            page,
+            "\n{}  {}",
+            style(inert_line(&comment.author)).bold(),
+            style(time).dim()
+        );
         // Indented, so that a comment cannot pass for someone else's.
         for line in inert(&comment.body).lines() {
             let _ = writeln!(page, "  {line}");

@@ -16,7 +16,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,7 @@ pub use serve::serve;
 
 use super::Status;
 use super::launch::Launch;
+use crate::sync::lock;
 
 /// The first argument of a process that is to be a warden.
 pub const ARGUMENT: &str = "--sandbox-warden";
@@ -45,7 +46,7 @@ pub struct Pool(Mutex<Vec<Warden>>);
 
 impl Pool {
     pub fn take(&self) -> io::Result<Warden> {
-        let mut idle = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.0);
         while let Some(mut warden) = idle.pop() {
             if warden.process.try_wait()?.is_none() {
                 return Ok(warden);
@@ -56,7 +57,7 @@ impl Pool {
     }
 
     pub fn put(&self, warden: Warden) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warden);
+        lock(&self.0).push(warden);
     }
 }
 
