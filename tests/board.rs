@@ -282,7 +282,8 @@ fn an_import_loses_nothing_and_overwrites_nothing() {
 
 #[test]
 fn a_bad_import_names_its_fault_and_creates_nothing() {
-    let export = sample_export();
+    let mut export = sample_export();
+    export["spend"] = json!([spend_of("KAN-1")]);
     let project = Project::outside_git();
     let refuse = |text: String, fault| {
         project.deepwork_with_input(&["board", "import", "-"], text.as_bytes()).refused(&[fault]);
@@ -297,8 +298,10 @@ fn a_bad_import_names_its_fault_and_creates_nothing() {
         ("/tickets/0/title", json!(" "), "KAN-1: a title"),
         ("/tickets/0/labels", json!(["failed", "verified"]), "more than one outcome"),
         ("/tickets/0/labels", (0..101).map(|n| n.to_string()).collect(), "at most 100 labels"),
+        ("/tickets/0/labels", json!(["ui", "ui"]), "KAN-1: the label ui appears twice"),
         ("/tickets/0/assignee", json!("x".repeat(2_001)), "at most 2000 characters"),
         ("/spend", json!([spend_of("KAN-3")]), "history of KAN-3 without that ticket"),
+        ("/spend/0/usd", json!(-1), "spend[0]: tokens and dollars are 0 or more"),
         ("/tickets/0/position", json!(i64::MAX), "go up to"),
         ("/reports", json!([{ "run": "KAN-1", "launch": {} }]), "unknown field `launch`"),
     ] {

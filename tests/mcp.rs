@@ -53,6 +53,7 @@ fn no_tool_finishes_a_run() {
         names.join(" "),
         "add_ticket comment_on_ticket edit_ticket get_ticket list_tickets move_ticket run_report run_status"
     );
+    assert_eq!(tools[0]["inputSchema"]["required"], json!(["title"]));
     session.end();
 }
 
@@ -73,6 +74,8 @@ fn a_bad_call_names_its_fault_and_changes_nothing() {
         ("edit_ticket", edit(json!({ "outcome": "verified" })), "unknown field `outcome`"),
         ("edit_ticket", edit(json!({ "title": "New", "revision": 0 })), "has changed since"),
         ("move_ticket", json!({ "key": "KAN-1", "status": "doing" }), "is not a lane"),
+        ("edit_ticket", edit(json!({ "add_labels": [7] })), "fields.add_labels[0]: invalid type"),
+        ("list_tickets", json!({ "limit": "ten" }), "limit: invalid type"),
         ("get_ticket", json!({ "key": "KAN-9" }), "there is no KAN-9"),
         ("list_tickets", json!({ "parent": "KAN-9" }), "there is no KAN-9"),
         ("run_report", json!({ "key": "KAN-1" }), "is not a run"),

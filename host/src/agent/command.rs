@@ -5,7 +5,7 @@ use super::document::{self, ResultFile};
 use super::fault::Fault;
 use super::patience::{Next, Patience, Trouble};
 use super::secrets::Secrets;
-use super::spec::Words;
+use super::spec::CommandLine;
 use crate::sandbox::{Child, Output, Process, Purpose, Status};
 use crate::{Error, Result};
 
@@ -15,12 +15,12 @@ pub const LOGIN_FIX: &str = "agents start with an empty home and environment, so
 
 /// An agent's program, with the variables that it alone gets.
 pub struct Program {
-    words: Words,
+    words: CommandLine,
     env: Vec<(String, String)>,
 }
 
 impl Program {
-    pub fn new(words: Words, passed: &[String], secrets: &Secrets) -> Result<Self> {
+    pub fn new(words: CommandLine, passed: &[String], secrets: &Secrets) -> Result<Self> {
         if which::which(&words.program).is_err() {
             return Err(Error::Unavailable(format!(
                 "the agent's program `{}` is missing or not executable; install it, or give its \

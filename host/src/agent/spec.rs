@@ -14,8 +14,8 @@ use crate::{Error, Result};
 pub enum Spec {
     /// A known program, with arguments to add.
     Preset(&'static Preset, Vec<String>),
-    Acp(Words),
-    Command(Words),
+    Acp(CommandLine),
+    Command(CommandLine),
     Model {
         provider: String,
         name: String,
@@ -25,7 +25,7 @@ pub enum Spec {
 
 /// A program and its arguments.
 #[derive(Clone, Debug)]
-pub struct Words {
+pub struct CommandLine {
     pub program: String,
     pub args: Vec<String>,
 }
@@ -53,7 +53,7 @@ impl Spec {
         let absolute = |path: &Path| std::path::absolute(path_from(folder, path)).ok();
         match &mut self {
             Self::Replay(path) if path.is_relative() => *path = absolute(path)?,
-            Self::Acp(Words { program, .. }) | Self::Command(Words { program, .. })
+            Self::Acp(CommandLine { program, .. }) | Self::Command(CommandLine { program, .. })
                 if program.contains('/') && !program.starts_with('/') =>
             {
                 *program = absolute(program.as_ref())?.to_str()?.to_owned();
@@ -77,7 +77,7 @@ impl FromStr for Spec {
             "replay" if !rest.is_empty() => return Ok(Self::Replay(rest.trim().into())),
             _ => {}
         }
-        let words = text.parse::<Words>().ok();
+        let words = text.parse::<CommandLine>().ok();
         let preset = words.and_then(|words| Some((Preset::named(&words.program)?, words.args)));
         preset.map(|(preset, args)| Self::Preset(preset, args)).ok_or_else(|| {
             Error::Invalid(format!(
@@ -103,7 +103,7 @@ impl fmt::Display for Spec {
     }
 }
 
-impl FromStr for Words {
+impl FromStr for CommandLine {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {

@@ -32,6 +32,11 @@ pub fn fresh_slug(words: &str) -> Result<String> {
     Ok(format!("{}-{unique:06x}", stem(words)))
 }
 
+/// The name of the branch of the run with this slug.
+pub fn run_branch_name(slug: &str) -> String {
+    BranchName::new(slug).to_string()
+}
+
 fn stem(words: &str) -> String {
     let words = words.split(|letter: char| !letter.is_alphanumeric());
     // Half of a word with an accent would read worse than none of it.

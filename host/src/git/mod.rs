@@ -36,7 +36,7 @@ mod session;
 mod settings;
 mod trees;
 
-pub use branch::{Branch, RunBranches, fresh_slug};
+pub use branch::{Branch, RunBranches, fresh_slug, run_branch_name};
 pub(crate) use checkout::Checkout;
 pub use commits::{Picked, Source};
 pub use gc::{Fate, Swept, collect_garbage};

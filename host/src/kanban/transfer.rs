@@ -162,6 +162,9 @@ impl Snapshot {
         unique("report of", self.reports.iter().map(|report| report.run))?;
         unique("state", self.state.iter().map(|entry| format!("{} {}", entry.scope, entry.key)))?;
         check_numbers(self.events.iter().map(|event| event.id.unsigned_abs()))?;
+        if let Some(row) = self.spend.iter().position(Spend::is_negative) {
+            return Err(Error::Invalid(format!("spend[{row}]: tokens and dollars are 0 or more")));
+        }
         let parents: BTreeMap<_, _> = tickets().map(|ticket| (ticket.key, ticket.parent)).collect();
         for thread in &self.tickets {
             let at_fault = |error| Error::Invalid(format!("{}: {error}", thread.ticket.key));
@@ -260,6 +263,7 @@ impl Thread {
         let counters = counters.chain(comments.iter().map(|comment| comment.id)).map(u64::from);
         check_numbers(counters.chain([ticket.position.unsigned_abs()]))?;
         edit::check_count(&ticket.labels)?;
+        unique("the label", ticket.labels.iter())?;
         let names = [&ticket.item, &ticket.assignee, &ticket.project, &ticket.release];
         for name in names.into_iter().flatten().chain(&ticket.labels) {
             edit::line("label or name", name)?;
@@ -303,6 +307,10 @@ impl Document {
 }
 
 impl Spend {
+    fn is_negative(&self) -> bool {
+        self.input_tokens < 0 || self.output_tokens < 0 || self.usd < 0.0
+    }
+
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             run: row.get("run")?,

@@ -17,7 +17,7 @@ use crate::kanban::{Board, Edit, Filter, Place};
 use crate::run::control;
 use crate::store::Store;
 use crate::text::mend_json;
-use views::{Brief, Change, Listing, Move, Named, NewTicket, Query, Remark, Whole};
+use views::{Brief, Change, Listing, Move, Named, NewTicket, Query, Remark, Traced, Whole};
 
 /// Whom a client's comments are by.
 const AUTHOR: &str = "mcp";
@@ -70,7 +70,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn list_tickets(
         &self,
-        Parameters(query): Parameters<Query>,
+        Parameters(Traced(query)): Parameters<Traced<Query>>,
     ) -> Result<Json<Listing>, String> {
         let Query { status: lane, label, parent, project, search: text, offset, limit } = query;
         self.with(move |board| {
@@ -87,7 +87,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn get_ticket(
         &self,
-        Parameters(Named { key }): Parameters<Named>,
+        Parameters(Traced(Named { key })): Parameters<Traced<Named>>,
     ) -> Result<Json<Whole>, String> {
         self.with(move |board| Ok(board.thread(key)?.into())).await
     }
@@ -96,7 +96,7 @@ impl Tools {
     #[tool(annotations(destructive_hint = false))]
     async fn add_ticket(
         &self,
-        Parameters(new): Parameters<NewTicket>,
+        Parameters(Traced(new)): Parameters<Traced<NewTicket>>,
     ) -> Result<Json<Brief>, String> {
         let edit = Edit {
             title: Some(new.title),
@@ -113,14 +113,17 @@ impl Tools {
     #[tool]
     async fn edit_ticket(
         &self,
-        Parameters(change): Parameters<Change>,
+        Parameters(Traced(change)): Parameters<Traced<Change>>,
     ) -> Result<Json<Brief>, String> {
         self.with(move |board| Ok(board.edit(change.key, &change.fields.try_into()?)?.into())).await
     }
 
     /// Moves a ticket to a lane, or within it. Moving it to `done` neither verifies nor lands it.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
-    async fn move_ticket(&self, Parameters(to): Parameters<Move>) -> Result<Json<Brief>, String> {
+    async fn move_ticket(
+        &self,
+        Parameters(Traced(to)): Parameters<Traced<Move>>,
+    ) -> Result<Json<Brief>, String> {
         let edit =
             Edit { lane: Some(to.status), place: to.before.map(Place::Before), ..Edit::default() };
         self.with(move |board| Ok(board.edit(to.key, &edit)?.into())).await
@@ -130,7 +133,7 @@ impl Tools {
     #[tool(annotations(destructive_hint = false))]
     async fn comment_on_ticket(
         &self,
-        Parameters(remark): Parameters<Remark>,
+        Parameters(Traced(remark)): Parameters<Traced<Remark>>,
     ) -> Result<Json<Brief>, String> {
         self.with(move |board| {
             board.comment(remark.key, &remark.body)?;
@@ -144,7 +147,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn run_status(
         &self,
-        Parameters(Named { key }): Parameters<Named>,
+        Parameters(Traced(Named { key })): Parameters<Traced<Named>>,
     ) -> Result<Json<JsonObject>, String> {
         self.with(move |board| object(control::status(board, key)?)).await
     }
@@ -154,7 +157,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn run_report(
         &self,
-        Parameters(Named { key }): Parameters<Named>,
+        Parameters(Traced(Named { key })): Parameters<Traced<Named>>,
     ) -> Result<Json<JsonObject>, String> {
         self.with(move |board| object(control::report(board, key)?)).await
     }

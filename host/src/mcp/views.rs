@@ -1,10 +1,22 @@
 //! What the tools take and return. The doc comments are the schemas' descriptions.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::kanban::{Fields, Lane, Thread, Ticket};
 use crate::store::Key;
+
+// A tool's arguments, read so that a fault names its field. A doc comment would enter the schemas.
+#[derive(JsonSchema)]
+#[schemars(transparent)]
+pub struct Traced<T>(pub T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Traced<T> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        serde_path_to_error::deserialize(source).map(Self).map_err(D::Error::custom)
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

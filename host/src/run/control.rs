@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Report;
 use crate::audit::{self, Usage};
+use crate::git::run_branch_name;
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
 use crate::runs::{POLL, Question, Record, is_live, record};
 use crate::store::Key;
@@ -120,7 +121,7 @@ fn describe(board: &Board, record: Record) -> Result<Status> {
         state,
         live,
         stop,
-        branch: record.slug.map(|slug| format!("deepwork/{slug}")),
+        branch: record.slug.as_deref().map(run_branch_name),
         question: record.question,
         tickets: tickets.collect::<Result<_>>()?,
         cost: Usage::of(store, run)?,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::agent::spec::Words;
+use crate::agent::spec::CommandLine;
 use crate::{Error, Result, text};
 
 /// The largest login or settings file. Claude's grows with its list of projects.
@@ -197,7 +197,7 @@ impl Preset {
         format!("npm install -g {}  # {}{remark}", self.package, self.name)
     }
 
-    pub fn words(&self, more: Vec<String>) -> Result<Words> {
+    pub fn words(&self, more: Vec<String>) -> Result<CommandLine> {
         if !self.is_installed() {
             let (program, offer) = (self.program, self.offer());
             return Err(Error::Unavailable(format!(
@@ -205,7 +205,7 @@ impl Preset {
             )));
         }
         let args = self.args.iter().map(|&arg| arg.to_owned()).chain(more).collect();
-        Ok(Words { program: self.program.into(), args })
+        Ok(CommandLine { program: self.program.into(), args })
     }
 
     /// The user's variables that it gets, with those that its own settings refer to.
