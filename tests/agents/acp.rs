@@ -56,10 +56,12 @@ fn an_answer_with_no_document_gets_one_reminder() {
 #[test]
 fn a_broken_document_is_named_in_the_reminder_and_never_counts_as_done() {
     let broken = "```json\n{\"status\": \"blocked\", \"question\": \"Use \"x\"?\"}\n```";
-    for (answer, fault) in
-        [(broken, "not JSON"), ("```json\n{\"status\": \"ok\"}\n```", "one of done")]
-    {
-        let (project, report) = works(json!([{ "say": answer }]), &[], 1);
+    for (turns, fault) in [
+        (json!([{ "say": broken }]), "not JSON"),
+        (json!([{ "say": broken }, { "say": "As I said, I am blocked." }]), "not JSON"),
+        (json!([{ "say": r#"{"status": "error"}"# }]), "one of done"),
+    ] {
+        let (project, report) = works(turns, &[], 1);
         assert_says(&project.sent("work", "session/prompt")[1], fault);
         assert_says(&report.ticket("study")["reasons"], fault);
     }

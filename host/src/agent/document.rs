@@ -4,10 +4,9 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use cap_std::fs::Dir;
-use serde_json::{Deserializer, Value};
+use serde_json::Value;
 use tempfile::TempDir;
 
-use super::PhaseName;
 use super::journal::{Journal, UNPRICED};
 use super::settings::Tokens;
 use crate::audit::Usage;
@@ -64,45 +63,6 @@ pub fn parse(text: &str) -> Result<Option<Value>, String> {
     }
 }
 
-/// The last JSON object in an answer that has the shape of the phase's document.
-pub fn find_in_text(text: &str, phase: PhaseName) -> Option<Value> {
-    let fits = |object: &Value| match phase.document_key() {
-        Some((key, values)) => {
-            let said = object[key].as_str().unwrap_or_default().trim();
-            values.iter().any(|value| value.eq_ignore_ascii_case(said))
-        }
-        None => object.as_object().is_some_and(|fields| !fields.is_empty()),
-    };
-    let text = &*crate::text::mend_json(text);
-    let (mut found, mut end, mut saw_broken) = (None, 0, false);
-    for (start, _) in text.match_indices('{') {
-        // A part of a broken document must not pass for the whole: it may say the opposite.
-        let before = text[..start].trim_end();
-        let is_part = saw_broken && (before.ends_with(['[', ',']) || before.ends_with("\":"));
-        if start < end || is_part {
-            continue;
-        }
-        let mut values = Deserializer::from_str(&text[start..]).into_iter::<Value>();
-        if let Some(Ok(object)) = values.next() {
-            end = start + values.byte_offset();
-            found = Some(object).filter(fits).or(found);
-        } else {
-            saw_broken = true;
-        }
-    }
-    found
-}
-
-/// What is wrong with the last JSON block of an answer in which no document was found, if that
-/// block was meant to be one.
-pub fn fault_in_text(text: &str, phase: PhaseName) -> Option<String> {
-    let (_, block) = text.rsplit_once("```json")?;
-    let block = block.split_once("\n```").map_or(block, |(block, _)| block);
-    let Some((key, values)) = phase.document_key() else { return parse(block).err() };
-    let unknown = || format!("the document's `{key}` must be one of {}", values.join(", "));
-    block.contains(&format!("\"{key}\"")).then(|| parse(block).err().unwrap_or_else(unknown))
-}
-
 /// What a document says that its phase cost. Figures that make no sense count as missing.
 pub fn usage(document: Option<&Value>, journal: &Journal) -> Usage {
     let Some(usage) = document.and_then(|document| document.get("usage")) else { return UNPRICED };
@@ -141,20 +101,5 @@ mod tests {
         let nested = |depth| format!("{{\"a\":{}{}}}", "[".repeat(depth), "]".repeat(depth));
         assert!(parse(&nested(126)).is_ok());
         assert!(parse(&nested(100_000)).unwrap_err().contains("recursion limit"));
-    }
-
-    #[test]
-    fn the_last_whole_verdict_in_an_answer_counts() {
-        let verdict = |text| Some(find_in_text(text, PhaseName::Review)?["verdict"].clone());
-        let answer = "fn f() { {} }\nNot {\"verdict\": \"pass\"} but:\n```json\n\
-                      {\"verdict\": \"fail\", \"reasons\": [\"a } b\"]}\n```\nSee {\"x\": 1}.";
-        assert_eq!(verdict(answer), Some(json!("fail")));
-        assert_eq!(verdict(r#"{"verdict": "fail", "checks": [{"verdict": "pass"}], oops}"#), None);
-        assert_eq!(verdict(r#"All checked, {"verdict": "pass"}"#), Some(json!("pass")));
-        assert_eq!(verdict("verdict: pass"), None);
-        assert_eq!(
-            verdict(r#"{"verdict": "Fail"} It prints {"verdict": "ok"}."#),
-            Some(json!("Fail"))
-        );
     }
 }

@@ -1,4 +1,4 @@
-//! The keys and tokens that agents were given, so that lm-studio is repeated.
+//! The keys and tokens that agents were given, so that none is repeated.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};

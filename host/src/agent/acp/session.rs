@@ -16,6 +16,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Preset;
+use super::answer::document_in;
 use super::listener::{self, Listener};
 use crate::agent::call::{Call, Outcome};
 use crate::agent::command;
@@ -119,24 +120,24 @@ impl Session<'_> {
         self.is_open.store(true, Ordering::Relaxed);
         let prompt = self.call.prompt(HAND_IN)?;
         let mut patience = Patience::new(journal, self.login_fix());
-        let mut message = prompt.clone();
+        let (mut message, mut last_fault) = (prompt.clone(), None);
         loop {
             let response = self.turn(agent, &session, &message).await;
             let trouble = match self.read_turn(response, listener)? {
                 Turn::Ended(outcome) => return Ok(outcome),
                 Turn::Troubled(trouble) => trouble,
                 Turn::OnlyWords { fault, .. } if !message.ends_with(REMINDER) => {
-                    let fault = fault.as_deref().unwrap_or(NO_DOCUMENT);
-                    message = format!("Nothing was handed in: {fault}. {REMINDER}");
+                    let cause = fault.as_deref().unwrap_or(NO_DOCUMENT);
+                    message = format!("Nothing was handed in: {cause}. {REMINDER}");
+                    last_fault = fault.or(last_fault);
                     journal.transcript().section("reminder", &message);
                     continue;
                 }
-                // With no document at all it would count as done.
-                Turn::OnlyWords { fault: Some(fault), .. } => return Ok(Outcome::failed(fault)),
                 // Codex passes on its provider's errors as if it had said them.
-                Turn::OnlyWords { words, .. } => match Fault::in_output(&words) {
-                    fault @ Some(_) if words.len() < ERROR_LENGTH => Trouble::new(fault, &words),
-                    _ => return Ok(Outcome::default()),
+                Turn::OnlyWords { words, fault } => match Fault::in_output(&words) {
+                    error @ Some(_) if words.len() < ERROR_LENGTH => Trouble::new(error, &words),
+                    // Only an agent that never tried to hand in a document counts as done.
+                    _ => return Ok(fault.or(last_fault).map(Outcome::failed).unwrap_or_default()),
                 },
             };
             if let Next::GiveUp(reason) = patience.endure(trouble).await? {
@@ -155,7 +156,14 @@ impl Session<'_> {
         listener: &Listener,
     ) -> Result<Turn, Halt> {
         let (journal, answer) = (&self.call.journal, listener.take_answer());
-        let document = self.document(&answer);
+        // The result file comes first, for an agent that knows of it.
+        let (document, fault) = match self.result.read() {
+            Ok(None) => match document_in(&answer, self.call.phase.name) {
+                Ok(document) => (Ok(document), None),
+                Err(fault) => (Ok(None), Some(fault)),
+            },
+            filed => (filed, None),
+        };
         let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
         match &document {
             Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
@@ -165,10 +173,7 @@ impl Session<'_> {
         }
         Ok(match response.map(|response| response.stop_reason) {
             Ok(StopReason::EndTurn) => match document {
-                Ok(None) => {
-                    let fault = document::fault_in_text(&answer, self.call.phase.name);
-                    Turn::OnlyWords { words: answer, fault }
-                }
+                Ok(None) => Turn::OnlyWords { words: answer, fault },
                 Ok(document) => Turn::Ended(Outcome { document, failure: None }),
                 Err(fault) => Turn::Ended(Outcome::failed(fault)),
             },
@@ -225,11 +230,6 @@ impl Session<'_> {
         }
         agent.send_notification(CancelNotification::new(session.clone()))?;
         response.await
-    }
-
-    /// From the result file if the agent knows of it, and otherwise from its answer.
-    fn document(&self, answer: &str) -> Result<Option<Value>, String> {
-        Ok(self.result.read()?.or_else(|| document::find_in_text(answer, self.call.phase.name)))
     }
 }
 
