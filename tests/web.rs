@@ -245,6 +245,17 @@ fn cards_move_by_mouse_and_by_keyboard() {
 
 #[test]
 #[ignore = "needs chromium, node, and `npm ci` in tests/node"]
+fn a_long_lane_scrolls_with_the_keyboard() {
+    let project = Project::outside_git();
+    for _ in 0..30 {
+        project.json(&["ticket", "add", "A title that is long enough to take more than one line"]);
+    }
+    Server::start(&project).browse(&project, "follow");
+    assert_eq!(project.json(&["board"])["todo"][29]["key"], "KAN-1");
+}
+
+#[test]
+#[ignore = "needs chromium, node, and `npm ci` in tests/node"]
 fn a_stale_edit_is_refused_and_neither_side_is_lost() {
     let project = Project::outside_git();
     project.json(&["ticket", "add", "Old"]);

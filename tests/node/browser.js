@@ -69,6 +69,24 @@ const scenes = {
     await see(".comment", "From the page");
   },
 
+  async follow() {
+    const inView = (key) =>
+      page.waitForFunction((id) => {
+        const { top, bottom } = document.getElementById(id).getBoundingClientRect();
+        return document.activeElement.id === id && top >= 0 && bottom <= window.innerHeight;
+      }, key);
+    await visit("board");
+    await card("KAN-1").focus();
+    await page.keyboard.press("End");
+    await inView("KAN-30");
+    await page.keyboard.press("Home");
+    await inView("KAN-1");
+    for (let place = 1; place <= 20; place++) await stored(() => page.keyboard.press("Shift+ArrowDown"));
+    await inView("KAN-1");
+    await stored(() => page.keyboard.press("Shift+End"));
+    await inView("KAN-1");
+  },
+
   async stale() {
     await visit("tickets/KAN-1");
     await press("Edit");

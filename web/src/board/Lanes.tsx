@@ -11,6 +11,8 @@ const STEPS: Record<string, [number, number]> = {
   ArrowRight: [1, 0],
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
+  Home: [0, -Infinity],
+  End: [0, Infinity],
 };
 
 const focusCard = (key?: string): void => document.getElementById(key ?? "")?.focus();
@@ -33,6 +35,10 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
   useLayoutEffect(() => {
     if (document.activeElement === document.body) focusCard(focused.current);
   });
+  // One that moves within its lane keeps the focus, so the browser does not follow it.
+  useLayoutEffect(() => {
+    document.activeElement?.closest(".card")?.scrollIntoView({ block: "nearest" });
+  }, [news]);
 
   function steer(event: KeyboardEvent, ticket: Summary, index: number): void {
     const step = STEPS[event.key];
@@ -40,7 +46,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
     event.preventDefault();
     const [right, down] = step;
     const from = LANES.indexOf(ticket.status);
-    const to = index + down;
+    const to = Math.max(index + down, 0);
     if (!event.shiftKey) {
       const onward = right < 0 ? columns.slice(0, from).reverse() : columns.slice(from + right);
       const tickets = onward.find((column) => column.tickets.length)?.tickets ?? [];
@@ -49,9 +55,10 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
     }
     const column = columns[from + right];
     const last = othersIn(column, ticket.key).length;
-    if (!column || (down && (to < 0 || to > last))) return;
-    move(ticket, { lane: column.lane, index: Math.min(to, last) });
-    setNews(`${ticket.key} moved to ${LANE_NAMES[column.lane]}, place ${Math.min(to, last) + 1}`);
+    const place = Math.min(to, last);
+    if (!column || (down && place === index)) return;
+    move(ticket, { lane: column.lane, index: place });
+    setNews(`${ticket.key} moved to ${LANE_NAMES[column.lane]}, place ${place + 1}`);
   }
 
   function hover(event: DragEvent & { currentTarget: HTMLElement }, lane: Lane): void {
