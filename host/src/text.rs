@@ -52,9 +52,10 @@ pub fn split_words(line: &str) -> Result<Vec<String>, shell_words::ParseError> {
 pub fn mend_json(json: &str) -> Cow<'_, str> {
     // The group takes escaped backslashes and whole pairs, which stay.
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..").expect("the pattern is valid")
+        Regex::new(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
+            .expect("the pattern is valid")
     });
-    if !json.contains(r"\ud") {
+    if !json.contains(r"\u") {
         return json.into();
     }
     ESCAPE.replace_all(json, |found: &Captures| {
@@ -116,6 +117,7 @@ mod tests {
         let json = mend_json(r#"["a\ud83d", "\ude00\ud83d\ude00", "\\ud83d"]"#);
         let texts: Vec<String> = serde_json::from_str(&json).unwrap();
         assert_eq!(texts, ["a\u{fffd}", "\u{fffd}😀", r"\ud83d"]);
+        assert_eq!(mend_json(r"\uD83D \ud83d\uDE00 \uDE00"), r"\ufffd \ud83d\uDE00 \ufffd");
     }
 
     #[test]

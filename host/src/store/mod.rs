@@ -91,13 +91,17 @@ impl Store {
         self.0.writes.subscribe()
     }
 
-    /// A number that changes whenever another process has written.
+    /// What changes whenever another process has written, or has put another board in its place.
     #[cfg(feature = "web")]
-    pub(crate) fn outside_version(&self) -> Result<i64> {
-        if !self.exists() {
-            return Ok(0);
-        }
-        self.read(|db| Ok(db.pragma_query_value(None, "data_version", |row| row.get(0))?))
+    pub(crate) fn outside_version(&self) -> Result<(Option<u64>, i64)> {
+        let Some(inode) = self.inode() else { return Ok((None, 0)) };
+        let writes =
+            |db: &Connection| db.pragma_query_value(None, "data_version", |row| row.get(0));
+        self.read(|db| Ok((Some(inode), writes(db)?)))
+    }
+
+    fn inode(&self) -> Option<u64> {
+        self.folder().join(FILE_NAME).metadata().ok().map(|stat| stat.ino())
     }
 
     /// From now on, writes through this store are this owner's.
@@ -132,13 +136,12 @@ impl Store {
         // A panic rolls its transaction back, so the connection is still sound.
         let mut slot = lock(&self.0.connection);
         let file = self.folder().join(FILE_NAME);
-        let inode = || file.metadata().ok().map(|stat| stat.ino());
         // A server outlives a board that is moved away. A run belongs to the one that it has.
-        slot.take_if(|(_, opened)| self.owned_run().is_none() && *opened != inode());
+        slot.take_if(|(_, opened)| self.owned_run().is_none() && *opened != self.inode());
         let attempt = || {
             let (connection, _) = match &mut *slot {
                 Some(open) => open,
-                empty => empty.insert((connection::open(&file)?, inode())),
+                empty => empty.insert((connection::open(&file)?, self.inode())),
             };
             let transaction = connection.transaction_with_behavior(behavior)?;
             let value = work(&transaction)?;
@@ -221,6 +224,19 @@ mod tests {
         other.write(insert).unwrap();
         server.write(insert).unwrap();
         assert_eq!([other, Store::at(away)].map(|store| count(&store).unwrap()), [2, 1]);
+    }
+
+    #[test]
+    #[cfg(feature = "web")]
+    fn another_board_in_the_same_place_has_another_version() {
+        let top = tempfile::tempdir().unwrap();
+        let folder = top.path().join("board");
+        Store::at(&folder).write(insert).unwrap();
+        let server = Store::at(&folder);
+        let first = server.outside_version().unwrap();
+        std::fs::rename(&folder, top.path().join("away")).unwrap();
+        Store::at(&folder).write(insert).unwrap();
+        assert_ne!(server.outside_version().unwrap(), first);
     }
 
     #[test]
