@@ -57,14 +57,22 @@ def warm_up(project: Project) -> None:
     time_run(project.beside("warm-up"), 1)
 
 
-def measure_script(project: Project) -> None:
-    warm_up(project)
-    plain = project.beside("plain")
+def time_script(plain: Project) -> float:
     plain.commit(3000)
     for name, text in {"agent.sh": AGENT, "ticket.sh": PLAIN_TICKET, "names": "\n".join(names(32))}.items():
         (plain.kit / name).write_text(text)
     xargs = ["xargs", f"--arg-file={plain.kit / 'names'}", "--max-args=1", f"--max-procs={SLOTS}"]
-    scripted = plain.timed(*xargs, "sh", plain.kit / "ticket.sh", plain.kit, PYTHON)
+    return plain.timed(*xargs, "sh", plain.kit / "ticket.sh", plain.kit, PYTHON)
+
+
+def measure_script(project: Project) -> None:
+    warm_up(project)
+    try:
+        scripted = time_script(project.beside("plain"))
+    except SystemExit:
+        # Git now and then trips over a worktree that another git is adding. A lock would slow the script.
+        print("the plain script failed, and runs once more", file=sys.stderr)
+        scripted = time_script(project.beside("plain-again"))
     show("32 tickets", time_run(project, 32, 3000), "a plain script", scripted)
 
 
