@@ -14,7 +14,15 @@ pub fn document_in(answer: &str, phase: PhaseName) -> Result<Option<Value>, Stri
     let (mut found, mut end, mut saw_broken) = (Ok(None), 0, false);
     for (start, _) in text.match_indices('{') {
         let (before, rest) = text.split_at(start);
-        if start < end || (saw_broken && is_inner(before)) {
+        if start < end {
+            continue;
+        }
+        let may_be_document =
+            last_key > Some(start) && rest[1..].trim_start().starts_with(['"', '\'']);
+        if saw_broken && is_inner(before) {
+            if may_be_document && found.is_ok() {
+                found = Err("it is unclear which object is the document".into());
+            }
             continue;
         }
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
@@ -31,7 +39,7 @@ pub fn document_in(answer: &str, phase: PhaseName) -> Result<Option<Value>, Stri
             }
             Some(Err(error)) => {
                 saw_broken = true;
-                if last_key > Some(start) && rest[1..].trim_start().starts_with(['"', '\'']) {
+                if may_be_document {
                     found = Err(format!("the agent's document is not JSON: {error}"));
                 }
             }
@@ -104,6 +112,14 @@ mod tests {
                 assert!(verdict(&answer).is_err_and(|said| said.contains(fault)), "{answer}");
             }
         }
+    }
+
+    #[test]
+    fn a_quoted_pass_never_stands_in_for_a_verdict_that_looks_like_part_of_code() {
+        let answer = r#"fn f() { x } is no {"verdict": "pass"}. Therefore, {"verdict": "fail"}"#;
+        assert!(verdict(answer).is_err_and(|said| said.contains("unclear")));
+        let mended = format!("{answer}\n```json\n{{\"verdict\": \"fail\"}}\n```");
+        assert_eq!(verdict(&mended), Ok(Some(json!("fail"))));
     }
 
     #[test]
