@@ -93,11 +93,11 @@ impl Store {
 
     /// What changes whenever another process has written, or has put another board in its place.
     #[cfg(feature = "web")]
-    pub(crate) fn outside_version(&self) -> Result<(Option<u64>, i64)> {
-        let Some(inode) = self.inode() else { return Ok((None, 0)) };
+    pub(crate) fn outside_version(&self) -> Result<Option<(u64, i64)>> {
+        let Some(inode) = self.inode() else { return Ok(None) };
         let writes =
-            |db: &Connection| db.pragma_query_value(None, "data_version", |row| row.get(0));
-        self.read(|db| Ok((Some(inode), writes(db)?)))
+            self.read(|db| Ok(db.pragma_query_value(None, "data_version", |row| row.get(0))?))?;
+        Ok(Some((inode, writes)))
     }
 
     fn inode(&self) -> Option<u64> {

@@ -53,7 +53,7 @@ impl Watcher {
 /// A run's end, by a kill too, is no write. So the runs with an owner are watched as well.
 #[derive(Clone, PartialEq)]
 struct Sighting {
-    version: (Option<u64>, i64),
+    version: Option<(u64, i64)>,
     live: Vec<Key>,
 }
 
