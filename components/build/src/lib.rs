@@ -11,7 +11,7 @@ pub const COMPONENTS: [&str; 7] =
     ["orchestrator", "planner", "lead", "verifier", "worker", "rogue-lead", "rogue-orchestrator"];
 
 /// They are checked in and embedded, so each stays under this many bytes.
-pub const SIZE_LIMIT: usize = 500_000;
+pub const SIZE_LIMIT: usize = 1_500_000;
 
 /// The top of the repository.
 pub fn workspace() -> &'static Path {

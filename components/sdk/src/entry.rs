@@ -19,13 +19,13 @@ pub mod worlds {
                     export_macro_name: $export,
                     default_bindings_module: $path,
                     with: {
-                        "deepwork:host/fs@1.0.0": crate::host::fs,
-                        "deepwork:host/git@1.0.0": crate::host::git,
-                        "deepwork:host/kanban@1.0.0": crate::host::kanban,
-                        "deepwork:host/log@1.0.0": crate::host::log,
-                        "deepwork:host/state@1.0.0": crate::host::state,
-                        "deepwork:host/tasks@1.0.0": crate::host::tasks,
-                        "deepwork:host/types@1.0.0": crate::host::types,
+                        "deepwork:host/fs@1.1.0": crate::host::fs,
+                        "deepwork:host/git@1.1.0": crate::host::git,
+                        "deepwork:host/kanban@1.1.0": crate::host::kanban,
+                        "deepwork:host/log@1.1.0": crate::host::log,
+                        "deepwork:host/state@1.1.0": crate::host::state,
+                        "deepwork:host/tasks@1.1.0": crate::host::tasks,
+                        "deepwork:host/types@1.1.0": crate::host::types,
                         $($extra: crate::host::$to,)*
                     },
                 });
@@ -34,27 +34,27 @@ pub mod worlds {
     }
 
     world!(orchestrator, "orchestrator", "export_orchestrator", "deepwork_sdk::worlds::orchestrator", [
-        "deepwork:host/agent@1.0.0": agent,
-        "deepwork:host/plans@1.0.0": plans,
-        "deepwork:host/runs@1.0.0": runs,
-        "deepwork:host/shell@1.0.0": shell,
-        "deepwork:host/user@1.0.0": user
+        "deepwork:host/agent@1.1.0": agent,
+        "deepwork:host/plans@1.1.0": plans,
+        "deepwork:host/runs@1.1.0": runs,
+        "deepwork:host/shell@1.1.0": shell,
+        "deepwork:host/user@1.1.0": user
     ]);
     world!(planner, "planner", "export_planner", "deepwork_sdk::worlds::planner", [
-        "deepwork:host/agent@1.0.0": agent,
-        "deepwork:host/plans@1.0.0": plans
+        "deepwork:host/agent@1.1.0": agent,
+        "deepwork:host/plans@1.1.0": plans
     ]);
     world!(lead, "lead", "export_lead", "deepwork_sdk::worlds::lead", [
-        "deepwork:host/agent@1.0.0": agent,
-        "deepwork:host/shell@1.0.0": shell
+        "deepwork:host/agent@1.1.0": agent,
+        "deepwork:host/shell@1.1.0": shell
     ]);
     world!(verifier, "verifier", "export_verifier", "deepwork_sdk::worlds::verifier", [
-        "deepwork:host/agent@1.0.0": agent,
-        "deepwork:host/shell@1.0.0": shell
+        "deepwork:host/agent@1.1.0": agent,
+        "deepwork:host/shell@1.1.0": shell
     ]);
     world!(worker, "worker", "export_worker", "deepwork_sdk::worlds::worker", [
-        "deepwork:host/model@1.0.0": model,
-        "deepwork:host/shell@1.0.0": shell
+        "deepwork:host/model@1.1.0": model,
+        "deepwork:host/shell@1.1.0": shell
     ]);
 }
 

@@ -14,7 +14,7 @@ const PATH = /^[^\s()]*[./*][^\s()]*$/;
 
 /** @typedef {{ id: string, indent: number, done: boolean, lines: string[], parent?: Item }} Item */
 
-/** @param {import("deepwork:host/tasks@1.0.0").Task} task */
+/** @param {import("deepwork:host/tasks@1.1.0").Task} task */
 export function plan(task) {
   const job = JSON.parse(task.input());
   if (job.job !== "plan") throw "edit the checklist or the board; this planner does not replan";
@@ -26,7 +26,7 @@ export function plan(task) {
 }
 
 /**
- * @param {import("deepwork:host/tasks@1.0.0").Task} task
+ * @param {import("deepwork:host/tasks@1.1.0").Task} task
  * @param {string} path
  */
 function read(task, path) {

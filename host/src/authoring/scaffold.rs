@@ -154,7 +154,7 @@ fn imports(role: Role) -> String {
         Role::Lead | Role::Verifier => (&[], &["agent", "shell"]),
         Role::Worker => (&["model"], &["shell"]),
     };
-    let line = |mark, name| format!("    {mark}import deepwork:host/{name}@1.0.0;");
+    let line = |mark, name| format!("    {mark}import deepwork:host/{name}@1.1.0;");
     let lines = used.iter().map(|name| line("", name)).chain(unused.iter().map(|n| line("// ", n)));
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -1,8 +1,8 @@
 // The smallest workflow: one agent reads the folder and answers the goal.
 
-import { Phase } from "deepwork:host/agent@1.0.0";
-import { Edit } from "deepwork:host/kanban@1.0.0";
-import { current } from "deepwork:host/runs@1.0.0";
+import { Phase } from "deepwork:host/agent@1.1.0";
+import { Edit } from "deepwork:host/kanban@1.1.0";
+import { current } from "deepwork:host/runs@1.1.0";
 import { entryPoint } from "./sdk.js";
 
 const HAND_IN = 'Change nothing. Hand in {"status": "done", "summary": "your answer"}.';

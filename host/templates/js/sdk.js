@@ -1,8 +1,8 @@
 // Short ways to do what most deepwork components do.
 
-import { Spawn, wait } from "deepwork:host/tasks@1.0.0";
+import { Spawn, wait } from "deepwork:host/tasks@1.1.0";
 
-/** @typedef {import("deepwork:host/tasks@1.0.0").Task} Task */
+/** @typedef {import("deepwork:host/tasks@1.1.0").Task} Task */
 /** @typedef {Record<string, any>} Json */
 
 /**

@@ -1,6 +1,6 @@
 // A model's tool loop, with tools to read and write files.
 
-import { complete } from "deepwork:host/model@1.0.0";
+import { complete } from "deepwork:host/model@1.1.0";
 import { decode, encode, entryPoint, message } from "./sdk.js";
 
 const SYSTEM = "You work in a repository. Use the tools, and end by calling `finish`.";
@@ -34,7 +34,7 @@ export const work = entryPoint((task, job) => {
 });
 
 /**
- * @param {import("deepwork:host/fs@1.0.0").Worktree} worktree
+ * @param {import("deepwork:host/fs@1.1.0").Worktree} worktree
  * @param {import("./sdk.js").Json} call
  */
 function apply(worktree, call) {
