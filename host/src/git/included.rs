@@ -68,6 +68,10 @@ impl Included {
         self.files.keys()
     }
 
+    pub fn contains(&self, path: &Path) -> bool {
+        self.files.contains_key(path)
+    }
+
     /// Whether `path` is included, and the copy under `root` no longer has the user's content.
     pub fn is_stale(&self, root: &Path, path: &Path) -> bool {
         let Some(theirs) = self.files.get(path) else { return false };

@@ -17,6 +17,7 @@ mod gc;
 mod hooks;
 mod included;
 mod index;
+mod named;
 mod partial;
 mod pool;
 mod prepared;

@@ -42,6 +42,7 @@ impl Session<'_> {
         slot.save_if_it_holds_work()?;
         slot.write_pointers()?;
         slot.restore_link()?;
+        self.clear_named_litter(slot)?;
 
         let included = self.included()?;
         let mut spared = self.spared(slot)?;
@@ -161,7 +162,7 @@ impl Reset<'_> {
     ) -> Result<Vec<PathBuf>> {
         let scan = Scan::of(area.root, index, spared, Within::ALL)?;
         let mut spoilt: Vec<_> = scan.touched.iter().map(Entry::path).collect();
-        if self.slot.record.moved && scan.has_cargo_build {
+        if self.slot.record.moved && !scan.targets.is_empty() {
             // Cargo does not notice that `CARGO_MANIFEST_DIR` changed. New times on the sources
             // rebuild the project's own crates and leave their dependencies warm.
             let sources = index.entries().iter().filter(|entry| entry.ends_with(".rs"));

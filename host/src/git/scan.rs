@@ -27,7 +27,8 @@ pub(super) struct Scan {
     pub strays: Vec<PathBuf>,
     /// What lies in a Cargo `target` folder without being Cargo's.
     pub strays_in_target: Vec<PathBuf>,
-    pub has_cargo_build: bool,
+    /// Cargo's `target` folders.
+    pub targets: Vec<PathBuf>,
 }
 
 /// The paths that are of interest. Each stands also for what lies beneath it.
@@ -94,7 +95,7 @@ impl Scan {
             }
             false
         })?;
-        scan.has_cargo_build = !targets.is_empty();
+        scan.targets.extend(targets);
         let unseen = index.entries().iter().zip(seen).filter(|(_, seen)| !seen);
         let files = unseen.map(|(entry, _)| entry).filter(|entry| !entry.is_submodule());
         scan.missing.extend(files.map(Entry::path));
@@ -119,6 +120,11 @@ impl Scan {
 /// Whether `path` is one of `starts` or lies beneath one.
 pub(super) fn is_under(path: &Path, starts: &[PathBuf]) -> bool {
     starts.iter().any(|start| path.starts_with(start))
+}
+
+/// Whether `path` is a `.git`, which no commit can hold.
+pub(super) fn is_git(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
 }
 
 /// Whether git can hold it as a blob.
@@ -232,10 +238,12 @@ pub(super) fn remove(path: &Path) -> Result<()> {
 
 /// Like [`remove`], unless the way from `root` to it leads through a link.
 pub(super) fn remove_beneath(root: &Path, path: &Path) -> Result<()> {
-    if path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink()) {
-        return Ok(());
-    }
-    remove(&root.join(path))
+    if is_through_link(root, path) { Ok(()) } else { remove(&root.join(path)) }
+}
+
+/// Whether a link lies on the way from `root` to `path`.
+pub(super) fn is_through_link(root: &Path, path: &Path) -> bool {
+    path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink())
 }
 
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {

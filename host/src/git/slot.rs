@@ -14,6 +14,7 @@ use git2::Oid;
 use serde::{Deserialize, Serialize};
 
 use super::Location;
+use super::named::Named;
 use super::prepared::Prepared;
 use super::program::path_of;
 use super::refs::BranchName;
@@ -49,6 +50,9 @@ pub(super) struct Record {
     #[serde(default)]
     pub attributes_changed: bool,
     pub prepared: Option<Prepared>,
+    /// What the cards that are worked here name.
+    #[serde(default)]
+    pub named: Named,
 }
 
 pub(super) struct Slot {
@@ -80,6 +84,7 @@ impl Slot {
             moved: false,
             attributes_changed: false,
             prepared: None,
+            named: Named::default(),
         };
         let mut slot = Self::new(name, root, draft.path().into(), record, lease);
         fs::write(slot.git_dir.join("commondir"), "../..\n")?;
@@ -175,6 +180,7 @@ impl Slot {
     pub fn rename(&mut self, name: &str, purpose: Purpose) -> Result<()> {
         self.record.settled = false;
         self.record.moved = true;
+        self.record.named = Named::default();
         self.save()?;
         let (root, git_dir) = (self.root.with_file_name(name), self.git_dir.with_file_name(name));
         // Between the two renames the folder has no git directory, and must not be reclaimed.

@@ -9,7 +9,7 @@ use super::Location;
 use super::commits::Draft;
 use super::index::{Entry, Index, bare_entry};
 use super::program::{FILTER_FOLDER, Program, items, path_of};
-use super::scan::{Scan, Within, is_storable, remove, walk_from};
+use super::scan::{Scan, Within, is_git, is_storable, remove, walk_from};
 use super::session::Session;
 use super::slot::Slot;
 use super::trees::Edit;
@@ -82,7 +82,12 @@ impl Session<'_> {
         scan.touched.retain(|entry| !entry.is_submodule());
 
         let mut added = new_files(&slot.root, &scan.strays)?;
+        // No entry of the index, be it a submodule, may lie on the way to a new file.
+        let is_new = |path: &PathBuf| path.ancestors().all(|part| index.get(part).is_none());
+        added.extend(self.named_litter(slot)?.into_iter().filter(is_new));
         added.retain(|path| within.holds(path));
+        added.sort();
+        added.dedup();
         let ignored = self.ignored(slot, &added)?;
         added.retain(|path| !ignored.contains(path));
 
@@ -169,12 +174,11 @@ impl Session<'_> {
 }
 
 /// The files at and under `strays`, litter aside. A nested repository is an ordinary folder.
-pub(super) fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for stray in strays {
         walk_from(root, stray, &mut |path, stat| {
-            let is_git = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"));
-            let is_work = !is_git && !is_litter(root, path, stat.is_dir());
+            let is_work = !is_git(path) && !is_litter(root, path, stat.is_dir());
             if is_work && is_storable(stat) {
                 files.push(path.to_owned());
             }

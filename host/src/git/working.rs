@@ -48,6 +48,24 @@ impl Repository {
         .await
     }
 
+    /// What a commit of the worktree would lack although a person might expect it there.
+    pub async fn left_out(&self, worktree: &Worktree) -> Result<Vec<String>> {
+        self.inspect(Right::GitRead, worktree, |session, slot| {
+            session.left_out(slot, &session.head(slot)?.tree()?)
+        })
+        .await
+    }
+
+    /// Makes what a card's `Files:` name count as work in this worktree, and never as litter.
+    pub async fn name_files(&self, worktree: &Worktree, entries: Vec<String>) -> Result<()> {
+        worktree.require_writable()?;
+        self.inspect(Right::GitCommit, worktree, move |_, slot| {
+            slot.record.named.add(&entries)?;
+            slot.save_if_it_holds_work()
+        })
+        .await
+    }
+
     /// A clean checkout from the checkers' pool. It goes back with its last handle.
     pub async fn checkout(&self, commit: &str) -> Result<Worktree> {
         self.grant.require(Right::GitCheckout)?;
@@ -57,6 +75,11 @@ impl Repository {
             move |session: &Session| session.clean_checkout(&session.commit(&commit)?, claim);
         let checkout = self.shared.with(take).await?;
         Ok(Worktree::managed(checkout, self.location(), self.grant.clone()))
+    }
+
+    /// Like [`Self::checkout`], of a commit that the user trusts.
+    pub async fn trusted_checkout(&self, commit: &str) -> Result<Worktree> {
+        self.checkout(commit).await
     }
 
     /// What [`Self::mark_prepared`] last recorded for this worktree, while it still holds.

@@ -3,6 +3,7 @@
 mod branches;
 mod commits;
 mod index;
+mod named;
 mod pool;
 mod trees;
 mod trust;

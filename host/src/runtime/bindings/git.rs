@@ -111,12 +111,30 @@ impl git::HostRepository for Host {
         Ok(self.cloned(&repository)?.status(&worktree).await?)
     }
 
+    async fn left_out(
+        &mut self,
+        repository: Resource<Repository>,
+        worktree: Resource<Worktree>,
+    ) -> Answer<Vec<String>> {
+        let worktree = self.cloned(&worktree)?;
+        Ok(self.cloned(&repository)?.left_out(&worktree).await?)
+    }
+
     async fn checkout(
         &mut self,
         repository: Resource<Repository>,
         commit: String,
     ) -> Answer<Resource<Worktree>> {
         let worktree = self.cloned(&repository)?.checkout(&commit).await?;
+        Ok(self.push(worktree)?)
+    }
+
+    async fn trusted_checkout(
+        &mut self,
+        repository: Resource<Repository>,
+        commit: String,
+    ) -> Answer<Resource<Worktree>> {
+        let worktree = self.cloned(&repository)?.trusted_checkout(&commit).await?;
         Ok(self.push(worktree)?)
     }
 
@@ -190,6 +208,16 @@ impl git::HostRepository for Host {
     ) -> Answer<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.reset(&worktree, &commit).await?)
+    }
+
+    async fn name_files(
+        &mut self,
+        repository: Resource<Repository>,
+        worktree: Resource<Worktree>,
+        entries: Vec<String>,
+    ) -> Answer<()> {
+        let worktree = self.cloned(&worktree)?;
+        Ok(self.cloned(&repository)?.name_files(&worktree, entries).await?)
     }
 
     async fn restore(
