@@ -15,6 +15,8 @@ mod gates;
 mod git_checkouts;
 mod git_tools;
 mod git_worktrees;
+#[cfg(target_os = "linux")]
+mod hermetic;
 mod inputs;
 mod layers;
 mod limits;

@@ -59,6 +59,7 @@ fn worktree(checkout: &std::path::Path) -> anyhow::Result<Site> {
     let common_dir = checkout.join(".git");
     std::fs::create_dir(common_dir.join("deepwork"))?;
     Ok(Site {
+        lease: None,
         root: checkout.join(".worktrees/one"),
         writable: true,
         git: Some(GitDirs { git_dir: common_dir.join("worktrees/one"), common_dir }),

@@ -59,6 +59,7 @@ mod user;
 // 5. Foundations.
 mod audit;
 mod config;
+mod disk;
 mod error;
 mod policy;
 mod sandbox;

@@ -85,7 +85,13 @@ fn git_version() -> Result<String> {
 /// The policy's back end, once a command has really run in it.
 fn working_back_end(policy: Policy) -> Result<Backend> {
     let sandbox = Sandbox::new(Arc::new(policy))?;
-    let site = Site { root: std::env::current_dir()?, writable: false, git: None, checkout: None };
+    let site = Site {
+        root: std::env::current_dir()?,
+        writable: false,
+        git: None,
+        checkout: None,
+        lease: None,
+    };
     // As a hook, so that the policy need not list the shell.
     let trial = Process::new("/bin/sh").args(["-c", ":"]).purpose(Purpose::Hook).merge_output();
     let ended = block_on(sandbox.run(&site, trial))?;

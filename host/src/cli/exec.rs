@@ -76,5 +76,5 @@ fn site(root: PathBuf) -> Result<Site> {
         common_dir.parent().filter(|_| common_dir.ends_with(".git")).unwrap_or(top).to_owned()
     });
     let git = found.map(|Location { git_dir, common_dir, .. }| GitDirs { git_dir, common_dir });
-    Ok(Site { root, writable: true, git, checkout })
+    Ok(Site { root, writable: true, git, checkout, lease: None })
 }

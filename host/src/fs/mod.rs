@@ -87,6 +87,7 @@ impl Worktree {
             writable: !self.read_only,
             git,
             checkout: around.map(|location| location.top.clone()),
+            lease: checkout.clone().map(|checkout| checkout as _),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The worktrees that this process has in use, and the two pools of those that it could reuse.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -9,11 +10,13 @@ use std::time::Instant;
 
 use git2::Commit;
 
+use super::base::{Base, Bases, Seed};
+use super::named::Named;
 use super::pool::{Claim, Pool};
 use super::refs::BranchName;
-use super::scan::remove;
 use super::session::Session;
 use super::slot::{FOLDER, Purpose, Slot, pooled_name};
+use crate::sandbox::{Caches, Lease};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -23,12 +26,23 @@ pub(crate) struct Checkout {
     git_dir: PathBuf,
     slot: Mutex<Option<Slot>>,
     pool: Arc<Pool>,
+    caches: Caches,
+}
+
+/// Whose code runs in a checkout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trust {
+    /// The user's own. What it leaves becomes the base.
+    Trusted,
+    /// Anyone's. What it leaves is thrown away.
+    Untrusted,
 }
 
 /// Tickets and checkers never trade worktrees, so no check runs where an agent has worked.
 #[derive(Default)]
 pub(super) struct Worktrees {
     pub checkers: Arc<Pool>,
+    pub bases: Bases,
     tickets: Arc<Pool>,
     by_branch: Mutex<HashMap<String, Arc<Seat>>>,
 }
@@ -37,9 +51,19 @@ pub(super) struct Worktrees {
 type Seat = Mutex<Option<Arc<Checkout>>>;
 
 impl Checkout {
-    fn new(slot: Slot, pool: &Arc<Pool>) -> Arc<Self> {
+    fn new(slot: Slot, pool: &Arc<Pool>, trust: Trust) -> Arc<Self> {
+        let caches = match trust {
+            Trust::Trusted => Caches::Trusted,
+            Trust::Untrusted => Caches::Layer(Arc::clone(&slot.layer)),
+        };
         let (root, git_dir) = (slot.root.clone(), slot.git_dir.clone());
-        Arc::new(Self { root, git_dir, slot: Mutex::new(Some(slot)), pool: Arc::clone(pool) })
+        Arc::new(Self {
+            root,
+            git_dir,
+            slot: Mutex::new(Some(slot)),
+            pool: Arc::clone(pool),
+            caches,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -59,6 +83,18 @@ impl Checkout {
     }
 }
 
+impl Lease for Checkout {
+    fn caches(&self) -> &Caches {
+        &self.caches
+    }
+}
+
+impl fmt::Debug for Checkout {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Checkout").field(&self.root).finish()
+    }
+}
+
 impl Drop for Checkout {
     fn drop(&mut self) {
         if let Some(slot) = lock(&self.slot).take().filter(|slot| slot.branch().is_none()) {
@@ -70,7 +106,8 @@ impl Drop for Checkout {
 impl Worktrees {
     /// Removes every idle worktree.
     pub fn drain(&self) -> Result<()> {
-        let idle = self.checkers.take_all().into_iter().chain(self.tickets.take_all());
+        let idle = [self.checkers.take_all(), self.tickets.take_all(), self.bases.take_all()];
+        let idle = idle.into_iter().flatten();
         // Removal mostly waits for the disk.
         let removals: Vec<_> = idle.map(|slot| std::thread::spawn(|| slot.remove())).collect();
         let ends: Vec<_> = removals.into_iter().map(JoinHandle::join).collect();
@@ -89,15 +126,48 @@ impl Worktrees {
 
 impl Session<'_> {
     /// A checkout of `commit`: one from the checkers' pool with a `claim`, else a new one.
-    pub fn clean_checkout(&self, commit: &Commit, claim: Option<Claim>) -> Result<Arc<Checkout>> {
-        let (pool, start) = (&self.shared.worktrees.checkers, Instant::now());
-        if let Some(used) = claim.and_then(|claim| pool.take(claim, commit.id())) {
-            return Ok(Checkout::new(self.furnish(used, commit)?, pool));
+    pub fn clean_checkout(
+        &self,
+        commit: &Commit,
+        claim: Option<Claim>,
+        trust: Trust,
+    ) -> Result<Arc<Checkout>> {
+        let (worktrees, base) = (&self.shared.worktrees, self.base()?);
+        let (base, start) = (base.as_deref(), Instant::now());
+        let slot = match self.used_checker(commit, claim, base)? {
+            Some(used) => self.seeded(used, commit, base)?,
+            None => {
+                let new =
+                    Slot::create(self.location(), &pooled_name()?, Purpose::Pooled, commit.id())?;
+                let new = self.seeded(new, commit, base)?;
+                worktrees.checkers.note_cost(start.elapsed());
+                new
+            }
+        };
+        let pool = match trust {
+            Trust::Trusted => &worktrees.bases.returned,
+            Trust::Untrusted => &worktrees.checkers,
+        };
+        Ok(Checkout::new(slot, pool, trust))
+    }
+
+    /// One that is older than `base` will not do: by its files' times, a build of the base
+    /// would pass for a build of them.
+    fn used_checker(
+        &self,
+        commit: &Commit,
+        claim: Option<Claim>,
+        base: Option<&Base>,
+    ) -> Result<Option<Slot>> {
+        let pool = &self.shared.worktrees.checkers;
+        let Some(mut slot) = claim.and_then(|claim| pool.take(claim, commit.id())) else {
+            return Ok(None);
+        };
+        if slot.base.as_ref() != base.map(|base| &base.name) {
+            return slot.remove().map(|()| None);
         }
-        let new = Slot::create(self.location(), &pooled_name()?, Purpose::Pooled, commit.id())?;
-        let checkout = Checkout::new(self.furnish(new, commit)?, pool);
-        pool.note_cost(start.elapsed());
-        Ok(checkout)
+        slot.record.named = Named::default();
+        Ok(Some(slot))
     }
 
     /// The branch's worktree: as it was left, or else made now.
@@ -114,20 +184,23 @@ impl Session<'_> {
             })?;
             return Ok(Arc::clone(checkout));
         }
-        let mut slot = match self.left_over(branch, purpose)? {
-            Some(slot) => slot,
-            None => self.new_slot(branch, purpose, &tip)?,
+        let slot = match self.left_over(branch, purpose)? {
+            Some(mut slot) if slot.record.settled => {
+                slot.write_pointers()?;
+                slot.restore_link()?;
+                self.sync_index(&mut slot, tip.id())?;
+                slot
+            }
+            // Its builds may be half copied, and its files older than the base.
+            Some(mut slot) => {
+                slot.record.purpose = purpose;
+                self.seeded(slot, &tip, None)?
+            }
+            None => self.new_worktree(branch, purpose, &tip)?,
         };
-        if slot.record.settled {
-            slot.write_pointers()?;
-            slot.restore_link()?;
-            self.sync_index(&mut slot, tip.id())?;
-        } else {
-            slot.record.purpose = purpose;
-            slot = self.furnish(slot, &tip)?;
-        }
         tracing::debug!("the worktree of {branch} took {} µs", start.elapsed().as_micros());
-        Ok(Arc::clone(seat.insert(Checkout::new(slot, &self.shared.worktrees.tickets))))
+        let checkout = Checkout::new(slot, &self.shared.worktrees.tickets, Trust::Untrusted);
+        Ok(Arc::clone(seat.insert(checkout)))
     }
 
     /// Takes away the branch's worktree, after `before` has had its say.
@@ -175,38 +248,33 @@ impl Session<'_> {
         Ok(Some(slot))
     }
 
-    fn new_slot(&self, branch: &BranchName, purpose: Purpose, tip: &Commit) -> Result<Slot> {
-        let pool = &self.shared.worktrees.tickets;
-        let claim = pool.claim_now().filter(|_| purpose == Purpose::Ticket);
-        match claim.and_then(|claim| pool.take(claim, tip.id())) {
-            Some(mut slot) => slot.rename(branch.leaf(), purpose).map(|()| slot),
-            None => Slot::create(self.location(), branch.leaf(), purpose, tip.id()),
+    /// A ticket takes over an earlier one's builds and caches, or else starts from the base.
+    fn new_worktree(&self, branch: &BranchName, purpose: Purpose, tip: &Commit) -> Result<Slot> {
+        let (pool, is_ticket) = (&self.shared.worktrees.tickets, purpose == Purpose::Ticket);
+        let claim = pool.claim_now().filter(|_| is_ticket);
+        if let Some(mut slot) = claim.and_then(|claim| pool.take(claim, tip.id())) {
+            slot.rename(branch.leaf(), purpose)?;
+            return furnish(slot, |slot| self.renew(slot, tip));
         }
+        let base = if is_ticket { self.base()? } else { None };
+        let slot = Slot::create(self.location(), branch.leaf(), purpose, tip.id())?;
+        self.seeded(slot, tip, base.as_deref())
     }
 
-    /// Makes a worktree that holds no work as good as new, or leaves nothing of it.
-    fn furnish(&self, mut slot: Slot, commit: &Commit) -> Result<Slot> {
-        match self.renew(&mut slot, commit) {
-            Ok(()) => Ok(slot),
-            Err(error) => slot.remove().and(Err(error)),
-        }
+    fn seeded(&self, slot: Slot, commit: &Commit, base: Option<&Base>) -> Result<Slot> {
+        furnish(slot, |slot| {
+            let tree = commit.tree()?;
+            slot.base = base.map(|base| base.name.clone());
+            let seed = base.map_or_else(Seed::default, |base| base.seed(slot, &tree));
+            self.start_afresh(slot, commit, &seed)
+        })
     }
+}
 
-    fn renew(&self, slot: &mut Slot, commit: &Commit) -> Result<()> {
-        if slot.record.moved {
-            slot.record.prepared.take_if(|prepared| !prepared.is_movable(&slot.root));
-            // Only an agent that ran unconfined can have left these.
-            for state in ["CHERRY_PICK_HEAD", "MERGE_HEAD", "logs", "rebase-merge"] {
-                remove(&slot.git_dir.join(state))?;
-            }
-        }
-        self.reset(slot, commit)?;
-        if let Some(prepared) = &slot.record.prepared
-            && !prepared.is_intact(&slot.root)?
-        {
-            slot.record.prepared = None;
-            self.reset(slot, commit)?;
-        }
-        Ok(())
+/// Fills a worktree that holds no work, or leaves nothing of it.
+fn furnish(mut slot: Slot, fill: impl FnOnce(&mut Slot) -> Result<()>) -> Result<Slot> {
+    match fill(&mut slot) {
+        Ok(()) => Ok(slot),
+        Err(error) => slot.remove().and(Err(error)),
     }
 }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Location;
-use super::scan::{Scan, Within, remove, walk_from};
+use super::scan::{Scan, Within, walk_from};
 use super::session::{Session, Shared};
 use super::slot::{self, FOLDER, POOLED, Slot};
 use crate::Result;
+use crate::disk::{self, remove};
 use crate::fs::litter::is_litter;
 
 /// A worktree that [`collect_garbage`] looked at.
@@ -29,7 +30,7 @@ pub struct Swept {
 pub enum Fate {
     /// It goes.
     Remove {
-        /// The disk space that it takes.
+        /// The disk space that it and its package caches take.
         bytes: u64,
         /// The branch that first gets its uncommitted changes, if it has any.
         saved_on: Option<String>,
@@ -95,7 +96,7 @@ fn sweep(session: &Session, name: &str, dry_run: bool) -> Result<Fate> {
     }
     let has_work = session.unsaved_work(&slot)?.is_some();
     let saved_on = slot.refuge().filter(|_| has_work).map(|branch| branch.to_string());
-    let bytes = disk_usage(&slot.root);
+    let bytes = disk::usage(&slot.root) + slot.layer.bytes();
     if !dry_run {
         session.rescue(&slot)?;
         slot.remove()?;
@@ -131,10 +132,4 @@ fn nested_repository(session: &Session, slot: &Slot) -> Result<Option<PathBuf>> 
         })?;
     }
     Ok(nested)
-}
-
-fn disk_usage(root: &Path) -> u64 {
-    let entries = walkdir::WalkDir::new(root).into_iter().flatten();
-    let stats = entries.filter_map(|entry| entry.metadata().ok());
-    stats.map(|stat| std::os::unix::fs::MetadataExt::blocks(&stat) * 512).sum()
 }

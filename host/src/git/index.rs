@@ -15,8 +15,8 @@ use sha1::{Digest, Sha1};
 
 use super::commits::is_tree_path;
 use super::program::path_of;
-use super::scan::remove;
 use super::trees::Edit;
+use crate::disk::remove;
 use crate::{Error, Result};
 
 /// Its entries are sorted by the bytes of their paths, as git's are.

@@ -12,6 +12,7 @@ mod repository;
 mod working;
 
 // Worktrees on disk.
+mod base;
 mod checkout;
 mod gc;
 mod hooks;

@@ -36,7 +36,7 @@ impl Pool {
     }
 
     /// Waits for a worktree to come back, for as long as a new one would take to make and to
-    /// remove. A short rush then leaves no more of them, each with a cold build.
+    /// remove. A short rush then leaves no more of them, each with its own copy of the base.
     pub async fn claim_soon(&self) -> Option<Claim> {
         let patience = LONGEST_WAIT.min(*lock(&self.cost) * 2);
         let returned = Arc::clone(&self.unclaimed).acquire_owned();

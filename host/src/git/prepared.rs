@@ -17,7 +17,7 @@ use crate::fs::litter::is_litter;
 /// Caches that test runs write inside installed packages.
 const CACHES: &[&str] = &["__pycache__", ".cache", ".vite", ".vite-temp", ".vitest"];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Prepared {
     pub stamp: String,
     paths: BTreeSet<PathBuf>,

@@ -112,7 +112,7 @@ impl Session<'_> {
                 _ => return Err(error.into()),
             }
             if start.elapsed() > STALE_LOCK {
-                super::scan::remove(&lock_file)?;
+                crate::disk::remove(&lock_file)?;
             }
             std::thread::sleep(Duration::from_millis(20));
         }

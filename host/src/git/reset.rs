@@ -11,13 +11,15 @@ use git2::{Commit, Oid};
 use sha2::{Digest, Sha256};
 
 use super::Location;
+use super::base::Seed;
 use super::index::{Entry, Index};
-use super::scan::{Scan, Within, is_under, remove, remove_beneath};
+use super::scan::{Scan, Within, is_under, remove_beneath};
 use super::session::Session;
 use super::slot::Slot;
 use super::stage::{Area, Direction};
 use super::tracking::{attribute_files, change_attributes, save_index};
 use super::trees::Edit;
+use crate::disk::remove;
 use crate::{Error, Result};
 
 /// How long the checkout that a killed host left running may take to end.
@@ -30,12 +32,42 @@ struct Reset<'a> {
     session: &'a Session<'a>,
     slot: &'a Slot,
     /// Locked for as long as the host or its `git` writes the files.
-    busy: File,
+    busy: &'a File,
+    /// Whether what Cargo has built here stays.
+    keeps_builds: bool,
 }
 
 impl Session<'_> {
     /// Leaves `commit`'s files, Cargo's build, what set-up made and what the user includes.
     pub fn reset(&self, slot: &mut Slot, commit: &Commit) -> Result<()> {
+        self.rewrite(slot, commit, None)
+    }
+
+    /// Like [`Self::reset`] for a worktree's next user, who gets what set-up made only if no
+    /// file of it has changed.
+    pub fn renew(&self, slot: &mut Slot, commit: &Commit) -> Result<()> {
+        if slot.record.moved {
+            slot.record.prepared.take_if(|prepared| !prepared.is_movable(&slot.root));
+        }
+        self.reset(slot, commit)?;
+        if let Some(prepared) = &slot.record.prepared
+            && !prepared.is_intact(&slot.root)?
+        {
+            slot.record.prepared = None;
+            self.reset(slot, commit)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves `commit`'s files, what the user includes and a copy of `seed`, and nothing that
+    /// was written here before.
+    pub fn start_afresh(&self, slot: &mut Slot, commit: &Commit, seed: &Seed) -> Result<()> {
+        slot.layer.discard()?;
+        slot.record.prepared = seed.prepared.cloned();
+        self.rewrite(slot, commit, Some(seed))
+    }
+
+    fn rewrite(&self, slot: &mut Slot, commit: &Commit, seed: Option<&Seed>) -> Result<()> {
         slot.record.commit = commit.id().to_string();
         slot.record.settled = false;
         slot.snapshot = None;
@@ -43,15 +75,26 @@ impl Session<'_> {
         slot.write_pointers()?;
         slot.restore_link()?;
         self.clear_named_litter(slot)?;
+        if slot.record.moved {
+            // Only an agent that ran unconfined can have left these.
+            for state in ["CHERRY_PICK_HEAD", "MERGE_HEAD", "logs", "rebase-merge"] {
+                remove(&slot.git_dir.join(state))?;
+            }
+        }
 
         let included = self.included()?;
         let mut spared = self.spared(slot)?;
         spared.retain(|path| !included.is_stale(&slot.root, path));
-        let reset = Reset { session: self, slot, busy: wait_for_orphan(slot)? };
+        spared.extend(seed.into_iter().flat_map(Seed::paths));
+        let busy = wait_for_orphan(slot)?;
+        let reset = Reset { session: self, slot, busy: &busy, keeps_builds: seed.is_none() };
         let index = reset.fill(commit, &spared)?;
+        if let Some(seed) = seed {
+            seed.copy_to(slot)?;
+        }
         included.copy_to(&slot.root, &index)?;
-        wait_for_tick(slot, &reset.busy)?;
-        reset.busy.unlock()?;
+        wait_for_tick(slot, &busy)?;
+        busy.unlock()?;
 
         slot.record.settled = true;
         slot.record.moved = false;
@@ -170,7 +213,8 @@ impl Reset<'_> {
         }
         let nested = index.submodules().into_iter().map(|(path, _)| path.join(".git"));
         let strays = scan.strays.into_iter().chain(scan.strays_in_target).chain(nested);
-        for path in strays.chain(spoilt.iter().cloned()) {
+        let builds = scan.targets.into_iter().filter(|_| !self.keeps_builds);
+        for path in strays.chain(builds).chain(spoilt.iter().cloned()) {
             remove_beneath(area.root, &path)?;
         }
         spoilt.extend(scan.missing);

@@ -4,13 +4,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, Metadata, Permissions};
-use std::io::{self, ErrorKind};
+use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::index::{Entry, Index};
+use crate::disk::{remove, unless_gone, unlock};
 use crate::{Error, Result};
 
 /// How many files and folders one walk may meet. Build output is not walked.
@@ -163,11 +162,7 @@ fn is_cargos(path: &Path) -> bool {
 ///
 /// On its way it undoes what would stop the host: folders that their owner cannot use, and
 /// pipes in the place of the files that git opens unasked.
-pub(super) fn walk(
-    root: &Path,
-    start: &Path,
-    visit: &mut dyn FnMut(&Path, &Metadata) -> bool,
-) -> Result<()> {
+fn walk(root: &Path, start: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> bool) -> Result<()> {
     let mut pending = vec![start.to_owned()];
     let (mut path, mut seen) = (PathBuf::new(), 0);
     while let Some(folder) = pending.pop() {
@@ -214,43 +209,12 @@ fn is_read_by_git(name: &OsStr) -> bool {
     name == ".gitattributes" || name == ".gitignore" || name == ".gitmodules"
 }
 
-/// Gives a folder's owner the rights to it back.
-pub(super) fn unlock(folder: &Path, stat: &Metadata) -> io::Result<()> {
-    if stat.mode() & 0o700 == 0o700 {
-        return Ok(());
-    }
-    fs::set_permissions(folder, Permissions::from_mode(stat.mode() | 0o700))
-}
-
-/// Removes a file, a link or a folder, if it is there.
-pub(super) fn remove(path: &Path) -> Result<()> {
-    let Some(stat) = unless_gone(path.symlink_metadata())? else { return Ok(()) };
-    if !stat.is_dir() {
-        unless_gone(fs::remove_file(path))?;
-    } else if fs::remove_dir_all(path).is_err() {
-        // Tools such as Go leave read-only folders.
-        unless_gone(unlock(path, &stat))?;
-        walk(path, Path::new(""), &mut |_, _| true)?;
-        unless_gone(fs::remove_dir_all(path))?;
-    }
-    Ok(())
-}
-
 /// Like [`remove`], unless the way from `root` to it leads through a link.
 pub(super) fn remove_beneath(root: &Path, path: &Path) -> Result<()> {
-    if is_through_link(root, path) { Ok(()) } else { remove(&root.join(path)) }
+    if is_through_link(root, path) { Ok(()) } else { Ok(remove(&root.join(path))?) }
 }
 
 /// Whether a link lies on the way from `root` to `path`.
 pub(super) fn is_through_link(root: &Path, path: &Path) -> bool {
     path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink())
-}
-
-fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
 }

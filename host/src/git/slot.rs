@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
@@ -18,8 +19,9 @@ use super::named::Named;
 use super::prepared::Prepared;
 use super::program::path_of;
 use super::refs::BranchName;
-use super::scan::{remove, unlock};
 use super::tracking::KnownIndex;
+use crate::disk::{Mirror, remove, unlock};
+use crate::sandbox::Layer;
 use crate::{Error, Result};
 
 pub(super) const FOLDER: &str = ".worktrees";
@@ -53,6 +55,8 @@ pub(super) struct Record {
     /// What the cards that are worked here name.
     #[serde(default)]
     pub named: Named,
+    /// Names its package caches. It outlasts a rename, because builds hold their path.
+    layer: Option<String>,
 }
 
 pub(super) struct Slot {
@@ -63,6 +67,11 @@ pub(super) struct Slot {
     /// The tree of the last snapshot since the last reset.
     pub snapshot: Option<Oid>,
     pub known_index: RefCell<Option<KnownIndex>>,
+    pub layer: Arc<Layer>,
+    /// The name of the base that it was made from.
+    pub base: Option<String>,
+    /// Knows its copy of that base.
+    pub mirror: Mirror,
     lease: File,
 }
 
@@ -85,8 +94,9 @@ impl Slot {
             attributes_changed: false,
             prepared: None,
             named: Named::default(),
+            layer: Some(format!("{:016x}", getrandom::u64().map_err(anyhow::Error::new)?)),
         };
-        let mut slot = Self::new(name, root, draft.path().into(), record, lease);
+        let mut slot = Self::new(location, name, root, draft.path().into(), record, lease);
         fs::write(slot.git_dir.join("commondir"), "../..\n")?;
         slot.write_pointers()?;
         slot.save()?;
@@ -117,12 +127,30 @@ impl Slot {
         let mut record: Record = serde_json::from_slice(&record)?;
         let root = find_root(location, name, &git_dir);
         record.settled &= root.is_dir();
-        Ok(Some(Self::new(name, root, git_dir, record, lease)))
+        Ok(Some(Self::new(location, name, root, git_dir, record, lease)))
     }
 
-    fn new(name: &str, root: PathBuf, git_dir: PathBuf, record: Record, lease: File) -> Self {
-        let (name, known_index) = (name.to_owned(), RefCell::default());
-        Self { name, root, git_dir, record, snapshot: None, known_index, lease }
+    fn new(
+        location: &Location,
+        name: &str,
+        root: PathBuf,
+        git_dir: PathBuf,
+        mut record: Record,
+        lease: File,
+    ) -> Self {
+        let layer = record.layer.get_or_insert_with(|| name.to_owned());
+        Self {
+            name: name.to_owned(),
+            root,
+            git_dir,
+            layer: Arc::new(Layer::new(&location.common_dir, layer)),
+            record,
+            snapshot: None,
+            known_index: RefCell::default(),
+            base: None,
+            mirror: Mirror::default(),
+            lease,
+        }
     }
 
     pub fn branch(&self) -> Option<BranchName> {
@@ -200,6 +228,7 @@ impl Slot {
         self.record.settled = false;
         // On a full disk this fails, and removal is what makes room.
         let _ = self.save();
+        self.layer.remove()?;
         remove(&self.root)?;
         remove(&self.git_dir)?;
         drop(self.lease);

@@ -9,10 +9,11 @@ use super::Location;
 use super::commits::Draft;
 use super::index::{Entry, Index, bare_entry};
 use super::program::{FILTER_FOLDER, Program, items, path_of};
-use super::scan::{Scan, Within, is_git, is_storable, remove, walk_from};
+use super::scan::{Scan, Within, is_git, is_storable, walk_from};
 use super::session::Session;
 use super::slot::Slot;
 use super::trees::Edit;
+use crate::disk::remove;
 use crate::fs::litter::is_litter;
 use crate::{Error, Result};
 

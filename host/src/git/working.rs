@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use git2::Commit;
 
+use super::checkout::Trust;
 use super::commits::{Draft, tree_path};
 use super::prepared::Prepared;
 use super::scan::Within;
@@ -66,20 +67,26 @@ impl Repository {
         .await
     }
 
-    /// A clean checkout from the checkers' pool. It goes back with its last handle.
+    /// A clean checkout over a copy of the base. What is written there goes with its last handle.
     pub async fn checkout(&self, commit: &str) -> Result<Worktree> {
+        self.lease(commit, Trust::Untrusted).await
+    }
+
+    /// Like [`Self::checkout`], of a commit of the user's own. With its last handle, what set-up
+    /// and Cargo left in it becomes the base.
+    pub async fn trusted_checkout(&self, commit: &str) -> Result<Worktree> {
+        self.lease(commit, Trust::Trusted).await
+    }
+
+    async fn lease(&self, commit: &str, trust: Trust) -> Result<Worktree> {
         self.grant.require(Right::GitCheckout)?;
         let (commit, claim) =
             (commit.to_owned(), self.shared.worktrees.checkers.claim_soon().await);
-        let take =
-            move |session: &Session| session.clean_checkout(&session.commit(&commit)?, claim);
+        let take = move |session: &Session| {
+            session.clean_checkout(&session.commit(&commit)?, claim, trust)
+        };
         let checkout = self.shared.with(take).await?;
         Ok(Worktree::managed(checkout, self.location(), self.grant.clone()))
-    }
-
-    /// Like [`Self::checkout`], of a commit that the user trusts.
-    pub async fn trusted_checkout(&self, commit: &str) -> Result<Worktree> {
-        self.checkout(commit).await
     }
 
     /// What [`Self::mark_prepared`] last recorded for this worktree, while it still holds.

@@ -80,7 +80,7 @@ impl Options {
         let (top, below): (Vec<_>, Vec<_>) =
             view.rules().partition(|(path, _)| path.parent().is_none());
         match top.first() {
-            Some(&(root, access)) => self.bind(root, access),
+            Some(&(root, access)) => self.bind(view, root, access),
             None => blanks.extend([Path::new("/")]),
         }
         self.add("--proc", &[&"/proc"]);
@@ -96,13 +96,13 @@ impl Options {
             if access == Access::Hidden && path.is_dir() {
                 blanks.insert(path);
             }
-            self.bind(path, access);
+            self.bind(view, path, access);
         }
         self.link(view);
         blanks.iter().for_each(|blank| self.add("--remount-ro", &[blank]));
     }
 
-    fn bind(&mut self, path: &Path, access: Access) {
+    fn bind(&mut self, view: &View, path: &Path, access: Access) {
         match access {
             Access::Hidden if path.is_dir() => self.add("--tmpfs", &[&path]),
             Access::Hidden => self.add("--ro-bind", &[&"/dev/null", &path]),
@@ -111,7 +111,7 @@ impl Options {
             Access::Write if path.starts_with("/dev") => {
                 self.add("--dev-bind-try", &[&path, &path])
             }
-            Access::Write => self.add("--bind-try", &[&path, &path]),
+            Access::Write => self.add("--bind-try", &[&view.source(path), &path]),
         }
     }
 

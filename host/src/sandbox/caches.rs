@@ -2,8 +2,11 @@
 //!
 //! The user's own `~/.cargo` and `~/.npm` hold programs and settings, so writing there would be a
 //! way out. Each repository has its own caches, so that one cannot plant code in another.
+//!
+//! A repository's folder holds the caches of the user's own folder, the `trusted` ones and the
+//! `layers`. Each of these has a Cargo home and both [`Part`]s.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,13 +15,17 @@ use std::{env, fs, io};
 
 use sha2::{Digest, Sha256};
 
-use super::Site;
 use super::environment::Environment;
 use super::view::{Access, View};
+use super::{Backend, Caches, Site};
 use crate::sync::lock;
 use crate::{Error, Result};
 
-/// Each tool's variable, and its folder under `shared`.
+const TRUSTED: &str = "trusted";
+const CARGO_HOME: &str = "cargo";
+const GO_MODULES: &str = "go-modules";
+
+/// Each tool's variable, and its folder in [`Part::Shared`].
 const CACHES: &[(&str, &str)] = &[
     ("npm_config_cache", "npm"),
     ("PNPM_HOME", "pnpm"),
@@ -28,53 +35,138 @@ const CACHES: &[(&str, &str)] = &[
     ("UV_PYTHON_INSTALL_DIR", "python"),
     ("PIP_CACHE_DIR", "pip"),
     ("PRE_COMMIT_HOME", "pre-commit"),
-    ("GOMODCACHE", "go-modules"),
     ("GOCACHE", "go-build"),
 ];
 
-/// What Cargo writes in its home. Each is a link into `shared`, and the home itself is read-only:
-/// a `config.toml` that an agent left there could replace the checker's test runner.
+/// What Cargo writes in its home. Each is a link into [`Part::Sources`], and the home itself is
+/// read-only: a `config.toml` that set-up left there could replace the test runner.
 const CARGO_FOLDERS: &[&str] = &["registry", "git"];
 const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
 
 /// The tables of the user's Cargo settings that say where crates come from.
 const CARGO_SOURCE_TABLES: &[&str] = &["source", "registries", "registry", "net", "http"];
 
-/// The caches that this process has prepared, by repository.
-#[derive(Debug, Default)]
-pub struct Caches(Mutex<BTreeMap<PathBuf, PathBuf>>);
+/// Half of a set of caches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    /// What any command may write.
+    Shared,
+    /// The dependencies that Cargo and Go compile where they lie. Under another path they are all
+    /// compiled again, so a worktree reads the trusted ones until it has to add to them.
+    Sources,
+}
 
-impl Caches {
-    pub fn offer(&self, site: &Site, view: &mut View, env: &mut Environment) -> Result<()> {
-        let folder = self.folder(site.git.as_ref().map_or(&site.root, |git| &git.common_dir))?;
-        let (cargo, shared) = (folder.join("cargo"), folder.join("shared"));
-        env.set("CARGO_HOME", &cargo);
+impl Part {
+    pub const ALL: [Self; 2] = [Self::Shared, Self::Sources];
+
+    pub fn folder(self) -> &'static Path {
+        Path::new(match self {
+            Self::Shared => "shared",
+            Self::Sources => "sources",
+        })
+    }
+}
+
+/// The sets of caches that this process has prepared.
+#[derive(Debug, Default)]
+pub struct Folders(Mutex<BTreeSet<PathBuf>>);
+
+/// The caches of one process. All paths are real.
+pub enum Selection {
+    /// A set that it writes itself: the trusted one, or that of the user's own folder.
+    Direct(PathBuf),
+    /// A copy of the trusted set.
+    Layer { trusted: PathBuf, layer: PathBuf, has_sources: bool },
+}
+
+impl Folders {
+    /// Makes the caches ready for a process at `site`.
+    pub async fn select(&self, site: &Site, fetches: bool) -> Result<Selection> {
+        let folder = folder_of(site.git.as_ref().map_or(&site.root, |git| &git.common_dir))?;
+        let Some(lease) = site.lease.clone() else {
+            return self.prepared(folder).map(Selection::Direct);
+        };
+        let trusted = self.prepared(folder.join(TRUSTED))?;
+        // It runs to its end even if the caller is stopped, so it holds the lease.
+        tokio::task::spawn_blocking(move || {
+            let Caches::Layer(layer) = lease.caches() else {
+                return Ok(Selection::Direct(trusted));
+            };
+            let (layer, parts) =
+                layer.fill(&trusted, if fetches { &Part::ALL } else { &[Part::Shared] })?;
+            Ok(Selection::Layer { trusted, layer, has_sources: parts.contains(&Part::Sources) })
+        })
+        .await?
+    }
+
+    fn prepared(&self, folder: PathBuf) -> Result<PathBuf> {
+        let mut prepared = lock(&self.0);
+        if !prepared.contains(&folder) {
+            prepare(&folder).map_err(|error| {
+                Error::Unavailable(format!(
+                    "cannot make the tool cache {}: {error}; set XDG_CACHE_HOME to a writable folder",
+                    folder.display()
+                ))
+            })?;
+            prepared.insert(folder.clone());
+        }
+        Ok(folder.canonicalize()?)
+    }
+}
+
+impl Selection {
+    pub fn offer(&self, backend: &Backend, view: &mut View, env: &mut Environment) {
+        let (shared, sources) = match self {
+            Self::Direct(set) => {
+                grant_sources(set, view);
+                (set, set.as_path())
+            }
+            Self::Layer { trusted, layer, has_sources } => {
+                // The policy may allow a folder around them all.
+                view.restrict(trusted.parent().unwrap_or(trusted).to_owned(), Access::Hidden);
+                // What the base's set-up made may lead here, as a venv does to its Python.
+                view.grant_real(trusted.clone(), Access::Read);
+                (layer, layered_sources(trusted, has_sources.then_some(layer), backend, view))
+            }
+        };
+        let shared = shared.join(Part::Shared.folder());
         for (variable, name) in CACHES {
             env.set_default(variable, shared.join(name));
         }
-        // Hard links would let one worktree's edits show in every other.
-        env.set_default("UV_LINK_MODE", "copy");
-        view.grant_real(cargo, Access::Read);
         view.grant_real(shared, Access::Write);
-        Ok(())
+        env.set("CARGO_HOME", sources.join(CARGO_HOME));
+        env.set_default("GOMODCACHE", sources.join(Part::Sources.folder()).join(GO_MODULES));
+        // With hard links, an edit in a worktree would change the cache.
+        env.set_default("UV_LINK_MODE", "copy");
     }
+}
 
-    fn folder(&self, repository: &Path) -> Result<PathBuf> {
-        let mut prepared = lock(&self.0);
-        if let Some(folder) = prepared.get(repository) {
-            return Ok(folder.clone());
-        }
-        let digest = Sha256::digest(repository.canonicalize()?.as_os_str().as_bytes());
-        let folder = root()?.join(hex::encode(&digest[..8]));
-        let folder = prepare(&folder).map_err(|error| {
-            Error::Unavailable(format!(
-                "cannot make the tool cache {}: {error}; set XDG_CACHE_HOME to a writable folder",
-                folder.display()
-            ))
-        })?;
-        prepared.insert(repository.to_owned(), folder.clone());
-        Ok(folder)
+/// Returns the set under whose path the process finds its sources.
+fn layered_sources<'a>(
+    trusted: &'a Path,
+    layer: Option<&'a PathBuf>,
+    backend: &Backend,
+    view: &mut View,
+) -> &'a Path {
+    let Some(layer) = layer else { return trusted };
+    if let Backend::Bubblewrap { .. } = backend {
+        let sources = Part::Sources.folder();
+        view.substitute(trusted.join(sources), layer.join(sources));
+        return trusted;
     }
+    grant_sources(layer, view);
+    layer
+}
+
+fn grant_sources(set: &Path, view: &mut View) {
+    view.grant_real(set.join(CARGO_HOME), Access::Read);
+    view.grant_real(set.join(Part::Sources.folder()), Access::Write);
+}
+
+/// The folder of one repository's caches.
+pub fn folder_of(repository: &Path) -> Result<PathBuf> {
+    let digest = Sha256::digest(repository.canonicalize()?.as_os_str().as_bytes());
+    Ok(root()?.join(hex::encode(&digest[..8])))
 }
 
 /// The folder of all repositories' caches.
@@ -83,25 +175,27 @@ pub fn root() -> Result<PathBuf> {
     Ok(crate::config::cache_folder().ok_or_else(unknown)?.join("tools"))
 }
 
-fn prepare(folder: &Path) -> io::Result<PathBuf> {
-    let (cargo, shared) = (folder.join("cargo"), folder.join("shared"));
+/// Makes what a set of caches lacks, and brings its Cargo home up to the user's settings.
+pub fn prepare(folder: &Path) -> io::Result<()> {
+    let (cargo, sources) = (folder.join(CARGO_HOME), folder.join(Part::Sources.folder()));
     fs::create_dir_all(&cargo)?;
-    fs::create_dir_all(&shared)?;
+    fs::create_dir_all(&sources)?;
+    fs::create_dir_all(folder.join(Part::Shared.folder()))?;
     let unless_present = |made: io::Result<()>| match made {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         other => other,
     };
-    for name in CARGO_FOLDERS {
-        unless_present(fs::create_dir(shared.join(name)))?;
+    for name in CARGO_FOLDERS.iter().chain([&GO_MODULES]) {
+        unless_present(fs::create_dir(sources.join(name)))?;
     }
     for name in CARGO_FOLDERS.iter().chain(CARGO_FILES) {
-        let target = Path::new("../shared").join(name);
+        let target = Path::new("..").join(Part::Sources.folder()).join(name);
         unless_present(std::os::unix::fs::symlink(target, cargo.join(name)))?;
     }
     let mut settings = tempfile::NamedTempFile::new_in(&cargo)?;
     write!(settings, "{}", crate_sources(users_cargo_file("config.toml")))?;
     settings.persist(cargo.join("config.toml"))?;
-    folder.canonicalize()
+    Ok(())
 }
 
 /// A file in the user's own Cargo home. Cargo reports a malformed one better than we could.

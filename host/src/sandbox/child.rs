@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -14,7 +15,7 @@ use super::capture::Capture;
 use super::denials::Denials;
 use super::launch::Launch;
 use super::warden::{Answer, Report, Warden};
-use super::{Process, Sandbox};
+use super::{Lease, Process, Sandbox};
 use crate::{Error, Result};
 
 /// How long an open, silent pipe is waited for once the command has ended.
@@ -80,6 +81,8 @@ pub struct Child {
     status: Option<Status>,
     denials: Denials,
     sandbox: Sandbox,
+    /// Declared after `warden`, whose drop waits for the last descendant.
+    _lease: Option<Arc<dyn Lease>>,
 }
 
 impl Child {
@@ -88,6 +91,7 @@ impl Child {
         launch: &Launch,
         process: Process,
         denials: Denials,
+        lease: Option<Arc<dyn Lease>>,
     ) -> Result<Self> {
         let (their_stdin, stdin) = io::pipe()?;
         let (stdout, their_stdout) = output_pipe()?;
@@ -100,7 +104,18 @@ impl Child {
         let warden = sandbox.0.wardens.take().context("cannot start the sandbox's helper")?;
         let answer = warden.begin(launch, [their_stdin.into(), their_stdout, their_stderr]).await?;
         let (stdout, warden) = (Some(stdout), Some(warden));
-        Ok(Self { stdin, stdout, stderr, process, answer, warden, status: None, denials, sandbox })
+        Ok(Self {
+            stdin,
+            stdout,
+            stderr,
+            process,
+            answer,
+            warden,
+            status: None,
+            denials,
+            sandbox,
+            _lease: lease,
+        })
     }
 
     /// Waits until it has ended and no descendant is left. Safe to cancel and call again.

@@ -13,6 +13,7 @@ mod denials;
 mod editable;
 mod environment;
 mod launch;
+mod layer;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod os;
@@ -37,12 +38,13 @@ use tempfile::TempDir;
 pub use backend::Backend;
 pub use caches::root as cache_folder;
 pub use child::{Child, Output, Status};
+pub use layer::{Caches, Layer, Lease};
 pub use process::{Process, Purpose};
 pub use promises::Promise;
 
 use crate::Result;
 use crate::policy::{Network, Policy};
-use caches::Caches;
+use caches::Folders;
 use denials::Denials;
 use environment::Environment;
 use launch::{Launch, Wall};
@@ -103,6 +105,8 @@ pub struct Site {
     pub git: Option<GitDirs>,
     /// The user's checkout, which is hidden unless it is `root`.
     pub checkout: Option<PathBuf>,
+    /// Absent in the user's own folder.
+    pub lease: Option<Arc<dyn Lease>>,
 }
 
 /// Where git keeps a worktree's data.
@@ -124,7 +128,7 @@ struct Shared {
     backend: Backend,
     toolchains: Toolchains,
     allowed: Allowed,
-    caches: Caches,
+    caches: Folders,
     wardens: warden::Pool,
 }
 
@@ -135,7 +139,7 @@ impl Sandbox {
             backend: Backend::choose(&policy)?,
             toolchains: Toolchains::find(policy.sealed),
             allowed: Allowed::new(&policy.process),
-            caches: Caches::default(),
+            caches: Folders::default(),
             wardens: warden::Pool::default(),
             policy,
         })))
@@ -165,11 +169,13 @@ impl Sandbox {
         let mut env = Environment::new(&policy.process, &process, scratch.path())?;
         let mut view = View::default();
         toolchains.offer(site, &mut view, &mut env);
-        caches.offer(site, &mut view, &mut env)?;
         if process.is_users_choice(policy) {
             toolchains::offer_program(&program, site, &mut view);
         }
         view.add_site(site, allowed, &process);
+        let network = process.purpose.network(&policy.process);
+        let fetches = process.purpose.fetches(network);
+        caches.select(site, fetches).await?.offer(backend, &mut view, &mut env);
         view.grant(scratch.path(), Access::Write);
         if *backend != Backend::Off {
             program::require_visible(&program, &view)?;
@@ -184,14 +190,14 @@ impl Sandbox {
             scratch: scratch.path().to_owned(),
             wall: Wall::None,
         };
-        let network = process.purpose.network(&policy.process);
         let proxy = match network {
             Network::Hosts(hosts) => Some(Proxy::start(hosts, backend, &mut launch, &mut view)?),
             Network::None | Network::All => None,
         };
         backend.confine(&mut launch, &view, network, proxy.as_ref().and_then(Proxy::port))?;
         let denials = Denials::new(self.clone(), view, process.purpose, proxy);
-        let child = Child::start(self.clone(), &launch, process, denials).await?;
+        let child =
+            Child::start(self.clone(), &launch, process, denials, site.lease.clone()).await?;
         // From here on the warden removes it, even if this process is killed.
         let _ = scratch.keep();
         Ok(child)

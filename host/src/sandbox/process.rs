@@ -31,6 +31,11 @@ impl Purpose {
         }
     }
 
+    /// Whether it may add packages to a cache. Without the network, some can from local files.
+    pub(super) fn fetches(self, network: &Network) -> bool {
+        matches!(self, Self::SetUp | Self::Agent) || !matches!(network, Network::None)
+    }
+
     /// The policy key behind [`Self::network`].
     pub(super) fn network_key(self) -> &'static str {
         match self {

@@ -40,6 +40,8 @@ pub struct View {
     rules: BTreeMap<PathBuf, Access>,
     /// The names under which paths were granted, where links lead from those to the real ones.
     aliases: BTreeMap<PathBuf, PathBuf>,
+    /// Folders that are shown in the place of others. Only bubblewrap can.
+    stand_ins: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl View {
@@ -50,6 +52,17 @@ impl View {
 
     pub fn aliases(&self) -> &BTreeMap<PathBuf, PathBuf> {
         &self.aliases
+    }
+
+    /// What the process finds at `path`, which a rule names.
+    pub fn source<'a>(&'a self, path: &'a Path) -> &'a Path {
+        self.stand_ins.get(path).map_or(path, PathBuf::as_path)
+    }
+
+    /// Lets the process write `stand_in` under the name of the folder `place`.
+    pub fn substitute(&mut self, place: PathBuf, stand_in: PathBuf) {
+        self.rules.insert(place.clone(), Access::Write);
+        self.stand_ins.insert(place, stand_in);
     }
 
     pub fn access(&self, real: &Path) -> Access {
@@ -76,7 +89,7 @@ impl View {
     }
 
     /// Allows at most `access`. A link is left alone: a confined process may have made it.
-    fn restrict(&mut self, real: PathBuf, access: Access) {
+    pub fn restrict(&mut self, real: PathBuf, access: Access) {
         if self.access(&real) > access && real.symlink_metadata().is_ok_and(|m| !m.is_symlink()) {
             self.rules.insert(real, access);
         }
@@ -147,7 +160,13 @@ mod tests {
         let git = GitDirs { git_dir: checkout.join(".git"), common_dir: checkout.join(".git") };
         let root = checkout.join(".worktrees/one");
         std::os::unix::fs::symlink("../two", root.join(".git")).unwrap();
-        let site = Site { root, writable: true, git: Some(git), checkout: Some(checkout.clone()) };
+        let site = Site {
+            root,
+            writable: true,
+            git: Some(git),
+            checkout: Some(checkout.clone()),
+            lease: None,
+        };
 
         let mut view = View::default();
         view.grant(&system, Access::Read);
@@ -177,7 +196,7 @@ mod tests {
         std::os::unix::fs::symlink(&private, data).unwrap();
 
         let mut view = View::default();
-        let site = Site { root, writable: true, git: None, checkout: None };
+        let site = Site { root, writable: true, git: None, checkout: None, lease: None };
         view.add_site(&site, &allowed, &Process::new("true"));
         assert_eq!(view.access(&private), Access::Hidden);
     }

@@ -2,6 +2,8 @@
 
 mod branches;
 mod commits;
+#[cfg(target_os = "linux")]
+mod hermetic;
 mod index;
 mod named;
 mod pool;

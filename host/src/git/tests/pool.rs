@@ -20,8 +20,8 @@ async fn a_reused_checkout_holds_nothing_of_its_last_use() {
 
     let second = repo.git.checkout(&repo.with_file(&repo.base, "new", "x").await).await.unwrap();
     assert_eq!(second.root(), root);
-    assert_eq!(files_in(&second), ".gitignore Cargo.toml a/b file new target/debug/.cargo-lock");
-    assert_eq!(sh(&root, "cat file a/b; git status --porcelain"), "one\nx\n?? target/");
+    assert_eq!(files_in(&second), ".gitignore Cargo.toml a/b file new");
+    assert_eq!(sh(&root, "cat file a/b; git status --porcelain"), "one\nx");
 }
 
 #[tokio::test]
@@ -34,16 +34,16 @@ async fn a_checkout_that_is_about_to_come_back_is_waited_for() {
 }
 
 #[tokio::test]
-async fn what_set_up_made_is_kept_until_something_changes_it() {
+async fn what_set_up_made_is_the_base_unless_the_suite_has_changed_it() {
     let repo = Fixture::new("");
-    let tree = repo.git.checkout(&repo.base).await.unwrap();
+    let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
     sh(tree.root(), "mkdir node_modules gen; touch node_modules/a gen/made");
     repo.git.mark_prepared(&tree, "stamp").await.unwrap();
     sh(tree.root(), "mkdir node_modules/.cache; touch node_modules/.cache/a gen/work");
     assert_eq!(repo.changed(&repo.snapshot(&tree).await).await, ["gen/work"]);
     drop(tree);
 
-    let tree = repo.git.checkout(&repo.base).await.unwrap();
+    let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
     assert_eq!(repo.git.prepared(&tree).await.unwrap().as_deref(), Some("stamp"));
     assert_eq!(files_in(&tree), "file gen/made node_modules/.cache/a node_modules/a");
     sh(tree.root(), "echo patched > node_modules/a");
@@ -52,6 +52,50 @@ async fn what_set_up_made_is_kept_until_something_changes_it() {
     let tree = repo.git.checkout(&repo.base).await.unwrap();
     assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
     assert_eq!(files_in(&tree), "file");
+    drop(tree);
+    repo.git.close().await.unwrap();
+    assert_eq!(repo.sh("ls .worktrees"), "");
+}
+
+#[tokio::test]
+async fn the_base_gives_way_to_a_commits_own_files() {
+    let repo = Fixture::new("mkdir web ../outside; touch web/page Cargo.toml");
+    let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
+    sh(tree.root(), "mkdir web/node_modules target; touch web/node_modules/a target/CACHEDIR.TAG");
+    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    drop(tree);
+    for (change, files, is_prepared) in [
+        ("touch new", "Cargo.toml file new target/CACHEDIR.TAG web/node_modules/a web/page", true),
+        ("rm Cargo.toml", "file web/node_modules/a web/page", true),
+        (
+            "mkdir target; touch target/own",
+            "Cargo.toml file target/own web/node_modules/a web/page",
+            true,
+        ),
+        ("rm -r web; ln -s $PWD/../outside web", "Cargo.toml file target/CACHEDIR.TAG web", false),
+    ] {
+        let commit = repo.sh(&format!(
+            "git reset -q --hard {}; {change}; git add -A; git commit -qm Step; git rev-parse HEAD",
+            repo.base
+        ));
+        let tree = repo.git.checkout(&commit).await.unwrap();
+        assert_eq!(files_in(&tree), files);
+        assert_eq!(repo.git.prepared(&tree).await.unwrap().is_some(), is_prepared, "{change}");
+    }
+    assert_eq!(repo.sh("ls ../outside"), "");
+}
+
+#[tokio::test]
+async fn a_record_of_version_0_1_opens() {
+    let repo = Fixture::new("");
+    sh(repo.ticket("a").await.1.root(), "touch work");
+    let repo = repo.restart();
+    let record = serde_json::json!({
+        "purpose": "ticket", "commit": repo.base, "settled": true, "moved": false, "prepared": null
+    });
+    repo.sh(&format!("echo '{record}' > .git/worktrees/{SLUG}-a/deepwork.json"));
+    let tree = repo.branches.side("a").unwrap().worktree().await.unwrap();
+    assert_eq!(repo.git.status(&tree).await.unwrap(), ["work"]);
 }
 
 #[tokio::test]

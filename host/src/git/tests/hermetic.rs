@@ -1,0 +1,270 @@
+//! Nothing that is written in one worktree, or in its caches, reaches a checkout.
+
+use super::*;
+use crate::policy::SandboxChoice;
+use crate::sandbox::{Output, Process, Purpose};
+
+/// Makes a test of each function for each back end.
+macro_rules! on_every_back_end {
+    ($($check:ident),* $(,)?) => {
+        on_every_back_end!(@ bubblewrap, Bubblewrap, $(#[ignore = "needs bubblewrap"] $check)*);
+        on_every_back_end!(@ landlock, Landlock, $($check)*);
+        on_every_back_end!(@ off, Off, $($check)*);
+    };
+    (@ $name:ident, $choice:ident, $($(#[$attribute:meta])* $check:ident)*) => {
+        mod $name {$(
+            #[tokio::test]
+            $(#[$attribute])*
+            async fn $check() {
+                super::$check(super::SandboxChoice::$choice).await;
+            }
+        )*}
+    };
+}
+
+on_every_back_end!(
+    a_checkout_gets_the_base_and_keeps_its_writes_to_itself,
+    a_ticket_starts_from_the_base_and_keeps_its_caches,
+    cargo_keeps_dependencies_warm_and_never_a_stale_build,
+    a_virtual_environment_leads_to_its_own_checkout,
+    a_checkout_is_not_reused_while_a_process_runs_there,
+);
+
+/// Notes `$1` in the worktree, in a build and in both parts of the caches.
+const WRITE: &str = r#"mkdir -p node_modules target/debug "$PIP_CACHE_DIR"; touch target/debug/.cargo-lock
+    for place in node_modules target/debug "$PIP_CACHE_DIR" "$CARGO_HOME/registry"
+    do echo $1 >> "$place/note"; touch "$place/note-of-$1"; done"#;
+/// Prints what each place of [`WRITE`] holds, once if they agree.
+const READ: &str = r#"for place in node_modules target/debug "$PIP_CACHE_DIR" "$CARGO_HOME/registry"
+    do (cd "$place"; echo $(cat note) $(ls -d note-of-*)); done | uniq"#;
+
+/// A repository and a sandbox, which may also read the folder `beside` it.
+struct Bench {
+    repo: Fixture,
+    sandbox: Sandbox,
+}
+
+impl Bench {
+    fn new(choice: SandboxChoice, script: &str) -> Self {
+        let repo = Fixture::new(&format!("mkdir ../beside\n{script}"));
+        let mut policy = Policy::default();
+        policy.process.sandbox = choice;
+        policy.process.read.push(repo.top.with_file_name("beside"));
+        Self { repo, sandbox: Sandbox::new(Arc::new(policy)).unwrap() }
+    }
+
+    fn restart(self) -> Self {
+        Self { repo: self.repo.restart(), ..self }
+    }
+
+    async fn checkout(&self) -> Worktree {
+        self.repo.git.checkout(&self.repo.base).await.unwrap()
+    }
+
+    /// Makes a base of what `set_up` and then `suite` leave.
+    async fn baseline(&self, set_up: &str, suite: &str) {
+        let tree = self.repo.git.trusted_checkout(&self.repo.base).await.unwrap();
+        self.run(&tree, Purpose::SetUp, set_up).await;
+        self.repo.git.mark_prepared(&tree, "base").await.unwrap();
+        self.test(&tree, suite).await;
+    }
+
+    async fn run(&self, tree: &Worktree, purpose: Purpose, script: &str) -> String {
+        let process = Process::new("sh").args(["-ec", script]).purpose(purpose).merge_output();
+        let Output { status, stdout, .. } = self.sandbox.run(&tree.site(), process).await.unwrap();
+        assert!(status.success(), "{script}\n{stdout}");
+        stdout.trim_end().to_owned()
+    }
+
+    async fn test(&self, tree: &Worktree, script: &str) -> String {
+        self.run(tree, Purpose::Command, script).await
+    }
+
+    async fn stamp(&self, tree: &Worktree) -> Option<String> {
+        self.repo.git.prepared(tree).await.unwrap()
+    }
+
+    /// Sweeps all that is left, after which no layer may be.
+    async fn end(self, layer: &str) {
+        let Self { repo, .. } = self.restart();
+        let layers = Path::new(layer).ancestors().find(|path| path.ends_with("layers")).unwrap();
+        assert_ne!(sh(layers, "ls"), "");
+        // A child that another test is starting shares the worktrees' leases for a moment.
+        for _ in 0..1000 {
+            collect_garbage(repo.git.location().clone(), false).await.unwrap();
+            if repo.sh("ls .worktrees").is_empty() {
+                break;
+            }
+        }
+        assert_eq!(sh(layers, "ls"), "");
+        crate::disk::remove(layers.parent().unwrap()).unwrap();
+    }
+}
+
+const LAYER: &str = "echo $PIP_CACHE_DIR";
+
+fn write(note: &str) -> String {
+    WRITE.replace("$1", note)
+}
+
+async fn a_checkout_gets_the_base_and_keeps_its_writes_to_itself(choice: SandboxChoice) {
+    let bench = Bench::new(choice, "touch Cargo.toml");
+    bench.baseline(&write("base"), "mkdir dist; touch dist/built").await;
+    let (first, beside) = (bench.checkout().await, bench.checkout().await);
+    assert_eq!(bench.stamp(&first).await.as_deref(), Some("base"));
+    bench.run(&first, Purpose::SetUp, &write("lease")).await;
+    bench.repo.git.mark_prepared(&first, "lease").await.unwrap();
+    let seen = bench.test(&first.read_only(), READ).await;
+    assert_eq!(seen, "base lease note-of-base note-of-lease");
+    assert_eq!(bench.test(&beside, READ).await, "base note-of-base");
+
+    let root = first.root().to_owned();
+    drop(first);
+    let next = bench.checkout().await;
+    assert_eq!((next.root(), bench.stamp(&next).await.as_deref()), (&*root, Some("base")));
+    assert!(!root.join("dist").exists());
+    assert_eq!(bench.test(&next, READ).await, "base note-of-base");
+    assert_eq!(bench.run(&next, Purpose::SetUp, READ).await, "base note-of-base");
+    if choice != SandboxChoice::Off {
+        bench.test(&beside, r#"! (echo lease >> "$CARGO_HOME/registry/note")"#).await;
+    }
+    drop((next, beside));
+
+    let bench = bench.restart();
+    let later = bench.checkout().await;
+    let cached = r#"cat "$PIP_CACHE_DIR/note" "$CARGO_HOME/registry/note"; ls"#;
+    assert_eq!(bench.test(&later, cached).await, "base\nbase\nCargo.toml\nfile");
+    let layer = bench.test(&later, LAYER).await;
+    drop(later);
+    bench.end(&layer).await;
+}
+
+async fn a_ticket_starts_from_the_base_and_keeps_its_caches(choice: SandboxChoice) {
+    let bench = Bench::new(choice, "touch Cargo.toml");
+    bench.baseline(&write("base"), "").await;
+    let (branch, tree) = bench.repo.ticket("a").await;
+    bench.run(&tree, Purpose::Agent, &write("agent")).await;
+    assert_eq!(bench.test(&bench.checkout().await, READ).await, "base note-of-base");
+    drop((branch, tree));
+
+    let bench = bench.restart();
+    let tree = bench.repo.branches.side("a").unwrap().worktree().await.unwrap();
+    assert_eq!(bench.test(&tree, READ).await, "base agent note-of-agent note-of-base");
+    let layer = bench.test(&tree, LAYER).await;
+    drop(tree);
+    bench.end(&layer).await;
+}
+
+async fn cargo_keeps_dependencies_warm_and_never_a_stale_build(choice: SandboxChoice) {
+    let bench = Bench::new(
+        choice,
+        r#"for name in dep added; do (git init -q ../beside/$name; cd ../beside/$name; mkdir src
+            printf '[package]\nname = "%s"\nedition = "2021"\n' $name > Cargo.toml; touch src/lib.rs
+            git add -A; git -c user.name=A -c user.email=a@example.com commit -qm First); done
+        printf '[package]\nname = "app"\nedition = "2021"\n[workspace]\n[dependencies]\n' > Cargo.toml
+        echo "dep.git = 'file://${PWD%/*}/beside/dep'" >> Cargo.toml; mkdir src
+        echo 'fn main() { println!("{} one", env!("CARGO_MANIFEST_DIR")); }' > src/main.rs"#,
+    );
+    let (repo, run) = (&bench.repo, "cargo run");
+    let main = repo.sh("sed s/one/two/ src/main.rs");
+    let changed = repo.with_file(&repo.base, "src/main.rs", &main).await;
+    // These files are older than the base's build, which is of other ones.
+    let early = repo.git.checkout(&changed).await.unwrap();
+    bench.baseline("cargo fetch", run).await;
+    drop(early);
+    for (commit, word) in [(&changed, "two"), (&changed, "two"), (&repo.base, "one")] {
+        let tree = repo.git.checkout(commit).await.unwrap();
+        let output = bench.test(&tree, run).await;
+        assert!(output.ends_with(&format!("{} {word}", tree.root().display())), "{output}");
+        assert!(!output.contains("Compiling dep") && !output.contains("warning"), "{output}");
+    }
+
+    let manifest = repo.sh("cat Cargo.toml; tail -1 Cargo.toml | sed s/dep/added/g");
+    let adds = repo.with_file(&repo.base, "Cargo.toml", &manifest).await;
+    let tree = repo.git.checkout(&adds).await.unwrap();
+    bench.run(&tree, Purpose::SetUp, "cargo fetch").await;
+    let output = bench.test(&tree, run).await;
+    assert!(output.contains("Compiling added"), "{output}");
+    assert_eq!(output.contains("Compiling dep"), choice != SandboxChoice::Bubblewrap, "{output}");
+    let layer = bench.test(&tree, LAYER).await;
+    drop(tree);
+    bench.test(&repo.git.checkout(&adds).await.unwrap(), "! cargo run").await;
+    bench.end(&layer).await;
+}
+
+async fn a_virtual_environment_leads_to_its_own_checkout(choice: SandboxChoice) {
+    let bench = Bench::new(choice, "mkdir src; echo 'print(1)' > src/app.py");
+    let install = r#"python3 -m venv --without-pip .venv
+        echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/app.pth"
+        printf '#!%s/.venv/bin/python\nimport app\n' "$PWD" > .venv/bin/app; chmod +x .venv/bin/app"#;
+    bench.baseline(install, ".venv/bin/app").await;
+    let changed = bench.repo.with_file(&bench.repo.base, "src/app.py", "print(2)\n").await;
+    let tree = bench.repo.git.checkout(&changed).await.unwrap();
+    assert_eq!(bench.stamp(&tree).await.as_deref(), Some("base"));
+    assert_eq!(bench.test(&tree, ".venv/bin/app").await, "2");
+
+    // A ticket's path has another length.
+    let (_, ticket) = bench.repo.ticket("a").await;
+    assert_eq!((bench.stamp(&ticket).await, &*files_in(&ticket)), (None, "file src/app.py"));
+    let layer = bench.test(&tree, LAYER).await;
+    drop((tree, ticket));
+    bench.end(&layer).await;
+}
+
+async fn a_checkout_is_not_reused_while_a_process_runs_there(choice: SandboxChoice) {
+    let bench = Bench::new(choice, "");
+    let tree = bench.checkout().await;
+    let (root, layer) = (tree.root().to_owned(), bench.test(&tree, LAYER).await);
+    let child = bench.sandbox.spawn(&tree.site(), Process::new("cat")).await.unwrap();
+    drop(tree);
+    let other = bench.checkout().await;
+    assert_ne!(other.root(), root);
+    drop(child);
+    assert_eq!(bench.checkout().await.root(), root);
+    drop(other);
+    bench.end(&layer).await;
+}
+
+/// Runs `test` offline in two checks, with no set-up but the baseline's. Returns what it said.
+async fn from_the_base(project: &str, set_up: &str, test: &str) -> String {
+    let mut said = String::new();
+    for choice in [SandboxChoice::Bubblewrap, SandboxChoice::Landlock] {
+        let bench = Bench::new(choice, project);
+        bench.baseline(set_up, test).await;
+        for _ in 0..2 {
+            let tree = bench.checkout().await;
+            assert_eq!(bench.stamp(&tree).await.as_deref(), Some("base"));
+            said += &bench.test(&tree, test).await;
+        }
+        let layer = bench.test(&bench.checkout().await, LAYER).await;
+        bench.end(&layer).await;
+    }
+    said
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and crates.io"]
+async fn a_crate_with_a_build_script_is_not_built_again() {
+    let project = r#"mkdir src; echo 'pub use anyhow;' > src/lib.rs
+        printf '[package]\nname = "app"\nedition = "2021"\n[workspace]\n' > Cargo.toml
+        printf '[dependencies]\nanyhow = "1"\n' >> Cargo.toml"#;
+    let said = from_the_base(project, "cargo fetch", "cargo test --lib").await;
+    assert!(!said.contains("Compiling anyhow") && !said.contains("warning"), "{said}");
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap, npm and its registry"]
+async fn npm_packages_come_from_the_base() {
+    let project = r#"echo '{"scripts": {"test": "semver 1.2.3"}, "dependencies": {"semver": "7"}}' > package.json"#;
+    from_the_base(project, "npm install --no-audit", "npm test").await;
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap, uv and PyPI"]
+async fn a_uv_project_imports_its_own_checkout() {
+    let project = r#"mkdir -p src/app; touch src/app/__init__.py
+        printf '[project]\nname = "app"\nversion = "1"\ndependencies = ["pytest"]\n' > pyproject.toml
+        printf '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n' >> pyproject.toml
+        printf 'import app, os\ndef test(): assert app.__file__.startswith(os.getcwd())\n' > test_app.py"#;
+    from_the_base(project, "uv sync", "uv run --no-sync pytest; uv run pytest").await;
+}

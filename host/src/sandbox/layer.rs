@@ -1,0 +1,86 @@
+//! A worktree's own copy of the trusted package caches. No other worktree sees what it writes.
+
+use std::fmt::Debug;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::caches::{self, Part};
+use crate::Result;
+use crate::disk::{self, Image, Mirror};
+use crate::sync::lock;
+
+const LAYERS: &str = "layers";
+
+/// The use of a worktree that deepwork made. Each process there holds it until it has ended, so
+/// that none writes into the next use.
+pub trait Lease: Debug + Send + Sync {
+    /// Which package caches its processes write.
+    fn caches(&self) -> &Caches;
+}
+
+/// The package caches of a worktree that deepwork made.
+#[derive(Debug)]
+pub enum Caches {
+    /// Those that every layer starts from. Only the user's own commits may write them.
+    Trusted,
+    /// A copy of those.
+    Layer(Arc<Layer>),
+}
+
+/// Each of its parts is copied when a process first needs it.
+#[derive(Debug)]
+pub struct Layer {
+    repository: PathBuf,
+    name: String,
+    mirror: Mutex<Mirror>,
+}
+
+impl Layer {
+    /// The layer `name` of the repository with this common git directory. It may exist or not.
+    pub fn new(repository: &Path, name: &str) -> Self {
+        Self { repository: repository.to_owned(), name: name.to_owned(), mirror: Mutex::default() }
+    }
+
+    /// Undoes all that was written, before the next process starts.
+    pub fn discard(&self) -> Result<()> {
+        let Ok(folder) = self.folder() else { return Ok(()) };
+        Ok(Part::ALL.into_iter().try_for_each(|part| disk::remove(&mark(&folder, part)))?)
+    }
+
+    /// Frees its disk space.
+    pub fn remove(&self) -> Result<()> {
+        let _no_copying = lock(&self.mirror);
+        self.discard()?;
+        Ok(self.folder().map_or(Ok(()), |folder| disk::remove(&folder))?)
+    }
+
+    /// The disk space that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.folder().map_or(0, |folder| disk::usage(&folder))
+    }
+
+    /// Copies those of `parts` that it lacks. Returns its folder and all the parts that it has.
+    pub(super) fn fill(&self, trusted: &Path, parts: &[Part]) -> Result<(PathBuf, Vec<Part>)> {
+        let (mut mirror, folder) = (lock(&self.mirror), self.folder()?);
+        let has = |part: &Part| mark(&folder, *part).exists();
+        for &part in parts.iter().filter(|part| !has(part)) {
+            mirror.restore([&Image::of(trusted, part.folder())?], &folder, None)?;
+            if part == Part::Sources {
+                caches::prepare(&folder)?;
+            }
+            File::create(mark(&folder, part))?;
+        }
+        Ok((folder.canonicalize()?, Part::ALL.into_iter().filter(has).collect()))
+    }
+
+    /// Without a folder for caches no process has started, so there is no layer either.
+    fn folder(&self) -> Result<PathBuf> {
+        Ok(caches::folder_of(&self.repository)?.join(LAYERS).join(&self.name))
+    }
+}
+
+/// The file that says a part is whole. It is on disk so that a resumed ticket keeps its caches.
+fn mark(folder: &Path, part: Part) -> PathBuf {
+    folder.join(part.folder()).with_extension("filled")
+}
