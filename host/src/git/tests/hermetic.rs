@@ -253,10 +253,30 @@ async fn a_crate_with_a_build_script_is_not_built_again() {
 }
 
 #[tokio::test]
-#[ignore = "needs bubblewrap, npm and its registry"]
-async fn npm_packages_come_from_the_base() {
+#[ignore = "needs bubblewrap, npm, pnpm and their registry"]
+async fn node_packages_come_from_the_base() {
     let project = r#"echo '{"scripts": {"test": "semver 1.2.3"}, "dependencies": {"semver": "7"}}' > package.json"#;
-    from_the_base(project, "npm install --no-audit", "npm test").await;
+    for tool in ["npm", "pnpm"] {
+        from_the_base(project, &format!("{tool} install"), &format!("{tool} run test")).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and go"]
+async fn a_go_module_is_not_built_again() {
+    let project = r#"(cd ../beside; module=example.com/dep@v1.0.0; served=example.com/dep/@v/v1.0.0
+            mkdir -p $module ${served%/*}; echo 'package dep' > $module/dep.go
+            echo 'module example.com/dep' | tee $module/go.mod > $served.mod
+            echo '{"Version": "v1.0.0"}' > $served.info
+            python3 -c "import zipfile as z; f = z.ZipFile('$served.zip', 'w')
+for name in 'dep.go', 'go.mod': f.write('$module/' + name)
+f.close()")
+        printf 'module app\nrequire example.com/dep v1.0.0\n' > go.mod
+        printf 'package app\nimport _ "example.com/dep"\n' > app.go
+        echo "GOSUMDB=off GOPROXY=file://${PWD%/*}/beside go mod tidy" > fetch
+        GOFLAGS=-modcacherw GOMODCACHE=${PWD%/*}/modules sh fetch"#;
+    let said = from_the_base(project, "sh fetch", "go build -v ./...").await;
+    assert!(said.contains("app") && !said.contains("dep"), "{said}");
 }
 
 #[tokio::test]
