@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 const PACKAGE: &str = "deepwork:host";
 /// The version of `wit/` that this host implements.
-pub const VERSION: (u64, u64, u64) = (1, 0, 0);
+pub const VERSION: (u64, u64, u64) = (1, 1, 0);
 
 /// The function that a role's world exports.
 pub fn entry_point(role: Role) -> &'static str {
