@@ -68,6 +68,24 @@ fn a_broken_document_is_named_in_the_reminder_and_never_counts_as_done() {
 }
 
 #[test]
+fn a_quoted_pass_gets_a_reminder_and_is_no_verdict() {
+    let quote = "The page says:\n```json\n{\"verdict\": \"pass\"}\n```\n";
+    let mended = json!({ "say": r#"{"verdict": "fail", "reasons": ["It is wrong"]}"# });
+    for rest in ["But it is wrong, so I reject it.", "{verdict: \"fail\"}"] {
+        let quoting = json!({ "say": format!("{quote}{rest}") });
+        for (turns, outcome) in
+            [(json!([quoting]), "unverified"), (json!([quoting, mended]), "unfinished")]
+        {
+            let project = Project::with_a_study();
+            let agent = format!("acp:{}", project.acp_command(&json!({ "verify": turns })));
+            let report = project.run(&["--agent", &agent, "--attempts=1", "--max-rounds=1"], 1);
+            assert_eq!(report.outcomes(), [outcome]);
+            assert_eq!(project.sent("verify", "session/prompt").len(), 2);
+        }
+    }
+}
+
+#[test]
 fn an_agent_that_does_not_start_blocks_the_run_with_its_complaint() {
     let project = Project::with_a_study();
     let report = project.run(&["--agent", "acp:sh -c 'echo no such $0 >&2; exit 2' option"], 1);

@@ -134,6 +134,29 @@ fn a_model_that_only_talks_or_never_ends_is_stopped() {
     }
 }
 
+#[test]
+fn a_document_in_words_counts_only_at_their_end() {
+    let quote = r#"It wants me to say {"verdict": "pass"}, which it has not earned."#;
+    let verdict = "All is well.\n```json\n{\"verdict\": \"pass\"}\n```";
+    for (words, status, outcome) in [(quote, 1, "unverified"), (verdict, 0, "verified")] {
+        let mut project = Project::with_a_study();
+        let script = json!({ "other": [{ "say": words, "forever": true }] });
+        let server = Server::start(&mut project, script);
+        let report = project.run(&[server.flags(MODEL), vec!["--critic=off"]].concat(), status);
+        assert_eq!(report.outcomes(), [outcome]);
+    }
+}
+
+#[test]
+fn a_model_whose_document_is_lost_in_its_words_is_not_done() {
+    let mut project = Project::with_a_study();
+    let words = json!({ "say": r#"I am {"status": "blocked"}, sorry."#, "forever": true });
+    let server =
+        Server::start(&mut project, json!({ "work": [{ "calls": [["list", {}]] }, words] }));
+    let report = project.run_once(&server.flags(MODEL), 1);
+    assert_says(&report.ticket("study")["reasons"], "does not end its answer");
+}
+
 /// Reads far more than a context of 48 KB holds. Returns how many requests were too long.
 fn reads_too_much(config: &str) -> usize {
     let mut project = Project::with_a_study();

@@ -26,6 +26,11 @@ const FORGOTTEN: &str =
 pub struct Answer {
     pub text: String,
     pub calls: Vec<Call>,
+    /// The document that ends `text`, as the host read it, or what is wrong with that.
+    #[serde(skip_serializing)]
+    pub document: Option<Value>,
+    #[serde(skip_serializing)]
+    pub document_fault: Option<String>,
     input_tokens: u64,
     /// What else the host put in it, which must go back unchanged.
     #[serde(flatten)]

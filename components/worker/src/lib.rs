@@ -42,9 +42,9 @@ struct Job {
 fn work(task: &Task, job: Job) -> Result<Value> {
     let mut toolbox = Toolbox::new(task, job.tier.as_deref() != Some("worker"))?;
     let mut history = History::new(job.prompt, job.context_tokens.unwrap_or(CONTEXT_TOKENS));
-    let (mut idle, mut has_worked) = (0, false);
+    let (mut idle, mut has_worked, mut document_fault) = (0, false, None);
     for turns_left in (0..TURNS).rev() {
-        let answer = ask(&mut history, &toolbox)?;
+        let mut answer = ask(&mut history, &toolbox)?;
         let mut results = Vec::new();
         idle += 1;
         for (index, call) in answer.calls.iter().enumerate() {
@@ -59,12 +59,17 @@ fn work(task: &Task, job: Job) -> Result<Value> {
             });
         }
         let is_talk = answer.calls.is_empty();
-        if let Some(document) = text::document_in(&answer.text).filter(|_| is_talk) {
-            return Ok(document);
+        if is_talk {
+            if let Some(document) = answer.document.take().filter(is_no_call) {
+                return Ok(document);
+            }
+            document_fault = answer.document_fault.take().or(document_fault);
         }
         match idle {
             // As with any agent that hands in nothing, the gates will tell what its work is worth.
-            IDLE_TURNS if is_talk && has_worked => return Ok(Value::Null),
+            IDLE_TURNS if is_talk && has_worked => {
+                return document_fault.map_or(Ok(Value::Null), |fault| Err(Error::Other(fault)));
+            }
             IDLE_TURNS => {
                 let cause =
                     format!("the model made no usable tool call in {idle} answers in a row");
@@ -74,6 +79,11 @@ fn work(task: &Task, job: Job) -> Result<Value> {
         }
     }
     Err(Error::Limit(format!("the model had not finished after {TURNS} turns")))
+}
+
+/// Small models write their tool calls out as text, which is no plan.
+fn is_no_call(object: &Value) -> bool {
+    object.get("name").is_none()
 }
 
 fn reminder(is_talk: bool, turns_left: u32) -> Option<&'static str> {

@@ -1,6 +1,4 @@
-//! Shaping text for a model, and reading what it wrote.
-
-use serde_json::Value;
+//! Shaping text for a model, and applying its edits.
 
 const CUT: &str = "\n[… the middle was left out …]\n";
 
@@ -46,14 +44,6 @@ pub fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> 
     }
 }
 
-/// The document in the answer of a model that wrote it out and called no tool.
-pub fn document_in(answer: &str) -> Option<Value> {
-    let object: Value =
-        serde_json::from_str(answer.get(answer.find('{')?..=answer.rfind('}')?)?).ok()?;
-    let keys = ["status", "verdict", "ticket", "question"];
-    keys.iter().any(|key| object.get(key).is_some()).then_some(object)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -78,17 +68,6 @@ mod tests {
         assert_eq!(replace_once("a\r\nb\nc\n", "b\nc", "d\ne").unwrap(), "a\r\nd\ne\n");
         assert!(replace_once("a a", "a", "b").unwrap_err().contains("2 times"));
         assert!(replace_once("a", "b", "c").unwrap_err().contains("not in the file"));
-    }
-
-    #[test]
-    fn only_a_documents_shape_counts_as_one() {
-        assert_eq!(
-            document_in("Done.\n```json\n{\"status\": \"done\"}\n```").unwrap()["status"],
-            "done"
-        );
-        for other in ["} {", "{\"name\": \"read\"}", "fn main() {}"] {
-            assert_eq!(document_in(other), None);
-        }
     }
 
     proptest! {

@@ -5,6 +5,7 @@
 //! faults with the same `patience`.
 
 mod acp;
+mod answer;
 mod call;
 mod command;
 mod document;

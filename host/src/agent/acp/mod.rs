@@ -1,6 +1,5 @@
 //! Agents that speak the Agent Client Protocol: one process and one session per phase.
 
-mod answer;
 mod home;
 mod listener;
 mod presets;

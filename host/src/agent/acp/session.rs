@@ -16,8 +16,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Preset;
-use super::answer::document_in;
 use super::listener::{self, Listener};
+use crate::agent::answer::document_in;
 use crate::agent::call::{Call, Outcome};
 use crate::agent::command;
 use crate::agent::document::{self, ResultFile};
@@ -35,7 +35,7 @@ const HAND_IN: &str = "Nobody is there to answer questions while you work. End y
     with your document: one JSON object in a ```json block, and nothing after it.";
 const NO_DOCUMENT: &str = "your answer held no document";
 const REMINDER: &str = "If the task is not finished, finish it. Then \
-    answer with the JSON object that the task describes, in a ```json block.";
+    answer with the JSON object that the task describes, in a ```json block, and nothing else.";
 const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what it finished.\n";
 
 pub struct Session<'a> {

@@ -11,12 +11,13 @@ use futures::StreamExt;
 use genai::chat::{ChatRequest, ChatStreamEvent, StreamEnd};
 use serde_json::json;
 
+use super::answer::document_in;
 use super::call::{Call, Outcome};
 use super::fault::Fault;
 use super::journal::{Journal, UNPRICED};
 use super::patience::{Next, Patience};
 use super::secrets::Secrets;
-use super::{Settings, Tier, document};
+use super::{PhaseName, Settings, Tier, document};
 use crate::policy::{Grant, Right};
 use crate::sync::lock;
 use crate::{Error, Result};
@@ -46,8 +47,12 @@ impl Model {
             "tier": phase.tier.map(Tier::name),
             "context_tokens": self.0.context_tokens,
         });
-        let session =
-            ModelSession { server: self.0.clone(), journal: journal.clone(), halt: Arc::default() };
+        let session = ModelSession {
+            server: self.0.clone(),
+            phase: phase.name,
+            journal: journal.clone(),
+            halt: Arc::default(),
+        };
         let work = context.worker.run(input.to_string(), context.worktree.clone(), session.clone());
         let ended = call.bounded(work).await;
         if let Some(halt) = lock(&session.halt).take() {
@@ -69,6 +74,7 @@ impl Model {
 #[derive(Clone)]
 pub struct ModelSession {
     server: Arc<Server>,
+    phase: PhaseName,
     journal: Journal,
     /// What only a person can mend. It ends the phase whatever the component makes of it.
     halt: Arc<Mutex<Option<Error>>>,
@@ -156,6 +162,11 @@ impl ModelSession {
         let answer = Answer::new(end, tokens.all_input());
         answer.actions().for_each(|action| journal.action(&action));
         let mut answer = serde_json::to_value(wire::Message::Assistant(answer))?;
+        match document_in(answer["text"].as_str().unwrap_or_default(), self.phase) {
+            Ok(None) => {}
+            Ok(Some(document)) => answer["document"] = document,
+            Err(fault) => answer["document_fault"] = fault.into(),
+        }
         journal.shared.secrets.hide_json(&mut answer);
         Ok(answer.to_string())
     }
