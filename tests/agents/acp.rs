@@ -5,7 +5,7 @@ use crate::support::{Finished, Project, Report, Value, eventually, json, python}
 
 impl Project {
     /// The command line of an agent that plays `script`, which `acp_agent.py` describes.
-    fn acp_command(&self, script: &Value) -> String {
+    pub(super) fn acp_command(&self, script: &Value) -> String {
         let agent = self.kit_file("acp_agent.py", include_str!("acp_agent.py"));
         let script = self.kit_file("acp.json", script.to_string());
         let log = self.outbox.join("acp.jsonl").display().to_string();

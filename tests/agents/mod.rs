@@ -1,6 +1,7 @@
 //! The back ends of `--agent`, each against a scripted peer.
 
 mod acp;
+mod attachments;
 mod choice;
 mod command;
 #[cfg(feature = "model")]

@@ -7,7 +7,8 @@ Agents make requests of their own between those of a task, so answers go by cont
 that the prompt is for, and how many answers the conversation holds. SCRIPT may have:
 
   PHASE          a list of steps: `write` one file with whichever tool is offered, make raw `calls`,
-                 or `say` something. One with `forever` repeats. After the last comes the document
+                 or `say` something. One with `forever` repeats. After the last comes the document.
+                 In a call, ATTACHED stands for the path of the first attached file
   host           the loopback address to listen on
   key            the only key that is accepted
   context_bytes  the longest request
@@ -149,7 +150,9 @@ class Conversation:
         if self.answers >= len(steps) and not step.get("forever"):
             return self.hand_in()
         calls = [self.write(path, content) for path, content in step.get("write", {}).items()]
-        return Answer(step.get("say", ""), calls + [(name, args) for name, args in step.get("calls", [])])
+        attached = re.search(r"- `(/[^`]+\.md)`", self.text)
+        raw = json.loads(json.dumps(step.get("calls", [])).replace("ATTACHED", attached[1] if attached else ""))
+        return Answer(step.get("say", ""), calls + [(name, args) for name, args in raw])
 
     def write(self, path: str, content: str) -> tuple[str, Json]:
         root = re.findall(r"DES-PROJECT-ROOT : (\S+)", self.text)[0]

@@ -61,7 +61,7 @@ fn lands_a_ticket_in_geminis_format_with_its_signatures() {
 }
 
 /// What the model was told of each call, in the last request of `phase`.
-fn results(server: &Server, phase: &str) -> Vec<String> {
+pub(super) fn results(server: &Server, phase: &str) -> Vec<String> {
     let last = server.requests().into_iter().rfind(|request| request["phase"] == phase).unwrap();
     let messages = last["body"]["messages"].as_array().unwrap().iter();
     let results = messages.filter(|message| message["role"] == "tool");

@@ -9,6 +9,7 @@ use deepwork_sdk::host::{log, plans};
 use deepwork_sdk::jobs::{PlanJob, Planning, Question};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::Plan;
+use deepwork_sdk::prompt::Prompt;
 use deepwork_sdk::{Error, Result, Task};
 use serde_json::{Map, Value};
 
@@ -18,17 +19,17 @@ const TRIES: u32 = 3;
 /// What the planner needs of its host.
 trait Host {
     /// The document that the agent hands in for a prompt.
-    fn ask(&self, prompt: &str, round: u32, attempt: u32) -> Result<String>;
+    fn ask(&self, prompt: &Prompt, round: u32, attempt: u32) -> Result<String>;
     /// The plan in normal form, or its faults.
     fn check(&self, plan: &str, known: &[String]) -> Result<String, Vec<String>>;
 }
 
 impl Host for Task {
-    fn ask(&self, prompt: &str, round: u32, attempt: u32) -> Result<String> {
+    fn ask(&self, prompt: &Prompt, round: u32, attempt: u32) -> Result<String> {
         let worktree =
             self.worktree().ok_or_else(|| Error::Invalid("no folder to plan in".into()))?;
         log::progress("plan");
-        let phase = Phase::new("plan", prompt);
+        let phase = prompt.phase("plan")?;
         phase.position(round.max(1), attempt);
         let reply = Phase::run(phase, &worktree)?;
         reply.document().ok_or_else(|| {

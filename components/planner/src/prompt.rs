@@ -1,14 +1,12 @@
 //! What the planning agent is told.
 
 use deepwork_sdk::documents::NewItem;
-use deepwork_sdk::jobs::{Input, PlanJob, Planned, Planning};
+use deepwork_sdk::jobs::{PlanJob, Planned, Planning};
 use deepwork_sdk::options::Flow;
-use serde_json::{Value, json};
+use deepwork_sdk::prompt::Prompt;
+use serde_json::json;
 
-/// Results and rejected plans can be of any length.
-const LONGEST_QUOTE: usize = 40_000;
-
-pub fn first(job: &PlanJob) -> String {
+pub fn first(job: &PlanJob) -> Prompt {
     let task = match job.job {
         Planning::Plan => include_str!("../prompts/plan.md"),
         Planning::Replan => include_str!("../prompts/replan.md"),
@@ -21,42 +19,31 @@ pub fn first(job: &PlanJob) -> String {
     let decisions =
         job.decisions.iter().map(|made| format!("{}\nAnswer: {}", made.question, made.answer));
     let tickets = job.tickets.iter().map(|ticket| planned(ticket, job.job == Planning::Replan));
-    let parts = [
-        task.to_owned(),
-        section("Goal", [job.goal.clone()]),
-        section("What the user has decided", decisions),
-        section("Design so far", [job.design.clone()]),
-        section("The run's tickets", tickets),
-        section("The change that the user asks for", [job.request.clone()]),
-        section("New items", job.items.iter().map(item)),
-        section("Results of the tickets that found them", job.inputs.iter().map(input)),
-        include_str!("../prompts/format.md").to_owned(),
-        format!("The run may have at most {} tickets.\n", job.max_items),
-        flow.to_owned(),
-        section("The project's commands", commands(job)),
-        if job.questions_left > 0 {
-            include_str!("../prompts/question.md").into()
-        } else {
-            String::new()
-        },
-    ];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    let question = if job.questions_left > 0 { include_str!("../prompts/question.md") } else { "" };
+    Prompt::new(task)
+        .section("Goal", &job.goal)
+        .section("What the user has decided", &paragraphs(decisions))
+        .section("Design so far", &job.design)
+        .section("The run's tickets", &paragraphs(tickets))
+        .section("The change that the user asks for", &job.request)
+        .section("New items", &paragraphs(job.items.iter().map(item)))
+        .results(&job.inputs)
+        .instructions(include_str!("../prompts/format.md"))
+        .instructions(&format!("The run may have at most {} tickets.", job.max_items))
+        .instructions(flow)
+        .section("The project's commands", &paragraphs(commands(job)))
+        .instructions(question)
 }
 
 /// The first prompt again, with the document that was refused and why.
-pub fn again(job: &PlanJob, document: &str, faults: &[String]) -> String {
-    let faults = faults.iter().map(|fault| format!("- {fault}")).collect::<Vec<_>>().join("\n");
-    let advice = "Mend these faults and hand in the whole plan again:".to_owned();
-    first(job) + "\n" + &section("Your last answer was refused", [clip(document), advice, faults])
+pub fn again(job: &PlanJob, document: &str, faults: &[String]) -> Prompt {
+    first(job)
+        .section("Your last answer was refused", document)
+        .list("Mend these faults and hand in the whole plan again", faults)
 }
 
-fn section(heading: &str, paragraphs: impl IntoIterator<Item = String>) -> String {
-    let paragraphs: Vec<_> =
-        paragraphs.into_iter().filter(|text| !text.trim().is_empty()).collect();
-    if paragraphs.is_empty() {
-        return String::new();
-    }
-    format!("## {heading}\n\n{}\n", paragraphs.join("\n\n"))
+fn paragraphs(texts: impl Iterator<Item = String>) -> String {
+    texts.collect::<Vec<_>>().join("\n\n")
 }
 
 fn planned(ticket: &Planned, whole: bool) -> String {
@@ -74,12 +61,7 @@ fn planned(ticket: &Planned, whole: bool) -> String {
 fn item(NewItem { title, brief, after }: &NewItem) -> String {
     let after =
         if after.is_empty() { String::new() } else { format!("\nAfter: {}", after.join("; ")) };
-    format!("Title: {title}\n{}{after}", clip(brief))
-}
-
-fn input(Input { key, title, summary, result }: &Input) -> String {
-    let result = if *result == Value::Null { String::new() } else { result.to_string() };
-    clip(format!("{key} {title}: {summary}\n{result}").trim_end())
+    format!("Title: {title}\n{brief}{after}")
 }
 
 fn commands(job: &PlanJob) -> impl Iterator<Item = String> {
@@ -88,8 +70,4 @@ fn commands(job: &PlanJob) -> impl Iterator<Item = String> {
         .into_iter()
         .filter_map(|(name, words)| Some((name, words.as_ref().filter(|words| !words.is_empty())?)))
         .map(|(name, words)| format!("`{name}`: {}", json!(words)))
-}
-
-fn clip(text: &str) -> String {
-    text.chars().take(LONGEST_QUOTE).collect()
 }

@@ -11,8 +11,8 @@ struct Scripted {
 }
 
 impl Host for Scripted {
-    fn ask(&self, prompt: &str, _round: u32, attempt: u32) -> Result<String> {
-        self.prompts.borrow_mut().push(prompt.to_owned());
+    fn ask(&self, prompt: &Prompt, _round: u32, attempt: u32) -> Result<String> {
+        self.prompts.borrow_mut().push(prompt.text().to_owned());
         Ok(self.documents[attempt as usize - 1].to_string())
     }
 

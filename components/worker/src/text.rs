@@ -13,18 +13,26 @@ pub fn clip(text: &str, limit: usize) -> String {
     format!("{head}{CUT}{tail}")
 }
 
-/// As many lines from `first_line` on as fit in `limit` bytes, and where to go on.
-pub fn page(text: &str, first_line: usize, limit: usize) -> String {
+/// As many lines as fit in `limit` bytes, from `skip_bytes` into `first_line` on, and where to go
+/// on. A line that is longer than a page takes several.
+pub fn page(text: &str, first_line: usize, mut skip_bytes: usize, limit: usize) -> String {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let (mut page, skipped) = (String::new(), first_line.saturating_sub(1));
-    for (index, line) in lines.iter().enumerate().skip(skipped) {
-        if !page.is_empty() && page.len() + line.len() > limit {
-            let (next, count) = (index + 1, lines.len());
-            return format!("{page}[The file has {count} lines. Read on with first_line {next}.]");
+    let (mut page, count) = (String::new(), lines.len());
+    for (number, line) in (1..).zip(lines).skip(first_line.saturating_sub(1)) {
+        let start = line.floor_char_boundary(std::mem::take(&mut skip_bytes));
+        if page.len() + line.len() - start <= limit {
+            page += &line[start..];
+        } else if page.is_empty() {
+            let end = line.floor_char_boundary(start + limit);
+            let next = format!("first_line {number} and skip_bytes {end}");
+            return format!("{}\n[The line goes on. Read on with {next}.]", &line[start..end]);
+        } else {
+            return format!(
+                "{page}[The file has {count} lines. Read on with first_line {number}.]"
+            );
         }
-        page += &clip(line, limit);
     }
-    if page.is_empty() { format!("[The file has {} lines.]", lines.len()) } else { page }
+    if page.is_empty() { format!("[The file has {count} lines.]") } else { page }
 }
 
 /// `text` with its one `old` replaced. Models write `\n`, whatever the file's line ends are.
@@ -54,11 +62,19 @@ mod tests {
     fn a_long_file_is_read_in_pages() {
         let text = "one\ntwo\nthree\n";
         assert_eq!(
-            page(text, 0, 9),
+            page(text, 0, 0, 9),
             "one\ntwo\n[The file has 3 lines. Read on with first_line 3.]"
         );
-        assert_eq!(page(text, 3, 9), "three\n");
-        assert_eq!(page(text, 9, 9), "[The file has 3 lines.]");
+        assert_eq!(page(text, 3, 0, 9), "three\n");
+        assert_eq!(page(text, 9, 0, 9), "[The file has 3 lines.]");
+    }
+
+    #[test]
+    fn a_long_line_is_read_in_pages_too() {
+        let text = "one\nabcéfg\nz";
+        let first = "abc\n[The line goes on. Read on with first_line 2 and skip_bytes 3.]";
+        assert_eq!(page(text, 2, 0, 4), first);
+        assert_eq!(page(text, 2, 3, 9), "éfg\nz");
     }
 
     #[test]

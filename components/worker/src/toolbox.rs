@@ -50,8 +50,11 @@ impl Toolbox {
     /// The result for the model, in about `limit` bytes at most. A failure is a result too.
     pub fn apply(&mut self, tool: Tool, limit: usize) -> Result<String> {
         let result = match tool {
-            Tool::Read { path, first_line } => match self.read(&path) {
-                Ok(text) => return Ok(text::page(&text, first_line.unwrap_or(1), limit)),
+            Tool::Read { path, first_line, skip_bytes } => match self.read(&path) {
+                Ok(text) => {
+                    let (line, skip) = (first_line.unwrap_or(1), skip_bytes.unwrap_or(0));
+                    return Ok(text::page(&text, line, skip, limit));
+                }
                 Err(error) => Err(error),
             },
             Tool::List { path } => self.worktree.entries(&path.unwrap_or_default()).map(lines),

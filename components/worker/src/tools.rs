@@ -11,6 +11,7 @@ pub enum Tool {
     Read {
         path: String,
         first_line: Option<usize>,
+        skip_bytes: Option<usize>,
     },
     List {
         path: Option<String>,
@@ -57,8 +58,12 @@ pub const ALL: &[Description] = &[
     Description {
         name: "read",
         right: Some("fs.read"),
-        purpose: "Read a text file. A long one comes in pages.",
-        arguments: &[PATH, ["first_line?", "integer", "Where to start, from 1"]],
+        purpose: "Read a text file, or an attached one by its absolute path. A long one comes in pages.",
+        arguments: &[
+            PATH,
+            ["first_line?", "integer", "Where to start, from 1"],
+            ["skip_bytes?", "integer", "How much of that line to leave out"],
+        ],
     },
     Description {
         name: "list",

@@ -12,11 +12,16 @@ use super::roster::Agent;
 use super::transcript::Transcript;
 use super::{Context, Phase, Reply, Shared};
 use crate::des::Dispatch;
+use crate::fs::Attachments;
 use crate::sandbox::{Child, Process};
 use crate::{Error, Result};
 
 /// The longest prompt. No model reads as much.
 const PROMPT_LIMIT: usize = 16 << 20;
+
+/// Some agents' file tools keep to the worktree.
+const ATTACHED: &str = "These are part of the task. They are read-only and lie outside your \
+    folder; if one tool cannot open them, use another, such as a shell command.";
 
 /// How a back end says that its agent ended.
 #[derive(Debug, Default)]
@@ -36,6 +41,7 @@ pub struct Call<'a> {
     pub phase: &'a Phase,
     pub context: Context<'a>,
     pub journal: Journal,
+    pub attachments: Option<Attachments>,
     started: Instant,
     paused_before: Duration,
     /// What the phase's two events share. Taken by the second.
@@ -54,6 +60,9 @@ impl<'a> Call<'a> {
             let limit = PROMPT_LIMIT >> 20;
             return Err(Error::Limit(format!("the prompt is over the limit of {limit} MB")));
         }
+        let files =
+            phase.attachments.iter().map(|(name, text)| (&**name, shared.secrets.hide(text)));
+        let attachments = (files.len() > 0).then(|| Attachments::new(files)).transpose()?;
         let file = recorder.map(Recorder::transcript).transpose()?;
         let transcript = Transcript::new(file, shared.secrets.clone());
         let journal = Journal::new(shared.clone(), context.trail.clone(), agent.price, transcript);
@@ -67,26 +76,49 @@ impl<'a> Call<'a> {
         });
         context.trail.record("phase_started", event.clone())?;
         let (started, paused_before) = (Instant::now(), shared.pause.elapsed());
-        Ok(Self { phase, context, journal, started, paused_before, event: Some(event) })
+        Ok(Self {
+            phase,
+            context,
+            journal,
+            attachments,
+            started,
+            paused_before,
+            event: Some(event),
+        })
     }
 
-    /// The whole prompt: the markers, the task, and how to `hand_in` the document.
+    /// The whole prompt: the markers, the task, its attachments, and how to `hand_in` the document.
     pub fn prompt(&self, hand_in: &str) -> Result<String> {
         let Context { project, home, worktree, trail, .. } = self.context;
         let ticket = self.context.subtask().map(|key| key.to_string());
         let dispatch = Dispatch { project, ticket: ticket.as_deref(), root: worktree.root(), home };
-        let task = format!("{}\n\n## Handing in\n\n{hand_in}\n", self.phase.prompt.trim_end());
+        let (task, attached) = (self.phase.prompt.trim_end(), self.attached());
+        let task = format!("{task}{attached}\n\n## Handing in\n\n{hand_in}\n");
         let marked = dispatch.mark(&self.journal.shared.secrets.hide(&task))?;
         if let Some(fault) = marked.root_fault {
             trail.note("des_root_ignored", json!({ "rule": fault.to_string() }));
         }
-        self.journal.transcript().section("prompt", &marked.prompt);
+        let mut transcript = self.journal.transcript();
+        transcript.section("prompt", &marked.prompt);
+        for (name, text) in &self.phase.attachments {
+            transcript.section(&format!("attached: {name}"), text);
+        }
         Ok(marked.prompt)
     }
 
-    /// Starts an agent's program, confined to the worktree.
-    pub async fn spawn(&self, process: Process) -> Result<Child> {
+    /// The prompt's section that says where the attachments are, if there are any.
+    fn attached(&self) -> String {
+        let Some(attachments) = &self.attachments else { return String::new() };
+        let paths = attachments.paths().iter().map(|path| format!("\n- `{}`", path.display()));
+        format!("\n\n## Attached files\n\n{ATTACHED}\n{}", paths.collect::<String>())
+    }
+
+    /// Starts an agent's program, confined to the worktree and the attachments.
+    pub async fn spawn(&self, mut process: Process) -> Result<Child> {
         self.journal.require_budget()?;
+        if let Some(folder) = self.attachments.as_ref().map(Attachments::folder) {
+            process = process.read(folder).env("DEEPWORK_ATTACHMENTS", folder);
+        }
         self.journal.shared.sandbox.spawn(&self.context.worktree.site(), process).await
     }
 

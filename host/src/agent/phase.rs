@@ -127,6 +127,8 @@ pub struct Phase {
     pub name: PhaseName,
     /// The task. The host adds the DES markers and how to hand in the document.
     pub prompt: String,
+    /// The name and text of each file that comes with the prompt.
+    pub attachments: Vec<(String, String)>,
     /// From 1.
     pub round: u32,
     /// From 1.
@@ -142,6 +144,7 @@ pub struct Phase {
 impl Phase {
     /// The first attempt of the first round.
     pub fn new(name: PhaseName, prompt: String, deadline: Duration) -> Self {
-        Self { name, prompt, round: 1, attempt: 1, tier: None, judge: None, deadline }
+        let attachments = Vec::new();
+        Self { name, prompt, attachments, round: 1, attempt: 1, tier: None, judge: None, deadline }
     }
 }

@@ -1,5 +1,6 @@
 //! The files of one worktree, behind `wit/fs.wit`.
 
+mod attachments;
 mod files;
 mod listing;
 pub(crate) mod litter;
@@ -12,6 +13,7 @@ use crate::git::{Checkout, Location};
 use crate::policy::{Grant, Right};
 use crate::sandbox::{GitDirs, Site};
 use crate::{Error, Result};
+pub use attachments::Attachments;
 pub use files::File;
 use files::Files;
 pub(crate) use files::read_regular;
@@ -24,6 +26,8 @@ pub struct Worktree {
     folder: Arc<Folder>,
     grant: Grant,
     read_only: bool,
+    /// A second folder that [`Self::read`] reaches, by absolute paths.
+    attachments: Option<PathBuf>,
 }
 
 struct Folder {
@@ -39,14 +43,14 @@ impl Worktree {
     pub fn folder(path: &Path, location: Option<&Location>, grant: Grant) -> Self {
         let root = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = Folder { root, location: location.cloned(), checkout: None };
-        Self { folder: Arc::new(folder), grant, read_only: false }
+        Self { folder: Arc::new(folder), grant, read_only: false, attachments: None }
     }
 
     /// A worktree that deepwork made.
     pub(crate) fn managed(checkout: Arc<Checkout>, location: &Location, grant: Grant) -> Self {
         let root = checkout.root().to_owned();
         let folder = Folder { root, location: Some(location.clone()), checkout: Some(checkout) };
-        Self { folder: Arc::new(folder), grant, read_only: false }
+        Self { folder: Arc::new(folder), grant, read_only: false, attachments: None }
     }
 
     /// The same folder for a child task.
@@ -57,6 +61,11 @@ impl Worktree {
     /// The same folder, in which neither the holder nor its processes can write.
     pub fn read_only(&self) -> Self {
         Self { read_only: true, ..self.clone() }
+    }
+
+    /// The same folder, for a worker whose prompt names `attachments`.
+    pub fn with_attachments(&self, attachments: &Attachments) -> Self {
+        Self { attachments: Some(attachments.folder().to_owned()), ..self.clone() }
     }
 
     /// Whether this handle came from [`Self::read_only`].
@@ -104,9 +113,14 @@ impl Worktree {
         Ok(())
     }
 
-    /// Reads a file.
+    /// Reads a file, or an attachment.
     pub async fn read(&self, path: &str) -> Result<File> {
-        self.reading(path, |files, path| files.read(path)).await
+        let attached = self.attachments.as_deref().and_then(|folder| {
+            let name = Path::new(path).strip_prefix(folder).ok()?.to_str()?;
+            Some((Self::folder(folder, None, self.grant.clone()), name))
+        });
+        let (worktree, path) = attached.unwrap_or_else(|| (self.clone(), path));
+        worktree.reading(path, |files, path| files.read(path)).await
     }
 
     /// The names in a folder, sorted, with `/` after each folder's.

@@ -18,6 +18,7 @@ use crate::{Error, Result};
 pub struct PhaseRequest {
     pub name: String,
     pub prompt: String,
+    pub attachments: Vec<(String, String)>,
     /// Round and attempt.
     pub position: Option<(u32, u32)>,
     pub tier: Option<String>,
@@ -31,7 +32,14 @@ impl PhaseRequest {
         let (round, attempt) = self.position.unwrap_or((1, 1));
         let tier = self.tier.map(|tier| tier.parse()).transpose()?;
         let phase = Phase::new(self.name.parse()?, self.prompt, deadline);
-        Ok(Phase { round, attempt, tier, judge: self.judge, ..phase })
+        Ok(Phase {
+            attachments: self.attachments,
+            round,
+            attempt,
+            tier,
+            judge: self.judge,
+            ..phase
+        })
     }
 }
 

@@ -53,7 +53,11 @@ impl Model {
             journal: journal.clone(),
             halt: Arc::default(),
         };
-        let work = context.worker.run(input.to_string(), context.worktree.clone(), session.clone());
+        let worktree = match &call.attachments {
+            Some(attachments) => context.worktree.with_attachments(attachments),
+            None => context.worktree.clone(),
+        };
+        let work = context.worker.run(input.to_string(), worktree, session.clone());
         let ended = call.bounded(work).await;
         if let Some(halt) = lock(&session.halt).take() {
             return Err(halt);

@@ -53,6 +53,10 @@ impl agent::HostPhase for Host {
         self.grow(&phase, 0).map(|phase| phase.deadline = Some(Duration::from_millis(deadline_ms)))
     }
 
+    fn attach(&mut self, phase: Resource<PhaseRequest>, name: String, text: String) -> Sure<()> {
+        self.grow(&phase, name.len() + text.len()).map(|phase| phase.attachments.push((name, text)))
+    }
+
     async fn run(
         &mut self,
         phase: Resource<PhaseRequest>,
