@@ -4,6 +4,7 @@ mod cases;
 mod contract;
 mod examples;
 mod loading;
+mod plain;
 mod scaffolds;
 
 use std::path::Path;

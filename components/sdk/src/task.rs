@@ -31,7 +31,7 @@ impl Task {
             .map_err(|error| Error::Invalid(format!("its settings are not valid: {error}")))
     }
 
-    /// The lines that the job's commit adds to text files. The plain flow has no commit, so none.
+    /// The lines that the job's commit adds to text files. A ticket that only reads adds none.
     pub fn added_lines(&self, job: &CheckJob) -> Result<Vec<AddedLine>> {
         let (Some(repository), Some(base), Some(commit)) =
             (self.repository(), &job.base, &job.commit)

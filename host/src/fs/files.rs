@@ -1,5 +1,6 @@
 //! Reads and writes beneath one folder, which no path can leave.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -126,6 +127,20 @@ impl<'a> Files<'a> {
                 if is_dir { pending.push(path) } else { visit(path, &entry) }
             }
         }
+    }
+
+    /// What [`Self::walk`] finds from the top, and at or beneath each of `named` that exists.
+    pub fn all(&self, named: &[String]) -> BTreeSet<PathBuf> {
+        let named = named.iter().filter_map(|path| self.resolve(path).ok());
+        let mut paths = BTreeSet::new();
+        for start in BTreeSet::from_iter(named.chain([".".into()])) {
+            if self.dir.is_file(&start) {
+                paths.insert(start);
+            } else {
+                self.walk(&start, |path, _| paths.extend([path]));
+            }
+        }
+        paths
     }
 
     pub fn content(&self, place: &Path) -> io::Result<Vec<u8>> {

@@ -6,6 +6,7 @@ mod listing;
 pub(crate) mod litter;
 mod search;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -148,6 +149,11 @@ impl Worktree {
     /// Removes a file.
     pub async fn remove(&self, path: &str) -> Result<()> {
         self.writing(path, |files, path| files.remove(path)).await
+    }
+
+    /// The paths of all files and links, litter aside unless it is `named`.
+    pub async fn files(&self, named: Vec<String>) -> Result<BTreeSet<PathBuf>> {
+        self.reading("", move |files, _| Ok(files.all(&named))).await
     }
 
     /// The state of every file, to compare with later. It is the host's own call.

@@ -7,6 +7,7 @@
 // The handles that tasks hold.
 mod branch;
 mod finish;
+mod folder;
 mod history;
 mod repository;
 mod working;

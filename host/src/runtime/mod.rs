@@ -10,6 +10,7 @@ mod limits;
 mod model;
 mod phase;
 mod shape;
+mod snapshot;
 mod task;
 
 use std::sync::Arc;

@@ -14,6 +14,7 @@ use super::limits::{Exceeded, within_compute};
 use super::{Component, Model, Runtime};
 use crate::audit::Trail;
 use crate::fs::Worktree;
+use crate::git::Repository;
 use crate::kanban::TicketHandle;
 use crate::policy::Grant;
 use crate::state::Scope;
@@ -73,6 +74,8 @@ pub struct Task {
     pub(super) grant: Grant,
     pub(super) input: String,
     pub(super) handles: Handles,
+    /// Outside git, where the snapshots are that it or an ancestor has taken.
+    pub(super) snapshots: Option<Repository>,
     pub(super) trail: Trail,
     pub(super) depth: u64,
     /// Ends the task's children, processes and phases.
@@ -94,6 +97,7 @@ impl Task {
             handles: handles.narrow(&grant),
             grant,
             input,
+            snapshots: None,
             depth: 0,
             stop: runtime.stop.child_token(),
         }
@@ -102,7 +106,8 @@ impl Task {
     /// A task that this one starts. Its handles lose whatever `grant` does not hold.
     pub(super) fn child(&self, grant: Grant, input: String, handles: Handles) -> Self {
         let child = Self::root(&self.runtime, grant, input, handles, &self.trail);
-        Self { depth: self.depth + 1, stop: self.stop.child_token(), ..child }
+        let snapshots = self.snapshots.clone();
+        Self { depth: self.depth + 1, stop: self.stop.child_token(), snapshots, ..child }
     }
 
     /// Runs `work` until the user stops the run. Only the first task outlives that moment.

@@ -39,7 +39,7 @@ export function verdict(faults) {
 }
 
 /**
- * The lines that the job's commit adds to text files. The plain flow has no commit, so none.
+ * The lines that the job's commit adds to text files. A ticket that only reads adds none.
  * @param {Task} task
  * @param {Json} job
  * @returns {{ path: string, number: number, text: string }[]}

@@ -45,7 +45,7 @@ class AddedLine:
 
 
 def added_lines(task: tasks.Task, job: Json) -> Iterator[AddedLine]:
-    """The lines that the job's commit adds to text files. The plain flow has no commit, so none."""
+    """The lines that the job's commit adds to text files. A ticket that only reads adds none."""
     repository = task.repository()
     if repository is None or not job.get("commit"):
         return

@@ -40,6 +40,7 @@ mod generated {
             "deepwork:host/shell.[method]job.wait": async | trappable,
             "deepwork:host/state.[method]scope.barrier": async | trappable,
             "deepwork:host/tasks.[method]child.stop": async | trappable,
+            "deepwork:host/tasks.[method]task.snapshot": async | trappable,
             "deepwork:host/tasks.[static]spawn.start": async | trappable,
             "deepwork:host/tasks.wait": async | trappable,
             "deepwork:host/user.ask": async | trappable,

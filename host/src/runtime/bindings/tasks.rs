@@ -77,8 +77,11 @@ impl tasks::HostTask for Host {
     }
 
     fn repository(&mut self, _: This) -> Sure<Option<Resource<Repository>>> {
-        let repository = self.task.runtime.repository.as_ref();
-        self.push_some(repository.map(|repository| repository.narrow(&self.task.grant)))
+        self.push_some(self.task.repository())
+    }
+
+    async fn snapshot(&mut self, _: This, named: Vec<String>, since_ms: u64) -> Answer<String> {
+        Ok(self.task.snapshot(named, since_ms).await?)
     }
 
     fn drop(&mut self, task: This) -> Sure<()> {
