@@ -7,6 +7,7 @@ pub mod attempts;
 mod bench;
 mod check;
 mod citations;
+mod plain;
 mod prompts;
 mod prove;
 mod prover;

@@ -18,7 +18,7 @@ use serde_json::json;
 
 use crate::attempts::{self, Attempt, Brief, Effects, Gated, Phase, Proved, Shape};
 use crate::check::Check;
-use crate::{given, prompts};
+use crate::{given, plain, prompts};
 use dev::Dev;
 
 /// What a comment may hold of an attempt's reasons.
@@ -26,6 +26,7 @@ const COMMENT_BYTES: usize = 8000;
 
 pub fn work(task: &Task, job: &TicketJob) -> Result<TicketReport> {
     let handles = Handles {
+        task,
         job,
         ticket: given(task.ticket(), "a ticket")?,
         worktree: given(task.worktree(), "a worktree")?,
@@ -36,6 +37,7 @@ pub fn work(task: &Task, job: &TicketJob) -> Result<TicketReport> {
 }
 
 struct Handles<'a> {
+    task: &'a Task,
     job: &'a TicketJob,
     ticket: Ticket,
     worktree: Worktree,
@@ -66,8 +68,7 @@ impl<'a> Live<'a> {
         if !writes {
             notes.push("It is read-only: read and report.".into());
         }
-        let request =
-            agent::Phase::new(phase.name(), prompts::prompt(job, phase, attempt, &notes).text());
+        let request = prompts::prompt(job, phase, attempt, &notes).phase(phase.name())?;
         request.position(job.round.max(1), attempt.number);
         request.tier(job.tier.name());
         log::progress(phase.name());
@@ -104,6 +105,11 @@ impl Effects for Live<'_> {
     }
 
     fn run_phase(&mut self, phase: Phase, attempt: &Attempt) -> Result<Work> {
+        let Handles { task, job, worktree, .. } = self.handles;
+        if attempt.shape == Shape::Plain && job.tier == Tier::Impl && !worktree.is_read_only() {
+            let ask = || self.ask_agent(phase, attempt, Vec::new());
+            return plain::watch(task, &attempt.card.files, ask);
+        }
         if !attempt.shape.commits() {
             return self.ask_agent(phase, attempt, Vec::new());
         }
@@ -143,7 +149,10 @@ impl Effects for Live<'_> {
         };
         let (checkout, bench) = match self.dev.as_mut().filter(|_| attempt.shape.commits()) {
             Some(dev) => (Some(dev.hand_over(&mut check_job)?), Some(dev.bench)),
-            None => ((job.tier == Tier::Worker).then(|| worktree.read_only()), None),
+            None => {
+                plain::show(self.handles.task, &mut check_job)?;
+                ((job.tier == Tier::Worker).then(|| worktree.read_only()), None)
+            }
         };
         let worktree = checkout.as_ref().unwrap_or(worktree);
         Check { ticket, options: &job.options, job: check_job, worktree, bench }.run(verify)
