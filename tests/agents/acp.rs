@@ -74,7 +74,7 @@ fn a_quoted_pass_gets_a_reminder_and_is_no_verdict() {
     for rest in ["But it is wrong, so I reject it.", "{verdict: \"fail\"}"] {
         let quoting = json!({ "say": format!("{quote}{rest}") });
         for (turns, outcome) in
-            [(json!([quoting]), "unverified"), (json!([quoting, mended]), "unfinished")]
+            [(json!([quoting]), "unverified"), (json!([quoting, mended]), "failed")]
         {
             let project = Project::with_a_study();
             let agent = format!("acp:{}", project.acp_command(&json!({ "verify": turns })));

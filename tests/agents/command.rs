@@ -12,7 +12,7 @@ fn runs(project: &Project, script: &str, status: i32) -> Report {
 fn the_agent_is_told_its_phase_and_gets_a_long_card_to_its_end() {
     let mut project = Project::with_a_study();
     project.plan["ticket"][0]["deliverable"] = json!("word ".repeat(40_000) + "the-last-word");
-    let script = "grep -c the-last-word; \
+    let script = "cat $DEEPWORK_ATTACHMENTS/* | grep -c the-last-word; \
         echo is $DEEPWORK_PHASE $DEEPWORK_TICKET $DEEPWORK_ITEM $DEEPWORK_ROUND $DEEPWORK_ATTEMPT";
     let report = runs(&project, script, 0);
     let transcript =

@@ -131,6 +131,7 @@ fn a_check_that_came_too_late_to_see_the_work_does_not_pass_it() {
     project.run(&ONCE, 1);
     assert!(!project.root.join(".deepwork/snapshots").exists());
 
+    project.deepwork(&["ticket", "move", "KAN-2", "todo"]).exits(0);
     let check = project.kit_file("check.wasm", FROZEN);
     let report = project.resume("KAN-1", &["--max-rounds=2", "--check", &check], 1);
     assert_eq!(report.outcomes(), ["blocked"]);
