@@ -37,6 +37,17 @@ pub enum Schedule {
     Waves,
 }
 
+/// When the whole suite runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SuiteAt {
+    /// Before tickets land.
+    #[default]
+    Landing,
+    /// After each round, on what has landed.
+    Round,
+}
+
 /// How hard the verify opinion looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verifier {
@@ -57,6 +68,8 @@ pub struct Options {
     pub plan_only: bool,
     pub isolation: Isolation,
     pub schedule: Schedule,
+    #[serde(default)]
+    pub suite_at: SuiteAt,
     pub concurrency: u32,
     pub max_rounds: u32,
     pub attempts: u32,

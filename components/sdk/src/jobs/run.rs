@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, Outcome};
+use super::{Gate, GateReport, Outcome};
 use crate::options::{Flow, Options};
 use crate::plan::{Commands, Kind, Plan};
 
@@ -56,6 +56,12 @@ pub struct ReportedTicket {
     /// What last rejected it.
     pub gate: Option<Gate>,
     pub reasons: Vec<String>,
+    /// The gates that its last attempt reached.
+    #[serde(default)]
+    pub gates: Vec<GateReport>,
+    /// What else a reader should weigh: a weaker proof, files that were left out.
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// Where its work is kept, if it did not land.
     pub branch: Option<String>,
 }
@@ -77,6 +83,9 @@ pub struct Report {
     pub run: String,
     pub flow: Flow,
     pub branch: Option<String>,
+    /// The branch's commit that this report describes, while there is a branch.
+    #[serde(default)]
+    pub head: Option<String>,
     pub stop: Stop,
     pub rounds: u32,
     /// In key order.

@@ -1,0 +1,112 @@
+//! The jobs that run the project's whole suite, and their answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::GateReport;
+use crate::plan::Commands;
+
+/// How the suite ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SuiteState {
+    Green,
+    Red,
+    #[default]
+    NotRun,
+}
+
+/// What the suite showed on one commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SuiteReport {
+    pub state: SuiteState,
+    /// The failing tests. Where the runner names none, one entry stands for the whole suite.
+    pub failures: Vec<String>,
+    /// The tests that were seen both to fail and to pass.
+    pub flaky: Vec<String>,
+    /// Whether no test runner was recognised, so that only the exit status is known.
+    pub by_exit_status: bool,
+    /// The output around the failures, or why the suite did not run.
+    pub detail: String,
+    /// The linter's output, if it ran and failed.
+    pub lint_failure: Option<String>,
+}
+
+/// What a command lacks when it proves nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lack {
+    /// Set-up failed, or the runner or linter did not start.
+    #[default]
+    Tools,
+    /// The runner found no test.
+    Tests,
+    /// It failed or never ended, and no test has a result.
+    Results,
+}
+
+/// Why the project's commands prove nothing on a commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Obstacle {
+    pub lack: Lack,
+    /// On one line.
+    pub cause: String,
+    /// The output that shows it.
+    pub output: String,
+    /// The paths that the command or its output names.
+    pub paths: Vec<String>,
+}
+
+/// The suite's results in the lead's own form. Handed to its next job, they save a run.
+pub type Memo = Option<String>;
+
+/// A lead's answer to [`super::LeadJob::Baseline`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Baseline {
+    pub suite: SuiteReport,
+    pub obstacle: Option<Obstacle>,
+    pub memo: Memo,
+}
+
+/// A branch that is about to move.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Advance {
+    /// Where it is.
+    pub base: String,
+    /// Where it would be.
+    pub commit: String,
+    /// A gate whose command is left out does not apply.
+    pub commands: Commands,
+    /// The tests that may stop running.
+    pub drops: Vec<String>,
+    /// Whether the commit is to mend a base on which the commands cannot run.
+    pub mends: bool,
+    pub memo: Memo,
+}
+
+/// A lead's answer to [`super::LeadJob::Land`] and [`super::LeadJob::Merge`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AdvanceReport {
+    /// Up to the first that does not pass.
+    pub gates: Vec<GateReport>,
+    /// Why that one does not, with its output.
+    pub reason: String,
+    /// Whether no attempt at the work can mend that.
+    pub needs_person: bool,
+    /// What else a reader should weigh, such as a weaker proof.
+    pub notes: Vec<String>,
+    /// The suite on the commit, if it passed.
+    pub suite: Option<SuiteReport>,
+    pub memo: Memo,
+}
+
+impl AdvanceReport {
+    /// Whether the branch may move.
+    pub fn passes(&self) -> bool {
+        !self.gates.is_empty() && self.gates.iter().all(|gate| gate.result.passes())
+    }
+}
