@@ -57,6 +57,8 @@ options! {
     isolation: String = one_of(&["ticket", "shared"]), "ticket|shared";
     /// Fill a slot as soon as it is free, or wait for the whole wave [default: eager]
     schedule: String = one_of(&["eager", "waves"]), "eager|waves";
+    /// Run the whole suite before tickets land, or only after each round [default: landing]
+    suite_at: String = one_of(&["landing", "round"]), "landing|round";
     /// Tickets at a time, 1 to 256 [default: 8]
     concurrency: u32 = count(1..=256), "N";
     /// Rounds before the run ends [default: 3]
@@ -113,6 +115,7 @@ impl Options {
             "plan_only": self.plan_only.unwrap_or(false),
             "isolation": self.isolation.as_deref().unwrap_or("ticket"),
             "schedule": self.schedule.as_deref().unwrap_or("eager"),
+            "suite_at": self.suite_at.as_deref().unwrap_or("landing"),
             "concurrency": concurrency,
             "max_rounds": self.max_rounds.unwrap_or(3),
             "attempts": self.attempts.unwrap_or(2),
