@@ -1,6 +1,6 @@
 //! Options, config files and plans: where each value comes from, and how a bad one is refused.
 
-use crate::support::{Finished, Project, json};
+use crate::support::{Finished, Project, json, python};
 
 fn with_a_ticket() -> Project {
     let mut project = Project::new();
@@ -60,6 +60,7 @@ fn a_bad_option_is_refused_with_its_fix() {
         ("--verify=maybe", "`on` or `off`"),
         ("--deadline-min=NaN", "above 0"),
         ("--flow=fast", "auto, dev, plain"),
+        ("--suite-at=never", "landing, round"),
         ("--component=boss=x.wasm", "orchestrator, planner"),
         ("args: speed=9", "no such option"),
     ] {
@@ -121,6 +122,29 @@ fn a_repository_cannot_choose_the_agent_or_skip_approval() {
     project.deepwork(&["resume", "kan-1", "--answer", "start"]).exits(3);
     assert_eq!(project.calls("one", "code").len(), 1);
     assert!(!planted.exists());
+}
+
+#[test]
+fn a_repository_may_put_the_suite_off_and_a_flag_overrules_it() {
+    let mut project = Project::new();
+    project.commit(&[("deepwork.toml", "suite_at = 'round'")]);
+    project.ticket("one")["files"] = json!(["*.py"]);
+    project.script["one.code"][0]["write"]["base.py"] = json!(python::module(2));
+    project.assert_stopped_by("one", "suite", &["--suite-at=landing"]);
+    let report = project.run(&["--max-rounds=1", "--attempts=1"], 1);
+    assert!(report.ticket("one")["commit"].is_string(), "{:#}", report.0);
+    assert!(report["problems"][0].as_str().unwrap().contains("test_base"), "{:#}", report.0);
+}
+
+#[test]
+fn a_run_that_was_stored_without_an_option_resumes() {
+    let project = with_a_ticket();
+    let key = project.run(&["--plan-only=on"], 0).key().to_owned();
+    let board = rusqlite::Connection::open(project.root.join(".git/deepwork/board.db")).unwrap();
+    let forget = "UPDATE runs SET launch = json_remove(launch, '$.options.suite_at')
+                  WHERE json_type(launch, '$.options.suite_at') IS NOT NULL";
+    assert_eq!(board.execute(forget, []), Ok(1));
+    assert_eq!(project.resume(&key, &[], 0).outcomes(), ["verified"]);
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! `deepwork prove`, in a clone that has no board.
 
+mod base;
+mod fixes;
+
 use crate::gates::write;
 use crate::support::python::{module, test_of};
 use crate::support::{Finished, Project, json};

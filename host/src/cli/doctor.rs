@@ -67,12 +67,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
 
 fn project_commands(policy: Policy) -> Result<Commands> {
     let top = top()?;
-    let (named, found) = (Config::load(&top)?.commands, block_on(prove::detect(&top, policy))?);
-    Ok(Commands {
-        setup: named.setup.or(found.setup),
-        suite: named.suite.or(found.suite),
-        lint: named.lint.or(found.lint),
-    })
+    Ok(Config::load(&top)?.commands.or(block_on(prove::detect(&top, policy))?))
 }
 
 fn git_version() -> Result<String> {

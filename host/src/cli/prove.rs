@@ -6,18 +6,19 @@ use std::process::ExitCode;
 use super::confine::ConfineArgs;
 use super::output::note;
 use super::{Output, block_on};
-use crate::Result;
+use crate::config::Config;
 use crate::plan::Plan;
-use crate::prove::{Findings, Planned, Proof, Standing, prove};
+use crate::prove::{Findings, GateReport, GateResult, Planned, Proof, Standing, prove};
+use crate::{Result, seal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// BASE..BRANCH, or one commit
+    /// BASE..BRANCH, or one commit. Set-up, suite and linter come from BASE, or the commit's parent
     range: String,
     /// Also hold each commit's kind, files and commands to this plan
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// Let a commit change the files that its agent declared beyond the plan's
+    /// Let a commit change files beyond the plan's, if it declares them or fixes an old failure
     #[arg(long, requires = "plan")]
     allow_extra_files: bool,
     #[command(flatten)]
@@ -27,15 +28,17 @@ pub struct Args {
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let plan = args.plan.as_deref().map(Plan::read).transpose()?;
     let plan = plan.map(|plan| Planned::new(&plan, args.allow_extra_files)).transpose()?;
-    let (here, policy) = (std::env::current_dir()?, args.confine.policy()?);
-    let progress = |proof: &Proof| note(&format!("{}: {}", short(proof), verdict(proof)));
+    // The checkout's own config is not read: it may be the work of the commits on trial.
+    let policy = seal::resolve(&args.confine.confinement()?.or(Config::of_user()?.confinement))?;
+    let here = std::env::current_dir()?;
+    let progress = |proof: &Proof| note(&format!("{}: {}", short(&proof.commit), verdict(proof)));
     let findings = block_on(prove(&here, &args.range, plan, policy, progress))?;
     output.print(&findings, || text(&findings))?;
     Ok(if findings.proved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn short(proof: &Proof) -> &str {
-    proof.commit.get(..12).unwrap_or(&proof.commit)
+fn short(commit: &str) -> &str {
+    commit.get(..12).unwrap_or(commit)
 }
 
 fn verdict(proof: &Proof) -> String {
@@ -43,13 +46,21 @@ fn verdict(proof: &Proof) -> String {
         (Standing::Proved, _) => "proved".into(),
         (Standing::Merge, _) => "a merge that adds nothing".into(),
         (Standing::NoTrailers, _) => "NOT PROVED: it has no trailers".into(),
-        (Standing::Failed, Some(gate)) => format!("NOT PROVED: the {gate} gate does not hold"),
+        (Standing::Failed, Some(gate)) => {
+            let unrun = proof.gates.iter().any(|line| line.result == GateResult::CouldNotRun);
+            let how = if unrun { "could not run" } else { "does not hold" };
+            format!("NOT PROVED: the {gate} gate {how}")
+        }
         (Standing::Failed, None) => "NOT PROVED".into(),
     }
 }
 
 fn text(findings: &Findings) -> String {
-    let mut text: String = findings.commits.iter().map(describe).collect();
+    let mut text = String::new();
+    if let (Some(base), Some(cause)) = (&findings.base, &findings.base_obstacle) {
+        text += &format!("The commands prove nothing on the base {}: {cause}\n\n", short(base));
+    }
+    text.extend(findings.commits.iter().map(describe));
     if !findings.absent.is_empty() {
         text += &format!("In the plan but not in the range: {}\n", findings.absent.join(", "));
     }
@@ -62,12 +73,14 @@ fn describe(proof: &Proof) -> String {
     let mut rows = Vec::new();
     if let Some(card) = &proof.card {
         rows.push(("kind", card.kind.clone()));
-        rows.push(("set-up", shell_words::join(&proof.setup.0)));
         rows.push(("test", shell_words::join(&card.test.0)));
         rows.extend(card.verify.iter().map(|line| ("verify", shell_words::join(&line.run.0))));
         rows.push(("drops", card.drops.join(", ")));
         rows.push(("fixes", proof.fixes.join(", ")));
     }
+    let commands = [("set-up", &proof.setup), ("suite", &proof.suite), ("lint", &proof.lint)];
+    rows.extend(commands.map(|(name, words)| (name, shell_words::join(&words.0))));
+    rows.extend(proof.gates.iter().map(|gate| ("gate", gate_line(gate))));
     rows.extend(proof.notes.iter().map(|note| ("note", note.clone())));
     rows.push(("result", verdict(proof)));
     rows.extend(proof.reasons.iter().map(|reason| ("", reason.clone())));
@@ -75,5 +88,15 @@ fn describe(proof: &Proof) -> String {
     // Indented, a test's output cannot pass for another commit's result.
     let rows =
         rows.map(|(name, value)| format!("  {name:<7} {}\n", value.replace('\n', "\n          ")));
-    format!("{} {}\n{}\n", short(proof), proof.subject, rows.collect::<String>())
+    format!("{} {}\n{}\n", short(&proof.commit), proof.subject, rows.collect::<String>())
+}
+
+fn gate_line(GateReport { gate, result, summary }: &GateReport) -> String {
+    let result = match result {
+        GateResult::Held => "held",
+        GateResult::Breached => "breached",
+        GateResult::DoesNotApply => "does not apply",
+        GateResult::CouldNotRun => "could not run",
+    };
+    format!("{gate:<7} {result:<15} {summary}").trim_end().to_owned()
 }

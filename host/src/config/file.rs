@@ -9,7 +9,7 @@ use toml::{Spanned, Value};
 
 use super::{ComponentFile, ComponentFiles, Config, FILE_LIMIT, Options};
 use crate::policy::{PolicySource, Role};
-use crate::text::{line_at, read_file};
+use crate::text::{self, line_at, read_file};
 use crate::{Error, Result};
 
 const SHARED_KEYS: [&str; 5] = ["setup", "suite", "lint", "check", "component"];
@@ -35,12 +35,18 @@ impl ConfigFile {
         Ok(Self { text: read_file(&path, "config", FILE_LIMIT)?, path, owner })
     }
 
+    /// A repository's file as git holds it. `name` stands for its path in messages.
+    pub fn from_blob(name: String, content: &[u8]) -> Result<Self> {
+        let text = text::read(content, &format!("the config {name}"), FILE_LIMIT)?;
+        Ok(Self { path: name.into(), text, owner: Owner::Repository })
+    }
+
     /// Lays this file's values over those in `config`.
     pub fn apply_to(&self, config: &mut Config) -> Result<()> {
         let place = self.path.display();
         let entries: BTreeMap<Spanned<String>, Value> =
             toml::from_str(&self.text).map_err(|error| {
-                let unseen = crate::text::unseen_cause(&self.text, error.span());
+                let unseen = text::unseen_cause(&self.text, error.span());
                 Error::Invalid(format!("{place}: {}{unseen}", error.to_string().trim_end()))
             })?;
         let mut options = Options::default();

@@ -17,7 +17,6 @@ pub(crate) use goal::Goal;
 pub use options::Options;
 pub use words::{Commands, Words};
 
-const FILE_NAME: &str = "deepwork.toml";
 const FILE_LIMIT: u64 = 1 << 20;
 
 /// What the config files say together.
@@ -34,16 +33,28 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    pub const FILE_NAME: &str = "deepwork.toml";
+
     /// The user's config, and over it that of the project whose top is `project`.
     pub fn load(project: &Path) -> Result<Self> {
-        Self::of_user()?.under(project.join(FILE_NAME), Owner::Repository)
+        Self::of_user()?.under(project.join(Self::FILE_NAME), Owner::Repository)
+    }
+
+    /// The user's config, and over it the project's as `commit` has it, if it has one.
+    pub fn at_commit(commit: &str, content: Option<Vec<u8>>) -> Result<Self> {
+        let mut config = Self::of_user()?;
+        if let Some(content) = content {
+            let name = format!("{commit}:{}", Self::FILE_NAME);
+            ConfigFile::from_blob(name, &content)?.apply_to(&mut config)?;
+        }
+        Ok(config)
     }
 
     /// The user's config alone.
     pub fn of_user() -> Result<Self> {
         let mut files = user_folder()
             .into_iter()
-            .flat_map(|folder| [FILE_NAME, "config.toml"].map(|name| folder.join(name)));
+            .flat_map(|folder| [Self::FILE_NAME, "config.toml"].map(|name| folder.join(name)));
         files.try_fold(Self::default(), |config, file| config.under(file, Owner::User))
     }
 

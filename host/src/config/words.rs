@@ -58,6 +58,17 @@ pub struct Commands {
     pub lint: Option<Words>,
 }
 
+impl Commands {
+    /// These commands, with `fallback`'s where they are not set.
+    pub(crate) fn or(self, fallback: Self) -> Self {
+        Self {
+            setup: self.setup.or(fallback.setup),
+            suite: self.suite.or(fallback.suite),
+            lint: self.lint.or(fallback.lint),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,77 +1,37 @@
 //! Proves landed commits again from git alone, with no board and no model.
 //!
-//! The gates are the built-in lead's, the same that a run applies.
+//! The gates are the built-in lead's, the same that a run applies. Set-up, suite and linter come
+//! from the range's base, since a commit's author chose its trailers and its files.
 
+mod lead;
 mod plan;
+mod proof;
+mod range;
 
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-use crate::audit::Trail;
-use crate::config::{Commands, Words};
-use crate::fs::Worktree;
-use crate::git::{Location, Repository};
-use crate::policy::{Grant, Policy, Role};
-use crate::runtime::{Components, Handles, Runtime, Task};
-use crate::sandbox::Sandbox;
-use crate::{Error, Result, kanban};
+use crate::config::{Commands, Config};
+use crate::git::Repository;
+use crate::policy::Policy;
+use crate::{Error, Result};
+use lead::{Baseline, Lead};
 pub use plan::Planned;
-
-/// What came of proving one commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    Proved,
-    /// It merges its parents and adds nothing of its own.
-    Merge,
-    NoTrailers,
-    Failed,
-}
-
-/// What a commit's trailers say of its ticket, or a plan does.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Claim {
-    pub id: String,
-    pub kind: String,
-    pub files: Vec<String>,
-    pub test: Words,
-    pub verify: Vec<VerifyLine>,
-    pub drops: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct VerifyLine {
-    pub run: Words,
-    pub exit: i32,
-    pub contains: Option<String>,
-    pub cwd: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Proof {
-    pub commit: String,
-    pub subject: String,
-    pub result: Standing,
-    pub card: Option<Claim>,
-    pub setup: Words,
-    pub fixes: Vec<String>,
-    pub extra_files: Vec<String>,
-    #[serde(skip_serializing)]
-    detected: Commands,
-    pub gate: Option<String>,
-    pub reasons: Vec<String>,
-    pub notes: Vec<String>,
-}
+pub use proof::{GateReport, GateResult, Proof, Standing};
+use range::Range;
 
 /// The proofs of a range of commits.
 #[derive(Clone, Debug, Serialize)]
 pub struct Findings {
-    /// Whether each commit is proved, or a plain merge.
+    /// Whether each commit is proved, or a plain merge that keeps the suite.
     pub proved: bool,
+    /// The commit that the commands come from. A root commit has none.
+    pub base: Option<String>,
+    /// Why they prove nothing on that commit. One in the range may mend that.
+    pub base_obstacle: Option<String>,
     /// Oldest first.
     pub commits: Vec<Proof>,
     /// The plan's tickets that no commit in the range claims.
@@ -87,11 +47,18 @@ pub async fn prove(
     each: impl FnMut(&Proof),
 ) -> Result<Findings> {
     let lead = Lead::new(folder, policy)?;
-    let repository = lead.runtime.repository.as_ref().ok_or_else(|| {
+    let repository = lead.repository().ok_or_else(|| {
         Error::Invalid("this is not a git repository; run `prove` in a clone".into())
     })?;
-    let commits = commits_in(repository, range).await?;
-    let findings = lead.prove(&commits, plan, each).await;
+    let range = Range::resolve(repository, range).await?;
+    let findings = async {
+        let commands = commands(&lead, repository, &range, plan.as_ref()).await?;
+        let baselines = BTreeMap::new();
+        Prover { lead: &lead, repository, range: &range, commands, baselines }
+            .prove(plan, each)
+            .await
+    };
+    let findings = findings.await;
     repository.close().await?;
     findings
 }
@@ -99,73 +66,61 @@ pub async fn prove(
 /// The set-up, suite and lint commands that a run would find in `folder`.
 pub async fn detect(folder: &Path, policy: Policy) -> Result<Commands> {
     let lead = Lead::new(folder, policy)?;
-    let location = lead.runtime.repository.as_ref().map(Repository::location);
-    let worktree = Worktree::folder(folder, location, lead.grant.clone()).read_only();
-    lead.ask(json!({ "job": "detect" }), Some(worktree)).await
+    lead.detect(lead.view_of(folder)).await
 }
 
-async fn commits_in(repository: &Repository, range: &str) -> Result<Vec<String>> {
-    let resolve =
-        async |name: &str| repository.resolve(if name.is_empty() { "HEAD" } else { name }).await;
-    let commits = match range.split_once("..") {
-        Some((base, head)) if head.starts_with('.') => {
-            return Err(Error::Invalid(format!("a range has two dots; write `{base}.{head}`")));
-        }
-        Some((base, head)) => repository.log(&resolve(base).await?, &resolve(head).await?).await?,
-        None => vec![repository.resolve(range).await?],
-    };
-    if commits.is_empty() {
-        return Err(Error::Invalid(format!(
-            "`{range}` holds no commit; write the range as BASE..BRANCH, as in main..HEAD"
-        )));
-    }
-    Ok(commits)
+/// The commands that a run would take if it started on the range's base.
+async fn commands(
+    lead: &Lead,
+    repository: &Repository,
+    range: &Range,
+    plan: Option<&Planned>,
+) -> Result<Commands> {
+    let planned = plan.map(Planned::commands).unwrap_or_default();
+    let Some(base) = &range.base else { return Ok(planned) };
+    let config = Config::at_commit(base, repository.blob(base, Config::FILE_NAME).await?)?;
+    let found = lead.detect(repository.checkout(base).await?).await?;
+    Ok(planned.or(config.commands).or(found))
 }
 
-/// The built-in lead, outside any run.
-struct Lead {
-    runtime: Arc<Runtime>,
-    grant: Grant,
-    trail: Trail,
+struct Prover<'a> {
+    lead: &'a Lead,
+    repository: &'a Repository,
+    range: &'a Range,
+    commands: Commands,
+    /// By commit, so that the suite runs once on each.
+    baselines: BTreeMap<String, Baseline>,
 }
 
-impl Lead {
-    fn new(folder: &Path, policy: Policy) -> Result<Self> {
-        let grant = policy.grant(Role::Lead);
-        let sandbox = Sandbox::new(Arc::new(policy))?;
-        let repository = Location::discover(folder)?.map(|location| {
-            Repository::open(location, sandbox.clone(), grant.clone(), Arc::new(|| Ok(())))
-        });
-        let trail = Trail::new(kanban::locate(folder)?, Arc::new(|_, _| {}));
-        Ok(Self {
-            runtime: Runtime::bare(Components::default(), sandbox, repository),
-            grant,
-            trail,
-        })
-    }
-
-    async fn ask<T: DeserializeOwned>(&self, job: Value, worktree: Option<Worktree>) -> Result<T> {
-        let component = self.runtime.components.built_in(Role::Lead).await?;
-        let handles = Handles { worktree, ..Handles::default() };
-        let task =
-            Task::root(&self.runtime, self.grant.clone(), job.to_string(), handles, &self.trail);
-        let ending = task.run(&component, std::future::pending()).await;
-        Ok(serde_json::from_str(&ending.into_document()?)?)
-    }
-
+impl Prover<'_> {
     async fn prove(
-        &self,
-        commits: &[String],
-        mut planned: Option<Planned>,
+        mut self,
+        mut plan: Option<Planned>,
         mut each: impl FnMut(&Proof),
     ) -> Result<Findings> {
-        let detect = planned.as_ref().is_some_and(Planned::leaves_commands_open);
+        let Range { base, trusted, commits } = self.range;
+        let (mut memo, mut base_obstacle) = (None, None);
+        if let Some(base) = base.as_ref().filter(|_| *trusted) {
+            let baseline = self.baseline(base).await?;
+            base_obstacle = baseline.obstacle.as_ref().map(|obstacle| obstacle.cause.clone());
+            memo = baseline.memo.clone();
+        }
         let mut proofs = Vec::new();
-        // A task each, so that a long range stays within one task's limits.
-        for commit in commits {
-            let job = json!({ "job": "prove", "commit": commit, "detect": detect });
-            let mut proof: Proof = self.ask(job, None).await?;
-            if let Some(departure) = planned.as_mut().and_then(|plan| plan.departure(&proof)) {
+        for (index, commit) in commits.iter().enumerate() {
+            let job = json!({
+                "job": "prove",
+                "commit": commit,
+                "base": base,
+                "commands": self.commands,
+                "later": commits[index + 1..],
+                "planned": plan.is_some(),
+                "memo": memo,
+            });
+            let mut proof: Proof = self.lead.ask(job, None).await?;
+            memo = proof.memo.take();
+            if let Some(plan) = &mut plan
+                && let Some(departure) = self.departure(plan, &proof).await?
+            {
                 proof.result = Standing::Failed;
                 proof.reasons.push(departure);
             }
@@ -173,11 +128,46 @@ impl Lead {
             proofs.push(proof);
         }
         Ok(Findings {
-            proved: proofs
-                .iter()
-                .all(|proof| matches!(proof.result, Standing::Proved | Standing::Merge)),
+            proved: proofs.iter().all(Proof::holds),
+            base: base.clone(),
+            base_obstacle,
             commits: proofs,
-            absent: planned.map(Planned::absent).unwrap_or_default(),
+            absent: plan.map(Planned::absent).unwrap_or_default(),
         })
+    }
+
+    async fn departure(&mut self, plan: &mut Planned, proof: &Proof) -> Result<Option<String>> {
+        let departure = plan.departure(proof);
+        let chooses_files = proof.holds() && !proof.fixes.is_empty() && !plan.allows_extra_files();
+        if departure.is_some() || !chooses_files || self.range_broke_what_it_fixes(proof).await? {
+            return Ok(departure);
+        }
+        Ok(Some(format!(
+            "it fixes {}, which the range is not seen to break, so the plan calls for none of \
+             its files; once you have read that change, pass --allow-extra-files",
+            proof.fixes.join(", ")
+        )))
+    }
+
+    /// A `Fix:` commit may change any file, so an old failure must not serve as its excuse. That
+    /// includes one which the base has mended since the range forked from it.
+    async fn range_broke_what_it_fixes(&mut self, proof: &Proof) -> Result<bool> {
+        if !self.range.trusted {
+            return Ok(false);
+        }
+        for fork in self.range.forks(self.repository).await? {
+            if !self.baseline(&fork).await?.rules_out(&proof.fixes, &proof.suite) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn baseline(&mut self, commit: &str) -> Result<&Baseline> {
+        if !self.baselines.contains_key(commit) {
+            let baseline = self.lead.baseline(commit, &self.commands).await?;
+            self.baselines.insert(commit.to_owned(), baseline);
+        }
+        Ok(&self.baselines[commit])
     }
 }

@@ -1,20 +1,24 @@
 //! Holds commits to a plan, since whoever made a commit also chose its trailers.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Claim, Proof};
+use super::proof::{Claim, Proof};
 use crate::Result;
-use crate::config::Words;
+use crate::config::Commands;
 use crate::plan::Plan;
 
-/// The part of a plan that trailers repeat.
+/// A plan's commands, and the part of its tickets that trailers repeat.
 #[derive(Deserialize)]
 pub struct Planned {
-    setup: Option<Words>,
-    suite: Option<Words>,
-    /// Those that no commit has claimed yet.
+    #[serde(flatten)]
+    commands: Commands,
     ticket: Vec<Claim>,
+    /// The ids that commits have claimed so far.
+    #[serde(skip)]
+    claimed: BTreeSet<String>,
     #[serde(skip)]
     allows_extra_files: bool,
 }
@@ -24,18 +28,26 @@ impl Planned {
         Ok(Self { allows_extra_files, ..serde_json::from_value(serde_json::to_value(plan)?)? })
     }
 
-    /// Whether a run of this plan would detect a command that a commit may name.
-    pub fn leaves_commands_open(&self) -> bool {
-        self.setup.is_none() || self.suite.is_none()
+    pub(super) fn commands(&self) -> Commands {
+        self.commands.clone()
+    }
+
+    pub(super) fn allows_extra_files(&self) -> bool {
+        self.allows_extra_files
     }
 
     /// How a commit's trailers differ from its ticket, if they do. Each ticket has one commit.
-    pub fn departure(&mut self, proof: &Proof) -> Option<String> {
+    pub(super) fn departure(&mut self, proof: &Proof) -> Option<String> {
         let claim = proof.card.as_ref()?;
-        let Some(index) = self.ticket.iter().position(|card| card.id == claim.id) else {
-            return Some("it is no ticket of the plan, or not that ticket's first commit".into());
+        let card = match self.ticket.iter().find(|card| card.id == claim.id) {
+            Some(card) if self.claimed.insert(card.id.clone()) => card,
+            None if !proof.fixes.is_empty() => return departure_of_fix(claim),
+            _ => {
+                return Some(
+                    "it is no ticket of the plan, or not that ticket's first commit".into(),
+                );
+            }
         };
-        let card = self.ticket.remove(index);
         if !self.allows_extra_files && !proof.extra_files.is_empty() {
             return Some(format!(
                 "it changes {}, which the plan does not list; once you have read that change, \
@@ -43,15 +55,12 @@ impl Planned {
                 proof.extra_files.join(", ")
             ));
         }
-        let or_detected = |given: &Option<Words>, detected: &Option<Words>| {
-            given.as_ref().or(detected.as_ref()).cloned().unwrap_or_default()
-        };
-        let suite = or_detected(&self.suite, &proof.detected.suite);
-        let test = if card.test.0.is_empty() { suite } else { card.test };
+        // A card with no test takes the suite. A run may find one only after its first ticket.
+        let tests = [&card.test, &proof.suite];
+        let test = tests.into_iter().find(|words| !words.0.is_empty()).unwrap_or(&claim.test);
         let pairs = [
             ("kind", json!(claim.kind), json!(card.kind)),
             ("test command", json!(claim.test), json!(test)),
-            ("set-up", json!(proof.setup), json!(or_detected(&self.setup, &proof.detected.setup))),
             ("files", json!(claim.files), json!(card.files)),
             ("Verify lines", json!(claim.verify), json!(card.verify)),
             ("drops", json!(claim.drops), json!(card.drops)),
@@ -62,7 +71,15 @@ impl Planned {
     }
 
     /// The ids of the tickets that change files and that no commit has claimed.
-    pub fn absent(self) -> Vec<String> {
-        self.ticket.into_iter().filter(|card| !card.files.is_empty()).map(|card| card.id).collect()
+    pub(super) fn absent(self) -> Vec<String> {
+        let is_absent = |card: &Claim| !card.files.is_empty() && !self.claimed.contains(&card.id);
+        self.ticket.into_iter().filter(is_absent).map(|card| card.id).collect()
     }
+}
+
+/// No plan has a card for a run's own `Fix:` ticket, so it is held to the one that a run writes.
+fn departure_of_fix(claim: &Claim) -> Option<String> {
+    (claim.kind != "feature" || !claim.drops.is_empty()).then(|| {
+        "it is no ticket of the plan, and a run's own `Fix:` is a feature that drops no test".into()
+    })
 }
