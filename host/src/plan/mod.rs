@@ -38,8 +38,11 @@ pub struct Plan {
 struct Card {
     id: String,
     title: String,
-    tier: Tier,
-    kind: Kind,
+    /// These two are absent only until the plan is normalised.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tier: Option<Tier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<Kind>,
     depends_on: Vec<String>,
     deliverable: String,
     files: Vec<String>,
@@ -57,10 +60,9 @@ struct Card {
     result_schema: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Tier {
-    #[default]
     Impl,
     Worker,
 }

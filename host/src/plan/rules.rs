@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Card, Plan};
+use super::{Card, Plan, Tier};
 use crate::text::one_line;
 
 const TICKET_LIMIT: usize = 5_000;
@@ -30,7 +30,16 @@ pub fn normalise(plan: &mut Plan) {
         for path in &mut card.files {
             *path = path.trim().trim_start_matches("./").to_owned();
         }
+        card.tier = card.tier.or(Some(default_tier(card)));
+        card.kind.get_or_insert_default();
     }
+}
+
+/// A title counts only where nothing else on the card says that it changes files.
+fn default_tier(card: &Card) -> Tier {
+    let is_research = ["Discover:", "Synthesize:"].iter().any(|word| card.title.starts_with(word));
+    let builds = card.kind.is_some() || !card.files.is_empty() || !card.test.0.is_empty();
+    if is_research && !builds { Tier::Worker } else { Tier::Impl }
 }
 
 pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {

@@ -78,3 +78,20 @@ fn an_agents_plan_may_carry_usage_and_depend_on_known_tickets() {
     assert!(Plan::check(&plan.to_string(), &["KAN-2".into()]).is_ok());
     assert!(Plan::check(&plan.to_string(), &[]).is_err());
 }
+
+#[test]
+fn a_title_chooses_the_tier_only_where_the_card_does_not() {
+    for (card, tier) in [
+        (json!({ "title": "Discover: what is missing" }), "worker"),
+        (json!({ "title": " Synthesize: the findings" }), "worker"),
+        (json!({ "title": "Add discovery" }), "impl"),
+        (json!({ "title": "Discover: peers", "tier": "impl" }), "impl"),
+        (json!({ "title": "Discover: peers", "kind": "chore" }), "impl"),
+        (json!({ "title": "Discover: peers", "files": ["peers.py"] }), "impl"),
+        (json!({ "title": "Discover: peers", "test": "pytest" }), "impl"),
+    ] {
+        let plan = json!(read(&json!({ "ticket": [card] }).to_string()).unwrap());
+        assert_eq!(plan["ticket"][0]["tier"], tier, "{card}");
+        assert_eq!(&plan["ticket"][0]["kind"], card.get("kind").unwrap_or(&json!("feature")));
+    }
+}
