@@ -9,6 +9,7 @@ mod confinement;
 mod demo;
 mod des;
 mod dev_flow;
+mod drift;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod gates;

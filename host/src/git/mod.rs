@@ -37,6 +37,7 @@ mod program;
 mod refs;
 mod session;
 mod settings;
+mod tips;
 mod trees;
 
 pub use branch::{Branch, RunBranches, fresh_slug, run_branch_name};
@@ -47,6 +48,7 @@ pub use health::Origin;
 pub use history::Change;
 pub use location::Location;
 pub use repository::Repository;
+pub use tips::Tips;
 pub use working::Committed;
 
 crate::error::other_from!(git2::Error, tokio::task::JoinError);

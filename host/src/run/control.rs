@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Report;
+use super::{Report, drift};
 use crate::audit::{self, Usage};
 use crate::git::run_branch_name;
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
@@ -128,10 +128,9 @@ fn describe(board: &Board, record: Record) -> Result<Status> {
     })
 }
 
-/// The report that the run last ended with.
+/// The report that the run last ended with, less what no longer holds of its branch.
 pub fn report(board: &Board, run: Key) -> Result<Report> {
-    let report = Record::load(board.store(), run)?.report;
-    report.map(Report).ok_or_else(|| {
+    drift::current(board.store(), Record::load(board.store(), run)?)?.ok_or_else(|| {
         Error::Conflict(if is_live(board.store(), run) {
             format!("{run} is still running; `deepwork status {run}` shows its progress")
         } else {

@@ -1,6 +1,7 @@
 //! Starts, adopts and stops a run. What the run then does is the orchestrator's to decide.
 
 pub mod control;
+mod drift;
 mod launch;
 mod report;
 mod session;
