@@ -155,6 +155,30 @@ fn an_imported_event_cannot_name_a_file_outside_the_transcripts() {
 }
 
 #[test]
+fn a_gate_has_one_of_four_results_also_in_older_evidence() {
+    let source = Project::outside_git();
+    source.json(&["ticket", "add", "One"]);
+    let mut export = source.json(&["board", "export"]);
+    let gates = [
+        json!({ "gate": "red", "passed": true }),
+        json!({ "gate": "green", "passed": false }),
+        json!({ "gate": "lint", "passed": true, "result": "does_not_apply" }),
+        json!({ "gate": "suite", "passed": false, "result": "could_not_run" }),
+    ];
+    let event = |(id, gate)| {
+        let data = json!({ "kind": "gate", "data": gate });
+        json!({ "id": id, "at": "2026-01-01T00:00:00Z", "ticket": "KAN-1", "kind": "evidence", "data": data })
+    };
+    export["events"] = (1..).zip(gates).map(event).collect();
+    let project = Project::outside_git();
+    project.json(&["board", "import", &project.kit_file("board.json", export.to_string())]);
+    let response = Server::start(&project).send("GET /api/tickets/KAN-1", "").1;
+    let page: Value = serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap();
+    let results = Vec::from_iter(page["gates"].as_array().unwrap().iter().map(|g| &g["result"]));
+    assert_eq!(results, ["held", "breached", "does_not_apply", "could_not_run"]);
+}
+
+#[test]
 fn an_answer_to_an_earlier_question_is_refused() {
     let mut project = Project::new();
     project.ticket("one");
@@ -170,7 +194,7 @@ fn finishing_fails_only_if_the_choice_was_not_carried_out() {
     let mut project = Project::new();
     project.ticket("one")["files"] = json!(["*.py"]);
     project.script["one.code"][0]["write"]["base.py"] = json!(python::module(2));
-    let report = project.run(&["--max-rounds=1", "--attempts=1"], 1);
+    let report = project.run(&["--max-rounds=1", "--attempts=1", "--suite-at=round"], 1);
     assert_ne!(report["problems"], json!([]));
     let server = Server::start(&project);
     let finish = |choice| {

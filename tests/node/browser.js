@@ -39,6 +39,8 @@ const scenes = {
     await see(".fold:has-text('Frozen gate') .file", "test_one.py");
     await page.locator("summary", { hasText: "Green gate" }).click();
     await see(".fold:has-text('Green gate') .output", "OK");
+    await see("summary:has-text('Green gate') .badge", "Held");
+    await see("summary:has-text('Lint gate') .badge", "Does not apply");
     await see("summary", "Review verdict");
     await see(".diff .add .hljs-keyword", "def");
 

@@ -75,9 +75,13 @@ export interface Phase extends Attempted {
   usage: Usage | null;
 }
 
+export type GateResult = "held" | "breached" | "does_not_apply" | "could_not_run";
+
 export interface Gate extends Attempted {
   gate: string;
+  /** Whether the work could go on. */
   passed: boolean;
+  result: GateResult;
   summary: string;
   output: string;
   files: string[];

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Reply, Site};
 use crate::audit::{self, Event, Usage};
 use crate::git::Location;
+use crate::prove::GateResult;
 use crate::runs::is_live;
 use crate::store::{Key, Store};
 use crate::{Error, Result};
@@ -51,6 +52,8 @@ struct Gate {
     round: u32,
     attempt: u32,
     passed: bool,
+    /// Where the evidence has none, `passed` implies it.
+    result: Option<GateResult>,
     summary: String,
     output: String,
     files: Vec<String>,
@@ -107,7 +110,12 @@ impl History {
         let events = audit::events_of_kinds(store, key, &["evidence"])?;
         for Event { id, data, .. } in events.into_iter().filter(|event| event.ticket == Some(key)) {
             match serde_json::from_value(data) {
-                Ok(Evidence::Gate(evidence)) => history.gates.push(Entry { id, evidence }),
+                Ok(Evidence::Gate(mut evidence)) => {
+                    let implied =
+                        if evidence.passed { GateResult::Held } else { GateResult::Breached };
+                    evidence.result.get_or_insert(implied);
+                    history.gates.push(Entry { id, evidence });
+                }
                 Ok(Evidence::Verdict(evidence)) => history.verdicts.push(Entry { id, evidence }),
                 Ok(Evidence::Change(change)) => history.change = Some(change),
                 Err(_) => {}

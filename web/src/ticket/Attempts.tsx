@@ -1,6 +1,14 @@
 // What was tried, and the evidence on which it was accepted or rejected.
 
-import { Bot, FileCode, Scale, ShieldCheck, ShieldX } from "lucide-preact";
+import {
+  Bot,
+  FileCode,
+  Scale,
+  ShieldAlert,
+  ShieldCheck,
+  ShieldMinus,
+  ShieldX,
+} from "lucide-preact";
 import type { VNode } from "preact";
 import { cost, duration, span, words } from "../format";
 import { useNow } from "../live";
@@ -11,6 +19,13 @@ import { plain } from "../ui/plain";
 import { Transcript } from "./Transcript";
 
 type Step = Phase | Gate | Verdict;
+
+const SHIELDS = {
+  held: ShieldCheck,
+  breached: ShieldX,
+  does_not_apply: ShieldMinus,
+  could_not_run: ShieldAlert,
+};
 
 export function Attempts({ page }: { page: TicketPage }): VNode | null {
   const steps: Step[] = [...page.phases, ...page.gates, ...page.verdicts];
@@ -69,12 +84,13 @@ function PhaseRow({ phase, ticketKey }: { phase: Phase; ticketKey: string }): VN
 }
 
 function GateRow({ gate }: { gate: Gate }): VNode {
+  const Shield = SHIELDS[gate.result];
   const summary = (
     <>
-      {gate.passed ? <ShieldCheck size={15} /> : <ShieldX size={15} />}
+      <Shield size={15} />
       <strong>{words(gate.gate)} gate</strong>
       <span class="muted clip grow gist">{plain(gate.summary)}</span>
-      <Badge state={gate.passed ? "passed" : "failed"} />
+      <Badge state={gate.result} />
     </>
   );
   return (

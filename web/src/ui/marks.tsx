@@ -5,9 +5,18 @@ import { words } from "../format";
 import { LANE_NAMES, type Lane, RUN_LABEL, type Summary } from "../model";
 
 const TONES: Record<string, string[]> = {
-  good: ["verified", "accepted", "done", "pass", "passed"],
-  bad: ["failed", "fail", "stuck", "blocked", "interrupted", "rejected"],
-  warn: ["waiting", "unverified", "unsure", "dry", "stalled", "out_of_rounds", "over_budget"],
+  good: ["verified", "accepted", "done", "pass", "held"],
+  bad: ["failed", "fail", "stuck", "blocked", "interrupted", "rejected", "breached"],
+  warn: [
+    "waiting",
+    "unverified",
+    "unsure",
+    "dry",
+    "stalled",
+    "out_of_rounds",
+    "over_budget",
+    "could_not_run",
+  ],
   busy: ["running"],
 };
 
