@@ -1,8 +1,8 @@
 //! The order of a ticket's phases, its retries and its outcome.
 
-pub use deepwork_proof::gates::{Breach, Remedy};
+pub use deepwork_proof::gates::{Finding, Remedy};
 use deepwork_sdk::documents::{ExtraFile, LooseEnd, NewItem, Opinion, Status, Verdict, Work};
-use deepwork_sdk::jobs::{Gate, Outcome, TicketJob, TicketReport};
+use deepwork_sdk::jobs::{Gate, GateReport, GateResult, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Card, Kind, Tier};
 use deepwork_sdk::{Error, Result};
@@ -41,16 +41,15 @@ pub enum Shape {
 
 impl Shape {
     pub fn of(job: &TicketJob, card: &Card) -> Self {
-        if card.title.starts_with("Discover:") {
-            Self::Discover
-        } else if card.title.starts_with("Synthesize:") {
-            Self::Synthesize
-        } else if job.flow != Flow::Dev || job.tier == Tier::Worker {
-            Self::Plain
-        } else if job.fixes.is_some() {
-            Self::Fix
-        } else {
-            Self::Dev(card.kind)
+        // A title only picks the form of a reader's report.
+        match job.tier {
+            Tier::Worker if card.title.starts_with("Discover:") => Self::Discover,
+            Tier::Worker if card.title.starts_with("Synthesize:") => Self::Synthesize,
+            Tier::Impl if job.flow == Flow::Dev => match card.kind {
+                Kind::Feature if job.fixes.is_some() => Self::Fix,
+                kind => Self::Dev(kind),
+            },
+            _ => Self::Plain,
         }
     }
 
@@ -65,6 +64,8 @@ pub struct Brief {
     pub card: Card,
     /// Their comments.
     pub requirements: Vec<String>,
+    /// Changes when they change either.
+    pub fingerprint: Option<String>,
 }
 
 /// One try at a ticket.
@@ -82,13 +83,13 @@ pub struct Attempt {
 /// Why an attempt does not go on.
 #[derive(Debug)]
 pub enum Refusal {
-    Breach(Breach),
+    Gate(Finding),
     Host(Error),
 }
 
-impl From<Breach> for Refusal {
-    fn from(breach: Breach) -> Self {
-        Self::Breach(breach)
+impl From<Finding> for Refusal {
+    fn from(finding: Finding) -> Self {
+        Self::Gate(finding)
     }
 }
 
@@ -108,6 +109,14 @@ pub struct Proved {
     pub extra_files: Vec<ExtraFile>,
 }
 
+/// What the gates that passed an attempt have seen.
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    pub gates: Vec<GateReport>,
+    pub notes: Vec<String>,
+    pub flaky: Vec<String>,
+}
+
 /// Everything that a lead does to the world.
 pub trait Effects {
     /// The ticket as it is now, or why its card cannot be read.
@@ -120,6 +129,10 @@ pub trait Effects {
     fn prove_red(&mut self, attempt: &Attempt) -> Gated<()>;
     /// Makes the commit, and decides the other gates.
     fn prove_commit(&mut self, attempt: &Attempt) -> Gated<Proved>;
+    /// What the gates have seen since the last call.
+    fn take_seen(&mut self) -> Seen {
+        Seen::default()
+    }
     /// The verdicts of the added checks and, if `verify`, of verify and review.
     fn check(
         &mut self,
@@ -127,12 +140,12 @@ pub trait Effects {
         work: &Work,
         verify: bool,
     ) -> Result<Vec<(Gate, Verdict)>>;
-    /// Tells people that an attempt was rejected, by `breach` if a gate did it.
+    /// Tells people that an attempt was rejected, by `finding` if a gate did it.
     fn rejected(
         &mut self,
         attempt: &Attempt,
         report: &TicketReport,
-        breach: Option<&Breach>,
+        finding: Option<&Finding>,
     ) -> Result<()>;
     /// Sets aside work that will not land now, and returns its commit if there is any.
     fn park(&mut self) -> Result<Option<String>>;
@@ -141,8 +154,9 @@ pub trait Effects {
 /// Works one round of a ticket.
 pub fn work_ticket(job: &TicketJob, effects: &mut impl Effects) -> Result<TicketReport> {
     let report = TicketReport { reasons: job.reasons.clone(), ..TicketReport::default() };
-    let mut round = Round { job, effects, report };
-    for number in 1..=job.options.attempts.max(1) {
+    let mut round = Round { job, effects, report, to_recheck: job.to_recheck.as_ref() };
+    let first = job.attempts_used + 1;
+    for number in first..=job.options.attempts.max(first) {
         round.report.outcome = round.attempt(number)?;
         if round.report.outcome != Outcome::Failed {
             break;
@@ -172,46 +186,40 @@ struct Round<'a, E> {
     job: &'a TicketJob,
     effects: &'a mut E,
     report: TicketReport,
+    to_recheck: Option<&'a Work>,
 }
 
 impl<E: Effects> Round<'_, E> {
     fn attempt(&mut self, number: u32) -> Result<Outcome> {
-        let Brief { card, requirements } = match self.effects.read_brief()? {
+        (self.report.attempt, self.report.gates) = (number, Vec::new());
+        let Brief { card, requirements, fingerprint } = match self.effects.read_brief()? {
             Ok(brief) => brief,
             Err(fault) => return Ok(self.block(None, fault)),
         };
         let (shape, reasons) = (Shape::of(self.job, &card), self.report.reasons.clone());
         let attempt = Attempt { number, shape, card, requirements, reasons };
-        let (outcome, breach) = match self.steps(&attempt) {
+        self.report.brief = fingerprint;
+        let ending = self.steps(&attempt);
+        let Seen { gates, notes, flaky } = self.effects.take_seen();
+        self.report.gates.splice(..0, gates);
+        (self.report.notes, self.report.flaky) = (notes, flaky);
+        let (outcome, finding) = match ending {
             Ok(outcome) | Err(End::Early(outcome)) => (outcome, None),
-            Err(End::Refused(Refusal::Breach(breach))) => (self.breached(&breach), Some(breach)),
+            Err(End::Refused(Refusal::Gate(finding))) => (self.stopped(&finding), Some(finding)),
             // Such as a signer that fails. Another attempt would meet it too.
             Err(End::Refused(Refusal::Host(Error::Unavailable(why) | Error::Limit(why)))) => {
                 (self.block(None, why), None)
             }
             Err(End::Refused(Refusal::Host(error))) => return Err(error),
         };
-        if outcome == Outcome::Failed || breach.is_some() {
-            self.effects.rejected(&attempt, &self.report, breach.as_ref())?;
+        if outcome == Outcome::Failed || finding.is_some() {
+            self.effects.rejected(&attempt, &self.report, finding.as_ref())?;
         }
         Ok(outcome)
     }
 
     fn steps(&mut self, attempt: &Attempt) -> std::result::Result<Outcome, End> {
-        if attempt.shape == Shape::Dev(Kind::Feature) {
-            let faults_tests = attempt.reasons.iter().any(|reason| blames_tests(reason));
-            if faults_tests || !self.effects.has_tests(attempt)? {
-                self.phase(Phase::Tests, attempt)?;
-            }
-        }
-        let work = match attempt.shape {
-            Shape::Dev(Kind::Feature) | Shape::Fix => {
-                self.effects.prove_red(attempt)?;
-                self.phase(Phase::Code, attempt)?
-            }
-            Shape::Dev(Kind::Correction) => self.phase(Phase::Tests, attempt)?,
-            _ => self.phase(Phase::Work, attempt)?,
-        };
+        let work = self.work(attempt)?;
         if attempt.shape.commits() {
             let proved = self.effects.prove_commit(attempt)?;
             self.report.commit = Some(proved.commit);
@@ -219,15 +227,48 @@ impl<E: Effects> Round<'_, E> {
         }
         if attempt.shape == Shape::Synthesize {
             citations::check(&work.result, &self.job.inputs)
-                .map_err(|fault| Breach::new(Gate::Verify, fault))?;
+                .map_err(|fault| Finding::breached(Gate::Verify, fault))?;
         }
         let verify = self.job.options.verify && attempt.shape != Shape::Discover;
         // `verify=off` may come from the repository, which must not switch off the user's checks.
-        let checked = verify || attempt.shape.commits();
-        let verdicts =
-            if checked { self.effects.check(attempt, &work, verify)? } else { Vec::new() };
+        let verdicts = self.effects.check(attempt, &work, verify)?;
+        self.enter(Gate::Verify, &verdicts);
+        if attempt.shape.commits() {
+            self.enter(Gate::Review, &verdicts);
+        }
         let passed = if verify { Outcome::Verified } else { Outcome::Accepted };
         Ok(self.weigh(&verdicts).unwrap_or(passed))
+    }
+
+    /// The phases in which an agent works, and Red between them.
+    fn work(&mut self, attempt: &Attempt) -> std::result::Result<Work, End> {
+        // With verify off, only the working agent reads what people have changed.
+        let mut done = self.to_recheck.take().filter(|_| self.job.options.verify);
+        if attempt.shape == Shape::Dev(Kind::Feature) {
+            let faults_tests = attempt.reasons.iter().any(|reason| blames_tests(reason));
+            if (faults_tests && done.is_none()) || !self.effects.has_tests(attempt)? {
+                done = None;
+                self.phase(Phase::Tests, attempt)?;
+            }
+        }
+        let last = match attempt.shape {
+            Shape::Dev(Kind::Feature) | Shape::Fix => {
+                self.effects.prove_red(attempt)?;
+                Phase::Code
+            }
+            Shape::Dev(Kind::Correction) => Phase::Tests,
+            _ => Phase::Work,
+        };
+        let Some(work) = done else { return self.phase(last, attempt) };
+        self.take_in(work);
+        self.report.extra_files.clone_from(&work.extra_files);
+        Ok(work.clone())
+    }
+
+    fn take_in(&mut self, work: &Work) {
+        self.report.summary.clone_from(&work.summary);
+        self.report.result.clone_from(&work.result);
+        self.collect(&work.new_items, &work.loose_ends);
     }
 
     fn phase(&mut self, phase: Phase, attempt: &Attempt) -> std::result::Result<Work, End> {
@@ -237,9 +278,7 @@ impl<E: Effects> Round<'_, E> {
             }
             other => other?,
         };
-        self.report.summary.clone_from(&work.summary);
-        self.report.result.clone_from(&work.result);
-        self.collect(&work.new_items, &work.loose_ends);
+        self.take_in(&work);
         match work.status {
             Status::Done => Ok(work),
             Status::Blocked => {
@@ -258,6 +297,21 @@ impl<E: Effects> Round<'_, E> {
                 Err(End::Early(Outcome::Failed))
             }
         }
+    }
+
+    /// Reports a gate that verdicts decide, if the attempt came so far.
+    fn enter(&mut self, gate: Gate, verdicts: &[(Gate, Verdict)]) {
+        let own = || verdicts.iter().filter(|(of, _)| *of == gate).map(|(_, verdict)| verdict);
+        let saying = |opinion| own().find(|verdict| verdict.verdict == opinion);
+        let first_reason = |verdict| reasons_of(gate, verdict).swap_remove(0);
+        let finding = match (saying(Opinion::Fail), saying(Opinion::Unsure), own().count()) {
+            (Some(verdict), ..) => Finding::breached(gate, first_reason(verdict)),
+            (_, Some(verdict), _) => Finding::could_not_run(gate, first_reason(verdict)),
+            (.., 0) if verdicts.iter().any(|(_, it)| it.verdict != Opinion::Pass) => return,
+            (.., 0) => Finding::does_not_apply(gate, "no opinion was asked"),
+            (.., count) => Finding::held(gate, format!("verdicts that pass it: {count}")),
+        };
+        finding.report().enter(&mut self.report.gates);
     }
 
     /// `None` if all pass. One fail outweighs any doubt, since it tells the next attempt what to do.
@@ -290,13 +344,15 @@ impl<E: Effects> Round<'_, E> {
         report.loose_ends.extend_from_slice(ends);
     }
 
-    fn breached(&mut self, breach: &Breach) -> Outcome {
-        if breach.remedy == Remedy::Person {
-            return self.block(Some(breach.gate), breach.summary.clone());
+    fn stopped(&mut self, finding: &Finding) -> Outcome {
+        finding.report().enter(&mut self.report.gates);
+        self.report.gate = Some(finding.gate);
+        self.report.reasons = vec![finding.reason()];
+        match (finding.remedy, finding.result) {
+            (Remedy::Person, GateResult::CouldNotRun) => Outcome::Unverified,
+            (Remedy::Person, _) => self.block(Some(finding.gate), finding.summary.clone()),
+            _ => Outcome::Failed,
         }
-        self.report.gate = Some(breach.gate);
-        self.report.reasons = vec![breach.reason()];
-        Outcome::Failed
     }
 
     fn block(&mut self, gate: Option<Gate>, question: String) -> Outcome {

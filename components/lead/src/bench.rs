@@ -1,30 +1,186 @@
-//! Runs the project's commands: set-up, tests and Verify lines.
+//! Runs the project's commands on commits, each time in a clean checkout, and keeps the results.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
 use deepwork_proof::excerpt::around_failure;
-use deepwork_proof::runners::{self, Capture, Switches};
-use deepwork_proof::{Run, detect};
-use deepwork_sdk::documents::Verdict;
-use deepwork_sdk::host::fs::{File, Worktree};
+use deepwork_proof::linters::Linted;
+use deepwork_proof::{Blob, Change, Run, detect};
+use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
-use deepwork_sdk::host::shell::{Command, Output};
-use deepwork_sdk::plan::VerifyLine;
+use deepwork_sdk::jobs::Memo;
+use deepwork_sdk::plan::{Commands, Words};
 use deepwork_sdk::{Error, Result};
+use serde::{Deserialize, Serialize};
 
-/// A command's output, or why it has none.
-type Ran = std::result::Result<Output, Box<Run>>;
+use crate::commands;
 
-/// Makes a worktree ready for its commit's tests.
-#[derive(Clone, Copy)]
+/// A larger memo would cost more than the run that it saves, and may not fit a document.
+const MEMO_BYTES: usize = 2 << 20;
+
+/// What decides a command's result: the tree, the set-up and its own words.
+type Key = (String, Words, Words);
+
+#[derive(Default, Serialize, Deserialize)]
+struct Kept {
+    runs: Vec<(Key, Run)>,
+    lints: Vec<(Key, Linted)>,
+}
+
 pub struct Bench<'a> {
     pub repository: &'a Repository,
     pub setup: &'a [String],
+    pub suite: &'a [String],
+    pub lint: &'a [String],
+    runs: RefCell<BTreeMap<Key, Vec<Rc<Run>>>>,
+    lints: RefCell<BTreeMap<Key, Rc<Linted>>>,
 }
 
-impl Bench<'_> {
+impl<'a> Bench<'a> {
+    pub fn new(repository: &'a Repository, commands: &'a Commands, memo: Option<&str>) -> Self {
+        let kept: Kept = memo.and_then(|memo| serde_json::from_str(memo).ok()).unwrap_or_default();
+        let runs = kept.runs.into_iter().map(|(key, run)| (key, vec![Rc::new(run)]));
+        let lints = kept.lints.into_iter().map(|(key, linted)| (key, Rc::new(linted)));
+        let words = |words: &'a Option<Words>| words.as_deref().unwrap_or_default();
+        Self {
+            repository,
+            setup: words(&commands.setup),
+            suite: words(&commands.suite),
+            lint: words(&commands.lint),
+            runs: RefCell::new(runs.collect()),
+            lints: RefCell::new(lints.collect()),
+        }
+    }
+
+    /// What the suite and the linter showed on these commits, for a later job's bench.
+    pub fn memo(&self, commits: &[&str]) -> Result<Memo> {
+        let mut kept = Kept::default();
+        for commit in commits {
+            let key = self.key(commit, self.suite)?;
+            let runs = self.runs.borrow().get(&key).cloned().unwrap_or_default();
+            let sound = runs.iter().filter(|run| run.fault.is_none());
+            if let Some(run) = sound.min_by_key(|run| !run.is_clean()) {
+                let output = around_failure(&run.output);
+                kept.runs.push((key, Run { output, ..Run::clone(run) }));
+            }
+            let key = self.key(commit, self.lint)?;
+            if let Some(linted) = self.lints.borrow().get(&key).filter(|it| it.fault.is_none()) {
+                let output = around_failure(&linted.output);
+                kept.lints.push((key, Linted { output, ..Linted::clone(linted) }));
+            }
+        }
+        Ok(Some(serde_json::to_string(&kept)?).filter(|memo| memo.len() <= MEMO_BYTES))
+    }
+
+    /// A fault may pass, as a registry's does, so the next attempt does not inherit it.
+    pub fn forget_faults(&self) {
+        self.runs.borrow_mut().values_mut().for_each(|runs| runs.retain(|run| run.fault.is_none()));
+        self.lints.borrow_mut().retain(|_, linted| linted.fault.is_none());
+    }
+
+    fn key(&self, commit: &str, words: &[String]) -> Result<Key> {
+        Ok((self.repository.tree(commit)?, self.setup.to_vec(), words.to_vec()))
+    }
+
+    /// The `nth` run of a test command on the commit's files, from 0. No words run only set-up.
+    pub fn run(&self, commit: &str, words: &[String], nth: usize) -> Result<Rc<Run>> {
+        self.run_watching(commit, words, nth, &[])
+    }
+
+    /// Like [`Self::run`], and notes which of the `watched` files the run rewrites.
+    pub fn run_watching(
+        &self,
+        commit: &str,
+        words: &[String],
+        nth: usize,
+        watched: &[String],
+    ) -> Result<Rc<Run>> {
+        if words.is_empty() && self.setup.is_empty() {
+            return Ok(Rc::default());
+        }
+        let mut known = self.runs.borrow_mut();
+        let runs = known.entry(self.key(commit, words)?).or_default();
+        while runs.len() <= nth {
+            let checkout = self.repository.checkout(commit)?;
+            let revisions = || -> Option<Vec<String>> {
+                watched.iter().map(|path| Some(checkout.read(path).ok()?.revision)).collect()
+            };
+            let before = revisions();
+            let mut run = self.test_in(&checkout, commit, words)?;
+            // Only git can tell of a file that cannot be read, but it looks at every other one too.
+            if before.is_none() || before != revisions() {
+                run.rewritten = self.repository.status(&checkout)?;
+                run.rewritten.retain(|path| watched.contains(path));
+            }
+            runs.push(Rc::new(run));
+        }
+        Ok(runs[nth].clone())
+    }
+
+    fn test_in(&self, checkout: &Worktree, commit: &str, words: &[String]) -> Result<Run> {
+        match self.prepare(checkout, commit)? {
+            Some(failure) => Ok(failure),
+            None if words.is_empty() => Ok(Run::default()),
+            None => commands::test(checkout, words),
+        }
+    }
+
+    /// What the linter makes of the commit.
+    pub fn linted(&self, commit: &str) -> Result<Rc<Linted>> {
+        let key = self.key(commit, self.lint)?;
+        if let Some(known) = self.lints.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let linted = Rc::new(self.lint_in(&self.repository.checkout(commit)?, commit)?);
+        self.lints.borrow_mut().insert(key, linted.clone());
+        Ok(linted)
+    }
+
+    fn lint_in(&self, checkout: &Worktree, commit: &str) -> Result<Linted> {
+        let run = match self.prepare(checkout, commit)? {
+            Some(failure) => failure,
+            None => commands::plain(checkout, self.lint)?,
+        };
+        let blob = |bytes: &[u8]| Blob {
+            id: String::new(),
+            text: Some(String::from_utf8_lossy(bytes).into_owned()),
+        };
+        let mut rewrites = Vec::new();
+        for path in self.repository.status(checkout)? {
+            if let Some(old) = self.repository.blob(commit, &path)? {
+                let new = checkout.read(&path).ok().map(|file| blob(&file.content));
+                rewrites.push(Change { path, old: Some(blob(&old)), new });
+            }
+        }
+        Ok(Linted::read(&run, &checkout.path(), &self.repository.files(commit)?, &rewrites))
+    }
+
+    /// Runs the suite and the linter on a commit of the user's, so that later checkouts start
+    /// from what those fetch and build.
+    pub fn warm_up(&self, commit: &str) -> Result<Option<Linted>> {
+        if [self.setup, self.suite, self.lint].iter().all(|words| words.is_empty()) {
+            return Ok(None);
+        }
+        let checkout = self.repository.trusted_checkout(commit)?;
+        let run = self.test_in(&checkout, commit, self.suite)?;
+        let lints = run.fault.is_none() && !self.lint.is_empty();
+        self.runs.borrow_mut().insert(self.key(commit, self.suite)?, vec![Rc::new(run)]);
+        lints.then(|| self.lint_in(&checkout, commit)).transpose()
+    }
+
+    /// A clean checkout in which set-up has run.
+    pub fn ready_checkout(&self, commit: &str) -> Result<Worktree> {
+        let checkout = self.repository.checkout(commit)?;
+        match self.prepare(&checkout, commit)?.and_then(|failure| failure.fault) {
+            Some(fault) => Err(Error::Unavailable(fault)),
+            None => Ok(checkout),
+        }
+    }
+
     /// Runs set-up unless it has run here for the manifests of `commit`. Returns its failure.
-    pub fn prepare(self, worktree: &Worktree, commit: &str) -> Result<Option<Run>> {
+    pub fn prepare(&self, worktree: &Worktree, commit: &str) -> Result<Option<Run>> {
         if self.setup.is_empty() {
             return Ok(None);
         }
@@ -34,20 +190,17 @@ impl Bench<'_> {
         }
         // Most set-up only adds, and would leave what another commit installed.
         self.repository.clear_prepared(worktree)?;
-        let failure = failure_of(worktree, self.setup, Command::set_up)?;
+        let failure = commands::set_up(worktree, self.setup)?;
         self.repository.mark_prepared(worktree, if failure.is_none() { &stamp } else { "" })?;
         // A reset will undo what set-up did to tracked files, such as a lock file.
         if !self.repository.status(worktree)?.is_empty() {
             self.repository.mark_prepared(worktree, "")?;
         }
-        Ok(failure.map(|run| Run {
-            fault: run.fault.map(|fault| format!("set-up failed: {fault}")),
-            ..run
-        }))
+        Ok(failure)
     }
 
     /// Stamps are compared only within one build of the lead, so any hash will do.
-    fn stamp(self, commit: &str) -> Result<String> {
+    fn stamp(&self, commit: &str) -> Result<String> {
         let mut hasher = DefaultHasher::new();
         self.setup.hash(&mut hasher);
         for path in self.repository.files(commit)? {
@@ -57,158 +210,4 @@ impl Bench<'_> {
         }
         Ok(format!("{:016x}", hasher.finish()))
     }
-
-    /// Runs the tests in a worktree that is at `commit`.
-    pub fn test_in(self, worktree: &Worktree, commit: &str, words: &[String]) -> Result<Run> {
-        match self.prepare(worktree, commit)? {
-            Some(failure) => Ok(failure),
-            None if words.is_empty() => Ok(Run::default()),
-            None => test(worktree, words),
-        }
-    }
-
-    /// Runs the tests in a clean checkout.
-    pub fn test(self, commit: &str, words: &[String]) -> Result<Run> {
-        self.test_in(&self.repository.checkout(commit)?, commit, words)
-    }
-}
-
-fn command(words: &[String]) -> Result<Command> {
-    let (program, args) =
-        words.split_first().ok_or_else(|| Error::Invalid("a command is empty".into()))?;
-    Ok(Command::new(program, args))
-}
-
-fn execute(command: Command, worktree: &Worktree, words: &[String]) -> Result<Ran> {
-    let line = shell_words::join(words);
-    Ok(match Command::run(command, worktree) {
-        Ok(output) if output.timed_out() => Err(Run::faulted(
-            format!("`{line}` did not end in time"),
-            runners::plain(&output.stdout()),
-        )
-        .into()),
-        Ok(output) => Ok(output),
-        Err(Error::Unavailable(why) | Error::Denied(why) | Error::NotFound(why)) => {
-            Err(Run::faulted(format!("`{line}` cannot start: {why}"), "").into())
-        }
-        Err(error) => return Err(error),
-    })
-}
-
-/// Runs a command that only has to exit 0, and returns its failure.
-pub fn failure_of(
-    worktree: &Worktree,
-    words: &[String],
-    adjust: fn(&Command),
-) -> Result<Option<Run>> {
-    let command = command(words)?;
-    command.merge_output();
-    adjust(&command);
-    Ok(match execute(command, worktree, words)? {
-        Ok(output) if output.exit_code() == Some(0) => None,
-        Ok(output) => {
-            let fault = format!("`{}` {}", shell_words::join(words), ending(&output));
-            Some(Run::faulted(fault, runners::plain(&(output.stdout() + &output.stderr()))))
-        }
-        Err(faulted) => Some(*faulted),
-    })
-}
-
-fn ending(output: &Output) -> String {
-    output.exit_code().map_or("was ended by a signal".into(), |status| format!("exited {status}"))
-}
-
-/// Runs a test command with per-test reporting on.
-pub fn test(worktree: &Worktree, words: &[String]) -> Result<Run> {
-    let run = test_once(worktree, words, false)?;
-    if !run.succeeded() && Switches::node_refused(&run.output) {
-        test_once(worktree, words, true)
-    } else {
-        Ok(run)
-    }
-}
-
-fn test_once(worktree: &Worktree, words: &[String], names_node_reporter: bool) -> Result<Run> {
-    let command = command(&words[..words.len().min(1)])?;
-    let switches = Switches::new(words, &command.exchange()?, names_node_reporter);
-    switches.words.iter().skip(1).for_each(|word| command.arg(word));
-    switches.env.iter().for_each(|(name, value)| command.env(name, value));
-    for (name, script) in runners::REPORTERS {
-        command.provide(name, script.as_bytes())?;
-    }
-    command.merge_output();
-
-    let stale = junit_files(worktree, words);
-    let output = match execute(command, worktree, words)? {
-        Ok(output) => output,
-        Err(faulted) => return Ok(*faulted),
-    };
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let mut junit = Vec::from_iter(output.collect(runners::PYTEST_REPORT)?.as_deref().map(text));
-    for (path, file) in
-        junit_files(worktree, words).into_iter().filter(|found| !stale.contains(found))
-    {
-        junit.push(text(&file.content));
-        // Left in place, it would make the next run's identical report look stale.
-        worktree.remove(&path)?;
-    }
-    let report = text(&output.collect(runners::REPORT)?.unwrap_or_default());
-    Ok(runners::read(&Capture {
-        exit: output.exit_code(),
-        output: output.stdout() + &output.stderr(),
-        report,
-        junit,
-        root: worktree.path(),
-    }))
-}
-
-/// The JUnit reports that lie in the worktree. One that was there before the run proves nothing.
-fn junit_files(worktree: &Worktree, words: &[String]) -> Vec<(String, File)> {
-    let mut paths: Vec<String> =
-        runners::junit_paths(words).map(|path| path.trim_start_matches("./").into()).collect();
-    for folder in runners::JUNIT_FOLDERS {
-        for name in worktree.entries(folder.trim_end_matches('/')).unwrap_or_default() {
-            let path = format!("{folder}{name}");
-            if name.ends_with(".xml") && !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-    }
-    let files =
-        paths.into_iter().filter_map(|path| worktree.read(&path).ok().map(|file| (path, file)));
-    files
-        .filter(|(_, file)| String::from_utf8_lossy(&file.content).contains("<testsuite"))
-        .collect()
-}
-
-/// Runs each Verify line as its own command, and returns a verdict for each that does not hold.
-pub fn verify_lines(worktree: &Worktree, lines: &[VerifyLine]) -> Result<Vec<Verdict>> {
-    lines.iter().filter_map(|line| verify_line(worktree, line).transpose()).collect()
-}
-
-fn verify_line(worktree: &Worktree, line: &VerifyLine) -> Result<Option<Verdict>> {
-    let command = command(&line.run)?;
-    command.env("PYTHONDONTWRITEBYTECODE", "1");
-    line.cwd.iter().for_each(|folder| command.cwd(folder));
-    let output = match execute(command, worktree, &line.run)? {
-        Ok(output) => output,
-        Err(faulted) => {
-            return Ok(faulted.fault.map(|fault| Verdict::unsure(format!("Verify: {fault}"))));
-        }
-    };
-    let streams = [output.stdout(), output.stderr()];
-    let shows = |wanted: &&String| {
-        streams.iter().any(|text| text.contains(*wanted) || runners::plain(text).contains(*wanted))
-    };
-    let fault = if output.exit_code() != Some(line.exit) {
-        format!("{}, and must exit {}", ending(&output), line.exit)
-    } else if let Some(wanted) = line.contains.as_ref().filter(|wanted| !shows(wanted)) {
-        format!("did not print \"{wanted}\"")
-    } else {
-        return Ok(None);
-    };
-    let shown = around_failure(&runners::plain(&streams.concat()));
-    Ok(Some(Verdict::fail(
-        format!("Verify: `{}` {fault}\n{shown}", shell_words::join(&line.run)).trim_end(),
-    )))
 }

@@ -10,7 +10,8 @@ use deepwork_sdk::jobs::{CheckJob, Gate, Mode};
 use deepwork_sdk::options::Options;
 use serde_json::{Value, json};
 
-use crate::bench::{self, Bench};
+use crate::bench::Bench;
+use crate::commands;
 
 /// A verifier ends by its own deadline long before this.
 const WAIT_MS: u64 = 30 * 24 * 60 * 60 * 1000;
@@ -19,17 +20,19 @@ pub struct Check<'a> {
     pub ticket: &'a Ticket,
     pub options: &'a Options,
     pub job: CheckJob,
-    /// A clean checkout of the job's commit or, without a commit, the ticket's folder.
+    /// The ticket's folder, in which work that is no commit is checked.
     pub worktree: &'a Worktree,
     /// `None` without a commit.
-    pub bench: Option<Bench<'a>>,
+    pub bench: Option<&'a Bench<'a>>,
 }
 
 impl Check<'_> {
     pub fn run(&self, verify: bool) -> Result<Vec<(Gate, Verdict)>> {
         let mut verdicts = self.added_checks()?;
-        if verify {
-            let unmet = bench::verify_lines(self.worktree, &self.job.card.verify)?;
+        if verify && !self.job.card.verify.is_empty() {
+            let checkout = self.bench.map(|_| self.own_folder()).transpose()?;
+            let folder = checkout.as_ref().unwrap_or(self.worktree);
+            let unmet = commands::verify_lines(folder, &self.job.card.verify)?;
             verdicts.extend(unmet.into_iter().map(|verdict| self.record("command", verdict)));
         }
         let ask = verify && verdicts.iter().all(|verdict| verdict.verdict == Opinion::Pass);
@@ -43,7 +46,7 @@ impl Check<'_> {
 
     fn added_checks(&self) -> Result<Vec<Verdict>> {
         let run = |(index, name): (u32, String)| {
-            let spawn = self.spawn(Mode::Verify, 0, self.worktree)?;
+            let spawn = self.spawn(Mode::Verify, 0, &self.own_folder()?)?;
             spawn.check(index);
             let mut verdict = verdict_of(&Spawn::start(spawn)?);
             if verdict.verdict != Opinion::Pass {
@@ -58,14 +61,16 @@ impl Check<'_> {
     fn opinions(&self) -> Result<Vec<(Gate, Verdict)>> {
         let start =
             |mode, judge, worktree: &Worktree| Spawn::start(self.spawn(mode, judge, worktree)?);
-        let review =
-            self.bench.map(|_| start(Mode::Review, 0, &self.worktree.read_only())).transpose()?;
+        let review = self
+            .bench
+            .map(|_| start(Mode::Review, 0, &self.own_folder()?.read_only()))
+            .transpose()?;
         let verify = if self.options.judges.is_empty() {
-            self.record("verify", verdict_of(&start(Mode::Verify, 0, self.worktree)?))
+            self.record("verify", verdict_of(&start(Mode::Verify, 0, &self.own_folder()?)?))
         } else {
             let judges = (0..)
                 .zip(&self.options.judges)
-                .map(|(index, _)| start(Mode::Judge, index, &self.own_checkout()?));
+                .map(|(index, _)| start(Mode::Judge, index, &self.own_folder()?));
             let judges: Vec<Child> = judges.collect::<Result<_>>()?;
             majority(judges.iter().map(|judge| self.record("judge", verdict_of(judge))).collect())
         };
@@ -73,24 +78,20 @@ impl Check<'_> {
         Ok([(Gate::Verify, verify)].into_iter().chain(review).collect())
     }
 
-    fn own_checkout(&self) -> Result<Worktree> {
-        let (Some(bench), Some(commit)) = (self.bench, &self.job.commit) else {
-            return Ok(self.worktree.read_only());
-        };
-        let checkout = bench.repository.checkout(commit)?;
-        bench.prepare(&checkout, commit)?;
-        Ok(checkout)
+    /// A checkout that no other check has written to or will read. A verifier may build there,
+    /// but never writes in the user's folder.
+    fn own_folder(&self) -> Result<Worktree> {
+        match (self.bench, &self.job.commit) {
+            (Some(bench), Some(commit)) => bench.ready_checkout(commit),
+            _ => Ok(self.worktree.read_only()),
+        }
     }
 
     fn spawn(&self, mode: Mode, judge: u32, worktree: &Worktree) -> Result<Spawn> {
         let job = CheckJob { mode, judge, ..self.job.clone() };
         let spawn = Spawn::new("verifier", &serde_json::to_string(&job)?);
         spawn.ticket(self.ticket);
-        match self.bench {
-            Some(_) => spawn.worktree(worktree),
-            // A verifier may build in a checkout, but never writes in the user's folder.
-            None => spawn.worktree(&worktree.read_only()),
-        }
+        spawn.worktree(worktree);
         spawn.deadline_ms(((self.options.deadline_min + 1.0) * 60_000.0) as u64);
         Ok(spawn)
     }

@@ -1,7 +1,7 @@
 //! What a working agent is told.
 
 use deepwork_sdk::jobs::TicketJob;
-use deepwork_sdk::plan::Kind;
+use deepwork_sdk::plan::{Kind, Words};
 use deepwork_sdk::prompt::Prompt;
 
 use crate::attempts::{Attempt, Phase, Shape};
@@ -23,7 +23,18 @@ pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]
         .section("Ticket", &format!("{}\n\n{}", attempt.card.title, attempt.card.render()))
         .list("Requirements that people have added", &attempt.requirements)
         .results(&job.inputs)
+        .list("The project's commands", &commands(job, attempt))
         .list("About this folder", notes)
         .list("Why the last attempt was rejected", &attempt.reasons)
         .section("Your document", include_str!("../prompts/document.md"))
+}
+
+/// Those that the gates will run besides the card's.
+fn commands(job: &TicketJob, attempt: &Attempt) -> Vec<String> {
+    let line = |(name, words): (&str, &Option<Words>)| {
+        let words = words.as_ref().filter(|words| attempt.shape.commits() && !words.is_empty())?;
+        Some(format!("{name}: `{}`", shell_words::join(words)))
+    };
+    let named = [("Suite", &job.commands.suite), ("Linter", &job.commands.lint)];
+    named.into_iter().filter_map(line).collect()
 }

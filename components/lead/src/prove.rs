@@ -1,28 +1,31 @@
 //! Repeats the gates on landed commits, from git alone.
 
 use deepwork_proof::excerpt::list;
-use deepwork_proof::gates::{self, Breach, TestFiles};
+use deepwork_proof::gates::{Finding, TestFiles};
+use deepwork_proof::paths::is_build;
 use deepwork_proof::trailers::{Trailers, short_id};
 use deepwork_proof::{Change, patch};
 use deepwork_sdk::host::git::{Picked, Repository, Source};
-use deepwork_sdk::jobs::{Gate, Proof, Proved};
-use deepwork_sdk::plan::Kind;
+use deepwork_sdk::jobs::{Gate, Proof, ProveJob, Proved};
+use deepwork_sdk::plan::{Card, Commands, Kind};
 use deepwork_sdk::{Error, Result};
 
 use crate::attempts::{Gated, Refusal};
-use crate::bench::{self, Bench};
-use crate::prover::{Prover, RedTests};
+use crate::bench::Bench;
+use crate::changes::changes;
+use crate::gates::{Claim, Occasion, Record, Trial};
 use crate::suite;
 
 const MESSAGE: &str = "Rebuild the red tests";
 
-pub fn prove(repository: &Repository, commit: &str, detect: bool) -> Result<Proof> {
-    let message = repository.message(commit)?;
+pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
+    let (commit, message) = (&job.commit, repository.message(&job.commit)?);
     let subject = message.lines().next().unwrap_or_default().to_owned();
-    let mut proof = Proof { commit: commit.into(), subject, ..Proof::default() };
+    let memo = job.memo.clone();
+    let mut proof = Proof { commit: commit.into(), subject, memo, ..Proof::default() };
     match (repository.parents(commit)?.as_slice(), Trailers::parse(&message)) {
         ([one, other], _) if is_plain_merge(repository, commit, one, other)? => {
-            proof.result = Proved::Merge
+            repeat(repository, job, one, None, &mut proof)?;
         }
         ([_, _, ..], _) => {
             proof.reasons.push("the merge holds changes that neither of its parents has".into())
@@ -31,10 +34,12 @@ pub fn prove(repository: &Repository, commit: &str, detect: bool) -> Result<Proo
         (_, Err(fault)) => proof.reasons.push(fault),
         ([], _) => proof.reasons.push("its parent is missing; fetch more history".into()),
         ([parent], Ok(Some(trailers))) => {
-            if detect {
-                proof.detected = suite::detect(&repository.checkout(parent)?);
+            repeat(repository, job, parent, Some(&trailers), &mut proof)?;
+            for extra in &trailers.extra_files {
+                proof.extra_files.push(extra.path.clone());
+                proof.notes.push(format!("extra file {}: {}", extra.path, extra.why));
             }
-            prove_ticket(repository, parent, trailers, &mut proof)?;
+            (proof.card, proof.fixes) = (Some(trailers.card), trailers.fixes);
         }
     }
     Ok(proof)
@@ -51,60 +56,99 @@ fn is_plain_merge(repository: &Repository, commit: &str, one: &str, other: &str)
     })
 }
 
-fn prove_ticket(
+/// Decides the gates of a ticket's commit or, without `trailers`, of a merge.
+fn repeat(
     repository: &Repository,
+    job: &ProveJob,
     parent: &str,
-    trailers: Trailers,
+    trailers: Option<&Trailers>,
     proof: &mut Proof,
 ) -> Result<()> {
-    let bench = Bench { repository, setup: &trailers.setup };
-    match repeat_gates(
-        &Prover { bench, base: parent, card: &trailers.card },
-        &proof.commit,
-        &trailers,
-    ) {
-        Ok(weakness) => {
-            proof.result = Proved::Proved;
-            proof.notes.extend(weakness.map(str::to_owned));
-        }
-        Err(Refusal::Breach(breach)) => {
-            proof.gate = Some(breach.gate);
-            proof.reasons.push(format!("{}\n{}", breach.summary, breach.output).trim_end().into());
-        }
+    let commands = trusted_commands(repository, job, parent)?;
+    let bench = Bench::new(repository, &commands, job.memo.as_deref());
+    let card = Card::default();
+    let trial = Trial {
+        origin: job.base.as_deref(),
+        left_to_fixes: &later_fixes(repository, job)?,
+        ..Trial::new(&bench, parent, &job.commit, &card)
+    };
+    let (record, passed) = match trailers {
+        Some(trailers) => (repeat_ticket(trial, trailers, job.planned), Proved::Proved),
+        None => (trial.decide(Occasion::Merge).map_err(Refusal::Host), Proved::Merge),
+    };
+    (proof.setup, proof.suite, proof.lint) =
+        (bench.setup.to_vec(), bench.suite.to_vec(), bench.lint.to_vec());
+    proof.memo = bench.memo(&[&job.commit])?;
+    let record = match record {
+        Ok(record) => record,
+        Err(Refusal::Gate(finding)) => Record { findings: vec![finding], ..Record::default() },
         // Such as a path in a trailer that no tree can hold.
         Err(Refusal::Host(Error::Invalid(why) | Error::NotFound(why) | Error::Denied(why))) => {
-            proof.reasons.push(why)
+            proof.reasons.push(why);
+            return Ok(());
         }
         Err(Refusal::Host(error)) => return Err(error),
+    };
+    match record.stop() {
+        Some(stop) => (proof.gate, proof.reasons) = (Some(stop.gate), vec![stop.text()]),
+        None => proof.result = passed,
     }
-    for extra in &trailers.extra_files {
-        proof.extra_files.push(extra.path.clone());
-        proof.notes.push(format!("extra file {}: {}", extra.path, extra.why));
-    }
-    (proof.card, proof.setup, proof.fixes) = (Some(trailers.card), trailers.setup, trailers.fixes);
+    (proof.gates, proof.notes) = (record.reports(), record.notes);
     Ok(())
 }
 
-/// Returns what makes the proof weaker, if anything does.
-fn repeat_gates(prover: &Prover, commit: &str, trailers: &Trailers) -> Gated<Option<&'static str>> {
-    let changes = prover.changes(commit)?;
-    gates::scope(&changes, &trailers.card, &trailers.extra_files)?;
-    test_files_match(&changes, trailers)?;
-    let tests = match trailers.card.kind {
-        Kind::Feature if trailers.fixes.is_empty() => Some(rebuild_red(prover, commit, trailers)?),
-        Kind::Feature => Some(prover.red_of_fix(&trailers.fixes)?),
-        Kind::Chore | Kind::Correction => None,
-    };
-    prover.inspect(commit, tests.as_ref(), &trailers.extra_files)?;
-    let green = prover.green(commit, tests.as_ref())?;
-    match bench::verify_lines(&green.checkout, &trailers.card.verify)?.first() {
-        Some(unmet) => Err(Breach::new(Gate::Verify, unmet.reasons.join("\n")).into()),
-        None => Ok(gates::weakness(&green.run)),
+/// Those of the range's base. Where that has none yet, those that earlier commits brought.
+fn trusted_commands(repository: &Repository, job: &ProveJob, parent: &str) -> Result<Commands> {
+    let mut commands = job.commands.clone();
+    for commit in job.base.as_deref().into_iter().chain([parent]) {
+        commands = commands.or(suite::detect_at(repository, commit)?);
     }
+    // The first commit of a project brings what its own tests need.
+    if commands.setup.is_none() {
+        commands.setup = suite::detect_at(repository, &job.commit)?.setup;
+    }
+    Ok(commands)
+}
+
+/// The failures that later commits of the range must prove that they fix.
+fn later_fixes(repository: &Repository, job: &ProveJob) -> Result<Vec<String>> {
+    let mut failures = Vec::new();
+    for commit in &job.later {
+        if let Ok(Some(trailers)) = Trailers::parse(&repository.message(commit)?)
+            && trailers.card.kind == Kind::Feature
+        {
+            failures.extend(trailers.fixes);
+        }
+    }
+    Ok(failures)
+}
+
+fn repeat_ticket(trial: Trial, trailers: &Trailers, planned: bool) -> Gated<Record> {
+    let (repository, suite) = (trial.bench.repository, trial.bench.suite);
+    let changes = changes(repository, trial.base, trial.commit)?;
+    test_files_match(&changes, trailers)?;
+    let mut card = trailers.card.clone();
+    let claim = match card.kind {
+        Kind::Feature if trailers.fixes.is_empty() => rebuild_red(&trial, trailers)?,
+        Kind::Feature => {
+            card.test = suite.to_vec();
+            Claim::Fixes(trailers.fixes.clone())
+        }
+        Kind::Chore if suite.is_empty() && !planned => {
+            let summary = "the base has no suite, so only the chore's own word stands for it; name \
+                           `suite` in the base's deepwork.toml, or give the plan with `--plan`";
+            return Err(Finding::could_not_run(Gate::Suite, summary).into());
+        }
+        Kind::Chore | Kind::Correction => Claim::Nothing,
+    };
+    let mends = changes.iter().any(|change| is_build(&change.path));
+    let trial =
+        Trial { card: &card, claim: &claim, declared: &trailers.extra_files, mends, ..trial };
+    Ok(trial.decide(Occasion::Prove)?)
 }
 
 /// Where another ticket changed the same file first, landing merged the two, and the blobs differ.
-fn test_files_match(changes: &[Change], trailers: &Trailers) -> std::result::Result<(), Breach> {
+fn test_files_match(changes: &[Change], trailers: &Trailers) -> std::result::Result<(), Finding> {
     let is_doctored = |change: &&Change| {
         let (old, new) = (short_id(change.old.as_ref()), short_id(change.new.as_ref()));
         trailers
@@ -116,7 +160,7 @@ fn test_files_match(changes: &[Change], trailers: &Trailers) -> std::result::Res
         changes.iter().filter(is_doctored).map(|change| change.path.as_str()).collect();
     match doctored.is_empty() {
         true => Ok(()),
-        false => Err(Breach::new(
+        false => Err(Finding::breached(
             Gate::Frozen,
             format!("these are not the tests that the trailers record: {}", list(doctored)),
         )),
@@ -124,29 +168,29 @@ fn test_files_match(changes: &[Change], trailers: &Trailers) -> std::result::Res
 }
 
 /// The parent, plus the commit's test files, plus the trailers' lines in shared files.
-fn rebuild_red(prover: &Prover, commit: &str, trailers: &Trailers) -> Gated<RedTests> {
+fn rebuild_red(trial: &Trial, trailers: &Trailers) -> Gated<Claim> {
     let whole = || trailers.test_files.iter().map(|file| &file.path);
     let taken: Vec<_> = whole()
         .chain(&trailers.test_locks)
-        .map(|path| (path.clone(), Source::TakenFrom(commit.into())))
+        .map(|path| (path.clone(), Source::TakenFrom(trial.commit.into())))
         .collect();
     let red =
-        prover.bench.repository.compose(&with_test_lines(prover, trailers)?, &taken, MESSAGE)?;
-    let changes = prover.changes(&red)?;
+        trial.bench.repository.compose(&with_test_lines(trial, trailers)?, &taken, MESSAGE)?;
+    let changes = changes(trial.bench.repository, trial.base, &red)?;
     let tests =
         changes.iter().filter(|change| !trailers.test_locks.contains(&change.path)).cloned();
     let (whole, shared) = tests.partition(|change| whole().any(|path| *path == change.path));
-    prover.red(&red, &changes, TestFiles { whole, shared, locks: Vec::new() })
+    Ok(Claim::Tests { commit: red, files: TestFiles { whole, shared, locks: Vec::new() } })
 }
 
 /// The lines are numbered for the ticket's own base, so they are applied there and carried over.
-fn with_test_lines(prover: &Prover, trailers: &Trailers) -> Gated<String> {
-    let (repository, parent) = (prover.bench.repository, prover.base);
+fn with_test_lines(trial: &Trial, trailers: &Trailers) -> Gated<String> {
+    let (repository, parent) = (trial.bench.repository, trial.base);
     if trailers.test_lines.is_empty() {
         return Ok(parent.to_owned());
     }
     let misfit = |paths: &str| {
-        Breach::new(Gate::Red, format!("the trailers' test lines do not apply to {paths}"))
+        Finding::breached(Gate::Red, format!("the trailers' test lines do not apply to {paths}"))
     };
     // A rebase may have left that base behind.
     let base = repository.resolve(&trailers.base).unwrap_or_else(|_| parent.to_owned());

@@ -1,20 +1,15 @@
-//! The jobs that run the project's commands for the orchestrator.
+//! The jobs that look at one commit of the project, and compare it with no other.
 
 use deepwork_proof::excerpt::around_failure;
-use deepwork_proof::gates::{self, Target, Written};
-use deepwork_proof::trailers::Trailers;
-use deepwork_proof::{Run, Source, detect};
+use deepwork_proof::linters::Linted;
+use deepwork_proof::{Run, Source, detect, flakes, obstacle};
+use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
-use deepwork_sdk::jobs::{SuiteReport, SuiteState};
-use deepwork_sdk::plan::{Card, Commands, Kind};
-use deepwork_sdk::{Error, Result, Task};
+use deepwork_sdk::jobs::{Baseline, SuiteReport, SuiteState};
+use deepwork_sdk::plan::Commands;
 
-use crate::bench::{self, Bench};
-use crate::{given, prover};
-
-/// How Python's runners exit when they find no test.
-const NO_TESTS: Option<i32> = Some(5);
+use crate::bench::Bench;
 
 struct Folder<'a>(&'a Worktree);
 
@@ -32,90 +27,101 @@ pub fn detect(worktree: &Worktree) -> Commands {
     detect::detect(&Folder(worktree))
 }
 
-pub fn run(task: &Task, commands: &Commands, lint: bool) -> Result<SuiteReport> {
-    let (worktree, repository) =
-        (given(task.worktree(), "a worktree")?, given(task.repository(), "a repository")?);
-    let bench =
-        Bench { repository: &repository, setup: commands.setup.as_deref().unwrap_or_default() };
-    let suite = commands.suite.as_deref().unwrap_or_default();
-    let run = bench.test_in(&worktree, &repository.head(&worktree)?, suite)?;
-    let mut report = summarise(&run, suite);
-    if let Some(linter) = commands.lint.as_deref().filter(|words| lint && !words.is_empty()) {
-        report.lint_failure = bench::failure_of(&worktree, linter, |_| ())?.as_ref().map(describe);
+struct Tree<'a> {
+    repository: &'a Repository,
+    commit: &'a str,
+    paths: Vec<String>,
+}
+
+impl detect::Files for Tree<'_> {
+    fn entries(&self, folder: &str) -> Vec<String> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let inside = self.paths.iter().filter_map(|path| path.strip_prefix(&prefix));
+        let mut names: Vec<&str> =
+            inside.filter_map(|rest| rest.split_inclusive('/').next()).collect();
+        names.dedup();
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.repository.blob(self.commit, path).ok()??).into_owned())
+    }
+}
+
+pub fn detect_at(repository: &Repository, commit: &str) -> Result<Commands> {
+    Ok(detect::detect(&Tree { repository, commit, paths: repository.files(commit)? }))
+}
+
+/// The suite on the head of `worktree`, which is left set up for those who work there.
+pub fn run(
+    repository: &Repository,
+    worktree: &Worktree,
+    commands: &Commands,
+    lint: bool,
+) -> Result<SuiteReport> {
+    let (bench, commit) = (Bench::new(repository, commands, None), repository.head(worktree)?);
+    if let Some(failure) = bench.prepare(worktree, &commit)? {
+        return Ok(summarise(&failure, bench.suite, Vec::new()));
+    }
+    let mut report = survey(&bench, &commit)?;
+    if lint && !bench.lint.is_empty() {
+        report.lint_failure = lint_failure(&*bench.linted(&commit)?);
     }
     Ok(report)
 }
 
-fn describe(run: &Run) -> String {
-    format!("{}\n{}", run.fault.as_deref().unwrap_or_default(), around_failure(&run.output))
-        .trim()
-        .to_owned()
+pub fn baseline(repository: &Repository, commit: &str, commands: &Commands) -> Result<Baseline> {
+    let (bench, files) = (Bench::new(repository, commands, None), repository.files(commit)?);
+    let linted = bench.warm_up(commit)?;
+    let mut suite = survey(&bench, commit)?;
+    suite.lint_failure = linted.as_ref().and_then(lint_failure);
+    let of_lint = || obstacle::of_lint(linted.as_ref()?, bench.lint, &files);
+    let obstacle = match suite.state {
+        SuiteState::Green => None,
+        _ => obstacle::of_suite(&*bench.run(commit, bench.suite, 0)?, bench.suite, &files),
+    };
+    Ok(Baseline { suite, obstacle: obstacle.or_else(of_lint), memo: bench.memo(&[commit])? })
 }
 
-fn summarise(run: &Run, suite: &[String]) -> SuiteReport {
+fn lint_failure(linted: &Linted) -> Option<String> {
+    (!linted.passed).then(|| describe(linted.fault.as_deref(), &linted.output))
+}
+
+/// A failure is a flake only if a whole run passes, so one that changes its name stays a failure.
+fn survey(bench: &Bench, commit: &str) -> Result<SuiteReport> {
+    let (mut last, mut failed) = (bench.run(commit, bench.suite, 0)?, Vec::new());
+    for nth in 1..flakes::RUNS {
+        let report = summarise(&last, bench.suite, Vec::new());
+        if report.state != SuiteState::Red || report.failures.iter().any(|it| failed.contains(it)) {
+            break;
+        }
+        failed.extend(report.failures);
+        last = bench.run(commit, bench.suite, nth)?;
+    }
+    failed.retain(|name| flakes::saw_pass(&last, name));
+    Ok(summarise(&last, bench.suite, failed))
+}
+
+fn describe(fault: Option<&str>, output: &str) -> String {
+    format!("{}\n{}", fault.unwrap_or_default(), around_failure(output)).trim().to_owned()
+}
+
+pub fn summarise(run: &Run, suite: &[String], flaky: Vec<String>) -> SuiteReport {
     let mut failures = run.failures();
-    let found_none = run.ran() == 0
-        && run.source > Source::ExitStatus
-        && (run.succeeded() || run.exit == NO_TESTS);
     let (state, detail) = if run.fault.is_some() {
-        (SuiteState::NotRun, describe(run))
+        (SuiteState::NotRun, describe(run.fault.as_deref(), &run.output))
     } else if suite.is_empty() {
         (SuiteState::NotRun, "no suite was given or found".into())
-    } else if failures.is_empty() && found_none {
+    } else if obstacle::found_no_test(run, suite) {
         (SuiteState::NotRun, "the suite has no tests".into())
-    } else if failures.is_empty() && run.succeeded() {
+    } else if run.is_clean() {
         (SuiteState::Green, String::new())
     } else {
-        (SuiteState::Red, describe(run))
+        (SuiteState::Red, describe(None, &run.output))
     };
     if state == SuiteState::Red && failures.is_empty() {
         failures.push(shell_words::join(suite));
     }
-    SuiteReport { state, failures, detail, lint_failure: None }
-}
-
-/// Why a ticket's test and Verify lines fail at `commit`, which puts it on other tickets' work.
-pub fn recheck(task: &Task, commit: &str, commands: &Commands) -> Result<Vec<String>> {
-    let repository = given(task.repository(), "a repository")?;
-    let card = proved_card(task, &repository, commit, commands)?;
-    let bench =
-        Bench { repository: &repository, setup: commands.setup.as_deref().unwrap_or_default() };
-    let worktree = task.worktree().map_or_else(|| repository.checkout(commit), Ok)?;
-    let parent = given(repository.parents(commit)?.into_iter().next(), "a commit with a parent")?;
-
-    let run = bench.test_in(&worktree, commit, &card.test)?;
-    let written = Written::new(&prover::changes(&repository, &parent, commit)?, &card.test);
-    let target = if card.kind == Kind::Chore { Target::Chore } else { Target::Combined(&written) };
-    let passes =
-        run.succeeded() && gates::green(&Run::default(), &run, target, &card.drops).is_ok();
-    // Only a failure makes it worth asking whether the run branch has that failure too.
-    if !passes
-        && let Err(breach) =
-            gates::green(&bench.test(&parent, &card.test)?, &run, target, &card.drops)
-    {
-        return Ok(vec![breach.reason()]);
-    }
-    Ok(bench::verify_lines(&worktree, &card.verify)?
-        .into_iter()
-        .flat_map(|verdict| verdict.reasons)
-        .collect())
-}
-
-/// What the commit was proved with. A replacement lead may write no trailers.
-fn proved_card(
-    task: &Task,
-    repository: &Repository,
-    commit: &str,
-    commands: &Commands,
-) -> Result<Card> {
-    if let Ok(Some(trailers)) = Trailers::parse(&repository.message(commit)?) {
-        return Ok(trailers.card);
-    }
-    let fields = given(task.ticket(), "a ticket")?.read()?;
-    let mut card = Card::parse(&fields.title(), &fields.description())
-        .map_err(|fault| Error::Invalid(fault.to_string()))?;
-    if card.test.is_empty() {
-        card.test = commands.suite.clone().unwrap_or_default();
-    }
-    Ok(card)
+    let by_exit_status = state != SuiteState::NotRun && run.source == Source::ExitStatus;
+    SuiteReport { state, failures, flaky, by_exit_status, detail, lint_failure: None }
 }

@@ -1,12 +1,17 @@
 //! Reads test runners and decides the gates.
 //!
 //! Everything here is a pure function of files and output. The lead fetches those from the host,
-//! for a ticket and for `deepwork prove` alike.
+//! for a ticket, a landing, a merge and `deepwork prove` alike.
 
+pub mod canary;
 mod change;
 pub mod detect;
 pub mod excerpt;
+pub mod flakes;
+pub mod forms;
 pub mod gates;
+pub mod linters;
+pub mod obstacle;
 pub mod patch;
 pub mod paths;
 mod run;

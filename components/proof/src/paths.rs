@@ -18,21 +18,22 @@ pub enum Class {
     Code,
 }
 
-const LOCKS: [&str; 14] = [
-    "cargo.lock",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "bun.lock",
-    "uv.lock",
-    "poetry.lock",
-    "pdm.lock",
-    "pipfile.lock",
-    "go.sum",
-    "go.work.sum",
-    "gemfile.lock",
-    "composer.lock",
+/// Each lock file, and the manifest that it is made from.
+const LOCKS: [(&str, &str); 14] = [
+    ("cargo.lock", "Cargo.toml"),
+    ("package-lock.json", "package.json"),
+    ("npm-shrinkwrap.json", "package.json"),
+    ("pnpm-lock.yaml", "package.json"),
+    ("yarn.lock", "package.json"),
+    ("bun.lock", "package.json"),
+    ("uv.lock", "pyproject.toml"),
+    ("poetry.lock", "pyproject.toml"),
+    ("pdm.lock", "pyproject.toml"),
+    ("pipfile.lock", "Pipfile"),
+    ("go.sum", "go.mod"),
+    ("go.work.sum", "go.work"),
+    ("gemfile.lock", "Gemfile"),
+    ("composer.lock", "composer.json"),
 ];
 
 const MANIFESTS: [&str; 11] = [
@@ -92,7 +93,7 @@ impl Class {
         let name = file_name(&path);
         let within =
             |folders: &[&str]| path.rsplit('/').skip(1).any(|part| folders.contains(&part));
-        if LOCKS.contains(&name) {
+        if LOCKS.iter().any(|(lock, _)| *lock == name) {
             Self::Lock
         } else if CONFIG_NAMES.iter().any(|start| name.starts_with(start))
             || name.ends_with(".pth")
@@ -131,6 +132,56 @@ fn is_case(name: &str) -> bool {
             .iter()
             .any(|end| stem.ends_with(end));
     matches!(extension, "t" | "bats") || (marked && is_program(name))
+}
+
+/// The path of a lock file's manifest.
+pub fn manifest_of(lock: &str) -> Option<String> {
+    let name = file_name(lock);
+    let (_, manifest) = LOCKS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+    Some(format!("{}{manifest}", lock.strip_suffix(name)?))
+}
+
+/// Whether the file tells a tool how to build or test the project.
+pub fn is_build(path: &str) -> bool {
+    const STEMS: [&str; 10] = [
+        "makefile",
+        "cmakelists",
+        "cmakepresets",
+        "pom",
+        "gradle",
+        "meson",
+        "justfile",
+        "rakefile",
+        "taskfile",
+        "tsconfig",
+    ];
+    const ENDINGS: [&str; 10] = [
+        ".mk",
+        ".mak",
+        ".cmake",
+        ".gradle",
+        ".gradle.kts",
+        ".sbt",
+        "proj",
+        ".bazel",
+        ".bzl",
+        ".ac",
+    ];
+    let lower = path.to_ascii_lowercase();
+    let name = file_name(&lower);
+    let by_name = match is_program(name) {
+        true => {
+            matches!(name, "build.rs" | "noxfile.py")
+                || name.starts_with('.')
+                || (name.contains(".config.") && !lower.contains("src/"))
+        }
+        false => {
+            STEMS.contains(&stem(name))
+                || ENDINGS.iter().any(|ending| name.ends_with(ending))
+                || lower.split('/').any(|part| part.starts_with('.'))
+        }
+    };
+    by_name || matches!(Class::of(path), Class::Manifest | Class::Lock | Class::RunnerConfig)
 }
 
 /// Whether the file is source code.

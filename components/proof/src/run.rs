@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 /// How one test ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Passed,
     Failed,
@@ -19,7 +21,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Test {
     pub status: Status,
     /// Empty where the runner does not say.
@@ -27,7 +29,7 @@ pub struct Test {
 }
 
 /// Why tests could not run, or cannot be believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     /// An import or a compile stopped on something that code can supply, such as a name.
     Missing,
@@ -39,7 +41,7 @@ pub enum Cause {
 }
 
 /// A failure that names no test.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Breakage {
     pub cause: Cause,
     /// The file, or else the runner or executable.
@@ -48,7 +50,7 @@ pub struct Breakage {
 }
 
 /// Where the results come from, the weakest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Source {
     /// No runner was recognised.
     #[default]
@@ -62,7 +64,7 @@ pub enum Source {
 }
 
 /// One run of a test command. The default is a run that was not needed and found nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub source: Source,
     pub exit: Option<i32>,
@@ -72,6 +74,10 @@ pub struct Run {
     /// The tests that passed but are only counted.
     pub unnamed: usize,
     pub broken: Vec<Breakage>,
+    /// The file of each failure whose name changes from run to run. One run alone shows none.
+    pub shifting: Vec<String>,
+    /// The watched files that running the command changed.
+    pub rewritten: Vec<String>,
     /// Both streams, without colours.
     pub output: String,
 }
@@ -84,6 +90,11 @@ impl Run {
 
     pub fn succeeded(&self) -> bool {
         self.exit == Some(0)
+    }
+
+    /// Whether it succeeded, and nothing in it failed.
+    pub fn is_clean(&self) -> bool {
+        self.succeeded() && self.broken.is_empty() && self.with(Status::Failed).next().is_none()
     }
 
     pub fn status(&self, name: &str) -> Option<Status> {

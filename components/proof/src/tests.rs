@@ -7,12 +7,15 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::detect::{Files, detect};
+use crate::forms::{self, Side};
 use crate::gates::{TestFiles, Written, frozen, only_tests, scope};
-use crate::paths::covers;
+use crate::linters::Linted;
+use crate::paths::{Class, covers};
 use crate::runners::{Capture, on_base, read};
+use crate::source::manifest::runner_part;
 use crate::source::rust::Parts;
 use crate::trailers::{TestLines, Trailers};
-use crate::{Blob, Cause, Change, Source, Status, excerpt, patch};
+use crate::{Blob, Cause, Change, Run, Source, Status, excerpt, patch};
 
 /// Pieces that the readers act on, so that random text gets past their first check.
 const PIECES: &str = "\n|\r\n|\t| |é|1|99999999999999999999|ok|not ok|1..| # SKIP|Bail out!|\
@@ -32,7 +35,7 @@ fn word() -> impl Strategy<Value = String> {
     (noise(), any).prop_map(|(noise, any)| format!("{any}x{noise}"))
 }
 
-fn change(path: &str, old: &str, new: &str) -> Change {
+pub(crate) fn change(path: &str, old: &str, new: &str) -> Change {
     let blob = |text: &str| Some(Blob { id: text.into(), text: Some(text.into()) });
     Change { path: path.into(), old: blob(old), new: blob(new) }
 }
@@ -51,6 +54,8 @@ proptest! {
     #[test]
     fn no_output_or_message_makes_a_reader_panic(output in noise(), report in noise()) {
         let _ = Trailers::parse(&output);
+        let linter = Run { exit: Some(1), output: output.clone(), ..Run::default() };
+        Linted::read(&linter, "/a", &["1".into(), "ok".into()], &[change("a", &output, &report)]);
         prop_assert!(excerpt::around_failure(&output.repeat(100)).len() < 6100);
         read(&Capture { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into() });
     }
@@ -72,6 +77,12 @@ proptest! {
             Written::new(&tests, &[]);
             let _ = (frozen(&TestFiles::new(&tests, &card), &code, &card), only_tests(&code, &card));
             prop_assert!(scope(&code, &card, &[]).is_err());
+            for side in [Side::Old, Side::New] {
+                forms::mix(&code[0], side);
+                for test in forms::changed_tests(&code[0]) {
+                    forms::alone(&code[0], Class::of(path), &test, side);
+                }
+            }
         }
     }
 
@@ -169,6 +180,32 @@ fn files_are_paths_folders_or_globs() {
     for path in ["src/a/b.py", "docs.md", "a.py"] {
         assert!(!covers(&files, path), "{path}");
     }
+}
+
+#[test]
+fn runner_settings_are_found_however_toml_spells_them() {
+    let part = |text: &str| runner_part("pyproject.toml", text);
+    let table = part("[tool.pytest.ini_options]\naddopts = ['-k', 'old']\n");
+    assert_ne!(table, part(""));
+    for text in [
+        "tool.pytest.ini_options.addopts = ['-k', 'old']",
+        "\u{feff}[ tool . 'pytest' ]\r\nini_options = { addopts = [\r\n\"-k\", 'old'] } # new\r\n",
+    ] {
+        assert_eq!(part(text), table, "{text}");
+    }
+    let cargo = |text: &str| runner_part("Cargo.toml", text);
+    assert_ne!(cargo("lib.test = false"), cargo(""));
+    assert_eq!(cargo("[features]\ntest = []\n[[bench]]\nname = 'a'\nharness = false"), cargo(""));
+}
+
+#[test]
+fn a_new_lock_file_is_in_scope_only_with_its_manifest() {
+    let lock = |path: &str| Change { old: None, ..change(path, "", "x") };
+    let card = |files: &str| Card { files: words(files), ..Card::default() };
+    assert!(scope(&[lock("uv.lock")], &card("a.py package.json"), &[]).is_err());
+    assert!(scope(&[lock("web/yarn.lock")], &card("web/a.js"), &[]).is_err());
+    assert!(scope(&[lock("web/yarn.lock")], &card("web/package.json"), &[]).is_ok());
+    assert!(scope(&[change("uv.lock", "old", "new")], &card("a.py"), &[]).is_ok());
 }
 
 impl Files for &[(&str, &str)] {

@@ -1,11 +1,10 @@
 //! The effects of a ticket that ends in a commit.
 
 use deepwork_proof::excerpt::{around_failure, list};
-use deepwork_proof::gates::{self, Breach, Remedy, TestFiles};
+use deepwork_proof::gates::{Finding, TestFiles};
 use deepwork_proof::trailers::Trailers;
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{ExtraFile, Work};
-use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Committed;
 use deepwork_sdk::host::log;
 use deepwork_sdk::jobs::{CheckJob, Gate};
@@ -14,20 +13,23 @@ use deepwork_sdk::plan::{Card, Kind};
 use serde_json::json;
 
 use super::{Handles, record_gate};
-use crate::attempts::{Attempt, Gated, Phase, Proved, Shape};
+use crate::attempts::{Attempt, Gated, Phase, Proved, Seen, Shape};
 use crate::bench::Bench;
+use crate::changes::changes;
+use crate::gates::{Claim, Occasion, Record, Trial};
 use crate::given;
-use crate::prover::{Green, Prover, RedTests};
 use crate::workspace::{Neighbours, Workspace};
 
 pub struct Dev<'a> {
     handles: &'a Handles<'a>,
-    pub bench: Bench<'a>,
+    bench: Bench<'a>,
     base: &'a str,
     workspace: Workspace<'a>,
-    tests: Option<RedTests>,
-    /// The commit that passed its gates, and its checkout, until `check` takes them.
-    proved: Option<(Proved, Worktree)>,
+    /// The Red gate's finding, while the tests stay as it saw them.
+    red: Option<Finding>,
+    /// The commit that passed its gates.
+    proved: Option<Proved>,
+    seen: Seen,
 }
 
 impl<'a> Dev<'a> {
@@ -41,16 +43,10 @@ impl<'a> Dev<'a> {
             their_files: &job.others_files,
             found: Vec::new(),
         });
+        repository.name_files(&handles.worktree, &card.files)?;
         let workspace = Workspace::open(repository, &handles.worktree, scope, base, neighbours)?;
-        let bench = Bench { repository, setup: job.commands.setup.as_deref().unwrap_or_default() };
-        Ok(Self { handles, bench, base, workspace, tests: None, proved: None })
-    }
-
-    fn prover<'c>(&self, card: &'c Card) -> Prover<'c>
-    where
-        'a: 'c,
-    {
-        Prover { bench: self.bench, base: self.base, card }
+        let bench = Bench::new(repository, &job.commands, None);
+        Ok(Self { handles, bench, base, workspace, red: None, proved: None, seen: Seen::default() })
     }
 
     pub fn has_tests(&self, card: &Card) -> bool {
@@ -60,12 +56,13 @@ impl<'a> Dev<'a> {
     /// Readies the worktree for a phase, and returns what its agent should know of it.
     pub fn before(&mut self, phase: Phase, attempt: &Attempt) -> Result<Vec<String>> {
         let mut notes = Vec::new();
+        self.bench.repository.name_files(&self.handles.worktree, &attempt.card.files)?;
         if let Some(neighbours) = &mut self.workspace.neighbours {
             neighbours.own_files.clone_from(&attempt.card.files);
             notes.push("Other tickets are at work in it too. Leave their files alone.".into());
         }
         if writes_red(phase, attempt) {
-            self.tests = None;
+            self.red = None;
         }
         let put_back = self.workspace.put_back()?;
         if !put_back.is_empty() {
@@ -90,12 +87,8 @@ impl<'a> Dev<'a> {
         if let Some(branch) = &self.handles.job.earlier_work {
             notes.push(format!("Earlier work on this ticket conflicted with what has landed since. Read it with `git show {branch}`."));
         }
-        if let Some(tests) = &self.tests {
-            notes.push(format!(
-                "This {}\n{}",
-                tests.red.summary(),
-                around_failure(&tests.red.run.output)
-            ));
+        if let Some(red) = self.red.as_ref().filter(|_| phase == Phase::Code) {
+            notes.push(format!("This {}", red.text()));
         }
         Ok(notes)
     }
@@ -116,36 +109,17 @@ impl<'a> Dev<'a> {
     }
 
     pub fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {
-        if self.tests.is_some() && self.has_tests(&attempt.card) {
-            return Ok(());
-        }
         log::progress("red");
         self.workspace.memory.red_for = None;
-        let prover = self.prover(&attempt.card);
-        let tests = match &self.handles.job.fixes {
-            Some(failures) => prover.red_of_fix(failures)?,
-            None => {
-                let commit = self.workspace.memory.tests.as_deref().unwrap_or(self.base);
-                let changes = prover.changes(commit)?;
-                gates::scope(&changes, &attempt.card, &self.workspace.memory.extra_files)
-                    .map_err(|breach| breach.needing(Remedy::RewriteTests))?;
-                prover.red(commit, &changes, TestFiles::new(&changes, &attempt.card))?
-            }
-        };
-        self.passed(
-            attempt,
-            Breach::new(Gate::Red, tests.red.summary()).showing(&tests.red.run.output),
-        );
-        self.tests = Some(tests);
+        let tests = self.workspace.memory.tests.clone().unwrap_or_else(|| self.base.into());
+        self.red = self.decide(attempt, Occasion::Tests, &tests)?.findings.pop();
         self.workspace.memory.red_for = Some(asked_of_tests(&attempt.card));
         Ok(self.workspace.remember()?)
     }
 
     pub fn prove_commit(&mut self, attempt: &Attempt) -> Gated<Proved> {
         log::progress("green");
-        if attempt.card.kind != Kind::Feature {
-            self.tests = None;
-        }
+        self.name_left_out()?;
         let mut proved = self.commit(attempt)?;
         if self.bench.repository.tree(&proved.commit)?
             != self.bench.repository.tree(&self.workspace.latest)?
@@ -155,74 +129,102 @@ impl<'a> Dev<'a> {
         if self.workspace.neighbours.is_none() {
             self.bench.repository.keep(&self.handles.worktree, &proved.commit)?;
         }
-        let Green { run, checkout } =
-            self.prover(&attempt.card).green(&proved.commit, self.tests.as_ref())?;
-
-        let files = self.workspace.paths(self.base, &proved.commit)?;
-        self.passed(
-            attempt,
-            Breach::new(Gate::Scope, "only the card's files and declared ones changed")
-                .blaming(files),
-        );
-        if let Some(tests) = &self.tests {
-            let finding = Breach::new(Gate::Frozen, "the tests are as they were written");
-            self.passed(attempt, finding.blaming(tests.paths().cloned().collect()));
+        if self.bench.repository.has_hooks()? {
+            self.passed(attempt, &Finding::held(Gate::Hook, "the commit hooks took the work"));
         }
-        self.passed(attempt, Breach::new(Gate::Kept, "the tests that ran on the base still run"));
-        self.passed(
-            attempt,
-            Breach::new(Gate::Green, format!("tests passed: {}", run.passes()))
-                .showing(&run.output),
-        );
+        let record = self.decide(attempt, Occasion::Ticket, &proved.commit)?;
         self.record_change(attempt, &proved.commit);
-        if let Some(weakness) = gates::weakness(&run) {
-            self.handles.ticket.comment(weakness)?;
+        for note in record.notes {
+            self.note(note)?;
         }
-        self.proved = Some((proved.clone(), checkout));
+        self.seen.flaky = record.flaky;
+        self.proved = Some(proved.clone());
         Ok(proved)
     }
 
+    /// Takes `commit` through the occasion's gates, and keeps what those that pass it saw.
+    fn decide(&mut self, attempt: &Attempt, occasion: Occasion, commit: &str) -> Gated<Record> {
+        let job = self.handles.job;
+        let mut record = Trial {
+            claim: &self.claim(attempt)?,
+            declared: &self.workspace.memory.extra_files,
+            origin: job.origin.as_deref(),
+            mends: job.mends,
+            ..Trial::new(&self.bench, self.base, commit, &attempt.card)
+        }
+        .decide(occasion)?;
+        let stop = record.findings.pop_if(|finding| !finding.result.passes());
+        // The other findings before the commit are of a part of the work.
+        let is_final =
+            |finding: &&Finding| occasion == Occasion::Ticket || finding.gate == Gate::Red;
+        record.findings.iter().filter(is_final).for_each(|finding| self.passed(attempt, finding));
+        stop.map_or(Ok(record), |finding| Err(finding.into()))
+    }
+
+    fn claim(&self, attempt: &Attempt) -> Result<Claim> {
+        Ok(match (attempt.shape, &self.handles.job.fixes) {
+            (Shape::Fix, Some(failures)) => Claim::Fixes(failures.clone()),
+            (Shape::Dev(Kind::Feature), _) => {
+                let commit = self.workspace.memory.tests.as_deref().unwrap_or(self.base);
+                Claim::Tests { commit: commit.into(), files: self.test_files(attempt, commit)? }
+            }
+            _ => Claim::Nothing,
+        })
+    }
+
+    fn test_files(&self, attempt: &Attempt, commit: &str) -> Result<TestFiles> {
+        Ok(TestFiles::new(&changes(self.bench.repository, self.base, commit)?, &attempt.card))
+    }
+
+    fn name_left_out(&mut self) -> Result<()> {
+        let paths = self.bench.repository.left_out(&self.handles.worktree)?;
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.note(format!(
+            "Left out of the commit, as litter or because git ignores them: {}. To keep litter, \
+             name it under `Files:`.",
+            list(paths)
+        ))
+    }
+
+    /// Tells the report and the ticket.
+    fn note(&mut self, note: String) -> Result<()> {
+        self.handles.ticket.comment(&note)?;
+        self.seen.notes.push(note);
+        Ok(())
+    }
+
     /// Scope and Frozen come first, so that no hook runs on work that they refuse.
-    fn commit(&self, attempt: &Attempt) -> Gated<Proved> {
-        let latest = &self.workspace.latest;
-        let extra_files = self.inspect(attempt, latest)?;
+    fn commit(&mut self, attempt: &Attempt) -> Gated<Proved> {
+        let latest = self.workspace.latest.clone();
+        let extra_files = self.decide(attempt, Occasion::Draft, &latest)?.extra_files;
         let message = self.message(attempt, &extra_files)?;
-        let paths = self.workspace.paths(self.base, latest)?;
+        let paths = self.workspace.paths(self.base, &latest)?;
         match self.bench.repository.commit(&self.handles.worktree, self.base, &paths, &message)? {
             Committed::Made(commit) => Ok(Proved { commit, extra_files }),
             Committed::Rejected(output) => {
-                Err(Breach::new(Gate::Hook, "a commit hook refused the work")
+                Err(Finding::breached(Gate::Hook, "a commit hook refused the work")
                     .showing(&output)
                     .into())
             }
         }
     }
 
-    fn inspect(&self, attempt: &Attempt, commit: &str) -> Gated<Vec<ExtraFile>> {
-        self.prover(&attempt.card).inspect(
-            commit,
-            self.tests.as_ref(),
-            &self.workspace.memory.extra_files,
-        )
-    }
-
     /// A hook has rewritten files. Tests that it reformatted must be red in their new form, and
     /// the trailers must name that form.
     fn follow_hooks(&mut self, attempt: &Attempt, commit: &str) -> Gated<Proved> {
-        let mut rewritten = self.workspace.paths(&self.workspace.latest, commit)?;
-        if let Some(tests) = self
-            .tests
-            .take_if(|tests| tests.files.whole.iter().any(|file| rewritten.contains(&file.path)))
-        {
-            rewritten.retain(|path| tests.files.whole.iter().any(|file| file.path == *path));
-            self.workspace.memory.tests =
-                Some(self.workspace.compose(&tests.commit, commit, rewritten)?);
-            self.prove_red(attempt)?;
+        if let Claim::Tests { commit: tests, files } = self.claim(attempt)? {
+            let mut rewritten = self.workspace.paths(&self.workspace.latest, commit)?;
+            rewritten.retain(|path| files.whole.iter().any(|file| file.path == *path));
+            if !rewritten.is_empty() {
+                self.workspace.memory.tests =
+                    Some(self.workspace.compose(&tests, commit, rewritten)?);
+                self.prove_red(attempt)?;
+            }
         }
         self.workspace.save()?;
-        let proved = self.commit(attempt)?;
-        self.inspect(attempt, &proved.commit)?;
-        Ok(proved)
+        self.commit(attempt)
     }
 
     fn message(&self, attempt: &Attempt, extra_files: &[ExtraFile]) -> Result<String> {
@@ -234,7 +236,6 @@ impl<'a> Dev<'a> {
             base: self.base.into(),
             card: card.clone(),
             setup: self.bench.setup.to_vec(),
-            fixes: job.fixes.clone().unwrap_or_default(),
             extra_files: extra_files.to_vec(),
             ..Trailers::default()
         };
@@ -242,25 +243,32 @@ impl<'a> Dev<'a> {
         if !job.options.verify {
             trailers.card.verify.clear();
         }
-        if let Some(tests) = &self.tests {
-            trailers.record_tests(&tests.files);
-        } else if card.kind == Kind::Correction {
-            trailers.record_tests(&TestFiles::new(
-                &self.prover(card).changes(&self.workspace.latest)?,
-                card,
-            ));
+        match self.claim(attempt)? {
+            Claim::Tests { files, .. } => trailers.record_tests(&files),
+            Claim::Fixes(failures) => trailers.fixes = failures,
+            Claim::Nothing if card.kind == Kind::Correction => {
+                trailers.record_tests(&self.test_files(attempt, &self.workspace.latest)?);
+            }
+            Claim::Nothing => {}
         }
         Ok(trailers.message(if card.commit.trim().is_empty() { &card.title } else { &card.commit }))
     }
 
-    /// Fills in what a verifier must know of the proved commit, and returns its checkout.
-    pub fn hand_over(&mut self, job: &mut CheckJob) -> Result<Worktree> {
-        let (proved, checkout) = given(self.proved.take(), "a proved commit")?;
+    /// Fills in what a verifier must know of the proved commit, and returns what checks it out.
+    pub fn hand_over(&self, job: &mut CheckJob) -> Result<&Bench<'a>> {
+        let proved = given(self.proved.clone(), "a proved commit")?;
         job.changed = self.workspace.paths(self.base, &proved.commit)?;
         job.base = Some(self.base.into());
         job.commit = Some(proved.commit);
         job.work.extra_files = proved.extra_files;
-        Ok(checkout)
+        Ok(&self.bench)
+    }
+
+    /// Ends an attempt.
+    pub fn take_seen(&mut self) -> Seen {
+        self.bench.forget_faults();
+        self.proved = None;
+        std::mem::take(&mut self.seen)
     }
 
     /// Has the next phase start without the changes to `files`.
@@ -273,8 +281,12 @@ impl<'a> Dev<'a> {
         self.workspace.park()
     }
 
-    fn passed(&self, attempt: &Attempt, finding: Breach) {
-        record_gate(self.handles.job, attempt, true, &finding);
+    fn passed(&mut self, attempt: &Attempt, finding: &Finding) {
+        let report = finding.report();
+        if !self.seen.gates.contains(&report) {
+            record_gate(self.handles.job, attempt, finding);
+            report.enter(&mut self.seen.gates);
+        }
     }
 
     fn record_change(&self, attempt: &Attempt, commit: &str) {

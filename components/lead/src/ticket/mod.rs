@@ -3,20 +3,20 @@
 mod dev;
 
 use deepwork_proof::excerpt::around_failure;
-use deepwork_proof::gates::Breach;
+use deepwork_proof::gates::Finding;
 use deepwork_sdk::documents::{Verdict, Work};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::host::kanban::Ticket;
 use deepwork_sdk::host::state::Scope;
-use deepwork_sdk::host::{agent, log};
-use deepwork_sdk::jobs::{CheckJob, Gate, TicketJob, TicketReport};
-use deepwork_sdk::plan::{Card, Kind, Tier};
+use deepwork_sdk::host::{agent, log, tasks};
+use deepwork_sdk::jobs::{CheckJob, Gate, GateResult, TicketJob, TicketReport, fingerprint};
+use deepwork_sdk::plan::{Card, Tier};
 use deepwork_sdk::prompt::shorten;
 use deepwork_sdk::{Result, Task};
 use serde_json::json;
 
-use crate::attempts::{self, Attempt, Brief, Effects, Gated, Phase, Proved, Shape};
+use crate::attempts::{self, Attempt, Brief, Effects, Gated, Phase, Proved, Seen, Shape};
 use crate::check::Check;
 use crate::{given, plain, prompts};
 use dev::Dev;
@@ -93,11 +93,10 @@ impl Effects for Live<'_> {
         if commits && card.test.is_empty() {
             card.test = job.commands.suite.clone().unwrap_or_default();
         }
-        if job.fixes.is_some() {
-            card.kind = Kind::Feature;
-        }
         let by_people = ticket.comments()?.into_iter().filter(|comment| !comment.automatic);
-        Ok(Ok(Brief { card, requirements: by_people.map(|comment| comment.body).collect() }))
+        let requirements: Vec<String> = by_people.map(|comment| comment.body).collect();
+        let fingerprint = Some(fingerprint(&title, &fields.description(), &requirements));
+        Ok(Ok(Brief { card, requirements, fingerprint }))
     }
 
     fn has_tests(&mut self, attempt: &Attempt) -> Result<bool> {
@@ -128,6 +127,10 @@ impl Effects for Live<'_> {
         self.dev(attempt)?.prove_commit(attempt)
     }
 
+    fn take_seen(&mut self) -> Seen {
+        self.dev.as_mut().map(Dev::take_seen).unwrap_or_default()
+    }
+
     fn check(
         &mut self,
         attempt: &Attempt,
@@ -135,6 +138,9 @@ impl Effects for Live<'_> {
         verify: bool,
     ) -> Result<Vec<(Gate, Verdict)>> {
         let Handles { job, ticket, worktree, .. } = self.handles;
+        if !verify && tasks::checks().is_empty() {
+            return Ok(Vec::new());
+        }
         log::progress("check");
         let mut check_job = CheckJob {
             goal: job.goal.clone(),
@@ -147,14 +153,15 @@ impl Effects for Live<'_> {
             inputs: job.inputs.clone(),
             ..CheckJob::default()
         };
-        let (checkout, bench) = match self.dev.as_mut().filter(|_| attempt.shape.commits()) {
-            Some(dev) => (Some(dev.hand_over(&mut check_job)?), Some(dev.bench)),
+        let bench = match self.dev.as_ref().filter(|_| attempt.shape.commits()) {
+            Some(dev) => Some(dev.hand_over(&mut check_job)?),
             None => {
                 plain::show(self.handles.task, &mut check_job)?;
-                ((job.tier == Tier::Worker).then(|| worktree.read_only()), None)
+                None
             }
         };
-        let worktree = checkout.as_ref().unwrap_or(worktree);
+        let read_only = (job.tier == Tier::Worker).then(|| worktree.read_only());
+        let worktree = read_only.as_ref().unwrap_or(worktree);
         Check { ticket, options: &job.options, job: check_job, worktree, bench }.run(verify)
     }
 
@@ -162,17 +169,21 @@ impl Effects for Live<'_> {
         &mut self,
         attempt: &Attempt,
         report: &TicketReport,
-        breach: Option<&Breach>,
+        finding: Option<&Finding>,
     ) -> Result<()> {
         let Handles { job, ticket, .. } = self.handles;
         let reasons = report.reasons.join("\n");
-        let headline = match breach {
-            Some(breach) => {
-                record_gate(job, attempt, false, breach);
+        let headline = match finding {
+            Some(finding) => {
+                record_gate(job, attempt, finding);
                 if let Some(dev) = &mut self.dev {
-                    dev.refuse(&breach.files)?;
+                    dev.refuse(&finding.files)?;
                 }
-                format!("the {} gate stopped attempt {}", breach.gate.name(), attempt.number)
+                let how = match finding.result {
+                    GateResult::CouldNotRun => "could not run in",
+                    _ => "stopped",
+                };
+                format!("the {} gate {how} attempt {}", finding.gate.name(), attempt.number)
             }
             None => format!("attempt {} failed", attempt.number),
         };
@@ -192,10 +203,11 @@ impl Effects for Live<'_> {
     }
 }
 
-/// Keeps what a gate saw. For one that `passed`, `finding` only describes it.
-fn record_gate(job: &TicketJob, attempt: &Attempt, passed: bool, finding: &Breach) {
+/// Keeps what a gate saw.
+fn record_gate(job: &TicketJob, attempt: &Attempt, finding: &Finding) {
     let data = json!({
-        "gate": finding.gate, "round": job.round, "attempt": attempt.number, "passed": passed,
+        "gate": finding.gate, "round": job.round, "attempt": attempt.number,
+        "result": finding.result, "passed": finding.result.passes(),
         "summary": finding.summary, "output": finding.output, "files": finding.files,
     });
     log::evidence("gate", &data.to_string());

@@ -3,7 +3,7 @@
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
 
-use super::Breach;
+use super::Finding;
 use super::kept::{is_dropped, parts};
 use super::written::names;
 use crate::Change;
@@ -82,7 +82,7 @@ fn is_helper(file: &Change, changes: &[Change], card: &Card) -> bool {
 }
 
 /// Judges what `code` changed after the tests.
-pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Breach> {
+pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Finding> {
     let (mut whole, mut faults) = (Vec::new(), Vec::new());
     for change in code.iter().filter(|change| change.old != change.new) {
         let class = Class::under(&card.test, &change.path);
@@ -102,7 +102,7 @@ pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Bre
     }
     let summary =
         format!("the `code` phase must leave the tests as they are, but {}", faults.join("; "));
-    Err(Breach::new(Gate::Frozen, summary).blaming(whole))
+    Err(Finding::breached(Gate::Frozen, summary).naming(whole))
 }
 
 /// A new file of test cases takes nothing from the others, unless it takes over Go's `main`.
@@ -126,7 +126,9 @@ fn shared_part_stands(
         // A new package brings its own config, which reaches no test that exists.
         let same = change.old.is_none() && path.contains('/')
             || runner_part(path, red) == runner_part(path, now);
-        return same.then_some(()).ok_or_else(|| "its test-runner settings changed".into());
+        return same
+            .then_some(())
+            .ok_or_else(|| "its test-runner settings changed, or cannot be read".into());
     }
     if change.is_rust() {
         rust_tests_stand(&Parts::of(red), &Parts::of(now), drops)?;

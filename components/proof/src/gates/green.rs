@@ -4,7 +4,7 @@ use deepwork_sdk::jobs::Gate;
 
 use super::kept::{family, kept, lost};
 use super::written::names;
-use super::{Breach, Red, Remedy, Written};
+use super::{Finding, Red, Remedy, Written};
 use crate::excerpt::list;
 use crate::paths::is_same_file;
 use crate::{Cause, Run, Source, Status};
@@ -19,14 +19,16 @@ pub enum Target<'a> {
     /// Still pass, now that it stands on other tickets' work.
     Combined(&'a Written),
     Chore,
+    /// Nothing. Each side has answered for the tests that it dropped.
+    Merge,
 }
 
 /// Decides Green and Kept for `run`, against the same command on the `base`.
-pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<(), Breach> {
-    let breach = |summary| Breach::new(Gate::Green, summary).showing(&run.output);
-    // A chore cannot be worse than a base whose command has the same fault.
-    if matches!(target, Target::Chore) && run.fault.is_some() && run.fault == base.fault {
-        return Ok(());
+pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<(), Finding> {
+    let breach = |summary| Finding::breached(Gate::Green, summary).showing(&run.output);
+    let unseen = |summary| Finding::could_not_run(Gate::Green, summary).showing(&run.output);
+    if let Some(fault) = &run.fault {
+        return Err(unseen(fault.clone()));
     }
     is_believable(base, run, target).map_err(breach)?;
     no_new_failure(base, run).map_err(breach)?;
@@ -34,24 +36,32 @@ pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<
         Target::Feature(red, written) => red_passes(base, run, red, written),
         Target::Correction(written) => corrected_tests_pass(base, run, written),
         Target::Combined(written) => some_pass(base, run, written),
-        Target::Chore => Ok(()),
+        Target::Chore | Target::Merge => Ok(()),
     }
     .map_err(breach)?;
-    // While the tests did not load, it could not be seen whether they had lost one.
-    let unseen = matches!(target, Target::Feature(red, _) if !red.places.is_empty());
-    let remedy = if unseen { Remedy::RewriteTests } else { Remedy::Retry };
-    kept(base, run, drops).map_err(|breach| breach.showing(&run.output).needing(remedy))?;
-    exits_well(base, run, target).map_err(breach)
+    if !matches!(target, Target::Merge) {
+        // While the tests did not load, it could not be seen whether they had lost one.
+        let unloaded = matches!(target, Target::Feature(red, _) if !red.places.is_empty());
+        let remedy = if unloaded { Remedy::RewriteTests } else { Remedy::Retry };
+        kept(base, run, drops).map_err(|lost| lost.showing(&run.output).needing(remedy))?;
+    }
+    if run.source > Source::ExitStatus && run.ran() == 0 {
+        return Err(unseen("the runner ran no test".into()));
+    }
+    match (exits_badly(base, run, target), target) {
+        (None, _) => Ok(()),
+        (Some(ending), Target::Chore | Target::Merge) if is_unexplained(base) => {
+            Err(unseen(format!("{ending}, as on the base, and no test has a result")))
+        }
+        (Some(ending), _) => Err(breach(ending)),
+    }
 }
 
 fn is_believable(base: &Run, run: &Run, target: Target) -> Result<(), String> {
-    if let Some(fault) = &run.fault {
-        return Err(fault.clone());
-    }
     let (expected, must_load) = match target {
         Target::Feature(red, written) => (red.run.source.max(written.expects), &*red.places),
         Target::Correction(written) | Target::Combined(written) => (written.expects, &[][..]),
-        Target::Chore => (Source::ExitStatus, &[][..]),
+        Target::Chore | Target::Merge => (Source::ExitStatus, &[][..]),
     };
     let on_base =
         |cause, place: &str| base.broken.iter().any(|b| b.cause == cause && b.place == place);
@@ -71,8 +81,15 @@ fn is_believable(base: &Run, run: &Run, target: Target) -> Result<(), String> {
 }
 
 fn no_new_failure(base: &Run, run: &Run) -> Result<(), String> {
-    let failing = run.with(Status::Failed).filter(|name| base.status(name) != Some(Status::Failed));
-    none("these tests fail", failing)
+    let mut shifting: Vec<&String> = base.shifting.iter().collect();
+    let is_new = |name: &&str| match base.status(name) {
+        Some(status) => status != Status::Failed,
+        None => {
+            let twin = shifting.iter().position(|file| **file == run.tests[*name].file);
+            twin.map(|index| shifting.swap_remove(index)).is_none()
+        }
+    };
+    none("these tests fail", run.with(Status::Failed).filter(is_new))
 }
 
 fn red_passes(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(), String> {
@@ -158,22 +175,19 @@ fn some_pass(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
     few_skips(run, written, |name| !base.tests.contains_key(*name))
 }
 
-/// A failing status is fine only where the base's own failures account for it.
-fn exits_well(base: &Run, run: &Run, target: Target) -> Result<(), String> {
-    let is_unexplained = |run: &Run| !run.succeeded() && run.failures().is_empty();
-    let as_on_base = is_unexplained(base)
-        && match target {
-            Target::Chore => true,
-            Target::Feature(red, _) if red.run == *base => false,
-            _ => base.ran() > 0,
-        };
-    if !is_unexplained(run) || as_on_base {
-        return Ok(());
+fn is_unexplained(run: &Run) -> bool {
+    !run.succeeded() && run.failures().is_empty() && run.shifting.is_empty() && run.exit.is_some()
+}
+
+/// A failing status is fine only where tests ran, and the base's own failures account for it.
+fn exits_badly(base: &Run, run: &Run, target: Target) -> Option<String> {
+    let is_the_red = matches!(target, Target::Feature(red, _) if red.run == *base);
+    let as_on_base = is_unexplained(base) && base.ran() > 0 && !is_the_red;
+    match run.exit {
+        None => Some("a signal ended the test command".into()),
+        Some(status) => (is_unexplained(run) && !as_on_base)
+            .then(|| format!("the test command exits with status {status}")),
     }
-    Err(match run.exit {
-        Some(status) => format!("the test command exits with status {status}"),
-        None => "a signal ended the test command".into(),
-    })
 }
 
 fn none<T: AsRef<str>>(fault: &str, names: impl Iterator<Item = T>) -> Result<(), String> {

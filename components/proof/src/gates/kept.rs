@@ -3,18 +3,18 @@
 use deepwork_sdk::jobs::Gate;
 use glob::Pattern;
 
-use super::Breach;
+use super::Finding;
 use crate::excerpt::list;
 use crate::{Run, Source};
 
-pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Breach> {
-    let fix = "put them back, or have a person name them under `Drops:` on the card";
+pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Finding> {
+    let fix = "put them back, or answer `blocked` and ask to have them under the card's `Drops:`";
     if base.source == Source::Counts || run.source == Source::Counts {
         let (before, now) = (base.ran(), run.ran());
         if now + drops.len() >= before {
             return Ok(());
         }
-        return Err(Breach::new(
+        return Err(Finding::breached(
             Gate::Kept,
             format!("{before} tests ran on the base and {now} run now; {fix}"),
         ));
@@ -26,7 +26,7 @@ pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Breach> {
         .collect();
     match lost.is_empty() {
         true => Ok(()),
-        false => Err(Breach::new(
+        false => Err(Finding::breached(
             Gate::Kept,
             format!("tests that ran on the base no longer run: {}; {fix}", list(lost)),
         )),
@@ -49,7 +49,7 @@ pub(super) fn lost<'a>(
 }
 
 /// A test's name without its parameters.
-pub(super) fn family(name: &str) -> &str {
+pub fn family(name: &str) -> &str {
     name.split_once('[').filter(|_| name.ends_with(']')).map_or(name, |(function, _)| function)
 }
 
@@ -61,7 +61,7 @@ fn cases(run: &Run, name: &str) -> usize {
 
 /// Whether `Drops:` names the test: whole, by a glob, or by some of its parts in a row, such as
 /// its function, class or file, in any runner's spelling.
-pub(super) fn is_dropped(drops: &[String], name: &str) -> bool {
+pub fn is_dropped(drops: &[String], name: &str) -> bool {
     let named = parts(name);
     drops.iter().any(|drop| {
         let wanted = parts(drop);

@@ -2,7 +2,7 @@
 
 use deepwork_sdk::jobs::Gate;
 
-use super::{Breach, Remedy, Written, kept};
+use super::{Finding, Remedy, Written, kept};
 use crate::excerpt::list;
 use crate::runners::cause_of;
 use crate::{Breakage, Cause, Run, Source, Status};
@@ -18,9 +18,9 @@ pub struct Red {
 
 impl Red {
     /// The red of a `Fix:` ticket: those of `failures` that its base shows.
-    pub fn of_fix(base: &Run, failures: &[String]) -> Result<Self, Breach> {
+    pub fn of_fix(base: &Run, failures: &[String]) -> Result<Self, Finding> {
         if let Some(fault) = &base.fault {
-            return Err(Breach::new(Gate::Red, fault)
+            return Err(Finding::could_not_run(Gate::Red, fault)
                 .showing(&base.output)
                 .needing(Remedy::Person));
         }
@@ -34,7 +34,7 @@ impl Red {
         let only_exits = !base.succeeded() && base.failures().is_empty();
         if red.tests.is_empty() && red.places.is_empty() && !only_exits {
             let summary = format!("{} no longer fails, so nothing is left to fix", list(failures));
-            return Err(Breach::new(Gate::Red, summary).needing(Remedy::Person));
+            return Err(Finding::breached(Gate::Red, summary).needing(Remedy::Person));
         }
         Ok(red)
     }
@@ -49,9 +49,14 @@ impl Red {
 }
 
 /// Judges `run`, on the base plus what was `written`, against the same command on the `base`.
-pub fn red(base: &Run, run: &Run, written: &Written, drops: &[String]) -> Result<Red, Breach> {
+pub fn red(base: &Run, run: &Run, written: &Written, drops: &[String]) -> Result<Red, Finding> {
+    if let Some(fault) = &run.fault {
+        let summary = format!("{fault}, which is not a failing test");
+        let finding = Finding::could_not_run(Gate::Red, summary).showing(&run.output);
+        return Err(finding.needing(Remedy::RewriteTests));
+    }
     let found = find(base, run, written).map_err(|(summary, remedy)| {
-        Breach::new(Gate::Red, summary).showing(&run.output).needing(remedy)
+        Finding::breached(Gate::Red, summary).showing(&run.output).needing(remedy)
     })?;
     // Tests that are lost already are not worth a `code` phase.
     if run.broken.is_empty() && run.source > Source::ExitStatus {
@@ -62,9 +67,6 @@ pub fn red(base: &Run, run: &Run, written: &Written, drops: &[String]) -> Result
 
 fn find(base: &Run, run: &Run, written: &Written) -> Result<Red, (String, Remedy)> {
     let rewrite = |summary: String| (summary, Remedy::RewriteTests);
-    if let Some(fault) = &run.fault {
-        return Err(rewrite(format!("{fault}, which is not a failing test")));
-    }
     let breakages: Vec<&Breakage> =
         run.broken.iter().filter(|b| !base.broken.contains(b)).collect();
     if let Some(bad) = breakages.iter().find(|b| matches!(b.cause, Cause::Syntax | Cause::Tampered))

@@ -4,10 +4,10 @@ use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
 
-use super::Breach;
+use super::Finding;
 use crate::Change;
 use crate::excerpt::list;
-use crate::paths::{Class, covers};
+use crate::paths::{Class, covers, manifest_of};
 use crate::source::manifest::runner_part;
 use crate::source::rust::Parts;
 
@@ -16,19 +16,16 @@ pub fn scope(
     changes: &[Change],
     card: &Card,
     declared: &[ExtraFile],
-) -> Result<Vec<ExtraFile>, Breach> {
+) -> Result<Vec<ExtraFile>, Finding> {
     let (mut used, mut undeclared, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     for change in changes {
         let class = Class::under(&card.test, &change.path);
-        if (class == Class::Lock && is_projects_lock(change, card))
+        if (class == Class::Lock && follows_manifest(change, card, declared))
             || covers(&card.files, &change.path)
         {
             continue;
         }
-        let extra = declared.iter().rev().find(|extra| {
-            extra.path.trim_start_matches("./") == change.path && !extra.why.trim().is_empty()
-        });
-        match extra {
+        match declaration(declared, &change.path) {
             Some(_) if touches_tests(change, class) => refused.push(change.path.clone()),
             Some(extra) => {
                 used.push(ExtraFile { path: change.path.clone(), why: extra.why.clone() })
@@ -48,13 +45,20 @@ pub fn scope(
     } else {
         return Ok(used);
     };
-    Err(Breach::new(Gate::Scope, summary).blaming([refused, undeclared].concat()))
+    Err(Finding::breached(Gate::Scope, summary).naming([refused, undeclared].concat()))
 }
 
-/// A new lock file belongs at the top, or in a folder that the card works in.
-fn is_projects_lock(change: &Change, card: &Card) -> bool {
-    let Some(slash) = change.path.rfind('/') else { return true };
-    change.old.is_some() || card.files.iter().any(|entry| entry.starts_with(&change.path[..=slash]))
+fn declaration<'a>(declared: &'a [ExtraFile], path: &str) -> Option<&'a ExtraFile> {
+    let mut newest_first = declared.iter().rev();
+    newest_first
+        .find(|extra| extra.path.trim_start_matches("./") == path && !extra.why.trim().is_empty())
+}
+
+/// Tools keep a lock file up to date unasked. Starting one is a decision about its manifest.
+fn follows_manifest(lock: &Change, card: &Card, declared: &[ExtraFile]) -> bool {
+    let in_scope =
+        |path: String| covers(&card.files, &path) || declaration(declared, &path).is_some();
+    lock.old.is_some() || manifest_of(&lock.path).is_some_and(in_scope)
 }
 
 fn touches_tests(change: &Change, class: Class) -> bool {
@@ -69,7 +73,7 @@ fn touches_tests(change: &Change, class: Class) -> bool {
 }
 
 /// The scope of a correction: tests change, and no code does.
-pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Breach> {
+pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Finding> {
     let changes_code = |change: &&Change| match Class::under(&card.test, &change.path) {
         Class::Code if change.is_rust() => {
             Parts::of(change.old_text()).code != Parts::of(change.new_text()).code
@@ -87,7 +91,7 @@ pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Breach> {
     }
     let summary =
         format!("a correction changes only tests, and this changes code: {}", list(&code));
-    Err(Breach::new(Gate::Scope, summary).blaming(code))
+    Err(Finding::breached(Gate::Scope, summary).naming(code))
 }
 
 fn without_examples<'a>(change: &Change, text: &'a str) -> Vec<&'a str> {

@@ -68,6 +68,11 @@ impl Written {
         self.files.iter().any(|file| !file.added.is_empty())
     }
 
+    /// Whether the test is one that it declares and the base lacks.
+    pub(crate) fn adds(&self, name: &str) -> bool {
+        self.files.iter().flat_map(|file| &file.added).any(|added| names(name, added))
+    }
+
     /// Whether the test stands in one of the files.
     pub(super) fn holds(&self, name: &str, test: &Test) -> bool {
         self.files.iter().any(|file| match test.file.as_str() {
@@ -89,14 +94,14 @@ impl Written {
 }
 
 /// Whether a runner's name for a test holds the declared name as a whole.
-pub(super) fn names(name: &str, declared: &str) -> bool {
+pub fn names(name: &str, declared: &str) -> bool {
     let is_word = |c: char| c.is_alphanumeric();
     name.match_indices(declared).any(|(at, _)| {
         !name[..at].ends_with(is_word) && !name[at + declared.len()..].starts_with(is_word)
     })
 }
 
-fn is_preamble(line: &str) -> bool {
+pub(crate) fn is_preamble(line: &str) -> bool {
     let line = line.trim();
     line.is_empty()
         || ["import ", "from ", "use ", "# ", "//"].iter().any(|start| line.starts_with(start))

@@ -17,6 +17,10 @@ pub fn python_module(words: &[String]) -> Option<usize> {
 pub fn is_runner(words: &[String]) -> bool {
     let words: Vec<&str> =
         words.iter().flat_map(|word| word.split_whitespace()).map(program_name).collect();
+    // These take a target's name, which tells nothing of what it runs.
+    if matches!(words.first(), Some(&("make" | "just" | "task" | "tox" | "nox"))) {
+        return false;
+    }
     let has = |wanted: &str| words.contains(&wanted);
     ["unittest", "pytest", "py.test", "jest", "vitest", "nextest"].into_iter().any(has)
         || ((has("cargo") || has("go")) && has("test"))

@@ -58,7 +58,7 @@ pub fn read(capture: &Capture) -> Run {
 }
 
 /// `text` with the paths under `root` given from there.
-fn relative(text: &str, root: &str) -> String {
+pub(crate) fn relative(text: &str, root: &str) -> String {
     if root.is_empty() { text.to_owned() } else { text.replace(&format!("{root}/"), "") }
 }
 

@@ -1,6 +1,7 @@
 //! The part of a manifest that configures the test runner.
 
 use serde_json::Value;
+use toml::de::{DeTable, DeValue};
 
 use crate::paths::file_name;
 
@@ -10,18 +11,17 @@ pub fn runner_part(path: &str, text: &str) -> Vec<String> {
     match file_name(path).to_ascii_lowercase().as_str() {
         "package.json" => package_json(text),
         "makefile" | "gnumakefile" => test_recipes(text),
-        "cargo.toml" => settings(text, |table, key| {
-            table.starts_with("[profile.test")
-                || (matches!(key, "harness" | "test" | "doctest" | "autotests")
-                    && table != "[[bench]]")
-                || (table == "[[test]]" && key == "path")
+        "cargo.toml" => toml_settings(text, |path| match path {
+            ["profile", "test", ..] | ["test", _, "path" | "required-features"] => true,
+            ["package" | "lib", key] | ["bin" | "test" | "example", _, key] => {
+                matches!(*key, "harness" | "test" | "doctest" | "autotests")
+            }
+            _ => false,
         }),
-        _ => settings(text, |table, key| {
-            table.contains("tool.pytest")
-                || table.contains("tool:pytest")
-                || table.contains("pytest11")
-                || (table == "[tool]" && key.starts_with("pytest"))
+        "pyproject.toml" => toml_settings(text, |path| {
+            matches!(path, ["tool", "pytest", ..]) || path.contains(&"pytest11")
         }),
+        _ => ini_settings(text),
     }
 }
 
@@ -38,17 +38,54 @@ fn package_json(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The lines of a TOML or INI file that `wanted` picks by their table and key.
-fn settings(text: &str, wanted: fn(&str, &str) -> bool) -> Vec<String> {
-    let mut table = "";
+/// The values that `wanted` picks by their path of keys, however the file spells that path.
+fn toml_settings(text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> {
+    match DeTable::parse(text) {
+        Ok(table) => {
+            let mut picked = Vec::new();
+            pick(&DeValue::Table(table.into_inner()), &[], wanted, &mut picked);
+            picked
+        }
+        Err(_) => vec![text.to_owned()],
+    }
+}
+
+fn pick(value: &DeValue, path: &[&str], wanted: fn(&[&str]) -> bool, picked: &mut Vec<String>) {
+    let mut descend = |key, inner| pick(inner, &[path, &[key]].concat(), wanted, picked);
+    let text = match value {
+        DeValue::Table(table) => {
+            return table.iter().for_each(|(key, inner)| descend(key.get_ref(), inner.get_ref()));
+        }
+        DeValue::Array(items) => {
+            return items.iter().map(|item| item.get_ref()).for_each(|item| match item {
+                DeValue::Table(_) => {
+                    descend(item.get("name").and_then(|n| n.get_ref().as_str()).unwrap_or(""), item)
+                }
+                _ => descend("", item),
+            });
+        }
+        DeValue::String(text) => text.to_string(),
+        DeValue::Integer(number) => number.to_string(),
+        DeValue::Float(number) => number.to_string(),
+        DeValue::Boolean(flag) => flag.to_string(),
+        DeValue::Datetime(time) => time.to_string(),
+    };
+    // The items of a plain list have the list's own path.
+    if wanted(path.strip_suffix(&[""]).unwrap_or(path)) {
+        picked.push(format!("{path:?} = {text}"));
+    }
+}
+
+fn ini_settings(text: &str) -> Vec<String> {
+    let mut section = "";
     let mut picked = Vec::new();
     for line in
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
         if line.starts_with('[') {
-            table = line;
-        } else if wanted(table, line.split('=').next().unwrap_or(line).trim()) {
-            picked.push(format!("{table} {line}"));
+            section = line;
+        } else if section.contains("tool:pytest") || line.contains("pytest11") {
+            picked.push(format!("{section} {line}"));
         }
     }
     picked

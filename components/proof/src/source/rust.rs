@@ -2,6 +2,8 @@
 //!
 //! Items are compared as tokens, so formatting and comments make no difference.
 
+use super::range_in;
+
 /// Modules nested deeper than this are taken as one item.
 const MAX_DEPTH: usize = 32;
 
@@ -74,6 +76,40 @@ impl<'a> Parts<'a> {
                 self.divide(&item[open + 1..item.len() - 1], &inner, for_tests);
             }
         }
+    }
+}
+
+/// The items that exist only under test and lie in no other, each as its modules and name, with
+/// its text.
+pub fn outermost_tests(text: &str) -> Vec<(Vec<&str>, &str)> {
+    fn walk<'a>(
+        text: &'a str,
+        mut rest: &[&'a str],
+        module: &[&'a str],
+        found: &mut Vec<(Vec<&'a str>, &'a str)>,
+    ) {
+        while !rest.is_empty() {
+            let item;
+            (item, rest) = rest.split_at(item_length(rest));
+            if attributes(item).any(|a| marks_test(a) || is_cfg_test(a)) {
+                let name = TestItem { module: Vec::new(), tokens: item.to_vec() }.name();
+                found.push(([module, &[name.unwrap_or_default()]].concat(), spanned(text, item)));
+            } else if let Some(open) = module_body(item).filter(|_| module.len() < MAX_DEPTH) {
+                let inner = [module, &[item[open - 1]]].concat();
+                walk(text, &item[open + 1..item.len() - 1], &inner, found);
+            }
+        }
+    }
+    let mut found = Vec::new();
+    walk(text, &tokens(text), &[], &mut found);
+    found
+}
+
+/// `text` from the first of its `tokens` to the last.
+pub fn spanned<'a>(text: &'a str, tokens: &[&'a str]) -> &'a str {
+    match (tokens.first(), tokens.last()) {
+        (Some(first), Some(last)) => &text[range_in(text, first).start..range_in(text, last).end],
+        _ => "",
     }
 }
 

@@ -1,0 +1,111 @@
+//! Frozen: `code` neither changes the tests nor switches them off.
+
+use deepwork_proof::excerpt::list;
+use deepwork_proof::gates::{self, Finding, TestFiles};
+use deepwork_proof::paths::{Class, is_build, is_program};
+use deepwork_proof::{Change, Source, canary};
+use deepwork_sdk::Result;
+use deepwork_sdk::host::git;
+use deepwork_sdk::jobs::Gate;
+
+use super::{Case, Claim, Record};
+use crate::attempts::Gated;
+
+/// How many test files get a run of their own. The rest share one.
+pub const SINGLE_CANARIES: usize = 5;
+
+/// The commit of the red tests and their files. A `Fix:` ticket has its base and none.
+fn red_tests<'a>(case: &'a Case, none: &'a TestFiles) -> Option<(&'a str, &'a TestFiles)> {
+    match case.claim {
+        Claim::Nothing => None,
+        Claim::Tests { commit, files } => Some((commit, files)),
+        Claim::Fixes(_) => Some((case.base, none)),
+    }
+}
+
+fn not_frozen(case: &Case) -> Finding {
+    let kind = case.card.kind.name();
+    Finding::does_not_apply(Gate::Frozen, format!("a {kind} has no `code` phase"))
+}
+
+fn held(files: &TestFiles) -> Finding {
+    let paths = files.whole.iter().chain(&files.shared).map(|file| file.path.clone());
+    Finding::held(Gate::Frozen, "the tests are as they were written").naming(paths.collect())
+}
+
+pub fn by_text(case: &Case, _: &mut Record) -> Gated<Finding> {
+    let none = TestFiles::default();
+    let (changed, finding) = match red_tests(case, &none) {
+        Some((commit, files)) => {
+            let code = case.between(commit, case.commit)?;
+            gates::frozen(files, &code, case.card)?;
+            (!code.is_empty(), held(files))
+        }
+        None => (!case.changes.is_empty(), not_frozen(case)),
+    };
+    let idle = "the phase changed no file; ignored files do not count";
+    Ok(if changed { finding } else { Finding::breached(Gate::Green, idle) })
+}
+
+pub fn by_running(case: &Case, _: &mut Record) -> Gated<Finding> {
+    let none = TestFiles::default();
+    let Some((red, files)) = red_tests(case, &none) else { return Ok(not_frozen(case)) };
+    let code = case.between(red, case.commit)?;
+    let (build, rest): (Vec<_>, Vec<_>) = code.iter().partition(|change| is_build(&change.path));
+    let paths: Vec<String> = build.iter().map(|change| change.path.clone()).collect();
+    let source = case.bench.run(case.commit, &case.card.test, 0)?.source;
+
+    // A manifest can be the whole work, if a reporter saw the red tests themselves pass.
+    let is_the_work = source == Source::Reporter && !rest.iter().any(|it| is_program(&it.path));
+    if paths.iter().any(|path| Class::of(path) != Class::Lock) && !is_the_work {
+        let taken = |path: &String| (path.clone(), git::Source::TakenFrom(case.commit.into()));
+        let probe = case.probe(red, &paths.iter().map(taken).collect::<Vec<_>>())?;
+        if case.bench.run(&probe, &case.card.test, 0)?.is_clean() {
+            let summary = format!(
+                "the tests stop failing with only the changes to {}, so those switch them off; if \
+                 such a change is itself the work, answer `blocked` and ask for a chore",
+                list(&paths)
+            );
+            return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
+        }
+    }
+    if source == Source::ExitStatus {
+        let is_run = |file: &&Change| {
+            let class = case.class(&file.path);
+            file.is_text()
+                && (class == Class::Case || (class == Class::Support && is_program(&file.path)))
+        };
+        let cases: Vec<String> =
+            files.whole.iter().filter(is_run).map(|it| it.path.clone()).collect();
+        let (single, shared) = cases.split_at(cases.len().min(SINGLE_CANARIES));
+        for group in single.chunks(1).chain([shared]) {
+            if case.stopped_running(group, red, &case.card.test)? {
+                let summary = format!("the test command no longer runs {}", list(group));
+                return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
+            }
+        }
+    }
+    Ok(held(files))
+}
+
+impl Case<'_> {
+    /// Whether these test files can make the command fail at `earlier`, and cannot on the commit.
+    pub(super) fn stopped_running(
+        &self,
+        paths: &[String],
+        earlier: &str,
+        words: &[String],
+    ) -> Result<bool> {
+        let passes_in_spite = |commit: &str| -> Result<bool> {
+            let mut files = Vec::new();
+            for path in paths {
+                if let Some(bytes) = self.bench.repository.blob(commit, path)? {
+                    let text = canary::of(path, &String::from_utf8_lossy(&bytes));
+                    files.push((path.clone(), git::Source::Content(text.into_bytes())));
+                }
+            }
+            Ok(self.bench.run(&self.probe(commit, &files)?, words, 0)?.succeeded())
+        };
+        Ok(!paths.is_empty() && passes_in_spite(self.commit)? && !passes_in_spite(earlier)?)
+    }
+}

@@ -1,0 +1,83 @@
+//! What came of one gate.
+
+use deepwork_sdk::jobs::{Gate, GateReport, GateResult};
+
+use crate::excerpt::around_failure;
+
+/// Who can get work past a gate that stopped it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// Another attempt at the phase that was checked.
+    Retry,
+    /// Another attempt, from the `tests` phase.
+    RewriteTests,
+    /// Only a person.
+    Person,
+}
+
+/// A gate's result, with what it saw.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub gate: Gate,
+    pub result: GateResult,
+    pub remedy: Remedy,
+    /// On one line. If the work is stopped, the cause and the fix.
+    pub summary: String,
+    /// The output that shows it.
+    pub output: String,
+    /// The files concerned. If they stopped the work, they are put back before the next attempt.
+    pub files: Vec<String>,
+}
+
+impl Finding {
+    fn new(gate: Gate, result: GateResult, summary: String) -> Self {
+        let (output, files) = Default::default();
+        Self { gate, result, remedy: Remedy::Retry, summary, output, files }
+    }
+
+    pub fn held(gate: Gate, summary: impl Into<String>) -> Self {
+        Self::new(gate, GateResult::Held, summary.into())
+    }
+
+    pub fn breached(gate: Gate, summary: impl Into<String>) -> Self {
+        Self::new(gate, GateResult::Breached, summary.into())
+    }
+
+    pub fn does_not_apply(gate: Gate, summary: impl Into<String>) -> Self {
+        Self::new(gate, GateResult::DoesNotApply, summary.into())
+    }
+
+    pub fn could_not_run(gate: Gate, summary: impl Into<String>) -> Self {
+        Self::new(gate, GateResult::CouldNotRun, summary.into())
+    }
+
+    /// With the output around the failure.
+    pub fn showing(self, output: &str) -> Self {
+        Self { output: around_failure(output), ..self }
+    }
+
+    pub fn needing(self, remedy: Remedy) -> Self {
+        Self { remedy, ..self }
+    }
+
+    pub fn naming(self, files: Vec<String>) -> Self {
+        Self { files, ..self }
+    }
+
+    /// The summary and the output.
+    pub fn text(&self) -> String {
+        format!("{}\n{}", self.summary, self.output).trim_end().to_owned()
+    }
+
+    /// What the next attempt is told.
+    pub fn reason(&self) -> String {
+        let back = if self.remedy == Remedy::RewriteTests { "test: " } else { "" };
+        format!("{back}{}", self.text())
+    }
+
+    /// Its line in a report.
+    pub fn report(&self) -> GateReport {
+        let summary = self.summary.lines().next().unwrap_or_default().to_owned();
+        GateReport { gate: self.gate, result: self.result, summary }
+    }
+}

@@ -1,0 +1,58 @@
+//! Lint: the linter has nothing to say that it did not say of the base.
+
+use std::collections::BTreeMap;
+
+use deepwork_sdk::jobs::Gate;
+
+use super::{Finding, Remedy};
+use crate::Change;
+use crate::linters::{Linted, Remark};
+
+/// Judges what the linter made of a commit, which is `changes` to the base.
+pub fn lint(base: &Linted, now: &Linted, changes: &[Change]) -> Finding {
+    let new = new_remarks(base, now, changes);
+    let finding = match (&now.fault, &base.fault) {
+        (Some(fault), Some(_)) => {
+            Finding::could_not_run(Gate::Lint, format!("{fault}, as on the base"))
+                .needing(Remedy::Person)
+        }
+        (Some(fault), None) if !now.ended => Finding::could_not_run(Gate::Lint, fault),
+        _ if !new.is_empty() => {
+            let lines: Vec<String> = new.iter().map(ToString::to_string).collect();
+            let summary = format!("the linter has new findings: {}", crate::excerpt::list(&lines));
+            Finding::breached(Gate::Lint, summary)
+        }
+        _ if !now.passed && base.passed => {
+            Finding::breached(Gate::Lint, "the linter fails, and passes on the base")
+        }
+        (Some(fault), None) => Finding::could_not_run(Gate::Lint, fault),
+        (None, _) => {
+            let summary = format!("no new finding; {} are the base's", now.remarks.len());
+            return Finding::held(Gate::Lint, summary);
+        }
+    };
+    finding.showing(&now.output)
+}
+
+/// Edits move lines, so remarks are matched by file and message, as many as the base had.
+pub fn new_remarks<'a>(base: &Linted, now: &'a Linted, changes: &[Change]) -> Vec<&'a Remark> {
+    let change = |remark: &Remark| changes.iter().find(|change| remark.is_about(&change.path));
+    if base.fault.is_some() {
+        return now.remarks.iter().filter(|remark| change(remark).is_some()).collect();
+    }
+    let mut old: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for remark in &base.remarks {
+        old.entry(remark.gist()).or_default().push(&remark.path);
+    }
+    let mut take = |remark: &Remark, anywhere: bool| {
+        let paths = old.get_mut(&remark.gist())?;
+        let index = paths.iter().position(|path| anywhere || *path == remark.path)?;
+        Some(paths.swap_remove(index))
+    };
+    let mut new: Vec<&Remark> =
+        now.remarks.iter().filter(|remark| take(remark, false).is_none()).collect();
+    // Code that moves to a new file takes its findings along.
+    let is_in_new_file = |remark| change(remark).is_some_and(|change| change.old.is_none());
+    new.retain(|remark| !is_in_new_file(remark) || take(remark, true).is_none());
+    new
+}

@@ -1,0 +1,72 @@
+//! Why a command of the project proves nothing.
+
+use deepwork_sdk::jobs::{Lack, Obstacle};
+
+use crate::excerpt::around_failure;
+use crate::linters::Linted;
+use crate::paths::is_same_file;
+use crate::runners::is_runner;
+use crate::{Run, Source};
+
+/// Whether a command that failed shows that its program is missing, or crashed before its work.
+pub fn did_not_start(exit: Option<i32>, output: &str) -> bool {
+    const MARKS: [&str; 9] = [
+        "command not found",
+        ": not found",
+        ": No such file or directory",
+        "No module named",
+        "Cannot find module",
+        "no such command",
+        "is not installed",
+        "Traceback (most recent call last)",
+        "\n    at ",
+    ];
+    matches!(exit, Some(126 | 127)) || MARKS.iter().any(|mark| output.contains(mark))
+}
+
+/// Whether a runner that names its tests ran none, although nothing stopped it.
+pub fn found_no_test(run: &Run, words: &[String]) -> bool {
+    let is_known = run.source > Source::ExitStatus || (is_runner(words) && run.succeeded());
+    is_known && run.ran() == 0 && run.broken.is_empty()
+}
+
+/// What keeps a run of the suite from proving anything. `files` are the project's.
+pub fn of_suite(run: &Run, words: &[String], files: &[String]) -> Option<Obstacle> {
+    let line = shell_words::join(words);
+    let (lack, cause) = if let Some(fault) = &run.fault {
+        (Lack::Tools, fault.clone())
+    } else if words.is_empty() || run.ran() > 0 {
+        return None;
+    } else if found_no_test(run, words) {
+        (Lack::Tests, format!("`{line}` ran no test"))
+    } else if run.succeeded() {
+        return None;
+    } else if run.broken.is_empty() && did_not_start(run.exit, &run.output) {
+        (Lack::Tools, format!("`{line}` fails before it runs a test"))
+    } else {
+        (Lack::Results, format!("`{line}` fails, and no test has a result"))
+    };
+    Some(obstacle(lack, cause, &run.output, files))
+}
+
+/// What keeps a run of the linter from proving anything.
+pub fn of_lint(linted: &Linted, words: &[String], files: &[String]) -> Option<Obstacle> {
+    let cause = format!("{} (`{}`)", linted.fault.as_ref()?, shell_words::join(words));
+    Some(obstacle(Lack::Tools, cause, &linted.output, files))
+}
+
+fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstacle {
+    let output = around_failure(output);
+    let is_mark = |c: char| c.is_whitespace() || "`'\"():,".contains(c);
+    let words = cause.split(is_mark).chain(output.split(is_mark));
+    let mut paths: Vec<String> = Vec::new();
+    for word in words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty()) {
+        let known = files.iter().filter(|path| is_same_file(path, word)).cloned();
+        // What is missing is among no files, and has only the look of a path.
+        let looks_so = !word.starts_with('/') && word.trim_end_matches('.').contains(['/', '.']);
+        paths.extend(known.chain(looks_so.then(|| word.to_owned())));
+    }
+    paths.sort();
+    paths.dedup();
+    Obstacle { lack, cause, output, paths }
+}
