@@ -13,32 +13,61 @@ use crate::{Error, Result};
 
 impl RunBranches {
     /// Merges the run branch into the user's checkout of `base`, then removes it and its worktree.
+    pub async fn merge(&self, base: &str, message: &str) -> Result<String> {
+        let (_, draft) = self.draft_merge(base, message).await?;
+        self.merge_draft(base, &draft).await?;
+        Ok(draft)
+    }
+
+    /// Where the user's checkout of `base` is, and where a merge would take it.
     ///
     /// The merge commit is made in memory and the checkout only fast-forwards to it, so a
     /// conflict or a failing signer leaves nothing to abort.
-    pub async fn merge(&self, base: &str, message: &str) -> Result<String> {
+    pub async fn draft_merge(&self, base: &str, message: &str) -> Result<(String, String)> {
         let (repository, shared) = (&self.repository, &self.repository.shared);
         let head = self.clean_head(base).await?;
         let (name, message, onto) = (self.name.clone(), message.to_owned(), head.clone());
-        let draft = repository
-            .with(Right::GitBranch, move |session| {
-                draft_merge(session, &name, session.commit(&onto)?.id(), &message)
-            })
-            .await?;
-        let merged = match draft {
-            None => head,
-            Some(draft) => {
-                let commit = draft.write(shared, shared.settings().await?.signs_commits()).await?;
-                (shared.fence)()?;
-                let words = "merge --ff-only --quiet --no-autostash --no-overwrite-ignore";
-                let git = Program::git(repository.location()).words(words).args([&commit]);
-                git.run().await.map_err(|error| Error::Conflict(error.to_string()))?;
-                commit
-            }
+        let draft = repository.with(Right::GitBranch, move |session| {
+            let parents = [session.commit(&onto)?.id(), session.tip(&name)?];
+            let tree = merged_tree(session, &name, parents)?;
+            tree.map(|tree| Draft::new(tree, parents.into(), &message)).transpose()
+        });
+        let merged = match draft.await? {
+            None => head.clone(),
+            Some(draft) => draft.write(shared, shared.settings().await?.signs_commits()).await?,
         };
+        Ok((head, merged))
+    }
+
+    /// Moves the user's checkout to `draft`, if that is still the merge of `base` and the run
+    /// branch, then removes the branch and its worktree.
+    pub async fn merge_draft(&self, base: &str, draft: &str) -> Result<()> {
+        let repository = &self.repository;
+        let head = self.clean_head(base).await?;
+        let (name, onto, drafted) = (self.name.clone(), head.clone(), draft.to_owned());
+        let is_current = repository.with(Right::GitBranch, move |session| {
+            let parents = [session.commit(&onto)?.id(), session.tip(&name)?];
+            let draft = session.commit(&drafted)?;
+            Ok(match merged_tree(session, &name, parents)? {
+                None => draft.id() == parents[0],
+                Some(tree) => draft.tree_id() == tree && draft.parent_ids().eq(parents),
+            })
+        });
+        if !is_current.await? {
+            return Err(Error::Conflict(format!(
+                "{base} or {} has moved since the merge was drafted, so nothing was changed; \
+                 merge again",
+                self.name
+            )));
+        }
+        if draft != head {
+            (repository.shared.fence)()?;
+            let words = "merge --ff-only --quiet --no-autostash --no-overwrite-ignore";
+            let git = Program::git(repository.location()).words(words).args([draft]);
+            git.run().await.map_err(|error| Error::Conflict(error.to_string()))?;
+        }
         self.run().close().await?;
-        self.run().destroy().await?;
-        Ok(merged)
+        self.run().destroy().await
     }
 
     /// Pushes the run branch, opens a pull request against `base` and returns its address.
@@ -93,27 +122,24 @@ impl RunBranches {
     }
 }
 
-/// The merge of `branch` into `head`, unless `head` has it already.
-fn draft_merge(
+/// The tree that merges `branch`'s `tip` into `head`, unless `head` has it already.
+fn merged_tree(
     session: &Session,
     branch: &BranchName,
-    head: Oid,
-    message: &str,
-) -> Result<Option<Draft>> {
-    let tip = session.tip(branch)?;
+    [head, tip]: [Oid; 2],
+) -> Result<Option<Oid>> {
     if session.contains(head, tip)? {
         return Ok(None);
     }
     let (ours, theirs) = (session.repo.find_commit(head)?, session.repo.find_commit(tip)?);
     let tree = session.merged_tree(session.repo.merge_commits(&ours, &theirs, None)?)?;
-    let tree = tree.map_err(|paths| {
+    tree.map(Some).map_err(|paths| {
         Error::Conflict(format!(
             "the merge conflicts in {}, so nothing was changed; run `git merge {branch}` to \
              resolve it",
             paths.join(", ")
         ))
-    })?;
-    Draft::new(tree, vec![head, tip], message).map(Some)
+    })
 }
 
 /// The remote that `git push` would choose on `base`.

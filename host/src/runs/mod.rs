@@ -110,6 +110,15 @@ impl Run {
         self.branches()?.merge(self.base()?, message).await
     }
 
+    pub async fn draft_merge(&self, message: &str) -> Result<(String, String)> {
+        self.branches()?.draft_merge(self.base()?, message).await
+    }
+
+    pub async fn merge_draft(&self, consent: Consent, draft: &str) -> Result<()> {
+        consent.require("merge")?;
+        self.branches()?.merge_draft(self.base()?, draft).await
+    }
+
     pub async fn publish(&self, consent: Consent, title: &str, body: &str) -> Result<String> {
         consent.require("pr")?;
         self.branches()?.publish(self.base()?, title, body).await

@@ -136,6 +136,34 @@ async fn a_merge_happens_whole_or_not_at_all() {
 }
 
 #[tokio::test]
+async fn a_draft_moves_nothing_and_is_merged_only_while_both_sides_stand() {
+    let repo = Fixture::new("");
+    let (run, _) = repo.start(repo.branches.run()).await;
+    let first = repo.with_file(&repo.base, "new", "x").await;
+    run.move_to(Some(&repo.base), &first).await.unwrap();
+    let draft = async || repo.branches.draft_merge("trunk", "Merge").await.unwrap();
+    let refuses = async |draft: &str| {
+        let head = repo.sh("git rev-parse HEAD");
+        let error = repo.branches.merge_draft("trunk", draft).await.unwrap_err();
+        assert!(matches!(&error, Error::Conflict(text) if text.contains("has moved")), "{error}");
+        assert_eq!(repo.sh("git rev-parse HEAD"), head);
+    };
+
+    let (base, early) = draft().await;
+    assert_eq!([&base, &repo.sh("git rev-parse HEAD")], [&repo.base; 2]);
+    refuses(&first).await;
+    run.move_to(Some(&first), &repo.with_file(&first, "new", "y").await).await.unwrap();
+    refuses(&early).await;
+    let (_, later) = draft().await;
+    repo.sh("git commit -q --allow-empty -m Mine");
+    refuses(&later).await;
+
+    let (_, current) = draft().await;
+    repo.branches.merge_draft("trunk", &current).await.unwrap();
+    assert_eq!(repo.sh("git rev-parse HEAD; git branch -l 'deepwork/*'"), current);
+}
+
+#[tokio::test]
 async fn origin_tells_branch_commit_and_dirt() {
     let repo = Fixture::new("");
     let clean =

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Host, Sure, wit::log};
+use crate::audit::Trail;
 
 impl log::Host for Host {
     fn progress(&mut self, activity: String) -> Sure<()> {
@@ -17,8 +18,12 @@ impl log::Host for Host {
 
     fn evidence(&mut self, kind: String, data: String) -> Sure<()> {
         self.allowance.print(kind.len() + data.len())?;
-        let data: Value = serde_json::from_str(&data).unwrap_or(Value::String(data));
-        self.task.trail.note("evidence", json!({ "kind": kind, "data": data }));
+        keep_evidence(&self.task.trail, &kind, data);
         Ok(())
     }
+}
+
+pub(super) fn keep_evidence(trail: &Trail, kind: &str, data: String) {
+    let data: Value = serde_json::from_str(&data).unwrap_or(Value::String(data));
+    trail.note("evidence", json!({ "kind": kind, "data": data }));
 }

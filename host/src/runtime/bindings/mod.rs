@@ -33,6 +33,8 @@ mod generated {
             "deepwork:host/runs.[method]run.check-repository": async | trappable,
             "deepwork:host/runs.[method]run.side-branches": async | trappable,
             "deepwork:host/runs.[method]run.merge": async | trappable,
+            "deepwork:host/runs.[method]run.draft-merge": async | trappable,
+            "deepwork:host/runs.[method]run.merge-draft": async | trappable,
             "deepwork:host/runs.[method]run.publish": async | trappable,
             "deepwork:host/runs.[method]run.discard": async | trappable,
             "deepwork:host/shell.[static]command.run": async | trappable,

@@ -1,6 +1,7 @@
 use wasmtime::component::Resource;
 
 use super::kanban::Draft;
+use super::log::keep_evidence;
 use super::{Answer, Host, Sure, absent, wit, wit::runs};
 use crate::Error;
 use crate::agent::Agents;
@@ -129,6 +130,18 @@ impl runs::HostRun for Host {
         Ok(run_of(&self.task)?.log_step(&trail, &phase, &status, &data)?)
     }
 
+    fn evidence(
+        &mut self,
+        _: This,
+        ticket: Resource<TicketHandle>,
+        kind: String,
+        data: String,
+    ) -> Sure<()> {
+        self.allowance.print(kind.len() + data.len())?;
+        keep_evidence(&self.task.trail.about(self.get(&ticket)?.key()), &kind, data);
+        Ok(())
+    }
+
     async fn merge(
         &mut self,
         _: This,
@@ -137,6 +150,20 @@ impl runs::HostRun for Host {
     ) -> Answer<String> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.merge(consent, &message).await?)
+    }
+
+    async fn draft_merge(&mut self, _: This, message: String) -> Answer<(String, String)> {
+        Ok(run_of(&self.task)?.draft_merge(&message).await?)
+    }
+
+    async fn merge_draft(
+        &mut self,
+        _: This,
+        consent: Resource<Consent>,
+        draft: String,
+    ) -> Answer<()> {
+        let consent = self.table.delete(consent)?;
+        Ok(run_of(&self.task)?.merge_draft(consent, &draft).await?)
     }
 
     async fn publish(
