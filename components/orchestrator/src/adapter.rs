@@ -9,8 +9,8 @@ use deepwork_sdk::jobs::Cost;
 use deepwork_sdk::{Error, Result, Task};
 
 use crate::effects::{
-    Board, Branch, Branches, ChildId, Edit, Ending, Fate, Offer, Origin, Picked, Place, Request,
-    Role, Spawn, Tasks, Ticket, User,
+    Board, Branch, Branches, ChildId, Choice, Edit, Ending, Origin, Picked, Place, Request, Role,
+    Spawn, Tasks, Ticket, User,
 };
 use crate::text::word;
 
@@ -20,6 +20,8 @@ pub struct Adapter {
     opened: OnceCell<(kanban::Board, Scope)>,
     /// By their ids, until they have ended.
     children: RefCell<Vec<Option<tasks::Child>>>,
+    /// From the user's answer until it is carried out.
+    consent: RefCell<Option<user::Consent>>,
 }
 
 impl Adapter {
@@ -29,6 +31,7 @@ impl Adapter {
             repository: task.repository(),
             opened: OnceCell::new(),
             children: RefCell::default(),
+            consent: RefCell::default(),
         })
     }
 
@@ -46,6 +49,10 @@ impl Adapter {
 
     fn repository(&self) -> Result<&git::Repository> {
         self.repository.as_ref().ok_or_else(|| Error::NotFound("there is no repository".into()))
+    }
+
+    fn consent(&self) -> Result<user::Consent> {
+        self.consent.take().ok_or_else(|| Error::Denied("the user has not been asked".into()))
     }
 
     fn branch(&self, branch: Branch<'_>) -> Result<git::Branch> {
@@ -143,6 +150,11 @@ impl Board for Adapter {
         }
     }
 
+    fn requirements(&self, key: &str) -> Result<Vec<String>> {
+        let comments = self.board()?.get(key)?.comments()?.into_iter();
+        Ok(comments.filter(|comment| !comment.automatic).map(|comment| comment.body).collect())
+    }
+
     fn create(&self, edit: Edit) -> Result<String> {
         Ok(self.board()?.create(self.encode(edit)?)?.read()?.key())
     }
@@ -167,6 +179,11 @@ impl Board for Adapter {
             }
             None => self.run.log_step(&ticket, step, "EXECUTED", "PASS"),
         }
+    }
+
+    fn gate_evidence(&self, key: &str, json: &str) -> Result<()> {
+        self.run.evidence(&self.board()?.get(key)?, "gate", json);
+        Ok(())
     }
 }
 
@@ -206,6 +223,22 @@ impl Branches for Adapter {
 
     fn has_hooks(&self) -> Result<bool> {
         self.repository()?.has_hooks()
+    }
+
+    fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        found(self.repository()?.resolve(revision))
+    }
+
+    fn tree(&self, commit: &str) -> Result<String> {
+        self.repository()?.tree(commit)
+    }
+
+    fn message(&self, commit: &str) -> Result<String> {
+        self.repository()?.message(commit)
+    }
+
+    fn log(&self, base: &str, head: &str) -> Result<Vec<String>> {
+        self.repository()?.log(base, head)
     }
 
     fn parents(&self, commit: &str) -> Result<Vec<String>> {
@@ -249,6 +282,10 @@ impl Branches for Adapter {
 
     fn reset(&self, tip: &str) -> Result<()> {
         self.repository()?.reset(&self.run_worktree()?, tip)
+    }
+
+    fn draft_merge(&self, message: &str) -> Result<(String, String)> {
+        self.run.draft_merge(message)
     }
 }
 
@@ -334,13 +371,27 @@ impl User for Adapter {
         user::notify(text)
     }
 
-    fn offer(&self, offer: Offer<'_>) -> Result<Option<Fate>> {
-        let Some(consent) = user::ask_to_finish(offer.summary)? else { return Ok(None) };
-        Ok(Some(match consent.choice().as_str() {
-            "merge" => Fate::Merged(self.run.merge(consent, &format!("Merge: {}", offer.title))?),
-            "pr" => Fate::Published(self.run.publish(consent, offer.title, offer.body)?),
-            "discard" => self.run.discard(consent).map(|()| Fate::Discarded)?,
-            _ => Fate::Kept,
-        }))
+    fn ask_to_finish(&self, summary: &str) -> Result<Option<Choice>> {
+        let Some(consent) = user::ask_to_finish(summary)? else { return Ok(None) };
+        let choice = match consent.choice().as_str() {
+            "merge" => Choice::Merge,
+            "pr" => Choice::Publish,
+            "discard" => Choice::Discard,
+            _ => Choice::Keep,
+        };
+        self.consent.replace(Some(consent));
+        Ok(Some(choice))
+    }
+
+    fn merge(&self, draft: &str) -> Result<()> {
+        self.run.merge_draft(self.consent()?, draft)
+    }
+
+    fn publish(&self, title: &str, body: &str) -> Result<String> {
+        self.run.publish(self.consent()?, title, body)
+    }
+
+    fn discard(&self) -> Result<()> {
+        self.run.discard(self.consent()?)
     }
 }

@@ -35,6 +35,7 @@ impl Run<'_> {
         let report = TicketReport { new_items, loose_ends, ..TicketReport::default() };
         Record { report, ..Record::default() }.save(self.host, &self.key)?;
         self.progress.review = [opinion.to_owned()].into_iter().chain(reasons).collect();
+        self.progress.reviewed = Some((job.round, job.commit));
         self.progress.critic_due = false;
         self.announce(&remark)
     }
@@ -64,9 +65,8 @@ impl Run<'_> {
         };
         if let Some(base) = self.base().filter(|_| self.progress.branch.is_some()) {
             let tip = self.tip()?;
-            let latest = self.progress.suite.as_ref().map(|(_, report)| report);
             job.changed = self.host.changed_paths(base, &tip)?;
-            job.suite = latest.or(self.progress.baseline.as_ref()).cloned();
+            job.suite = self.suite_on(&tip).cloned();
             (job.base, job.commit) = (Some(base.to_owned()), Some(tip));
         }
         Ok(job)
@@ -78,9 +78,9 @@ impl Run<'_> {
             return Ok(());
         }
         let (syntheses, mut inputs): (Vec<_>, Vec<_>) =
-            self.host.items()?.into_iter().partition(|item| Special::Synthesize.names(&item.title));
+            self.host.items()?.into_iter().partition(|item| Special::Synthesize.is(item));
         inputs.retain(|ticket| ticket.is_in(Lane::Done));
-        let results = inputs.iter().filter(|ticket| !Special::Discover.names(&ticket.title));
+        let results = inputs.iter().filter(|ticket| !Special::Discover.is(ticket));
         let results: Vec<_> = results.map(|ticket| &ticket.key).collect();
         let covers = |synthesis: &Ticket| {
             let given = card_of(synthesis).depends_on;

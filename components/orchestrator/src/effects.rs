@@ -22,6 +22,8 @@ pub trait Board {
     fn items(&self) -> Result<Vec<Ticket>>;
     /// Any ticket of the board, by its key in any letter case.
     fn ticket(&self, key: &str) -> Result<Option<Ticket>>;
+    /// People's comments on a ticket, oldest first.
+    fn requirements(&self, key: &str) -> Result<Vec<String>>;
     /// Adds a subtask and returns its key.
     fn create(&self, edit: Edit) -> Result<String>;
     /// Stores all of an edit or, with `Conflict` if the ticket is not where it expects, none.
@@ -32,6 +34,8 @@ pub trait Board {
     fn store(&self, name: &str, json: &str) -> Result<()>;
     /// Appends to the execution log. `skipped` is the reason why the step does not apply.
     fn log_step(&self, key: &str, step: &str, skipped: Option<&str>) -> Result<()>;
+    /// Keeps what a gate saw of a ticket.
+    fn gate_evidence(&self, key: &str, json: &str) -> Result<()>;
 }
 
 /// The repository and the run's branches. The methods are those of `wit/git.wit`.
@@ -47,6 +51,10 @@ pub trait Branches {
     fn close(&self, suffix: &str) -> Result<()>;
     fn delete(&self, suffix: &str) -> Result<()>;
     fn has_hooks(&self) -> Result<bool>;
+    fn resolve(&self, revision: &str) -> Result<Option<String>>;
+    fn tree(&self, commit: &str) -> Result<String>;
+    fn message(&self, commit: &str) -> Result<String>;
+    fn log(&self, base: &str, head: &str) -> Result<Vec<String>>;
     fn parents(&self, commit: &str) -> Result<Vec<String>>;
     fn merge_base(&self, one: &str, other: &str) -> Result<String>;
     fn changed_paths(&self, base: &str, head: &str) -> Result<Vec<String>>;
@@ -67,6 +75,8 @@ pub trait Branches {
     fn restore(&self, commit: &str, paths: &[String]) -> Result<()>;
     /// Makes all of the run's worktree what it is in the run branch's `tip`.
     fn reset(&self, tip: &str) -> Result<()>;
+    /// Where the user's branch is, and where merging the run branch would take it.
+    fn draft_merge(&self, message: &str) -> Result<(String, String)>;
 }
 
 /// Child tasks, and what holds them up.
@@ -92,8 +102,13 @@ pub trait User {
     fn stop_requested(&self) -> bool;
     fn replans(&self, after: u64) -> Result<Vec<Request>>;
     fn notify(&self, text: &str) -> Result<()>;
-    /// Asks what becomes of the run branch, and does it. `None` if nobody is there to answer.
-    fn offer(&self, offer: Offer<'_>) -> Result<Option<Fate>>;
+    /// Asks what becomes of the run branch. `None` if nobody is there to answer. The answer
+    /// allows one call of the method below that carries it out.
+    fn ask_to_finish(&self, summary: &str) -> Result<Option<Choice>>;
+    fn merge(&self, draft: &str) -> Result<()>;
+    /// Returns the pull request's address.
+    fn publish(&self, title: &str, body: &str) -> Result<String>;
+    fn discard(&self) -> Result<()>;
 }
 
 /// A ticket's fields at one moment. Text that is not set is empty.
@@ -224,20 +239,11 @@ impl<'a> Spawn<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChildId(pub usize);
 
-/// The run branch, as it is offered to the user.
-#[derive(Clone, Copy, Debug)]
-pub struct Offer<'a> {
-    pub summary: &'a str,
-    /// For a merge commit or a pull request.
-    pub title: &'a str,
-    pub body: &'a str,
-}
-
-/// What became of the run branch.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
-    Merged(String),
-    Published(String),
-    Kept,
-    Discarded,
+/// What the user wants to become of the run branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Merge,
+    Publish,
+    Keep,
+    Discard,
 }

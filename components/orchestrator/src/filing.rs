@@ -9,7 +9,7 @@ use crate::memory::{Draft, Progress};
 use crate::run::Run;
 use crate::text;
 
-/// The tickets that a run treats apart, by how their titles start.
+/// The workers' tickets that a run treats apart, by how their titles start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Special {
     Discover,
@@ -24,8 +24,12 @@ impl Special {
         }
     }
 
-    pub fn names(self, title: &str) -> bool {
-        title.starts_with(self.prefix())
+    pub fn fits(self, card: &Card) -> bool {
+        card.tier == Tier::Worker && card.title.starts_with(self.prefix())
+    }
+
+    pub fn is(self, ticket: &Ticket) -> bool {
+        ticket.title.starts_with(self.prefix()) && self.fits(&card_of(ticket))
     }
 }
 
@@ -33,12 +37,6 @@ impl Special {
 pub fn assigned_tier(assignee: &str) -> Option<Tier> {
     let assignee = assignee.trim().to_ascii_lowercase();
     [Tier::Impl, Tier::Worker].into_iter().find(|tier| assignee.starts_with(&assignee_for(*tier)))
-}
-
-/// A survey and a synthesis only read, whatever tier they were `given`.
-pub fn tier_of(title: &str, given: Tier) -> Tier {
-    let reads = Special::Discover.names(title) || Special::Synthesize.names(title);
-    if reads { Tier::Worker } else { given }
 }
 
 fn assignee_for(tier: Tier) -> String {
@@ -54,7 +52,7 @@ pub fn card_of(ticket: &Ticket) -> Card {
         tier: Tier::Worker,
         ..Card::default()
     });
-    let tier = tier_of(&card.title, assigned_tier(&ticket.assignee).unwrap_or(card.tier));
+    let tier = assigned_tier(&ticket.assignee).unwrap_or(card.tier);
     Card { id: ticket.plan_name().to_owned(), tier, ..card }
 }
 
@@ -116,7 +114,7 @@ pub fn revise(progress: &Progress, items: &[Ticket], mut cards: Vec<Card>, room:
     let dropped = items.iter().filter(|ticket| {
         ticket.is_in(Lane::Todo)
             && !kept.contains(&&ticket.key)
-            && progress.fixed_by(&ticket.title).is_none()
+            && progress.fixed_by(ticket).is_none()
     });
     let dropped: Vec<_> = dropped.map(|ticket| ticket.key.clone()).collect();
     let revised = |card: Card| match index.get(&card.id) {

@@ -1,9 +1,9 @@
-//! The end of a run: tidying up, the report, and what becomes of the branch.
+//! The end of a run: tidying up, and the report.
 
+use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Outcome, Report, RunEnd, Stop};
-use deepwork_sdk::{Error, Result};
 
-use crate::effects::{Branch, Edit, Fate, Lane, Offer};
+use crate::effects::{Branch, Edit, Lane};
 use crate::memory::{Record, Stage};
 use crate::run::Run;
 use crate::text;
@@ -15,6 +15,8 @@ impl Run<'_> {
             self.host.apply(&self.key, Edit::moving(Lane::Todo, None))?;
             return Ok(RunEnd::Ran(Box::new(self.report(stop)?)));
         }
+        let lost_a_ticket = self.follow_branch()?;
+        let stop = if lost_a_ticket && stop == Stop::Done { Stop::Dry } else { stop };
         let ends_now = self.progress.ended.is_none() || self.halted.is_some();
         if ends_now {
             self.tidy(stop)?;
@@ -100,49 +102,5 @@ impl Run<'_> {
             self.host.say(&format!("the report was not sent: {}", error.message()));
         }
         Ok(())
-    }
-
-    /// What became of the branch. The inner error is why the user's choice cannot be carried out.
-    fn offer_branch(&mut self, report: &mut Report) -> Result<Result<String, String>> {
-        let (key, branch) = (&self.key, report.branch.clone().unwrap_or_default());
-        let landed = report.tickets.iter().filter(|ticket| ticket.commit.is_some()).count();
-        let summary = format!(
-            "{branch} has {} of {}.{}",
-            text::count(landed, "commit"),
-            text::count(report.tickets.len(), "ticket"),
-            text::bullets(&report.problems),
-        );
-        let offer = Offer { summary: &summary, title: &self.title(), body: &report.text };
-        let remark = match self.tip().and_then(|_| self.host.offer(offer)) {
-            Ok(Some(fate)) => self.record_fate(&branch, fate)?,
-            Ok(None) => {
-                report.stop = Stop::Waiting;
-                format!(
-                    "Waiting to hear what becomes of {branch}: \
-                     `deepwork finish {key} merge`, or `pr`, `keep` or `discard`."
-                )
-            }
-            Err(_) if self.host.stop_requested() => format!("Kept {branch}."),
-            Err(error @ Error::Stopped(_)) => return Err(error),
-            Err(error) => return Ok(Err(error.message().to_owned())),
-        };
-        Ok(Ok(remark))
-    }
-
-    fn record_fate(&mut self, branch: &str, fate: Fate) -> Result<String> {
-        let (remark, gone) = match fate {
-            Fate::Merged(commit) => {
-                let how = format!("merged as {}", text::short(&commit));
-                (format!("{branch} was {how}."), Some(how))
-            }
-            Fate::Discarded => (format!("{branch} was discarded."), Some("discarded".to_owned())),
-            Fate::Published(address) => (format!("{branch} was pushed: {address}"), None),
-            Fate::Kept => (format!("{branch} is kept."), None),
-        };
-        self.progress.gone = gone;
-        self.progress.offer_open = false;
-        let state = Some(self.progress.document()?);
-        self.host.apply(&self.key, Edit { state, ..Edit::default() }.saying(&remark))?;
-        Ok(remark)
     }
 }

@@ -4,12 +4,15 @@
 //! what it is about to do, or can tell from the board and git that it is done already.
 
 mod adapter;
+mod baseline;
 mod closing;
 pub mod effects;
 mod filing;
 mod findings;
 mod finish;
+mod landed;
 mod memory;
+mod offer;
 mod planning;
 mod report;
 mod resume;

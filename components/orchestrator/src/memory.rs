@@ -7,7 +7,7 @@ use deepwork_sdk::plan::{Card, Commands};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::effects::Host;
+use crate::effects::{Host, Ticket};
 
 /// How far the plan has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,11 +54,19 @@ pub struct Progress {
     pub branch: Option<String>,
     /// The commit that the run's worktree was last made to match.
     pub synced: String,
+    /// Where the run starts, if not at its origin: the user has committed a repair since.
+    pub start: Option<String>,
+    /// Whether the latest baseline could not run.
+    pub obstructed: bool,
     pub baseline: Option<SuiteReport>,
-    /// The latest run of the suite since the baseline, and its commit.
+    /// The latest run of the suite on the run branch, and its commit.
     pub suite: Option<(String, SuiteReport)>,
-    /// What fails there, on a second try too, and did not in the baseline.
+    /// What fails there and did not in the baseline.
     pub failing: Vec<String>,
+    /// The latest commit whose failures have their `Fix:` ticket.
+    pub watched: Option<String>,
+    /// The tests that one run of the suite has seen both to fail and to pass.
+    #[serde(rename = "seen_flaky")]
     pub flaky: Vec<String>,
     /// Each `Fix:` ticket's title, and the failures that it must mend.
     pub fixes: Vec<(String, Vec<String>)>,
@@ -68,6 +76,8 @@ pub struct Progress {
     pub critic_due: bool,
     /// What the critic said.
     pub review: Vec<String>,
+    /// The round after which it said so, and the run branch's commit then.
+    pub reviewed: Option<(u32, Option<String>)>,
     /// The titles of the subtasks that the goal does not need.
     pub loose_ends: Vec<String>,
     pub plan_changes: Vec<String>,
@@ -78,10 +88,14 @@ pub struct Progress {
     pub offer_open: bool,
     /// How the branch went, if the user had it merged or discarded.
     pub gone: Option<String>,
+    /// The branch's last commit, once it is merged.
+    pub merged_tip: Option<String>,
 }
 
 impl Progress {
     const NAME: &str = "run";
+    /// One of the values of `gone`.
+    pub const DISCARDED: &str = "discarded";
 
     pub fn load(host: &dyn Host) -> Result<Self> {
         host.load(Self::NAME)?
@@ -93,9 +107,14 @@ impl Progress {
         Ok((Self::NAME.to_owned(), serde_json::to_string(self)?))
     }
 
-    /// The failures that the ticket with this title must mend, if the run filed it for them.
-    pub fn fixed_by(&self, title: &str) -> Option<&[String]> {
-        self.fixes.iter().rfind(|(filed, _)| filed == title).map(|(_, failures)| &**failures)
+    /// The failures that a ticket must mend, if the run filed it for them. Those have no id.
+    pub fn fixed_by(&self, ticket: &Ticket) -> Option<&[String]> {
+        let filed = self.fixes.iter().rfind(|(title, _)| *title == ticket.title);
+        filed.filter(|_| ticket.id.is_empty()).map(|(_, failures)| &**failures)
+    }
+
+    pub fn is_merged(&self) -> bool {
+        self.gone.as_ref().is_some_and(|how| how != Self::DISCARDED)
     }
 }
 
@@ -110,8 +129,10 @@ pub struct Record {
     pub dispatched_card: Option<String>,
     /// The commit that the latest lead built on.
     pub base: Option<String>,
-    /// The commit that the run branch was about to be moved to.
+    /// Its commit, from just before the run branch was to take it.
     pub landing: Option<String>,
+    /// Whether the project's commands run on that commit, and did not on its parent.
+    pub mended: bool,
     /// Its commit on the run branch.
     pub commit: Option<String>,
     /// The branch with work that no longer applies.
@@ -158,10 +179,23 @@ impl Record {
         self.report = report;
     }
 
+    pub fn note(&mut self, note: String) {
+        add_new(&mut self.report.notes, [note]);
+    }
+
     /// Why the ticket did not get through, its agent's question first.
     pub fn reasons(&self) -> Vec<String> {
         let TicketReport { question, reasons, .. } = &self.report;
         let asked = Some(question).filter(|text| !text.is_empty() && !reasons.contains(text));
         asked.into_iter().chain(reasons).cloned().collect()
+    }
+}
+
+/// Appends those of `items` that `list` lacks.
+pub fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! The report, as a document and as text for people.
 
 use deepwork_sdk::Result;
-use deepwork_sdk::jobs::{Outcome, Report, ReportedTicket, Stop};
+use deepwork_sdk::jobs::{GateReport, GateResult, Outcome, Report, ReportedTicket, Stop};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::Tier;
 
 use crate::effects::{Lane, Ticket};
 use crate::filing::{Special, card_of};
-use crate::memory::Record;
+use crate::memory::{Record, add_new};
 use crate::run::Run;
 use crate::workspace::{UNCOMMITTED_STEM, suffix};
 use crate::{suite, text};
@@ -45,6 +45,8 @@ impl Run<'_> {
         let items = entries
             .iter()
             .filter(|entry| !entry.ticket.deleted && !self.is_loose_end(&entry.ticket));
+        let head = self.head()?;
+        let holds_commits = head.is_some() || self.progress.is_merged();
         let mut report = Report {
             run: self.key.clone(),
             flow: match self.progress.flow {
@@ -52,9 +54,10 @@ impl Run<'_> {
                 chosen => chosen,
             },
             branch: self.progress.branch.clone(),
+            head,
             stop,
             rounds: self.progress.round,
-            tickets: items.map(|entry| self.reported(entry, &sides)).collect(),
+            tickets: items.map(|entry| self.reported(entry, &sides, holds_commits)).collect(),
             cost: self.host.cost()?,
             problems: self.halted.iter().cloned().chain(self.suite_problem()).collect(),
             finish_error: None,
@@ -64,7 +67,23 @@ impl Run<'_> {
         Ok(report)
     }
 
-    fn reported(&self, Entry { ticket, record }: &Entry, sides: &[String]) -> ReportedTicket {
+    fn reported(
+        &self,
+        Entry { ticket, record }: &Entry,
+        sides: &[String],
+        holds_commits: bool,
+    ) -> ReportedTicket {
+        let mut notes = record.report.notes.clone();
+        if !record.report.flaky.is_empty() {
+            notes.push(format!("flaky: {}", suite::names(&record.report.flaky)));
+        }
+        if let Some(commit) = record.commit.as_ref().filter(|_| !holds_commits) {
+            let how = self.progress.gone.as_deref().unwrap_or("missing");
+            notes.push(format!(
+                "its commit {} went with the branch, which is {how}",
+                text::short(commit)
+            ));
+        }
         let card = card_of(ticket);
         let suffix = suffix(&ticket.key);
         ReportedTicket {
@@ -76,9 +95,11 @@ impl Run<'_> {
             outcome: ticket
                 .outcome
                 .or((ticket.lane == Lane::Canceled).then_some(Outcome::Canceled)),
-            commit: record.commit.clone(),
+            commit: record.commit.clone().filter(|_| holds_commits),
             gate: record.report.gate,
             reasons: record.reasons(),
+            gates: record.report.gates.clone(),
+            notes,
             branch: sides.contains(&suffix).then(|| self.side_name(&suffix)),
         }
     }
@@ -124,7 +145,7 @@ impl Run<'_> {
             ("Plan changes", self.progress.plan_changes.clone()),
             ("Not planned yet", listed(&unplanned)),
             ("Loose ends", listed(&loose)),
-            ("Run", self.facts(report, sides)),
+            ("Run", self.facts(report, entries, sides)),
         ];
         let sections = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
         let sections =
@@ -134,11 +155,16 @@ impl Run<'_> {
         parts.chain(self.next_step(report)).collect::<Vec<_>>().join("\n\n") + "\n"
     }
 
-    fn facts(&self, report: &Report, sides: &[String]) -> Vec<String> {
+    fn facts(&self, report: &Report, entries: &[Entry], sides: &[String]) -> Vec<String> {
         let progress = &self.progress;
         let (stop, rounds) =
             (text::word(&report.stop), text::count(report.rounds as usize, "round"));
-        let latest = progress.suite.as_ref().map(|(_, latest)| latest);
+        let tip = report.head.as_ref().or(progress.merged_tip.as_ref());
+        let moved_to = tip.filter(|tip| self.base() != Some(tip));
+        let latest = moved_to.and_then(|tip| self.suite_on(tip));
+        let unseen = moved_to.map(|tip| format!("not run on {}", text::short(tip)));
+        let mut flaky = progress.flaky.clone();
+        add_new(&mut flaky, entries.iter().flat_map(|entry| entry.record.report.flaky.clone()));
         let commits = report.tickets.iter().filter(|ticket| ticket.commit.is_some()).count();
         let branch = report.branch.as_ref().map(|branch| {
             let base = self.origin.as_ref().and_then(|origin| origin.branch.as_deref());
@@ -152,14 +178,15 @@ impl Run<'_> {
         let uncommitted = sides.iter().filter(|suffix| suffix.starts_with(UNCOMMITTED_STEM));
         let uncommitted: Vec<_> = uncommitted.map(|suffix| self.side_name(suffix)).collect();
         let dirty = self.is_dev() && self.origin.as_ref().is_some_and(|origin| origin.dirty);
-        let review: Vec<_> =
-            progress.review.iter().take(20).map(|line| text::line(line, 400)).collect();
+        let is_current = progress.reviewed == Some((progress.round, tip.cloned()));
+        let review = progress.review.iter().filter(|_| is_current).take(20);
+        let review: Vec<_> = review.map(|line| text::line(line, 400)).collect();
         let facts = [
             ("Stop", Some(format!("{stop} after {rounds}: {}", stop_in_words(report.stop)))),
             ("Cost", Some(text::cost(report.cost))),
             ("Baseline", progress.baseline.as_ref().map(suite::in_short)),
-            ("Suite", latest.map(suite::in_short)),
-            ("Flaky", Some(suite::names(&progress.flaky))),
+            ("Suite", latest.map(suite::in_short).or(unseen)),
+            ("Flaky", Some(suite::names(&flaky))),
             (
                 "Lint",
                 latest.and_then(|latest| Some(text::line(latest.lint_failure.as_ref()?, 400))),
@@ -200,9 +227,8 @@ impl Run<'_> {
 }
 
 fn synthesis(entries: &[Entry]) -> Option<String> {
-    let is_synthesis = |entry: &&Entry| {
-        entry.ticket.is_in(Lane::Done) && Special::Synthesize.names(&entry.ticket.title)
-    };
+    let is_synthesis =
+        |entry: &&Entry| entry.ticket.is_in(Lane::Done) && Special::Synthesize.is(&entry.ticket);
     let latest = entries.iter().rfind(is_synthesis)?;
     Some(latest.record.report.result["report"].as_str()?.trim().to_owned())
 }
@@ -214,19 +240,31 @@ fn ticket_line(ticket: &ReportedTicket) -> String {
     if let Some(commit) = &ticket.commit {
         line += &format!(", landed as {}", text::short(commit));
     }
-    if ticket.status == "done" {
-        return line;
+    let open = ticket.status != "done";
+    if let Some(gate) = ticket.gate.filter(|_| open) {
+        line += &format!(", stopped at `{}`", gate.name());
     }
-    if let Some(gate) = &ticket.gate {
-        line += &format!(", stopped at `{}`", text::word(gate));
-    }
-    for reason in ticket.reasons.iter().take(3) {
-        // What follows the first line is a tool's output, which the ticket's comments have.
-        let headline = reason.trim().lines().next().unwrap_or_default();
-        line += &format!("\n  - {}", text::line(headline, 300));
-    }
-    if let Some(branch) = &ticket.branch {
-        line += &format!("\n  - its work is on {branch}");
-    }
-    line
+    // What follows a reason's first line is a tool's output, which the ticket's comments have.
+    let headline = |reason: &String| text::line(reason.trim().lines().next().unwrap_or(""), 300);
+    let details = (ticket.reasons.iter().filter(|_| open).take(3).map(headline))
+        .chain(gates_line(&ticket.gates))
+        .chain(ticket.notes.iter().map(|note| text::line(note, 600)))
+        .chain(ticket.branch.iter().filter(|_| open).map(|name| format!("its work is on {name}")));
+    details.fold(line, |line, detail| format!("{line}\n  - {detail}"))
+}
+
+/// Such as `held: red, green; does not apply: lint`.
+fn gates_line(gates: &[GateReport]) -> Option<String> {
+    use GateResult::{Breached, CouldNotRun, DoesNotApply, Held};
+    let group = |result: GateResult| {
+        let names: Vec<_> = gates
+            .iter()
+            .filter(|gate| gate.result == result)
+            .map(|gate| gate.gate.name())
+            .collect();
+        (!names.is_empty()).then(|| format!("{}: {}", result.words(), names.join(", ")))
+    };
+    let groups: Vec<_> =
+        [Held, DoesNotApply, Breached, CouldNotRun].into_iter().filter_map(group).collect();
+    (!groups.is_empty()).then(|| groups.join("; "))
 }

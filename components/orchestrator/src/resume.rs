@@ -11,6 +11,7 @@ use crate::run::Run;
 impl Run<'_> {
     /// Makes the board true again. Returns why the run ended, if all that is left is to finish it.
     pub fn take_up(&mut self) -> Result<Option<Stop>> {
+        self.follow_branch()?;
         let ended = match self.progress.ended {
             Some(stop) if self.is_over(stop)? => Some(stop),
             _ => None,
@@ -26,10 +27,7 @@ impl Run<'_> {
         if self.progress.stage == Stage::Declined && self.progress.ended.is_some() {
             self.progress.stage = Stage::Unapproved;
         }
-        if self.progress.ended.take().is_some() {
-            self.progress.offer_open = false;
-            self.save()?;
-        }
+        self.reopen()?;
         self.show_as_running()?;
         if !self.job.resumed {
             return Ok(None);
@@ -50,6 +48,15 @@ impl Run<'_> {
         Ok(None)
     }
 
+    /// Forgets how the run ended, which is about to be untrue.
+    pub fn reopen(&mut self) -> Result<()> {
+        if self.progress.ended.take().is_some() {
+            self.progress.offer_open = false;
+            self.save()?;
+        }
+        Ok(())
+    }
+
     /// Whether a run that ended for `stop` is resumed only for its report or its branch.
     fn is_over(&self, stop: Stop) -> Result<bool> {
         if self.job.finish_only {
@@ -65,7 +72,8 @@ impl Run<'_> {
         let cut_short = stop == Stop::OverBudget || unfinished && !self.job.answered;
         let goes_on = cut_short && !self.over_budget()?;
         let settled = self.progress.gone.is_some() || self.progress.stage == Stage::Declined;
-        let complete = stop == Stop::Done && self.suite_problem().is_none();
+        let seen = self.head()?.is_none_or(|tip| self.suite_on(&tip).is_some());
+        let complete = stop == Stop::Done && seen && self.suite_problem().is_none();
         Ok(!steered && (settled || complete || self.progress.offer_open && !goes_on))
     }
 

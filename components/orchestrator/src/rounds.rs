@@ -31,7 +31,7 @@ impl Allowance {
             return Err(Stop::Dry);
         }
         if self.rounds_left() == 0 {
-            queue.retain(|ticket| self.fix_round && progress.fixed_by(&ticket.title).is_some());
+            queue.retain(|ticket| self.fix_round && progress.fixed_by(ticket).is_some());
             if queue.is_empty() {
                 return Err(Stop::OutOfRounds);
             }
@@ -52,7 +52,7 @@ impl Run<'_> {
         if queue.is_empty() {
             self.watch_suite()?;
         }
-        let surveys = queue.iter().any(|ticket| Special::Discover.names(&ticket.title));
+        let surveys = queue.iter().any(|ticket| Special::Discover.is(ticket));
         let mut allowance = Allowance {
             rounds: self.job.options.max_rounds.saturating_add(surveys.into()),
             used: 0,
@@ -67,7 +67,7 @@ impl Run<'_> {
             }
             match allowance.admit(self.items_in(Lane::Todo)?, &self.progress) {
                 Ok(queue) => {
-                    let is_work = |ticket: &Ticket| !Special::Synthesize.names(&ticket.title);
+                    let is_work = |ticket: &Ticket| !Special::Synthesize.is(ticket);
                     self.progress.critic_due |= allowance.critic && queue.iter().any(is_work);
                     let advanced = self.round(queue, allowance.rounds_left() == 0)?;
                     allowance.stalled = !advanced && allowance.used > 1;
@@ -90,6 +90,8 @@ impl Run<'_> {
     /// Runs a round and what follows from it. Returns whether it finished or created anything.
     fn round(&mut self, queue: Vec<Ticket>, last: bool) -> Result<bool> {
         self.reconsider_flow(&queue)?;
+        self.require_footing(&queue)?;
+        self.follow_branch()?;
         self.progress.round += 1;
         self.save()?;
         let number = self.progress.round;

@@ -1,13 +1,14 @@
 //! A run from start to finish, and what all its steps share.
 
-use deepwork_sdk::jobs::{Input, RunEnd, RunJob, Stop, TicketReport};
+use deepwork_sdk::jobs::{Input, LeadJob, Memo, RunEnd, RunJob, Stop, TicketReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::{Error, Result};
 use serde::de::DeserializeOwned;
 
-use crate::effects::{Edit, Ending, Host, Lane, Origin, Spawn, Ticket};
+use crate::baseline::Footing;
+use crate::effects::{Edit, Ending, Host, Lane, Origin, Role, Spawn, Ticket};
 use crate::memory::{Progress, Record};
-use crate::{filing, start};
+use crate::start;
 
 /// For waits that only an event should end.
 pub const LONG_WAIT_MS: u64 = 3_600_000;
@@ -21,13 +22,14 @@ pub struct Run<'a> {
     pub progress: Progress,
     /// Why no work can go on until a person acts.
     pub halted: Option<String>,
+    /// What this process has seen of the commit that the run starts from.
+    pub footing: Footing,
+    /// From the latest lead that ran the suite, for the next one.
+    pub memo: Memo,
 }
 
 /// Starts or resumes the run that `job` describes, and takes it as far as it can go.
-pub fn orchestrate(host: &dyn Host, mut job: RunJob) -> Result<RunEnd> {
-    for card in job.plan.iter_mut().flat_map(|plan| &mut plan.tickets) {
-        card.tier = filing::tier_of(&card.title, card.tier);
-    }
+pub fn orchestrate(host: &dyn Host, job: RunJob) -> Result<RunEnd> {
     if let Err(refused) = start::admit(host, &job) {
         return Ok(RunEnd::Refused { refused });
     }
@@ -54,10 +56,12 @@ impl Run<'_> {
         if let Some(stop) = self.take_up()? {
             return Ok(stop);
         }
+        self.start_from_repair()?;
         if let Some(stop) = self.agree_on_plan()? {
             return Ok(stop);
         }
         self.prepare_branch()?;
+        self.require_footing(&self.items_in(Lane::Todo)?)?;
         if self.job.options.plan_only {
             return Ok(Stop::Planned);
         }
@@ -70,7 +74,7 @@ impl Run<'_> {
 
     /// The commit that the run started from.
     pub fn base(&self) -> Option<&str> {
-        self.origin.as_ref()?.commit.as_deref()
+        self.progress.start.as_deref().or(self.origin.as_ref()?.commit.as_deref())
     }
 
     pub fn save(&self) -> Result<()> {
@@ -135,6 +139,11 @@ impl Run<'_> {
     /// Runs a child to its end. The inner error is why it gave no answer.
     pub fn call<T: DeserializeOwned>(&self, spawn: Spawn<'_>) -> Result<Result<T, String>> {
         Ok(answer(self.ending_of(spawn)?))
+    }
+
+    /// A job that makes its own checkouts, for the lead that is sure to know it.
+    pub fn lead_for(&self, job: &LeadJob) -> Result<Spawn<'_>> {
+        Ok(Spawn::new(Role::BuiltInLead, serde_json::to_string(job)?, &self.key, None))
     }
 
     fn ending_of(&self, spawn: Spawn<'_>) -> Result<Ending> {

@@ -1,4 +1,4 @@
-//! What comes before the first round: refusals, the run's ticket, its branch and the baseline.
+//! What comes before the first round: refusals, the run's ticket and its branch.
 
 use deepwork_sdk::jobs::{LeadJob, RunJob};
 use deepwork_sdk::options::Flow;
@@ -6,6 +6,7 @@ use deepwork_sdk::plan::{Card, Commands, Plan, Tier};
 use deepwork_sdk::{Error, Result};
 use serde_json::Value;
 
+use crate::baseline::Footing;
 use crate::effects::{Branch, Edit, Host, Lane, Origin, Place, Role, Spawn};
 use crate::memory::{Progress, Stage};
 use crate::run::Run;
@@ -74,7 +75,8 @@ impl<'a> Run<'a> {
         let title = Some(title(&job.goal));
         let key = host.open(Edit { title, ..Edit::moving(Lane::InProgress, None) })?;
         let progress = Progress::load(host)?;
-        Ok(Self { host, job, key, origin: host.origin(), progress, halted: None })
+        let (origin, footing) = (host.origin(), Footing::default());
+        Ok(Self { host, job, key, origin, progress, halted: None, footing, memo: None })
     }
 
     pub fn title(&self) -> String {
@@ -120,9 +122,11 @@ impl<'a> Run<'a> {
         let options: Value = serde_json::from_str(&serde_json::to_string(&self.job.options)?)?;
         let options = options.as_object().into_iter().flatten().filter_map(option_word);
         let branch = self.progress.branch.clone().unwrap_or_default();
-        let base = self.origin.as_ref().filter(|_| self.is_dev()).and_then(|origin| {
-            Some(format!("{} ({})", origin.branch.as_ref()?, origin.commit.as_ref()?))
-        });
+        let base = self
+            .origin
+            .as_ref()
+            .filter(|_| self.is_dev())
+            .and_then(|origin| Some(format!("{} ({})", origin.branch.as_ref()?, self.base()?)));
         let fields = [
             ("Goal", self.job.goal.trim().to_owned()),
             ("Options", options.collect::<Vec<_>>().join(" ")),
@@ -168,7 +172,7 @@ impl<'a> Run<'a> {
             self.describe()?;
             self.host.make_worktree()?;
         }
-        self.take_baseline(&base)
+        self.take_baseline()
     }
 
     /// `given`, with the commands that it lacks found from the base's files.

@@ -1,4 +1,4 @@
-//! The project's whole suite: the baseline, and what landings break.
+//! The project's whole suite: what it shows on the run branch, and the `Fix:` tickets for that.
 
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{LeadJob, SuiteReport, SuiteState};
@@ -6,42 +6,28 @@ use deepwork_sdk::plan::{Card, Commands};
 
 use crate::effects::{Branch, Edit, Lane, Place, Role, Spawn};
 use crate::filing::ticket_for;
+use crate::memory::add_new;
 use crate::run::Run;
 use crate::text;
 
 impl Run<'_> {
-    pub fn take_baseline(&mut self, base: &str) -> Result<()> {
-        if self.progress.baseline.is_some() {
-            return Ok(());
-        }
-        let baseline = self.run_suite(base, false)?;
-        let remark = format!("baseline: {}", in_short(&baseline));
-        self.progress.baseline = Some(baseline);
-        self.announce(&remark)
-    }
-
-    /// Runs the suite if work has landed since it last ran. Returns whether that filed a `Fix:`.
+    /// Has the suite seen on the run branch's tip. Returns whether that filed a `Fix:`.
     pub fn watch_suite(&mut self) -> Result<bool> {
-        let Some(baseline) = self.progress.baseline.clone() else { return Ok(false) };
-        let tip = self.tip()?;
-        if self.progress.suite.as_ref().map(|(commit, _)| &**commit).or(self.base()) == Some(&tip) {
+        let Some(tip) = self.head()?.filter(|tip| self.progress.watched.as_ref() != Some(tip))
+        else {
             return Ok(false);
+        };
+        if self.base() == Some(&tip) {
+            (self.progress.suite, self.progress.failing) = (None, Vec::new());
+        } else if self.suite_on(&tip).is_none() {
+            // The critic wants the linter's word on the last commit, and any round may be the last.
+            let report = self.run_suite(&tip, self.job.options.critic)?;
+            self.saw_suite(&tip, report);
         }
-        // The critic wants the linter's word on the last commit, and any round may be the last.
-        let report = self.run_suite(&tip, self.job.options.critic)?;
-        let mut failing = report.failures.clone();
-        failing.retain(|failure| !baseline.failures.contains(failure));
-        if !failing.is_empty() {
-            let again = self.run_suite(&tip, false)?.failures;
-            let flaky: Vec<_>;
-            (failing, flaky) = failing.into_iter().partition(|failure| again.contains(failure));
-            self.progress.flaky.retain(|known| !flaky.contains(known));
-            self.progress.flaky.extend(flaky);
-        }
-        let detail = report.detail.clone();
-        self.host.say(&format!("suite: {}", in_short(&report)));
-        self.progress.suite = Some((tip, report));
-        self.progress.failing = failing;
+        let latest = self.progress.suite.as_ref().map(|(_, report)| report);
+        latest.inspect(|report| self.host.say(&format!("suite: {}", in_short(report))));
+        let detail = latest.map(|report| report.detail.clone()).unwrap_or_default();
+        self.progress.watched = Some(tip);
         let needs_fix = self.has_failure_without_ticket()?;
         if needs_fix {
             self.file_fix(&detail)?
@@ -51,25 +37,47 @@ impl Run<'_> {
         Ok(needs_fix)
     }
 
-    /// What is wrong with the suite on the run branch, that was not with the baseline.
+    /// Takes in what the suite showed on the run branch's `tip`.
+    pub fn saw_suite(&mut self, tip: &str, report: SuiteReport) {
+        let progress = &mut self.progress;
+        let old = progress.baseline.as_ref().map_or(&[][..], |baseline| &baseline.failures);
+        progress.failing =
+            report.failures.iter().filter(|failure| !old.contains(failure)).cloned().collect();
+        add_new(&mut progress.flaky, report.flaky.iter().cloned());
+        progress.suite = Some((tip.to_owned(), report));
+    }
+
+    /// What the suite showed on this very commit.
+    pub fn suite_on(&self, commit: &str) -> Option<&SuiteReport> {
+        match &self.progress.suite {
+            _ if self.base() == Some(commit) => self.progress.baseline.as_ref(),
+            Some((seen_on, report)) if seen_on == commit => Some(report),
+            _ => None,
+        }
+    }
+
+    /// What was last wrong with the suite on the run branch, that was not with the baseline.
     pub fn suite_problem(&self) -> Option<String> {
-        let (baseline, (_, latest)) =
+        let (baseline, (commit, latest)) =
             (self.progress.baseline.as_ref()?, self.progress.suite.as_ref()?);
-        if !self.progress.failing.is_empty() {
+        let (commit, failing) = (text::short(commit), &self.progress.failing);
+        if !failing.is_empty() {
             return Some(format!(
-                "the suite fails on the run branch: {}",
-                names(&self.progress.failing)
+                "the suite fails on the run branch at {commit}: {}",
+                names(failing)
             ));
         }
         let broken = latest.state == SuiteState::NotRun && baseline.state != SuiteState::NotRun;
-        broken.then(|| format!("the suite no longer runs: {}", text::line(&latest.detail, 300)))
+        broken.then(|| {
+            format!("the suite no longer runs at {commit}: {}", text::line(&latest.detail, 300))
+        })
     }
 
     fn has_failure_without_ticket(&self) -> Result<bool> {
         let items = self.host.items()?;
         let open = items.iter().filter(|ticket| ticket.lane != Lane::Done);
         let covered: Vec<_> =
-            open.filter_map(|ticket| self.progress.fixed_by(&ticket.title)).flatten().collect();
+            open.filter_map(|ticket| self.progress.fixed_by(ticket)).flatten().collect();
         Ok(self.progress.failing.iter().any(|failure| !covered.contains(&failure)))
     }
 
@@ -125,6 +133,7 @@ impl Run<'_> {
 /// `green`, `red: …` or `not run: …`.
 pub fn in_short(report: &SuiteReport) -> String {
     match report.state {
+        SuiteState::Green if report.by_exit_status => "green, by its exit status alone".into(),
         SuiteState::Green => "green".into(),
         SuiteState::Red => format!("red: {}", names(&report.failures)),
         SuiteState::NotRun => format!("not run: {}", text::line(&report.detail, 500)),

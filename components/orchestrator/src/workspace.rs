@@ -41,16 +41,26 @@ impl Run<'_> {
         })
     }
 
+    /// Where the run branch points, if there is one.
+    pub fn head(&self) -> Result<Option<String>> {
+        if self.progress.branch.is_some() { self.host.tip(Branch::Run) } else { Ok(None) }
+    }
+
     pub fn side_name(&self, suffix: &str) -> String {
         format!("{}-{suffix}", self.progress.branch.as_deref().unwrap_or_default())
     }
 
     /// Whether the run branch holds `commit`.
     pub fn contains(&self, commit: &str) -> Result<bool> {
-        let Some(tip) = self.host.tip(Branch::Run)? else { return Ok(false) };
-        match self.host.merge_base(commit, &tip) {
+        let Some(tip) = self.head()? else { return Ok(false) };
+        self.descends(&tip, commit)
+    }
+
+    /// Whether `commit` is `ancestor` or comes after it.
+    pub fn descends(&self, commit: &str, ancestor: &str) -> Result<bool> {
+        match self.host.merge_base(ancestor, commit) {
             Err(Error::NotFound(_)) => Ok(false),
-            base => Ok(base? == commit),
+            base => Ok(base? == ancestor),
         }
     }
 

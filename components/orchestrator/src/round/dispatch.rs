@@ -5,6 +5,7 @@ use deepwork_sdk::card::CardError;
 use deepwork_sdk::jobs::{Input, LeadJob, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::plan::{Card, Kind, Tier};
 
+use super::landing::Candidate;
 use super::{Flight, Round, sharing};
 use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Place, Role, Spawn, Ticket};
 use crate::filing::{Special, assigned_tier, card_of};
@@ -43,12 +44,33 @@ impl Round<'_, '_> {
 
     fn next(&self) -> Option<&str> {
         let one_folder = self.run.shares_worktree() || !self.run.is_dev();
-        let writes = |card: &Card| one_folder && card.tier == Tier::Impl;
-        self.queue.next(&|card| {
-            let clashes =
-                |flight: &Flight| writes(&flight.card) && sharing::clash(card, &flight.card);
-            !writes(card) || !self.flights().any(clashes)
+        let held = self.held();
+        self.queue.next(&|key, card| {
+            let clashes = |flight: &Flight| {
+                one_folder && flight.card.tier == Tier::Impl && sharing::clash(card, &flight.card)
+            };
+            // To wait for a landing costs one run of the suite, and a conflict a whole round.
+            let overtakes = |next: &Candidate| sharing::share_a_file(card, &next.flight.card);
+            card.tier == Tier::Worker
+                || !(held.iter().any(|held| held == key)
+                    || self.flights().any(clashes)
+                    || self.landing.iter().any(overtakes))
         })
+    }
+
+    /// The tickets that wait until the project's commands can run.
+    fn held(&self) -> Vec<String> {
+        if !self.run.mending() {
+            return Vec::new();
+        }
+        self.queue.held_back_for(&|card| self.run.may_mend(card))
+    }
+
+    /// With nothing under way, leaves these to a later round. Returns whether there are any.
+    pub(super) fn put_off_held(&mut self) -> bool {
+        let held = self.held();
+        held.iter().for_each(|key| self.queue.settle(key));
+        !held.is_empty()
     }
 
     /// The ticket as it is now, unless a person has moved or deleted it.
@@ -77,7 +99,8 @@ impl Round<'_, '_> {
         };
         match self.readiness(&card)? {
             Readiness::Ready(inputs) => {
-                self.start(&ticket, Flight { key: key.into(), card, record }, inputs)
+                let back = self.take_return(key);
+                self.start(&ticket, Flight { key: key.into(), card, record, back }, inputs)
             }
             Readiness::Blocked(cause) => self.block(key, cause),
             Readiness::Later => {
@@ -150,7 +173,7 @@ impl Round<'_, '_> {
             return self.advance_landings();
         }
         self.run.host.say(&format!("{} started: {}", flight.key, ticket.title));
-        match self.spawn_lead(&mut flight, inputs) {
+        match self.spawn_lead(ticket, &mut flight, inputs) {
             Ok(child) => {
                 self.working.push((child, flight));
                 Ok(())
@@ -168,7 +191,12 @@ impl Round<'_, '_> {
         Ok(report.filter(|report| matches!(report.outcome, Outcome::Verified | Outcome::Accepted)))
     }
 
-    fn spawn_lead(&self, flight: &mut Flight, inputs: Vec<Input>) -> Result<ChildId> {
+    fn spawn_lead(
+        &self,
+        ticket: &Ticket,
+        flight: &mut Flight,
+        inputs: Vec<Input>,
+    ) -> Result<ChildId> {
         let run = &*self.run;
         if let Some(base) = flight.record.base.clone() {
             run.set_out(&flight.key, &flight.card.files, &mut flight.record, &base)?;
@@ -183,8 +211,9 @@ impl Round<'_, '_> {
             None if run.is_dev() => Place::Worktree(Branch::Side(&suffix)),
             None => Place::Folder,
         };
-        let job =
-            serde_json::to_string(&LeadJob::Ticket(Box::new(self.ticket_job(flight, inputs))))?;
+        let job = serde_json::to_string(&LeadJob::Ticket(Box::new(
+            self.ticket_job(ticket, flight, inputs),
+        )))?;
         run.host.spawn(Spawn {
             read_only: flight.card.tier == Tier::Worker,
             deadline_ms: Some(self.deadline_ms(&flight.card)),
@@ -193,7 +222,8 @@ impl Round<'_, '_> {
         })
     }
 
-    fn ticket_job(&self, Flight { key, card, record }: &Flight, inputs: Vec<Input>) -> TicketJob {
+    fn ticket_job(&self, ticket: &Ticket, flight: &Flight, inputs: Vec<Input>) -> TicketJob {
+        let Flight { key, card, record, back } = flight;
         let (job, progress) = (&self.run.job, &self.run.progress);
         let shares = self.run.shares_worktree();
         // What kept a ticket from starting says nothing about its work.
@@ -208,20 +238,25 @@ impl Round<'_, '_> {
             commands: progress.commands.clone(),
             round: progress.round.max(1),
             base: record.base.clone(),
+            origin: self.run.base().filter(|_| self.run.is_dev()).map(str::to_owned),
+            mends: self.run.mending() && self.commits(card),
+            attempts_used: back.attempts_used,
+            to_recheck: back.to_recheck.clone(),
             reasons: if was_tried { record.reasons() } else { Vec::new() },
             earlier_work: record.earlier_work.clone(),
             others_files: if shares { self.queue.files_but(key) } else { Vec::new() },
             inputs,
-            fixes: progress.fixed_by(&card.title).map(<[_]>::to_vec),
+            fixes: progress.fixed_by(ticket).map(<[_]>::to_vec),
         }
     }
 
-    /// Phases × attempts × (`deadline_min` + 2).
+    /// Phases × attempts × (`deadline_min` + 2). A commit's gates count as a phase.
     pub(super) fn deadline_ms(&self, card: &Card) -> u64 {
         let options = &self.run.job.options;
         let tests_then_code = self.commits(card) && card.kind == Kind::Feature;
-        let checked = options.verify && !Special::Discover.names(&card.title);
-        let phases = 1 + u32::from(tests_then_code) + u32::from(checked);
+        let checked = options.verify && !Special::Discover.fits(card);
+        let phases =
+            1 + [tests_then_code, self.commits(card), checked].map(u32::from).iter().sum::<u32>();
         let minutes =
             f64::from(phases) * f64::from(options.attempts) * (options.deadline_min + 2.0);
         (minutes * 60_000.0) as u64

@@ -1,20 +1,15 @@
-//! Lands proved tickets on the run branch, one commit each.
+//! The line of proved tickets, each of which is to land as one commit.
 //!
 //! A ticket that was built on an older commit must pass again on the combined tree. Each is
 //! picked onto those ahead of it in the line, as if they had landed, so that these rechecks run
-//! side by side and, unless one fails, once per ticket.
+//! side by side and, unless one fails, once per ticket. Those that pass land as a [`super::Batch`].
 
-use deepwork_sdk::jobs::{Gate, LeadJob, Outcome};
-use deepwork_sdk::plan::{Card, Kind};
-use deepwork_sdk::{Error, Result};
+use deepwork_sdk::Result;
+use deepwork_sdk::jobs::{Gate, GateReport, GateResult, LeadJob, Outcome};
 
 use super::{Flight, Round};
-use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Picked, Role, Spawn, Ticket};
-use crate::filing::card_of;
-use crate::memory::Record;
+use crate::effects::{ChildId, Ending, Picked, Role, Spawn};
 use crate::run::{Run, answer};
-use crate::text;
-use crate::workspace::suffix;
 
 /// Each recheck holds a checkout, and a failure wastes those behind it.
 const MOST_RECHECKS: usize = 8;
@@ -23,7 +18,7 @@ const MOST_RECHECKS: usize = 8;
 pub struct Candidate {
     pub(super) flight: Flight,
     base: String,
-    commit: String,
+    pub(super) commit: String,
     /// The commit that it was last tried on, and what came of that.
     trial: Option<(String, Trial)>,
 }
@@ -32,7 +27,13 @@ pub struct Candidate {
 enum Trial {
     Running { combined: String, child: ChildId },
     Passed { combined: String },
-    Failed { reasons: Vec<String> },
+    Failed { result: GateResult, reasons: Vec<String> },
+}
+
+impl Trial {
+    fn could_not_run(reason: String) -> Self {
+        Self::Failed { result: GateResult::CouldNotRun, reasons: vec![reason] }
+    }
 }
 
 impl Candidate {
@@ -43,6 +44,14 @@ impl Candidate {
     pub fn child(&self) -> Option<ChildId> {
         match self.trial {
             Some((_, Trial::Running { child, .. })) => Some(child),
+            _ => None,
+        }
+    }
+
+    /// Its commit on top of those ahead of it, once it has passed there.
+    pub(super) fn combined(&self) -> Option<&str> {
+        match &self.trial {
+            Some((_, Trial::Passed { combined })) => Some(combined),
             _ => None,
         }
     }
@@ -58,32 +67,35 @@ impl Round<'_, '_> {
         let others = "together with what has landed since it started";
         *trial = match answer::<Vec<String>>(ending) {
             Ok(reasons) if reasons.is_empty() => Trial::Passed { combined },
-            Ok(reasons) => {
-                Trial::Failed { reasons: [vec![format!("it fails {others}")], reasons].concat() }
-            }
-            Err(cause) => {
-                Trial::Failed { reasons: vec![format!("it could not be tried {others}: {cause}")] }
-            }
+            Ok(reasons) => Trial::Failed {
+                result: GateResult::Breached,
+                reasons: [vec![format!("it fails {others}")], reasons].concat(),
+            },
+            Err(cause) => Trial::could_not_run(format!("it could not be tried {others}: {cause}")),
         };
     }
 
-    /// Lands or rejects the tickets at the head of the line, until one is still being rechecked.
+    /// Lands or rejects the tickets at the head of the line, until they wait for a check.
     pub(super) fn advance_landings(&mut self) -> Result<()> {
         while !self.landing.is_empty() && !self.run.must_stop() {
             let tip = self.run.tip()?;
             self.line_up(&tip);
-            let Some(head) = self.landing.pop_front_if(|head| head.child().is_none()) else {
+            self.drop_outdated_batch(&tip);
+            if let Some((_, Trial::Failed { result, reasons })) = self.landing[0].trial.clone() {
+                let head = self.leave_line(0);
+                self.reject_landing(head, result, reasons)?;
+            } else if !self.advance_batch(&tip)? {
                 break;
-            };
-            match head.trial.clone() {
-                Some((_, Trial::Passed { combined })) => self.land(head, &tip, combined)?,
-                Some((_, Trial::Failed { reasons })) => {
-                    self.reject_landing(head.flight, reasons)?
-                }
-                _ => self.landing.push_front(head),
             }
         }
         Ok(())
+    }
+
+    /// Takes out a ticket that does not land. What was known of those behind it no longer holds.
+    pub(super) fn leave_line(&mut self, at: usize) -> Flight {
+        self.suspects = 0;
+        self.drop_batch();
+        self.landing.remove(at).expect("the ticket is in the line").flight
     }
 
     /// Has each ticket tried on the commit that it would land on.
@@ -92,9 +104,10 @@ impl Round<'_, '_> {
         for candidate in self.landing.iter_mut().take(MOST_RECHECKS) {
             if candidate.trial.as_ref().is_none_or(|(tried_on, _)| *tried_on != onto) {
                 candidate.child().map(|child| self.run.host.stop(child));
-                let trial = self.run.try_on(candidate, &onto).unwrap_or_else(|error| {
-                    Trial::Failed { reasons: vec![error.message().to_owned()] }
-                });
+                let trial = self
+                    .run
+                    .try_on(candidate, &onto)
+                    .unwrap_or_else(|error| Trial::could_not_run(error.message().to_owned()));
                 candidate.trial = Some((onto.clone(), trial));
             }
             if let Some((_, Trial::Running { combined, .. } | Trial::Passed { combined })) =
@@ -105,40 +118,18 @@ impl Round<'_, '_> {
         }
     }
 
-    fn land(&mut self, mut candidate: Candidate, tip: &str, commit: String) -> Result<()> {
-        let (host, flight) = (self.run.host, &mut candidate.flight);
-        let Some(ticket) =
-            host.ticket(&flight.key)?.filter(|ticket| ticket.is_in(Lane::InProgress))
-        else {
-            return self.park(candidate.flight, Outcome::Unfinished);
-        };
-        flight.record.landing = Some(commit.clone());
-        flight.record.save(host, &flight.key)?;
-        match host.move_to(Branch::Run, Some(tip), &commit) {
-            Ok(()) => {}
-            // Someone has committed on the run branch, so the ticket is tried on that.
-            Err(Error::Conflict(_)) if self.run.tip()? != tip => {
-                self.landing.push_front(candidate);
-                return Ok(());
-            }
-            Err(error) => return Err(error),
-        }
-        if self.run.shares_worktree() {
-            self.run.restore(&commit, &host.changed_paths(tip, &commit)?)?;
-        }
-        self.queue.settle(&ticket.key);
-        self.tally.done += 1;
-        self.run.mark_landed(&ticket, candidate.flight.record, commit)
-    }
-
     pub(super) fn reject_landing(
         &mut self,
         mut flight: Flight,
+        result: GateResult,
         reasons: Vec<String>,
     ) -> Result<()> {
         if self.run.host.stop_requested() {
             return Ok(());
         }
+        let summary = reasons.first().cloned().unwrap_or_default();
+        let gate = GateReport { gate: Gate::Land, result, summary };
+        self.enter_gate(&mut flight, gate, &reasons.join("\n"))?;
         flight.record.report.outcome = Outcome::Failed;
         flight.record.report.gate = Some(Gate::Land);
         flight.record.report.reasons = reasons;
@@ -157,7 +148,7 @@ impl Run<'_> {
             Picked::Clean(combined) => combined,
             Picked::Conflicts(paths) => {
                 let reason = format!("it conflicts with the run branch in {}", paths.join(", "));
-                return Ok(Trial::Failed { reasons: vec![reason] });
+                return Ok(Trial::Failed { result: GateResult::Breached, reasons: vec![reason] });
             }
         };
         let job =
@@ -165,43 +156,5 @@ impl Run<'_> {
         let job = serde_json::to_string(&job)?;
         let child = self.host.spawn(Spawn::new(Role::BuiltInLead, job, &flight.key, None))?;
         Ok(Trial::Running { combined, child })
-    }
-
-    /// The ticket's commit on the run branch, whether or not the board has heard of it.
-    pub fn landed_commit(&self, record: &Record) -> Result<Option<String>> {
-        match &record.landing {
-            Some(commit) if self.contains(commit)? => Ok(Some(commit.clone())),
-            _ => Ok(None),
-        }
-    }
-
-    /// Shows a ticket as done, wherever people have put it: its commit is on the run branch.
-    pub fn mark_landed(&self, ticket: &Ticket, mut record: Record, commit: String) -> Result<()> {
-        let (key, card) = (&ticket.key, card_of(ticket));
-        if record.commit.is_none() {
-            let no_red =
-                (card.kind != Kind::Feature).then(|| format!("a {} has no red", card.kind.name()));
-            self.host.log_step(key, "RED", no_red.as_deref())?;
-            self.host.log_step(key, "GREEN", None)?;
-            self.host.log_step(key, "COMMIT", None)?;
-        }
-        let outcome = Some(record.report.outcome).filter(|outcome| *outcome == Outcome::Accepted);
-        let mut edit = Edit::moving(Lane::Done, outcome.or(Some(Outcome::Verified)));
-        if !record.report.extra_files.is_empty() {
-            let extra = std::mem::take(&mut record.report.extra_files);
-            let whys: Vec<_> =
-                extra.iter().map(|file| format!("{}: {}", file.path, file.why)).collect();
-            let files =
-                card.files.iter().cloned().chain(extra.into_iter().map(|file| file.path)).collect();
-            edit.description = Some(Card { files, ..card }.render());
-            edit = edit.saying(format!("added to `Files:`{}", text::bullets(&whys)));
-        }
-        edit = edit.saying(format!("landed: {commit}"));
-        let line = format!("{key} landed as {}", text::short(&commit));
-        record.commit = Some(commit);
-        record.dispatched_card = None;
-        self.host.apply(key, Edit { state: Some(record.document(key)?), ..edit })?;
-        self.host.say(&line);
-        self.host.delete(&suffix(key))
     }
 }

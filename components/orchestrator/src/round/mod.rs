@@ -1,10 +1,13 @@
 //! One round: starts each ticket when it is ready, and settles it when its lead has ended.
 
+mod batch;
 mod dispatch;
 mod landing;
 mod queue;
+mod returns;
 mod settle;
 mod sharing;
+mod verdict;
 
 use std::collections::VecDeque;
 
@@ -15,8 +18,10 @@ use deepwork_sdk::plan::Card;
 use crate::effects::{ChildId, Ending, Ticket};
 use crate::memory::Record;
 use crate::run::{LONG_WAIT_MS, Run};
+use batch::Batch;
 use landing::Candidate;
 use queue::Queue;
+use returns::Return;
 
 /// How a round's tickets ended.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +36,8 @@ struct Flight {
     key: String,
     card: Card,
     record: Record,
+    /// How it came back, if this is not its first lead in the round.
+    back: Return,
 }
 
 pub struct Round<'run, 'host> {
@@ -41,7 +48,14 @@ pub struct Round<'run, 'host> {
     working: Vec<(ChildId, Flight)>,
     /// Proved tickets, in the order in which they will land.
     landing: VecDeque<Candidate>,
-    /// Hooks in a shared worktree would see, and might rewrite, other tickets' files.
+    /// The first of them, while the suite and the linter run on their work.
+    batch: Option<Batch>,
+    /// How many of the first have failed together, while the culprit is sought.
+    suspects: usize,
+    /// The tickets that wait in the queue for a second time.
+    returned: Vec<(String, Return)>,
+    /// Whether a ticket starts only when the one before has landed: so that it builds on that, or
+    /// since hooks in a shared worktree would see, and might rewrite, other tickets' files.
     one_at_a_time: bool,
     tally: Tally,
 }
@@ -58,7 +72,11 @@ impl<'run, 'host> Round<'run, 'host> {
             queue: Queue::new(tickets, chains_first),
             working: Vec::new(),
             landing: VecDeque::new(),
-            one_at_a_time: run.shares_worktree() && run.host.has_hooks()?,
+            batch: None,
+            suspects: 0,
+            returned: Vec::new(),
+            one_at_a_time: options.concurrency <= 1
+                || run.shares_worktree() && run.host.has_hooks()?,
             tally: Tally::default(),
             run,
         };
@@ -83,7 +101,9 @@ impl<'run, 'host> Round<'run, 'host> {
                     break;
                 }
                 if paused_ms == 0 {
-                    self.block_cycle()?;
+                    if !self.put_off_held() {
+                        self.block_cycle()?;
+                    }
                     continue;
                 }
             }
@@ -116,7 +136,8 @@ impl<'run, 'host> Round<'run, 'host> {
 
     fn children(&self) -> Vec<ChildId> {
         let rechecks = self.landing.iter().filter_map(Candidate::child);
-        rechecks.chain(self.working.iter().map(|(child, _)| *child)).collect()
+        let checks = rechecks.chain(self.batch.as_ref().and_then(Batch::child));
+        checks.chain(self.working.iter().map(|(child, _)| *child)).collect()
     }
 
     fn await_wave(&self) -> Result<()> {
@@ -130,7 +151,10 @@ impl<'run, 'host> Round<'run, 'host> {
     fn child_ended(&mut self, child: ChildId, ending: Ending) -> Result<()> {
         match self.take_working(child) {
             Some(flight) => self.lead_ended(flight, ending)?,
-            None => self.recheck_ended(child, ending),
+            None => match self.batch.as_mut().filter(|batch| batch.child() == Some(child)) {
+                Some(batch) => batch.ended(ending),
+                None => self.recheck_ended(child, ending),
+            },
         }
         self.advance_landings()
     }

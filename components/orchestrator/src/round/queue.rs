@@ -1,6 +1,6 @@
 //! The tickets of a round, and which of them wait for which.
 
-use deepwork_sdk::plan::Card;
+use deepwork_sdk::plan::{Card, Tier};
 
 use crate::effects::Ticket;
 use crate::filing::card_of;
@@ -58,17 +58,33 @@ impl Queue {
         others.flat_map(|entry| entry.card.files.iter().cloned()).collect()
     }
 
-    /// The ticket to start next, of those that wait for no other and whose card `fits` beside
-    /// the ones under way.
-    pub fn next(&self, fits: &dyn Fn(&Card) -> bool) -> Option<&str> {
+    /// The ticket to start next, of those that wait for no other and whose key and card `fit`.
+    pub fn next(&self, fit: &dyn Fn(&str, &Card) -> bool) -> Option<&str> {
         let mut best: Option<&Entry> = None;
         for entry in self.0.iter().filter(|entry| entry.state == State::Waiting) {
             let outranks = best.is_none_or(|best| entry.rank > best.rank);
-            if outranks && self.awaited_by(entry).is_none() && fits(&entry.card) {
+            if outranks && self.awaited_by(entry).is_none() && fit(&entry.key, &entry.card) {
                 best = Some(entry);
             }
         }
         best.map(|entry| &*entry.key)
+    }
+
+    /// The waiting tickets that change files, but for those that are `urgent` and all that these
+    /// depend on.
+    pub fn held_back_for(&self, urgent: &dyn Fn(&Card) -> bool) -> Vec<String> {
+        let is_urgent = |entry: &Entry| entry.state != State::Settled && urgent(&entry.card);
+        let mut free = vec![false; self.0.len()];
+        let mut found: Vec<_> = (0..self.0.len()).filter(|at| is_urgent(&self.0[*at])).collect();
+        while let Some(at) = found.pop() {
+            if !std::mem::replace(&mut free[at], true) {
+                found.extend(&self.0[at].needs);
+            }
+        }
+        let held = self.0.iter().zip(free).filter(|(entry, free)| {
+            !free && entry.state == State::Waiting && entry.card.tier == Tier::Impl
+        });
+        held.map(|(entry, _)| entry.key.clone()).collect()
     }
 
     /// Reads a ticket's card again.
@@ -81,6 +97,10 @@ impl Queue {
 
     pub fn start(&mut self, key: &str) {
         self.set(key, State::Started);
+    }
+
+    pub fn wait_again(&mut self, key: &str) {
+        self.set(key, State::Waiting);
     }
 
     pub fn settle(&mut self, key: &str) {
@@ -158,9 +178,9 @@ mod tests {
             ticket("KAN-11", "KAN-9, kan-12"),
             ticket("KAN-12", "KAN-10"),
         ];
-        assert_eq!(Queue::new(&tickets, true).next(&|_| true), Some("KAN-10"));
-        assert_eq!(Queue::new(&tickets, false).next(&|_| true), Some("KAN-8"));
+        assert_eq!(Queue::new(&tickets, true).next(&|_, _| true), Some("KAN-10"));
+        assert_eq!(Queue::new(&tickets, false).next(&|_, _| true), Some("KAN-8"));
         tickets.swap(0, 1);
-        assert_eq!(Queue::new(&tickets, true).next(&|_| true), Some("KAN-9"));
+        assert_eq!(Queue::new(&tickets, true).next(&|_, _| true), Some("KAN-9"));
     }
 }

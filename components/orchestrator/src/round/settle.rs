@@ -1,12 +1,12 @@
 //! What becomes of a ticket when its lead has ended.
 
 use deepwork_sdk::Result;
-use deepwork_sdk::jobs::{Outcome, TicketReport};
+use deepwork_sdk::jobs::{GateResult, Outcome, TicketReport};
 
 use super::landing::Candidate;
 use super::{Flight, Round};
 use crate::effects::{Edit, Ending, Lane};
-use crate::filing::Special;
+use crate::filing::{Special, card_of};
 use crate::memory::Record;
 use crate::run::answer;
 use crate::text;
@@ -39,6 +39,9 @@ impl Round<'_, '_> {
         }
         let (outcome, commit) = (report.outcome, report.commit.take());
         flight.record.absorb(report);
+        if matches!(outcome, Outcome::Verified | Outcome::Accepted) && self.is_stale(&flight)? {
+            return self.send_back_stale(flight);
+        }
         match (outcome, flight.record.base.clone(), commit) {
             (Outcome::Verified | Outcome::Accepted, None, _) => self.complete(flight, outcome),
             (Outcome::Verified | Outcome::Accepted, Some(base), Some(commit)) => {
@@ -47,11 +50,16 @@ impl Round<'_, '_> {
                 if !self.run.shares_worktree() {
                     let _ = self.set_aside(&flight);
                 }
+                // Its lead reads the card at each attempt, so it may have gained `Drops:` since.
+                if let Some(ticket) = self.run.host.ticket(&flight.key)? {
+                    flight.card.drops = card_of(&ticket).drops;
+                }
                 self.landing.push_back(Candidate::new(flight, base, commit));
                 Ok(())
             }
             (Outcome::Verified | Outcome::Accepted, Some(_), None) => {
-                self.reject_landing(flight, vec!["the lead gave no commit to land".into()])
+                let reasons = vec!["the lead gave no commit to land".into()];
+                self.reject_landing(flight, GateResult::CouldNotRun, reasons)
             }
             _ => self.park(flight, outcome),
         }
@@ -75,7 +83,7 @@ impl Round<'_, '_> {
         if outcome != Outcome::Stuck || self.run.shares_worktree() {
             self.set_aside(&flight)?;
         }
-        let once_only = Special::Synthesize.names(&flight.card.title);
+        let once_only = Special::Synthesize.fits(&flight.card);
         let retries = outcome == Outcome::Failed && !self.last && !once_only;
         let (lane, next) =
             if retries { (Lane::Todo, ", to be tried again") } else { (Lane::Backlog, "") };
@@ -93,7 +101,7 @@ impl Round<'_, '_> {
         Ok(())
     }
 
-    fn set_aside(&self, flight: &Flight) -> Result<()> {
+    pub(super) fn set_aside(&self, flight: &Flight) -> Result<()> {
         if flight.record.base.is_none() {
             return Ok(());
         }
@@ -103,7 +111,7 @@ impl Round<'_, '_> {
 
     /// Stores the ticket's move and its result at once. Returns false, and leaves the ticket where
     /// it is, if a person has moved or deleted it.
-    fn conclude(&mut self, flight: Flight, edit: Edit) -> Result<bool> {
+    pub(super) fn conclude(&mut self, flight: Flight, edit: Edit) -> Result<bool> {
         let Flight { key, mut record, .. } = flight;
         record.dispatched_card = None;
         self.queue.settle(&key);

@@ -5,8 +5,12 @@ use deepwork_sdk::plan::Card;
 
 /// Whether two tickets share a file or a test target. In doubt, they do.
 pub fn clash(one: &Card, other: &Card) -> bool {
-    let share_a_file = one.files.iter().any(|a| other.files.iter().any(|b| overlap(a, b)));
-    share_a_file || !one.test.is_empty() && test_target(&one.test) == test_target(&other.test)
+    share_a_file(one, other)
+        || !one.test.is_empty() && test_target(&one.test) == test_target(&other.test)
+}
+
+pub fn share_a_file(one: &Card, other: &Card) -> bool {
+    one.files.iter().any(|a| other.files.iter().any(|b| overlap(a, b)))
 }
 
 fn overlap(one: &str, other: &str) -> bool {

@@ -9,6 +9,7 @@ use deepwork_sdk::{Error, Result};
 use serde_json::json;
 
 use crate::git::{RUN_BRANCH, take};
+use crate::suite::BROKEN;
 use crate::world::World;
 
 pub struct Lead {
@@ -33,11 +34,23 @@ impl Lead {
         self.card.files.iter().map(|path| path.replace("**", "NEWS")).collect()
     }
 
+    /// What it means that such a lead has started.
+    pub fn milestone(&self) -> Option<&'static str> {
+        if self.job.to_recheck.is_some() {
+            Some("sent back to be checked again")
+        } else if self.job.attempts_used > 0 {
+            Some("sent back to mend")
+        } else {
+            self.job.fixes.as_ref().map(|_| "a fix")
+        }
+    }
+
     /// Adds a new line to each of its files.
     pub fn write(&self, world: &mut World) {
         let Some(branch) = &self.worktree else { return };
         for path in self.paths() {
-            let line = format!("{}#{}", self.key, world.written.len());
+            let mark = if world.one_in(world.calm.min(10)) { BROKEN } else { "" };
+            let line = format!("{}#{}{mark}", self.key, world.written.len());
             world.git.worktree(branch).entry(path).or_default().push(line.clone());
             world.written.push(line);
         }

@@ -1,6 +1,7 @@
 //! The board and the state documents.
 
 use deepwork_orchestrator::effects::{Board, Edit, Lane, Ticket};
+use deepwork_sdk::jobs::fingerprint;
 use deepwork_sdk::{Error, Result};
 
 use crate::world::{Sim, World};
@@ -15,6 +16,16 @@ pub struct Row {
     pub was_done: bool,
     /// Whether its latest lead was to make a commit.
     pub commits: bool,
+    /// People's.
+    pub comments: Vec<String>,
+    /// The title, card and comments as a lead last read them.
+    pub read_as: String,
+}
+
+impl Row {
+    pub fn brief(&self) -> String {
+        fingerprint(&self.ticket.title, &self.ticket.description, &self.comments)
+    }
 }
 
 impl World {
@@ -41,6 +52,8 @@ impl World {
             dragged: false,
             was_done: false,
             commits: false,
+            comments: Vec::new(),
+            read_as: String::new(),
         });
         self.edit(&key, edit).map(|()| key)
     }
@@ -85,6 +98,10 @@ impl Board for Sim {
         Ok(self.call()?.row(key).map(|row| row.ticket.clone()))
     }
 
+    fn requirements(&self, key: &str) -> Result<Vec<String>> {
+        Ok(self.call()?.row(key).unwrap().comments.clone())
+    }
+
     fn create(&self, edit: Edit) -> Result<String> {
         let mut world = self.call()?;
         let id = edit.id.as_ref();
@@ -106,6 +123,10 @@ impl Board for Sim {
     fn store(&self, name: &str, json: &str) -> Result<()> {
         self.call()?.state.insert(name.into(), json.into());
         Ok(())
+    }
+
+    fn gate_evidence(&self, _key: &str, _json: &str) -> Result<()> {
+        self.call().map(drop)
     }
 
     fn log_step(&self, _key: &str, _step: &str, _skipped: Option<&str>) -> Result<()> {

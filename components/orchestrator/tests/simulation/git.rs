@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use deepwork_orchestrator::effects::{Branch, Branches, Origin, Picked};
 use deepwork_sdk::{Error, Result};
 
+use crate::invariants;
 use crate::world::Sim;
 
 /// Each file's lines, by its path.
@@ -27,6 +28,8 @@ pub struct Git {
     pub worktrees: BTreeMap<String, Tree>,
     /// The commits whose tests have passed on that very tree.
     pub proved: BTreeSet<String>,
+    /// Those on which the suite has shown nothing new.
+    pub tested: BTreeSet<String>,
 }
 
 pub fn name(branch: Branch<'_>) -> &str {
@@ -75,6 +78,19 @@ impl Git {
         std::iter::successors(Some(commit), |commit| self.get(commit).parent.as_deref())
     }
 
+    /// The commits of `head` that come after `base`, oldest first.
+    pub fn since(&self, base: &str, head: &str) -> Vec<String> {
+        assert!(self.history(head).any(|commit| commit == base), "{head} is not after {base}");
+        let mut commits: Vec<_> =
+            self.history(head).take_while(|commit| *commit != base).map(String::from).collect();
+        commits.reverse();
+        commits
+    }
+
+    pub fn message(&self, commit: &str) -> &str {
+        &self.get(commit).message
+    }
+
     /// How many of the commits up to `tip` are this ticket's.
     pub fn landings_in(&self, tip: &str, key: &str) -> usize {
         self.history(tip).filter(|commit| self.get(commit).message == key).count()
@@ -114,15 +130,13 @@ impl Branches for Sim {
     fn move_to(&self, branch: Branch<'_>, expected: Option<&str>, to: &str) -> Result<()> {
         let mut world = self.call()?;
         world.tell(|| format!("  {branch:?}: {expected:?} -> {to} {:?}", world.git.tree(to)));
-        let git = &mut world.git;
-        if git.branches.get(name(branch)).map(String::as_str) != expected {
+        if world.git.branches.get(name(branch)).map(String::as_str) != expected {
             return Err(Error::Conflict("the branch has moved".into()));
         }
-        if matches!(branch, Branch::Run) && expected.is_some() {
-            assert_eq!(git.get(to).parent.as_deref(), expected, "the run branch skips");
-            assert!(git.proved.contains(to), "{to} lands unproved");
+        if let (Branch::Run, Some(tip)) = (branch, expected) {
+            invariants::check_landing(&mut world, tip, to);
         }
-        git.branches.insert(name(branch).into(), to.into());
+        world.git.branches.insert(name(branch).into(), to.into());
         Ok(())
     }
 
@@ -145,6 +159,26 @@ impl Branches for Sim {
 
     fn has_hooks(&self) -> Result<bool> {
         Ok(self.call()?.one_in(5))
+    }
+
+    fn resolve(&self, _revision: &str) -> Result<Option<String>> {
+        self.call().map(|_| Some("0".into()))
+    }
+
+    fn tree(&self, commit: &str) -> Result<String> {
+        Ok(format!("{:?}", self.call()?.git.tree(commit)))
+    }
+
+    fn message(&self, commit: &str) -> Result<String> {
+        Ok(self.call()?.git.message(commit).into())
+    }
+
+    fn log(&self, base: &str, head: &str) -> Result<Vec<String>> {
+        Ok(self.call()?.git.since(base, head))
+    }
+
+    fn draft_merge(&self, _message: &str) -> Result<(String, String)> {
+        panic!("it drafts a merge that nobody wants")
     }
 
     fn parents(&self, commit: &str) -> Result<Vec<String>> {

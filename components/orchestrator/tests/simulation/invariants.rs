@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use deepwork_orchestrator::effects::Lane;
 use deepwork_sdk::jobs::{Outcome, Report};
+use deepwork_sdk::options::SuiteAt;
 
 use crate::agents::Lead;
 use crate::board::Row;
 use crate::git::RUN_BRANCH;
+use crate::suite;
 use crate::tasks::Child;
 use crate::world::World;
 
@@ -15,6 +17,11 @@ use crate::world::World;
 pub fn check_start(world: &World, lead: &Lead) {
     let key = &lead.key;
     assert_eq!(world.git.landings(key), 0, "{key} is paid for after it has landed");
+    if let Some(base) = &lead.job.base {
+        assert!(world.has_baseline, "{key} is paid for before the baseline");
+        assert_eq!(lead.job.mends, !world.can_run(base), "{key} is told wrong whether it mends");
+    }
+    assert!(lead.job.attempts_used < world.options.attempts, "{key} has no attempt left");
     for name in &lead.card.depends_on {
         let row = world.tickets.iter().find(|row| row.ticket.key.eq_ignore_ascii_case(name));
         let needed = &row
@@ -43,6 +50,30 @@ pub fn check_start(world: &World, lead: &Lead) {
     }
 }
 
+/// When the run branch moves from `tip` to `to`.
+pub fn check_landing(world: &mut World, tip: &str, to: &str) {
+    let commits = world.git.since(tip, to);
+    let mends = !world.can_run(tip);
+    let keeps_suite = world.options.suite_at == SuiteAt::Landing || mends;
+    assert!(!keeps_suite || world.git.tested.contains(to), "{to} lands without the suite");
+    let mut parent = tip;
+    for commit in &commits {
+        assert!(world.git.proved.contains(commit), "{commit} lands unproved");
+        let broken = world.broken_since(parent, commit);
+        assert!(!keeps_suite || broken.is_empty(), "{commit} breaks {broken:?}");
+        let key = world.git.message(commit).to_owned();
+        let row = world.row(&key).unwrap();
+        assert_eq!(row.read_as, row.brief(), "{key} lands unchecked against its present card");
+        parent = commit;
+    }
+    if commits.len() > 1 {
+        world.meet("a batch landed");
+    }
+    if mends {
+        world.meet("the base was mended");
+    }
+}
+
 /// When a process ends of its own accord. A `paused` run has not been tidied up.
 pub fn check(world: &World, report: &Report, paused: bool) {
     assert!(world.children.iter().all(Option::is_none), "a child outlives the run");
@@ -55,6 +86,13 @@ pub fn check(world: &World, report: &Report, paused: bool) {
     }
     for ticket in report.tickets.iter().filter(|ticket| ticket.commit.is_some()) {
         assert_eq!(world.git.landings(&ticket.key), 1, "{} is reported as landed", ticket.key);
+    }
+    assert_eq!(
+        report.head.as_ref(),
+        report.branch.as_ref().map(|_| &world.git.branches[RUN_BRANCH])
+    );
+    if let Some(head) = report.head.as_ref().filter(|_| report.text.contains("- Suite: green")) {
+        assert!(suite::failures(world.git.tree(head)).is_empty(), "the suite is called green");
     }
     if !paused {
         check_worktrees(world);

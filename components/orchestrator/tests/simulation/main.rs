@@ -9,6 +9,7 @@ mod board;
 mod git;
 mod invariants;
 mod people;
+mod suite;
 mod tasks;
 mod world;
 
@@ -17,14 +18,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use deepwork_orchestrator::orchestrate;
 use deepwork_sdk::jobs::{RunEnd, RunJob, Stop};
-use deepwork_sdk::options::{Flow, Isolation, Options, Schedule};
+use deepwork_sdk::options::{Flow, Isolation, Options, Schedule, SuiteAt};
 use deepwork_sdk::plan::{Card, Commands, Plan, Tier};
 use fastrand::Rng;
 
 use world::{Sim, World};
 
 /// What the seeds must have met between them, or else the invariants prove little.
-const MILESTONES: [&str; 20] = [
+const MILESTONES: [&str; 27] = [
     "stop: Done",
     "stop: Dry",
     "stop: Stalled",
@@ -44,6 +45,13 @@ const MILESTONES: [&str; 20] = [
     "outcome: Canceled",
     "conflict",
     "recheck failed",
+    "a batch failed",
+    "a batch landed",
+    "sent back to mend",
+    "sent back to be checked again",
+    "a fix",
+    "the base was mended",
+    "killed in the middle of a batch",
     "killed between the branch and the board",
 ];
 
@@ -112,6 +120,7 @@ fn random_options(rng: &mut Rng) -> Options {
         plan_only: rng.u8(..10) == 0,
         isolation: if rng.u8(..3) == 0 { Isolation::Shared } else { Isolation::Ticket },
         schedule: if rng.u8(..3) == 0 { Schedule::Waves } else { Schedule::Eager },
+        suite_at: if rng.u8(..4) == 0 { SuiteAt::Round } else { SuiteAt::Landing },
         concurrency: rng.u32(1..6),
         max_rounds: rng.u32(1..5),
         attempts: rng.u32(1..3),

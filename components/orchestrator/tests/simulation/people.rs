@@ -31,7 +31,7 @@ impl World {
 
     pub fn person_acts(&mut self) {
         let (Some(at), Some(other)) = (self.any_item(), self.any_item()) else { return };
-        let (deed, other_key) = (self.rng.u8(..10), self.tickets[other].ticket.key.to_lowercase());
+        let (deed, other_key) = (self.rng.u8(..13), self.tickets[other].ticket.key.to_lowercase());
         self.tell(|| format!("a person does deed {deed} to {}", self.tickets[at].ticket.key));
         let ticket = &mut self.tickets[at].ticket;
         match deed {
@@ -53,6 +53,7 @@ impl World {
                 let key = self.add_ticket(Edit { title, description, ..Edit::default() }).unwrap();
                 self.row(&key).unwrap().dragged = true;
             }
+            8..11 => self.tickets[at].comments.push("And one more thing".into()),
             _ => self.person_drags(),
         }
     }

@@ -3,7 +3,7 @@
 use deepwork_orchestrator::effects::{ChildId, Ending, Place, Role, Spawn, Tasks};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{Opinion, Verdict};
-use deepwork_sdk::jobs::{Cost, LeadJob, PlanJob, Planning, SuiteReport, SuiteState};
+use deepwork_sdk::jobs::{Cost, LeadJob, PlanJob, Planning};
 use deepwork_sdk::plan::{Commands, Plan};
 use serde_json::{Value, json};
 
@@ -41,8 +41,11 @@ impl World {
                     };
                     let lead = Lead::new(self, spawn.ticket, *job, worktree);
                     invariants::check_start(self, &lead);
+                    self.met.extend(lead.milestone().map(String::from));
                     // So that one which is cut short leaves uncommitted work.
-                    lead.write(self);
+                    if lead.job.to_recheck.is_none() {
+                        lead.write(self);
+                    }
                     return Child::Lead {
                         lead: Box::new(lead),
                         record_as: spawn.record_as.unwrap(),
@@ -56,7 +59,12 @@ impl World {
                     self.git.proved.insert(commit);
                     json!([])
                 }
-                LeadJob::Suite { .. } => json!(self.suite()),
+                LeadJob::Suite { .. } => match spawn.place {
+                    Some(Place::Checkout(commit)) => json!(self.suite(commit)),
+                    _ => panic!("the suite runs outside a clean checkout"),
+                },
+                LeadJob::Baseline { commit, .. } => json!(self.baseline(&commit)),
+                LeadJob::Land(advance) | LeadJob::Merge(advance) => json!(self.land(advance)),
                 LeadJob::Detect | LeadJob::Prove { .. } => json!(Commands::default()),
             },
         };
@@ -66,13 +74,6 @@ impl World {
         } else {
             Ending::Returned(document.to_string())
         })
-    }
-
-    fn suite(&mut self) -> SuiteReport {
-        let failures: Vec<_> =
-            (self.calm < 30 && self.rng.bool()).then(|| "test_old".into()).into_iter().collect();
-        let state = if failures.is_empty() { SuiteState::Green } else { SuiteState::Red };
-        SuiteReport { state, failures, ..SuiteReport::default() }
     }
 
     fn planner(&mut self, job: PlanJob) -> Value {

@@ -3,7 +3,7 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 
-use deepwork_orchestrator::effects::{Fate, Offer, Request, User};
+use deepwork_orchestrator::effects::{Choice, Request, User};
 use deepwork_sdk::options::Options;
 use deepwork_sdk::plan::Plan;
 use deepwork_sdk::{Error, Result};
@@ -24,6 +24,8 @@ pub struct World {
     pub options: Options,
     /// How rarely agents and people misbehave: one time in this many.
     pub calm: u32,
+    /// Whether the suite cannot run until a ticket has mended that.
+    pub obstructed: bool,
 
     /// The run's ticket first, and then in board order.
     pub tickets: Vec<Row>,
@@ -37,6 +39,7 @@ pub struct World {
 
     /// Whether the process has been killed. All its calls then fail.
     pub dead: bool,
+    pub has_baseline: bool,
     calls: u32,
     dies_at: Option<u32>,
 
@@ -49,7 +52,9 @@ pub struct World {
 impl World {
     pub fn new(mut rng: Rng, plan: Plan, options: Options, loud: bool) -> Self {
         let calm = rng.choice([4, 10, 30, 1000]).unwrap();
-        let world = Self { rng, plan, options, calm, loud, git: Git::new(), ..Self::default() };
+        let obstructed = rng.u8(..8) == 0;
+        let world =
+            Self { rng, plan, options, calm, obstructed, loud, git: Git::new(), ..Self::default() };
         world.tell(|| format!("{:?}", world.options));
         world
     }
@@ -58,6 +63,7 @@ impl World {
     pub fn restart(&mut self, doomed: bool) {
         self.tell(|| "--- a process starts".into());
         self.children.clear();
+        self.has_baseline = false;
         (self.dead, self.stop_requested, self.calls) = (false, false, 0);
         self.dies_at = doomed.then(|| self.rng.u32(1..300));
     }
@@ -99,12 +105,11 @@ impl Sim {
         assert!(world.calls < MOST_CALLS, "the orchestrator does not end");
         if world.dies_at == Some(world.calls) {
             world.dead = true;
-            if world
-                .tickets
-                .iter()
-                .any(|row| !row.was_done && world.git.landings(&row.ticket.key) > 0)
-            {
-                world.meet("killed between the branch and the board");
+            let unheard = |row: &&Row| !row.was_done && world.git.landings(&row.ticket.key) > 0;
+            match world.tickets.iter().filter(unheard).count() {
+                0 => {}
+                1 => world.meet("killed between the branch and the board"),
+                _ => world.meet("killed in the middle of a batch"),
             }
         }
         if world.dead {
@@ -145,7 +150,19 @@ impl User for Sim {
         self.call().map(drop)
     }
 
-    fn offer(&self, _offer: Offer<'_>) -> Result<Option<Fate>> {
-        Ok(self.call()?.rng.bool().then_some(Fate::Kept))
+    fn ask_to_finish(&self, _summary: &str) -> Result<Option<Choice>> {
+        Ok(self.call()?.rng.bool().then_some(Choice::Keep))
+    }
+
+    fn merge(&self, _draft: &str) -> Result<()> {
+        panic!("it merges without consent")
+    }
+
+    fn publish(&self, _title: &str, _body: &str) -> Result<String> {
+        panic!("it publishes without consent")
+    }
+
+    fn discard(&self) -> Result<()> {
+        panic!("it discards without consent")
     }
 }

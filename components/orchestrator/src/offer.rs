@@ -1,0 +1,114 @@
+//! What becomes of the run branch: the user's choice, and the test of a merge.
+
+use deepwork_sdk::jobs::{Advance, AdvanceReport, LeadJob, Report, Stop, SuiteReport, SuiteState};
+use deepwork_sdk::plan::Commands;
+use deepwork_sdk::{Error, Result};
+
+use crate::effects::{Choice, Edit};
+use crate::memory::Progress;
+use crate::run::Run;
+use crate::{suite, text};
+
+impl Run<'_> {
+    /// What became of the branch. The inner error is why the user's choice cannot be carried out.
+    pub fn offer_branch(&mut self, report: &mut Report) -> Result<Result<String, String>> {
+        let branch = report.branch.clone().unwrap_or_default();
+        let remark = match self.ask_and_act(&branch, report) {
+            Ok(Some(remark)) => {
+                self.progress.offer_open = false;
+                let state = Some(self.progress.document()?);
+                self.host.apply(&self.key, Edit { state, ..Edit::default() }.saying(&remark))?;
+                *report = self.report(report.stop)?;
+                remark
+            }
+            Ok(None) => {
+                report.stop = Stop::Waiting;
+                format!(
+                    "Waiting to hear what becomes of {branch}: \
+                     `deepwork finish {} merge`, or `pr`, `keep` or `discard`.",
+                    self.key
+                )
+            }
+            Err(error) if self.host.stop_requested() && self.job.finish_only => {
+                return Ok(Err(error.message().to_owned()));
+            }
+            Err(_) if self.host.stop_requested() => format!("Kept {branch}."),
+            Err(error @ Error::Stopped(_)) => return Err(error),
+            Err(error) => return Ok(Err(error.message().to_owned())),
+        };
+        Ok(Ok(remark))
+    }
+
+    /// `None` if nobody is there to answer.
+    fn ask_and_act(&mut self, branch: &str, report: &Report) -> Result<Option<String>> {
+        self.tip()?;
+        let landed = report.tickets.iter().filter(|ticket| ticket.commit.is_some()).count();
+        let summary = format!(
+            "{branch} has {} of {}.{}",
+            text::count(landed, "commit"),
+            text::count(report.tickets.len(), "ticket"),
+            text::bullets(&report.problems),
+        );
+        let Some(choice) = self.host.ask_to_finish(&summary)? else { return Ok(None) };
+        Ok(Some(match choice {
+            Choice::Merge => self.merge(branch)?,
+            Choice::Publish => {
+                format!("{branch} was pushed: {}", self.host.publish(&self.title(), &report.text)?)
+            }
+            Choice::Keep => format!("{branch} is kept."),
+            Choice::Discard => {
+                self.host.discard()?;
+                self.progress.gone = Some(Progress::DISCARDED.into());
+                format!("{branch} was discarded.")
+            }
+        }))
+    }
+
+    fn merge(&mut self, branch: &str) -> Result<String> {
+        let tip = self.tip()?;
+        let (base, draft) = self.host.draft_merge(&format!("Merge: {}", self.title()))?;
+        let has_suite =
+            self.progress.commands.suite.as_ref().is_some_and(|words| !words.is_empty());
+        let is_news = has_suite && draft != base && !self.has_passed(&tip, &draft)?;
+        let tested = if is_news { self.test_merge(branch, base, &draft)? } else { None };
+        self.host.merge(&draft)?;
+        let how = format!("merged as {}", text::short(&draft));
+        let tested = tested.map(|suite| format!(" The suite there: {}.", suite::in_short(&suite)));
+        let remark = format!("{branch} was {how}.{}", tested.unwrap_or_default());
+        (self.progress.gone, self.progress.merged_tip) = (Some(how), Some(tip));
+        Ok(remark)
+    }
+
+    /// Whether the suite has shown nothing new on the very files of `draft`.
+    fn has_passed(&self, tip: &str, draft: &str) -> Result<bool> {
+        let ran = self.suite_on(tip).is_some_and(|suite| suite.state != SuiteState::NotRun);
+        Ok(ran
+            && self.suite_problem().is_none()
+            && self.host.tree(tip)? == self.host.tree(draft)?)
+    }
+
+    /// The suite on `draft`, or an error unless it keeps what passes on `base`.
+    fn test_merge(&self, branch: &str, base: String, draft: &str) -> Result<Option<SuiteReport>> {
+        self.host.say("running the suite on the merge");
+        let job = LeadJob::Merge(Advance {
+            base,
+            commit: draft.to_owned(),
+            commands: Commands { lint: None, ..self.progress.commands.clone() },
+            drops: Vec::new(),
+            mends: self.progress.obstructed,
+            memo: self.memo.clone(),
+        });
+        let reason = match self.call::<AdvanceReport>(self.lead_for(&job)?)? {
+            Ok(report) if report.passes() => return Ok(report.suite),
+            Ok(report) => report.reason,
+            Err(cause) => format!("the suite could not run: {cause}"),
+        };
+        let base = self.origin.as_ref().and_then(|origin| origin.branch.as_deref());
+        Err(Error::Conflict(format!(
+            "the merge does not pass the suite, so nothing was changed. Merge {} into {branch}, \
+             mend it there and finish again, or run `git merge {branch}` to merge it untested.\n{}",
+            base.unwrap_or("your branch"),
+            text::clip(reason.trim(), 8_000),
+        )))
+    }
+}
