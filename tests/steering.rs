@@ -1,6 +1,6 @@
 //! What people do to a run from another terminal.
 
-use crate::support::{Project, Report, json, python};
+use crate::support::{Project, Report, eventually, json, python};
 
 const QUIET: [&str; 3] = ["--concurrency=1", "--critic=off", "--synthesize=off"];
 
@@ -205,4 +205,41 @@ fn an_edit_to_the_runs_description_is_answered_and_kept() {
     let mut warnings = project.comments("KAN-1");
     warnings.retain(|comment| comment.contains("changes nothing"));
     assert!(matches!(&warnings[..], [one] if one.ends_with("verify=off")), "{warnings:?}");
+}
+
+#[test]
+fn a_card_that_changes_during_the_last_attempt_is_checked_before_it_lands() {
+    for (status, outcome) in [(0, "verified"), (1, "failed")] {
+        let mut project = Project::new();
+        project.ticket("one");
+        let gate = project.hold("one", "code");
+        let run = project.start(&["--attempts=1", "--max-rounds=1", "--critic=off"]);
+        project.await_call("one", "code");
+        let shown = project.json(&["ticket", "show", "KAN-2"]);
+        let card = shown["description"].as_str().unwrap();
+        let card = format!("{card}\nVerify: `sh -c 'exit {status}'` exits 0\n");
+        ticket(&project, &["edit", "KAN-2", "--description", &card]);
+        gate.open();
+        let report = Report::of(run, status);
+        assert_eq!(report.outcomes(), [outcome]);
+        assert_eq!(project.landed(&report).is_empty(), outcome == "failed");
+        assert_eq!(project.calls("one", "code").len(), 1);
+    }
+}
+
+#[test]
+fn a_ticket_whose_comments_keep_coming_is_checked_three_more_times_and_parked() {
+    let mut project = Project::outside_git();
+    project.study("one");
+    let gates = [0, 1, 2, 3].map(|number| project.kit.join(format!("gate{number}")));
+    project.agent("one", "verify", gates.iter().map(|gate| json!({ "wait_for": gate })).collect());
+    let run = project.start(&QUIET);
+    for (number, gate) in gates.iter().enumerate() {
+        eventually("it is checked", || project.calls("one", "verify").len() > number);
+        ticket(&project, &["comment", "KAN-2", &format!("Wish {number}")]);
+        std::fs::write(gate, "").unwrap();
+    }
+    assert_eq!(Report::of(run, 1).outcomes(), ["unverified"]);
+    assert!(project.prompts("one", "verify")[3].contains("Wish 2"));
+    assert_eq!(project.calls("one", "work").len(), 1);
 }

@@ -1,4 +1,4 @@
-//! Findings, limits, schedules, the suite and the critic.
+//! Findings, limits, schedules, titles and the critic.
 
 use crate::support::{Project, Report, eventually, json, python};
 
@@ -134,48 +134,6 @@ fn a_shared_worktree_keeps_commits_and_failed_work_apart() {
     assert_eq!(project.git(&["-C", worktree.to_str().unwrap(), "status", "--porcelain"]), "");
 }
 
-/// Its one ticket also breaks `base`, which its own test does not show.
-fn breaks_the_suite() -> Project {
-    let mut project = Project::new();
-    project.ticket("one")["files"] = json!(["*.py"]);
-    project.script["one.code"][0]["write"]["base.py"] = json!(python::module(2));
-    project
-}
-
-#[test]
-fn a_broken_suite_gets_a_fix_ticket_past_the_last_round() {
-    let mut project = breaks_the_suite();
-    project.agent("*", "code", json!([{ "write": { "base.py": python::module(1) } }]));
-    let report = project.run(&["--max-rounds=1"], 0);
-    assert!(report["tickets"][1]["title"].as_str().unwrap().starts_with("Fix: "));
-    assert_eq!((&report["rounds"], project.landed(&report).len()), (&json!(2), 2));
-}
-
-#[test]
-fn a_suite_that_stays_broken_fails_the_run() {
-    let report = breaks_the_suite().run(&["--max-rounds=1", "--attempts=1"], 1);
-    assert_eq!(report.outcomes(), ["verified", "failed"]);
-    assert!(report["problems"][0].as_str().unwrap().contains("test_base"), "{:#}", report.0);
-}
-
-#[test]
-fn a_flaky_test_and_a_red_baseline_get_no_fix_ticket() {
-    let mut project = Project::new();
-    let seen = json!(project.outbox.join("seen"));
-    let tests = format!(
-        "import os, unittest\n\nclass Old(unittest.TestCase):\n\
-         \x20   def test_red(self):\n        self.fail()\n\
-         \x20   def test_flaky(self):\n\
-         \x20       if os.path.exists('one.py') and not os.path.exists({seen}):\n\
-         \x20           os.mkdir({seen})\n            self.fail()\n"
-    );
-    project.commit(&[("test_old.py", &tests)]);
-    project.ticket("one");
-    let report = project.assert_all_land(&[]);
-    let line = |name| report.text().lines().find(|line| line.starts_with(name)).unwrap();
-    assert!(line("- Baseline: red").contains("test_red") && line("- Flaky").contains("test_flaky"));
-}
-
 #[test]
 fn the_critic_runs_once_and_its_items_get_a_round_if_one_is_left() {
     for (rounds, status, stop, outcome) in [
@@ -194,6 +152,8 @@ fn the_critic_runs_once_and_its_items_get_a_round_if_one_is_left() {
         assert_eq!((&report["stop"], report.outcomes()), (&json!(stop), vec!["verified", outcome]));
         let prompts = project.prompts("*", "critic");
         assert!(prompts.len() == 1 && prompts[0].contains("+def answer"));
+        let is_current = outcome == "unfinished";
+        assert_eq!(report.text().contains("Branch review"), is_current, "{}", report.text());
     }
 }
 
@@ -208,4 +168,17 @@ fn a_title_that_starts_with_fix_gets_no_round_of_its_own() {
         json!([{ "title": "Fix: the typo", "brief": "" }]);
     let report = project.run(&["--max-rounds=1", "--critic=off"], 1);
     assert_eq!(report.outcomes(), ["verified", "unfinished"]);
+}
+
+#[test]
+fn no_title_overrules_the_plan() {
+    let mut project = Project::new();
+    for (name, title) in
+        [("aa", "Discover: peers"), ("bb", "Synthesize: speech"), ("cc", "Fix: it")]
+    {
+        let card = project.ticket(name);
+        (card["title"], card["tier"]) = (json!(title), json!("impl"));
+    }
+    project.assert_all_land(&[]);
+    assert_eq!(project.calls("*", "tests").len(), 3);
 }
