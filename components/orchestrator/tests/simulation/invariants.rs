@@ -68,6 +68,7 @@ pub fn check_landing(world: &mut World, tip: &str, to: &str) {
     }
     if commits.len() > 1 {
         world.meet("a batch landed");
+        world.hasten_death();
     }
     if mends {
         world.meet("the base was mended");

@@ -68,6 +68,11 @@ impl World {
         self.dies_at = doomed.then(|| self.rng.u32(1..300));
     }
 
+    /// Brings a doomed process's end forward to the next few calls, for moments that are rare.
+    pub fn hasten_death(&mut self) {
+        self.dies_at = self.dies_at.map(|_| self.calls + self.rng.u32(1..12));
+    }
+
     pub fn one_in(&mut self, times: u32) -> bool {
         self.rng.u32(..times) == 0
     }
