@@ -121,6 +121,7 @@ fn a_missing_branch_blocks_the_run_until_it_is_back() {
     project.git(&["branch", "--delete", "--force", &branch]);
     let report = project.resume("KAN-1", &[], 1);
     assert_eq!(report["stop"], "blocked");
+    assert!(report.outcomes() == ["unfinished"; 2] && !report.text().contains("landed as"));
     assert!(report["problems"][0].as_str().unwrap().contains(&branch));
 
     project.git(&["branch", &branch, &tip]);

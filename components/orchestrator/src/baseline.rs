@@ -1,7 +1,7 @@
 //! The project's commands on the commit that a run starts from. Where they cannot run, no work
 //! can be checked, so no agent is paid but to mend that.
 
-use deepwork_proof::paths::{Class, covers};
+use deepwork_proof::paths::{Class, covers, is_build};
 use deepwork_sdk::jobs::{Baseline, Lack, LeadJob, Obstacle};
 use deepwork_sdk::plan::{Card, Commands, Kind, Tier};
 use deepwork_sdk::{Error, Result};
@@ -151,15 +151,21 @@ impl Run<'_> {
 }
 
 fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
-    let names = |wanted: fn(Class) -> bool| card.files.iter().any(|file| wanted(Class::of(file)));
+    // An entry may be a folder.
+    let is_test =
+        |entry: &String| Class::of(entry).is_test() || Class::of(&format!("{entry}/")).is_test();
+    let sets_up = |entry: &String| match Class::of(entry) {
+        Class::Manifest | Class::RunnerConfig => true,
+        _ => is_build(entry) && !entry.trim_start_matches("./").starts_with('.'),
+    };
     let brings_what_lacks = match obstacle.lack {
         Lack::Tools => false,
-        Lack::Tests => card.kind != Kind::Chore || names(Class::is_test),
+        Lack::Tests => card.kind != Kind::Chore || card.files.iter().any(is_test),
         Lack::Results => !card.test.is_empty() && card.test == suite,
     };
     card.tier == Tier::Impl
         && (brings_what_lacks
-            || names(|class| matches!(class, Class::Manifest | Class::RunnerConfig))
+            || card.files.iter().any(sets_up)
             || obstacle.paths.iter().any(|path| covers(&card.files, path)))
 }
 
@@ -174,10 +180,12 @@ mod tests {
             (Lack::Tools, Kind::Chore, "base.py", "", false),
             (Lack::Tools, Kind::Feature, "*.py test_a.py", "suite", false),
             (Lack::Tools, Kind::Chore, "web/package.json", "", true),
+            (Lack::Tools, Kind::Chore, "pom.xml", "", true),
+            (Lack::Tools, Kind::Chore, ".gitignore", "", false),
             (Lack::Tools, Kind::Chore, "conftest.py", "", true),
             (Lack::Tools, Kind::Chore, "scripts/", "", true),
             (Lack::Tests, Kind::Feature, "a.py", "one", true),
-            (Lack::Tests, Kind::Chore, "tests/a.py", "", true),
+            (Lack::Tests, Kind::Chore, "tests", "", true),
             (Lack::Tests, Kind::Chore, "README.md", "", false),
             (Lack::Results, Kind::Chore, "a.c", "suite", true),
             (Lack::Results, Kind::Chore, "a.c", "", false),

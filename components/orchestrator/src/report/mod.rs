@@ -1,16 +1,18 @@
 //! The report, as a document and as text for people.
 
+mod tickets;
+
 use deepwork_sdk::Result;
-use deepwork_sdk::jobs::{GateReport, GateResult, Outcome, Report, ReportedTicket, Stop};
+use deepwork_sdk::jobs::{Outcome, Report, Stop};
 use deepwork_sdk::options::Flow;
-use deepwork_sdk::plan::Tier;
 
 use crate::effects::{Lane, Ticket};
-use crate::filing::{Special, card_of};
+use crate::filing::Special;
 use crate::memory::{Record, add_new};
 use crate::run::Run;
-use crate::workspace::{UNCOMMITTED_STEM, suffix};
+use crate::workspace::UNCOMMITTED_STEM;
 use crate::{suite, text};
+use tickets::ticket_line;
 
 pub fn stop_in_words(stop: Stop) -> &'static str {
     match stop {
@@ -65,43 +67,6 @@ impl Run<'_> {
         };
         report.text = self.report_text(&report, &entries, &sides);
         Ok(report)
-    }
-
-    fn reported(
-        &self,
-        Entry { ticket, record }: &Entry,
-        sides: &[String],
-        holds_commits: bool,
-    ) -> ReportedTicket {
-        let mut notes = record.report.notes.clone();
-        if !record.report.flaky.is_empty() {
-            notes.push(format!("flaky: {}", suite::names(&record.report.flaky)));
-        }
-        if let Some(commit) = record.commit.as_ref().filter(|_| !holds_commits) {
-            let how = self.progress.gone.as_deref().unwrap_or("missing");
-            notes.push(format!(
-                "its commit {} went with the branch, which is {how}",
-                text::short(commit)
-            ));
-        }
-        let card = card_of(ticket);
-        let suffix = suffix(&ticket.key);
-        ReportedTicket {
-            key: ticket.key.clone(),
-            id: ticket.id.clone(),
-            title: ticket.title.clone(),
-            kind: (self.is_dev() && card.tier == Tier::Impl).then_some(card.kind),
-            status: text::lane_name(ticket.lane).to_owned(),
-            outcome: ticket
-                .outcome
-                .or((ticket.lane == Lane::Canceled).then_some(Outcome::Canceled)),
-            commit: record.commit.clone().filter(|_| holds_commits),
-            gate: record.report.gate,
-            reasons: record.reasons(),
-            gates: record.report.gates.clone(),
-            notes,
-            branch: sides.contains(&suffix).then(|| self.side_name(&suffix)),
-        }
     }
 
     fn report_text(&self, report: &Report, entries: &[Entry], sides: &[String]) -> String {
@@ -231,40 +196,4 @@ fn synthesis(entries: &[Entry]) -> Option<String> {
         |entry: &&Entry| entry.ticket.is_in(Lane::Done) && Special::Synthesize.is(&entry.ticket);
     let latest = entries.iter().rfind(is_synthesis)?;
     Some(latest.record.report.result["report"].as_str()?.trim().to_owned())
-}
-
-fn ticket_line(ticket: &ReportedTicket) -> String {
-    let state = ticket.outcome.as_ref().map_or_else(|| ticket.status.clone(), text::word);
-    let kind = ticket.kind.map(|kind| format!(" ({})", kind.name())).unwrap_or_default();
-    let mut line = format!("{} {}{kind}: {state}", ticket.key, ticket.title);
-    if let Some(commit) = &ticket.commit {
-        line += &format!(", landed as {}", text::short(commit));
-    }
-    let open = ticket.status != "done";
-    if let Some(gate) = ticket.gate.filter(|_| open) {
-        line += &format!(", stopped at `{}`", gate.name());
-    }
-    // What follows a reason's first line is a tool's output, which the ticket's comments have.
-    let headline = |reason: &String| text::line(reason.trim().lines().next().unwrap_or(""), 300);
-    let details = (ticket.reasons.iter().filter(|_| open).take(3).map(headline))
-        .chain(gates_line(&ticket.gates))
-        .chain(ticket.notes.iter().map(|note| text::line(note, 600)))
-        .chain(ticket.branch.iter().filter(|_| open).map(|name| format!("its work is on {name}")));
-    details.fold(line, |line, detail| format!("{line}\n  - {detail}"))
-}
-
-/// Such as `held: red, green; does not apply: lint`.
-fn gates_line(gates: &[GateReport]) -> Option<String> {
-    use GateResult::{Breached, CouldNotRun, DoesNotApply, Held};
-    let group = |result: GateResult| {
-        let names: Vec<_> = gates
-            .iter()
-            .filter(|gate| gate.result == result)
-            .map(|gate| gate.gate.name())
-            .collect();
-        (!names.is_empty()).then(|| format!("{}: {}", result.words(), names.join(", ")))
-    };
-    let groups: Vec<_> =
-        [Held, DoesNotApply, Breached, CouldNotRun].into_iter().filter_map(group).collect();
-    (!groups.is_empty()).then(|| groups.join("; "))
 }
