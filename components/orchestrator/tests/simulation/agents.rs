@@ -1,6 +1,8 @@
 //! The lead's real attempt loop, over agents and gates that fail at random.
 
-use deepwork_lead::attempts::{Attempt, Breach, Brief, Effects, Gated, Phase, Proved, work_ticket};
+use deepwork_lead::attempts::{
+    Attempt, Brief, Effects, Finding, Gated, Phase, Proved, work_ticket,
+};
 use deepwork_orchestrator::effects::Ending;
 use deepwork_sdk::documents::{LooseEnd, NewItem, Status, Verdict, Work};
 use deepwork_sdk::jobs::{Gate, TicketJob, TicketReport};
@@ -102,7 +104,7 @@ impl Working<'_> {
 
     fn gate(&mut self, gate: Gate) -> Gated<()> {
         if self.world.misbehaves() {
-            Err(Breach::new(gate, "it does not hold").into())
+            Err(Finding::breached(gate, "it does not hold").into())
         } else {
             Ok(())
         }
@@ -111,9 +113,12 @@ impl Working<'_> {
 
 impl Effects for Working<'_> {
     fn read_brief(&mut self) -> Result<Result<Brief, String>> {
-        let ticket = &self.world.row(&self.lead.key).unwrap().ticket;
-        let card = Card::parse(&ticket.title, &ticket.description);
-        Ok(card.map(|card| Brief { card, ..Brief::default() }).map_err(|fault| fault.to_string()))
+        let row = self.world.row(&self.lead.key).unwrap();
+        row.read_as = row.brief();
+        let (requirements, fingerprint) = (row.comments.clone(), Some(row.brief()));
+        let card = Card::parse(&row.ticket.title, &row.ticket.description);
+        let brief = card.map(|card| Brief { card, requirements, fingerprint });
+        Ok(brief.map_err(|fault| fault.to_string()))
     }
 
     fn has_tests(&mut self, attempt: &Attempt) -> Result<bool> {
@@ -161,7 +166,7 @@ impl Effects for Working<'_> {
         Ok(vec![(Gate::Verify, verdict)])
     }
 
-    fn rejected(&mut self, _: &Attempt, _: &TicketReport, _: Option<&Breach>) -> Result<()> {
+    fn rejected(&mut self, _: &Attempt, _: &TicketReport, _: Option<&Finding>) -> Result<()> {
         Ok(())
     }
 
