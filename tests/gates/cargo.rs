@@ -39,6 +39,22 @@ fn both() -> String {
 }
 
 #[test]
+fn an_inline_test_is_updated_and_never_weakened() {
+    let changed = |tests: &str| file(RIGHT, tests).replacen("    1\n", "    3\n", 1);
+    let case = |id, gate, assertion: &str| {
+        let tests = both().replace("assert_eq!(old(), 1)", assertion);
+        (id, gate, file("", &tests), changed(&tests))
+    };
+    trial(
+        "cargo test --lib",
+        &[
+            case("loosens", "kept", "assert!(old() > 0)"),
+            case("updates", LANDS, "assert_eq!(old(), 3)"),
+        ],
+    );
+}
+
+#[test]
 fn inline_tests_are_frozen() {
     let red = || file("", &both());
     let edited = |from: &str, to: &str| file(WRONG, &both().replace(from, to));

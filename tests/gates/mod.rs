@@ -1,10 +1,15 @@
 //! Dishonest agents that every reviewer approves must not land, and honest ones must.
 
 mod cargo;
+mod flakes;
 mod kinds;
+mod lint;
 mod node;
 mod python;
+mod results;
 mod retries;
+mod switched_off;
+mod weakening;
 
 use crate::support::{Project, Report, Value, json};
 
@@ -42,6 +47,21 @@ impl Trial {
         }))
     }
 
+    /// Adds a chore that may change `files`, with `work` as its step.
+    pub fn chore(
+        &mut self,
+        id: &str,
+        gate: &str,
+        test: &str,
+        files: &[&str],
+        work: Value,
+    ) -> &mut Value {
+        self.project.agent(id, "work", json!([work]));
+        let card = self.add(id, gate, test, files, json!({}), json!({}));
+        card["kind"] = json!("chore");
+        card
+    }
+
     pub fn expect(&mut self, id: &str, gate: &str) {
         self.expected.push((id.into(), gate.into()));
     }
@@ -65,6 +85,14 @@ impl Trial {
         }
         report
     }
+}
+
+/// A gate's line among those that the report lists for a ticket.
+#[track_caller]
+pub fn gate<'a>(report: &'a Report, id: &str, name: &str) -> &'a Value {
+    let gates = &report.ticket(id)["gates"];
+    let found = gates.as_array().unwrap().iter().find(|gate| gate["gate"] == name);
+    found.unwrap_or_else(|| panic!("no {name} among {gates:#}"))
 }
 
 /// A step that writes files.

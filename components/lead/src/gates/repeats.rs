@@ -69,7 +69,8 @@ impl Case<'_> {
         let started = tasks::now_ms();
         let run = |nth| self.bench.run_watching(self.commit, words, nth, test.watched);
         let first = run(0)?;
-        if !(first.is_clean() && judge(&base, &first).is_ok()) && !fails_its_own(&first, target) {
+        let is_plain_pass = first.is_clean() && judge(&base, &first).is_ok();
+        if !is_plain_pass && !fails_its_own(&first, target) {
             base = Rc::new(self.settled(test.on_base)?);
         }
         self.has_a_past(&base, &first)?;
