@@ -33,6 +33,7 @@ pub struct Baseline {
 #[derive(Deserialize)]
 struct Suite {
     failures: Vec<String>,
+    flaky: Vec<String>,
 }
 
 /// Why they prove nothing there.
@@ -55,8 +56,9 @@ impl Baseline {
     pub fn rules_out(&self, tests: &[String], suite: &Words) -> bool {
         // Where the runner names no test, the command stands for any of them.
         let whole = shell_words::join(&suite.0);
+        let mut failed = self.suite.failures.iter().chain(&self.suite.flaky);
         self.obstacle.as_ref().is_none_or(|obstacle| obstacle.lack == Lack::Tests)
-            && !self.suite.failures.iter().any(|name| *name == whole || tests.contains(name))
+            && !failed.any(|name| *name == whole || tests.contains(name))
     }
 }
 
