@@ -23,6 +23,12 @@ fn a_ticket_that_breaks_another_test_does_not_land() {
     assert_eq!(report.outcomes(), ["failed"]);
     assert_eq!(gate(&report, "one", "suite")["result"], "breached");
     assert!(report.text().contains("breached: suite") && !report.text().contains("Suite: green"));
+
+    let log = project.json(&["log", "KAN-2"]);
+    let mut evidence = log.as_array().unwrap().iter().map(|event| &event["data"]["data"]);
+    let seen = evidence.find(|data| data["gate"] == "suite").unwrap();
+    assert_eq!((&seen["passed"], &seen["attempt"]), (&json!(false), &json!(1)));
+    assert!(seen["output"].as_str().unwrap().contains("test_base"));
 }
 
 #[test]
@@ -79,6 +85,15 @@ fn one_run_of_the_suite_covers_the_tickets_that_wait() {
     let (report, runs) = land_together(&mut project, &others, 0);
     assert_eq!((project.landed(&report).len(), runs), (4, 2));
     assert!(others.iter().all(|name| gate(&report, name, "suite")["result"] == "held"));
+}
+
+#[test]
+fn a_ticket_with_drops_has_a_run_of_the_suite_to_itself() {
+    let mut project = Project::new();
+    project.ticket("aa");
+    project.ticket("bb")["drops"] = json!(["test_base"]);
+    let (report, runs) = land_together(&mut project, &["aa", "bb"], 0);
+    assert_eq!((project.landed(&report).len(), runs), (3, 3));
 }
 
 #[test]
