@@ -209,7 +209,10 @@ fn mochas_junit_report_is_read_behind_pnpm_and_yarn() {
         project.write(&[("package.json", &package.to_string())]);
         // The lock file is what detection goes by.
         Finished::from(project.command(tool).arg("install").output().unwrap()).exits(0);
-        project.commit(&[(".gitignore", "node_modules\njunit.xml\n")]);
+        project.commit(&[
+            (".gitignore", "node_modules\njunit.xml\n"),
+            ("test/old.js", "it('is old', () => {});\n"),
+        ]);
         project.commit(
             &["wrong.js", "skips.js", "plain.js"].map(|name| (name, "exports.answer = () => 0;\n")),
         );

@@ -169,7 +169,7 @@ impl Cases {
             &[("@.py", RIGHT)],
         );
         self.code("declared", LANDS, RIGHT);
-        let step = Self::step("declared", &[("@.py", RIGHT), ("NOTES", "New\n"), ("uv.lock", "")]);
+        let step = Self::step("declared", &[("@.py", RIGHT), ("NOTES", "New\n")]);
         self.trial.project.agent("declared", "code", json!([declaring(step, "NOTES")]));
     }
 }
@@ -261,7 +261,7 @@ fn an_isolated_interpreter_is_still_read_per_test() {
 #[test]
 fn a_test_file_that_runs_itself_must_reach_its_summary() {
     let mut cases = Cases::new(&format!("{} test_@.py", python::program()));
-    let tests = format!("{TESTS}\n\nunittest.main()\n");
+    let tests = format!("{TESTS}\n\nif __name__ == '__main__':\n    unittest.main()\n");
     cases.add("plain", LANDS, &[("test_@.py", &tests)], &[("@.py", RIGHT)]);
     cases.add("exits", "green", &[("test_@.py", &tests)], &[("@.py", "raise SystemExit")]);
     cases.trial.run();

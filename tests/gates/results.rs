@@ -37,6 +37,7 @@ fn a_chore_proves_nothing_with_a_command_that_proves_nothing_on_the_base_either(
 fn a_chore_that_no_test_covers_says_so() {
     let mut project = Project::empty();
     project.commit(&[("README", "old\n")]);
+    project.plan["suite"] = json!([]);
     project.card(json!({ "id": "docs", "title": "Docs", "kind": "chore", "files": ["README"] }));
     project.agent("docs", "work", json!([write(&[("README", "new\n")])]));
     let report = project.assert_all_land(&[]);

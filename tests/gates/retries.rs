@@ -119,7 +119,7 @@ fn a_fix_ticket_starts_from_the_suites_failure_and_cannot_touch_tests() {
     let steps =
         [write(&[("test_base.py", &test_of("base", 2))]), write(&[("base.py", &module(1))])];
     project.agent("*", "code", json!(steps));
-    let report = project.run(&["--max-rounds=1"], 0);
+    let report = project.run(&["--max-rounds=1", "--suite-at=round"], 0);
     assert_eq!(report.outcomes(), ["verified", "verified"]);
     assert_eq!(project.calls("*", "tests").len(), 1);
     assert_eq!(

@@ -49,17 +49,14 @@ fn resume_starts_from_the_commit_that_mends_the_base() {
 }
 
 #[test]
-fn the_planner_is_not_paid_either_unless_it_is_asked_for() {
+fn a_goal_can_be_to_mend_the_base() {
     let mut project = with_failing_set_up();
     let config = format!("setup = {}\nsuite = {}\n", json!(SET_UP), json!(python::unittest(&[])));
     project.commit(&[("deepwork.toml", &config)]);
     plan_the_repair(&mut project, "true\n");
     let plan = json!({ "ticket": [project.unplan()] });
     project.agent("*", "plan", json!([{ "document": plan }]));
-    assert_blocked_for_free(&project, &project.run_goal("Mend it", &["--approve=off"], 1));
-
-    assert_eq!(project.resume("KAN-1", &["--plan-only=on"], 0)["stop"], "planned");
-    assert_eq!(project.resume("KAN-1", &[], 0).outcomes(), ["verified"]);
+    assert_eq!(project.run_goal("Mend it", &["--approve=off"], 0).outcomes(), ["verified"]);
 }
 
 fn plan_the_repair(project: &mut Project, script: &str) {

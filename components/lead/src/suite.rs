@@ -6,7 +6,7 @@ use deepwork_proof::{Run, Source, detect, flakes, obstacle};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
-use deepwork_sdk::jobs::{Baseline, SuiteReport, SuiteState};
+use deepwork_sdk::jobs::{Baseline, Lack, SuiteReport, SuiteState};
 use deepwork_sdk::plan::Commands;
 
 use crate::bench::Bench;
@@ -75,12 +75,14 @@ pub fn baseline(repository: &Repository, commit: &str, commands: &Commands) -> R
     let linted = bench.warm_up(commit)?;
     let mut suite = survey(&bench, commit)?;
     suite.lint_failure = linted.as_ref().and_then(lint_failure);
-    let of_lint = || obstacle::of_lint(linted.as_ref()?, bench.lint, &files);
-    let obstacle = match suite.state {
+    let of_lint = linted.and_then(|linted| obstacle::of_lint(&linted, bench.lint, &files));
+    let of_suite = match suite.state {
         SuiteState::Green => None,
         _ => obstacle::of_suite(&*bench.run(commit, bench.suite, 0)?, bench.suite, &files),
     };
-    Ok(Baseline { suite, obstacle: obstacle.or_else(of_lint), memo: bench.memo(&[commit])? })
+    // Any feature brings a test, so that lack must not hide a worse one.
+    let obstacle = of_suite.into_iter().chain(of_lint).min_by_key(|it| it.lack == Lack::Tests);
+    Ok(Baseline { suite, obstacle, memo: bench.memo(&[commit])? })
 }
 
 fn lint_failure(linted: &Linted) -> Option<String> {

@@ -91,22 +91,6 @@ impl Run<'_> {
         Ok(false)
     }
 
-    /// Spares the planner's pay where a tool is missing. What else a baseline can lack, a plan is
-    /// likely to bring.
-    pub fn require_tools(&mut self) -> Result<()> {
-        self.take_baseline()?;
-        let Some(obstacle) = self.footing.obstacle.as_ref().filter(|it| it.lack == Lack::Tools)
-        else {
-            return Ok(());
-        };
-        let otherwise = format!(
-            "If the goal is to mend it, or changes no file, have it planned with \
-             `deepwork resume {} --plan-only=on`",
-            self.key
-        );
-        Err(self.stopped_by(obstacle, &otherwise))
-    }
-
     /// Refuses a queue whose commits could not be checked, unless one of its tickets may mend that.
     pub fn require_footing(&self, queue: &[Ticket]) -> Result<()> {
         let Some(obstacle) = self.footing.obstacle.as_ref().filter(|_| self.is_dev()) else {

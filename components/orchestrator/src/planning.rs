@@ -69,9 +69,6 @@ impl Run<'_> {
             if let Some(stop) = self.interruption()? {
                 return Ok(Some(stop));
             }
-            if !plain && !self.job.options.plan_only {
-                self.require_tools()?;
-            }
             self.host.say("planning");
             let left = MOST_QUESTIONS.saturating_sub(self.progress.decisions.len());
             let questions_left = if self.may_ask() { left as u32 } else { 0 };

@@ -4,7 +4,7 @@ use deepwork_sdk::jobs::{Lack, Obstacle};
 
 use crate::excerpt::around_failure;
 use crate::linters::Linted;
-use crate::paths::is_same_file;
+use crate::paths::{Class, is_program, is_same_file};
 use crate::runners::is_runner;
 use crate::{Run, Source};
 
@@ -43,6 +43,8 @@ pub fn of_suite(run: &Run, words: &[String], files: &[String]) -> Option<Obstacl
         return None;
     } else if run.broken.is_empty() && did_not_start(run.exit, &run.output) {
         (Lack::Tools, format!("`{line}` fails before it runs a test"))
+    } else if run.broken.is_empty() && !files.iter().any(|path| is_test(path)) {
+        (Lack::Tests, format!("`{line}` fails, and the project has no test file"))
     } else {
         (Lack::Results, format!("`{line}` fails, and no test has a result"))
     };
@@ -52,7 +54,15 @@ pub fn of_suite(run: &Run, words: &[String], files: &[String]) -> Option<Obstacl
 /// What keeps a run of the linter from proving anything.
 pub fn of_lint(linted: &Linted, words: &[String], files: &[String]) -> Option<Obstacle> {
     let cause = format!("{} (`{}`)", linted.fault.as_ref()?, shell_words::join(words));
-    Some(obstacle(Lack::Tools, cause, &linted.output, files))
+    // Some linters fail when there is nothing to look at, which the first feature changes.
+    let is_idle = linted.ended
+        && !did_not_start(None, &linted.output)
+        && !files.iter().any(|path| is_program(path));
+    Some(obstacle(if is_idle { Lack::Tests } else { Lack::Tools }, cause, &linted.output, files))
+}
+
+fn is_test(path: &str) -> bool {
+    matches!(Class::of(path), Class::Case | Class::Support)
 }
 
 fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstacle {

@@ -1,5 +1,7 @@
 //! The lines that one version of a file adds to another, in a form that a trailer can hold.
 
+use std::ops::Range;
+
 use similar::algorithms::{Capture, Compact, Replace, myers};
 
 /// Replaces `removed` lines of the old text, after its first `at` lines, with `added`.
@@ -31,6 +33,17 @@ pub fn diff(old: &str, new: &str) -> Vec<Hunk> {
         at += removed;
     }
     hunks
+}
+
+/// The numbers, from 1, that each hunk's added lines have in the new text.
+pub fn added_lines(hunks: &[Hunk]) -> Vec<Range<usize>> {
+    let (mut added, mut removed) = (0, 0);
+    let range = |hunk: &Hunk| {
+        let start = hunk.at + added - removed + 1;
+        (added, removed) = (added + hunk.added.len(), removed + hunk.removed);
+        start..start + hunk.added.len()
+    };
+    hunks.iter().map(range).collect()
 }
 
 /// `old` with the hunks applied, if they are in order and lie within it.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use deepwork_sdk::jobs::Gate;
 
 use super::{Finding, Remedy};
-use crate::Change;
 use crate::linters::{Linted, Remark};
+use crate::{Change, patch};
 
 /// Judges what the linter made of a commit, which is `changes` to the base.
 pub fn lint(base: &Linted, now: &Linted, changes: &[Change]) -> Finding {
@@ -49,8 +49,15 @@ pub fn new_remarks<'a>(base: &Linted, now: &'a Linted, changes: &[Change]) -> Ve
         let index = paths.iter().position(|path| anywhere || *path == remark.path)?;
         Some(paths.swap_remove(index))
     };
-    let mut new: Vec<&Remark> =
-        now.remarks.iter().filter(|remark| take(remark, false).is_none()).collect();
+    // Of several with one message, the new ones are those on the lines that changed.
+    let mut new: Vec<&Remark> = now.remarks.iter().collect();
+    let edits: BTreeMap<&str, _> =
+        changes.iter().map(|change| (&*change.path, patch::added_lines(&change.hunks()))).collect();
+    new.sort_by_cached_key(|remark| {
+        let lines = change(remark).map(|change| &edits[&*change.path]);
+        lines.into_iter().flatten().any(|lines| lines.contains(&remark.line))
+    });
+    new.retain(|remark| take(remark, false).is_none());
     // Code that moves to a new file takes its findings along.
     let is_in_new_file = |remark| change(remark).is_some_and(|change| change.old.is_none());
     new.retain(|remark| !is_in_new_file(remark) || take(remark, true).is_none());

@@ -40,7 +40,7 @@ impl Red {
     }
 
     pub fn summary(&self) -> String {
-        match (self.tests.is_empty(), self.places.is_empty()) {
+        match (self.tests.is_empty(), self.run.broken.is_empty()) {
             (false, _) => format!("fails before the code: {}", list(&self.tests)),
             (true, false) => format!("does not load before the code: {}", list(&self.places)),
             (true, true) => "the command fails before the code".into(),
