@@ -1,7 +1,7 @@
 """Measures what reusing worktrees saves: bench_worktrees.py BINARY [pool | build].
 
 pool:  a ticket's worktree of 3,000 files from the pool, against `git worktree add`.
-build: a later ticket's first `cargo test`, against the first ticket's cold one.
+build: a later ticket's first `cargo test`, against a cold one in a plain worktree.
        It fetches the crate `regex`.
 """
 
@@ -46,8 +46,12 @@ def measure_build(project: Project) -> None:
     project.call("cargo", "generate-lockfile")
     project.commit()
     tickets = [card(f"note{n}", kind="chore", files=["src/lib.rs"], test="cargo test") for n in range(4)]
+    project.call("git", "worktree", "add", "--detach", "../plain")
+    project.call("cargo", "fetch")
+    cold = project.timed("cargo", "test", "--offline", "--manifest-path=../plain/Cargo.toml")
+    project.commands["suite"] = "cargo test"
     project.call(*project.run_words(tickets, "--concurrency=1", "--verify=off", "--critic=off", agent=RUST_AGENT))
-    cold, *warm = map(float, (project.kit / "builds").read_text().split())
+    _, *warm = map(float, (project.kit / "builds").read_text().split())
     show("a later ticket's build", statistics.median(warm), "a cold build", cold)
 
 

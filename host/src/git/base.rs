@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::{fs, io};
 
 use git2::{ObjectType, Tree};
+use walkdir::WalkDir;
 
 use super::pool::Pool;
 use super::prepared::Prepared;
@@ -11,7 +13,7 @@ use super::scan::{Scan, Within, is_through_link};
 use super::session::Session;
 use super::slot::{Purpose, Slot};
 use crate::Result;
-use crate::disk::{Image, Renaming};
+use crate::disk::{Image, Renaming, remove};
 use crate::sync::lock;
 
 /// The trusted checkouts that have been given back. No process runs in one again.
@@ -69,6 +71,7 @@ impl Session<'_> {
         self.renew(slot, &commit)?;
         let index = self.index_at(slot, &commit.tree()?)?;
         let targets = Scan::of(&slot.root, &index, &self.spared(slot)?, Within::ALL)?.targets;
+        targets.iter().try_for_each(|target| remove_artifacts(&slot.root.join(target)))?;
         let prepared = slot.record.prepared.clone();
         let image = |path: &PathBuf| Image::of(&slot.root, path);
         Ok(Base {
@@ -110,6 +113,24 @@ impl Seed<'_> {
         let images = self.images.iter().filter(|image| !is_through_link(&slot.root, image.path()));
         Ok(slot.mirror.restore(images.copied(), &slot.root, self.renaming.as_ref())?)
     }
+}
+
+/// Removes final artifacts such as `debug/app`, which a command that builds nothing would take
+/// for the commit's own. Cargo links them again when it builds.
+fn remove_artifacts(target: &Path) -> io::Result<()> {
+    let folders = WalkDir::new(target).max_depth(2).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let folders = folders.iter().filter(|entry| entry.file_type().is_dir()).map(|it| it.path());
+    for profile in folders.filter(|folder| folder.join(".cargo-lock").exists()) {
+        for entry in fs::read_dir(profile)? {
+            let entry = entry?;
+            let name = entry.file_name();
+            let is_artifact = !entry.file_type()?.is_dir() || name == "examples";
+            if is_artifact && !name.as_encoded_bytes().starts_with(b".") {
+                remove(&entry.path())?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Whether `tree` has nothing at `path`, and only folders on the way there.

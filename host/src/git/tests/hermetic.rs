@@ -31,11 +31,11 @@ on_every_back_end!(
 );
 
 /// Notes `$1` in the worktree, in a build and in both parts of the caches.
-const WRITE: &str = r#"mkdir -p node_modules target/debug "$PIP_CACHE_DIR"; touch target/debug/.cargo-lock
-    for place in node_modules target/debug "$PIP_CACHE_DIR" "$CARGO_HOME/registry"
+const WRITE: &str = r#"mkdir -p node_modules target/debug/deps "$PIP_CACHE_DIR"; touch target/debug/.cargo-lock
+    for place in node_modules target/debug/deps "$PIP_CACHE_DIR" "$CARGO_HOME/registry"
     do echo $1 >> "$place/note"; touch "$place/note-of-$1"; done"#;
 /// Prints what each place of [`WRITE`] holds, once if they agree.
-const READ: &str = r#"for place in node_modules target/debug "$PIP_CACHE_DIR" "$CARGO_HOME/registry"
+const READ: &str = r#"for place in node_modules target/debug/deps "$PIP_CACHE_DIR" "$CARGO_HOME/registry"
     do (cd "$place"; echo $(cat note) $(ls -d note-of-*)); done | uniq"#;
 
 /// A repository and a sandbox, which may also read the folder `beside` it.
@@ -174,6 +174,7 @@ async fn cargo_keeps_dependencies_warm_and_never_a_stale_build(choice: SandboxCh
     drop(early);
     for (commit, word) in [(&changed, "two"), (&changed, "two"), (&repo.base, "one")] {
         let tree = repo.git.checkout(commit).await.unwrap();
+        assert_eq!(bench.test(&tree, "find target -name app").await, "");
         let output = bench.test(&tree, run).await;
         assert!(output.ends_with(&format!("{} {word}", tree.root().display())), "{output}");
         assert!(!output.contains("Compiling dep") && !output.contains("warning"), "{output}");
