@@ -1,6 +1,6 @@
 //! A ticket passes by what it commits, and not by what its agent or its code left lying about.
 
-use crate::support::{Project, json};
+use crate::support::{Project, json, python};
 
 /// Sets `note` to a file in a package cache.
 const NOTE: &str = "import os\nnote = os.environ['PIP_CACHE_DIR'] + '/note'\n";
@@ -56,4 +56,16 @@ fn a_run_leaves_no_layer_and_trusts_no_cache_of_the_users_folder() {
     p.agent("one", "code", json!([{ "write": { "one.py": module } }]));
     p.assert_all_land(&[]);
     assert_eq!(std::fs::read_dir(format!("{}/layers", caches.trim())).unwrap().count(), 0);
+}
+
+#[test]
+fn what_set_up_builds_is_built_from_each_commit() {
+    let mut p = Project::new();
+    p.commit(&[("base.in", &python::module(1)), (".gitignore", "/base.py\n")]);
+    p.git(&["rm", "--quiet", "base.py"]);
+    p.commit(&[("build.sh", "cp base.in base.py\n")]);
+    p.plan["setup"] = "sh build.sh".into();
+    p.card(json!({ "id": "tidy", "title": "Tidy", "kind": "chore", "files": ["base.in"] }));
+    p.agent("tidy", "work", json!([{ "write": { "base.in": python::module(2) } }]));
+    p.assert_stopped_by("tidy", "green", &[]);
 }

@@ -4,7 +4,7 @@ mod base;
 mod fixes;
 
 use crate::gates::write;
-use crate::support::python::{module, test_of};
+use crate::support::python::{module, test_of, unittest};
 use crate::support::{Finished, Project, json};
 
 pub fn prove(project: &Project, args: &[&str]) -> Finished {
@@ -152,4 +152,18 @@ fn a_range_that_names_nothing_is_refused() {
     prove(&project, &["trunk...HEAD"]).refused(&["write `trunk..HEAD`"]);
     prove(&project, &["nowhere..HEAD"]).refused(&["`nowhere` names no commit"]);
     prove(&Project::outside_git(), &["HEAD"]).refused(&["not a git repository"]);
+}
+
+#[test]
+fn what_the_base_has_gained_since_is_not_held_against_the_range() {
+    let mut project = Project::new();
+    project.ticket("one")["test"] = json!(unittest(&[]));
+    let branch = project.assert_all_land(&[]).branch().to_owned();
+    let old = test_of("base", 1) + "    def test_more(self):\n        pass\n";
+    project.commit(&[("test_base.py", &old), ("test_red.py", &test_of("base", 2))]);
+    prove(&project, &[&format!("trunk..{branch}")]).exits(0);
+
+    project.git(&["switch", "--quiet", "--detach", &branch]);
+    project.git(&["merge", "--quiet", "--no-edit", "trunk"]);
+    prove(&project, &["trunk.."]).exits(0);
 }

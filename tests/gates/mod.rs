@@ -4,6 +4,7 @@ mod cargo;
 mod flakes;
 mod kinds;
 mod lint;
+mod mixed;
 mod node;
 mod python;
 mod results;

@@ -1,7 +1,7 @@
 //! Each gate has one of four results, and "could not run" never lands.
 
-use super::{Trial, gate, write};
-use crate::support::python::{module, program};
+use super::{LANDS, Trial, gate, write};
+use crate::support::python::{module, program, test_of};
 use crate::support::{Project, json};
 
 #[test]
@@ -58,4 +58,62 @@ fn litter_is_committed_if_the_card_names_it_and_is_otherwise_named() {
         "host: prod"
     );
     assert!(report.ticket("deploy")["notes"].to_string().contains("node_modules/"));
+}
+
+#[test]
+fn an_old_failure_excuses_itself_and_nothing_behind_it() {
+    let rows = "import unittest, rows\nclass T(unittest.TestCase):\n  def test_ok(self): pass\n  \
+        def test_rows(self):\n    for n in 1, 2:\n      \
+        with self.subTest(n): self.assertGreaterEqual(rows.answer(), n)\n";
+    let mut trial = Trial::new(Project::new());
+    trial.project.commit(&[
+        ("rows.py", &module(1)),
+        ("test_rows.py", rows),
+        ("test_a.py", &test_of("rows", 5)),
+        (
+            "test_dies.py",
+            &test_of("base", 1).replace("self.assertEqual", "__import__('os').abort() or "),
+        ),
+    ]);
+    for (id, gate, targets, path, value) in [
+        ("sibling", "green", "test_rows", "rows.py", 0),
+        ("stops_early", "green", "-f test_a test_base", "base.py", 2),
+        ("none_passes", "green", "test_a", "other.py", 1),
+        ("dies", "green", "test_base test_dies", "other.py", 1),
+        ("never_written", "green", "test_base test_absent", "other.py", 1),
+        ("harmless", LANDS, "-f test_a test_base test_rows", "other.py", 1),
+    ] {
+        let command = format!("{} -m unittest {targets}", program());
+        trial.chore(id, gate, &command, &[path], write(&[(path, &module(value))]));
+    }
+    trial.run();
+}
+
+#[test]
+fn new_tests_outside_the_cards_command_are_repeated_with_the_suite_or_named() {
+    let mut project = Project::new();
+    let count = json!(project.outbox.join("count"));
+    let flaky = test_of("one", 1)
+        + &format!(
+            "        with open({count}, 'a') as f:\n            f.write('x')\n            assert f.tell() % 2\n"
+        );
+    for (id, path, text) in
+        [("one", "test_more.py", &flaky), ("two", "far/test_far.py", &test_of("two", 1))]
+    {
+        project.ticket(id)["files"] = json!(["*.py", "far"]);
+        let tests = write(&[(&format!("test_{id}.py"), &test_of(id, 1)), (path, text)]);
+        project.agent(id, "tests", json!([tests]));
+    }
+    let report = project.run(&["--attempts=1", "--max-rounds=1"], 1);
+    assert_eq!(report.outcomes(), ["failed", "verified"]);
+    assert!(report.ticket("two")["notes"].to_string().contains("far/test_far.py"));
+}
+
+#[test]
+fn a_lock_file_is_not_deleted_without_its_manifest() {
+    let mut trial = Trial::new(Project::new());
+    trial.project.commit(&[("poetry.lock", "# pinned\n")]);
+    let work = json!({ "write": { "other.py": "" }, "sh": "rm poetry.lock" });
+    trial.chore("unpins", "scope", &format!("{} -m unittest", program()), &["other.py"], work);
+    trial.run();
 }

@@ -103,3 +103,40 @@ fn an_agent_that_needs_a_drop_asks_and_the_ticket_waits() {
     assert_eq!(report.outcomes(), ["blocked"]);
     assert_eq!(report.ticket("one")["reasons"], json!([question]));
 }
+
+#[test]
+fn a_new_import_does_not_hide_a_table_of_cases_that_lost_a_row() {
+    let mut trial = Trial::new(Project::new());
+    let test = |id: &str, rows: &str| {
+        format!(
+            "import unittest\nfrom {id} import twice\n\nROWS = [{rows}]\n\n\nclass T(unittest.TestCase):\n    \
+             def test_rows(self):\n        for n, wanted in ROWS:\n            \
+             self.assertEqual(twice(n), wanted)\n"
+        )
+    };
+    for (id, gate, rows) in [("loses", "kept", "(1, 2)"), ("updates", LANDS, "(1, 2), (-1, 2)")] {
+        let (source, file) = (format!("{id}.py"), format!("test_{id}.py"));
+        let old = "def twice(n):\n    return 2 * n\n";
+        trial.project.commit(&[(&source, old), (&file, &test(id, "(1, 2), (-1, -2)"))]);
+        let new = test(id, rows).replace("import twice", "import answer, twice")
+            + "\n    def test_new(self):\n        self.assertEqual(answer(), 1)\n";
+        let code = write(&[(&source, &(old.replace("* n", "* abs(n)") + &module(1)))]);
+        let own = command(&format!("test_{id}"));
+        trial.add(id, gate, &own, &[&source, &file], write(&[(&file, &new)]), code);
+    }
+    trial.run();
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_that_gains_parameters_is_not_lost() {
+    let mut trial = Trial::new(Project::new());
+    let old = "from base import answer\n\ndef test_it():\n    assert answer() == 1\n";
+    trial.project.commit(&[("test_base.py", old)]);
+    let new = "import pytest\nfrom base import answer\n\n\
+        @pytest.mark.parametrize('args, n', [((), 1), ((2,), 2)])\n\
+        def test_it(args, n):\n    assert answer(*args) == n\n";
+    let code = write(&[("base.py", "def answer(n=1):\n    return n\n")]);
+    trial.add("gains", LANDS, "pytest", &["*.py"], write(&[("test_base.py", new)]), code);
+    trial.run();
+}

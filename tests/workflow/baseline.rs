@@ -94,3 +94,28 @@ fn a_feature_may_bring_the_first_test_and_a_chore_waits_for_it() {
     let report = project.assert_all_land(&[]);
     assert_eq!(project.landed(&report), ["feat: add one (KAN-3)", "Doc (KAN-2)"]);
 }
+
+#[test]
+fn a_ticket_cannot_mend_a_missing_runner_by_naming_the_folder_that_it_was_to_run() {
+    let mut project = Project::new();
+    project.commit(&[("tests/test_a.py", "")]);
+    project.plan["suite"] = json!("no-such-runner tests/");
+    project.ticket("one")["files"] = json!(["*.py", "tests/"]);
+    assert_eq!(project.run(&[], 1)["stop"], "blocked");
+    assert!(project.calls("*", "*").is_empty());
+}
+
+#[test]
+fn a_new_project_is_held_to_the_suite_that_its_first_ticket_brings() {
+    let mut project = Project::empty();
+    project.commit(&[("README", "New\n")]);
+    project.plan.as_object_mut().unwrap().remove("suite");
+    project.ticket("one");
+    let card = project.ticket("two");
+    (card["files"], card["depends_on"]) = (json!(["*.py"]), json!(["one"]));
+    let breaks = json!({ "two.py": python::module(1), "one.py": python::module(2) });
+    project.agent("two", "code", json!([{ "write": breaks }]));
+    let report = project.run(&["--attempts=1", "--max-rounds=1"], 1);
+    assert_eq!(report.outcomes(), ["verified", "failed"]);
+    assert_eq!(report.ticket("two")["gate"], "suite");
+}

@@ -63,6 +63,14 @@ fn rebased_commits_are_followed_and_the_suite_is_run_again() {
 }
 
 #[test]
+fn a_commit_that_was_edited_is_no_longer_verified() {
+    let (project, first) = landed();
+    on_branch(&project, &first, &["rm", "test_bb.py"]);
+    on_branch(&project, &first, &["commit", "--amend", "--no-edit"]);
+    assert_eq!(finish(&project, "keep", 1).outcomes(), ["verified", "unverified"]);
+}
+
+#[test]
 fn a_failure_that_no_ticket_caused_gets_a_fix_ticket() {
     let (mut project, first) = landed();
     let file = format!("{}/base.py", first.branch().replace("deepwork/", ".worktrees/"));

@@ -68,3 +68,17 @@ fn a_merge_whose_suite_cannot_run_changes_nothing() {
     merge(&project).refused(&["the registry is down"]);
     assert!(!project.root.join("one.py").exists());
 }
+
+#[test]
+fn the_merge_is_tested_with_the_suite_that_the_base_has_by_now() {
+    let mut project = Project::new();
+    let names = |module: &str| format!("suite = {}\n", json!(python::unittest(&[module])));
+    project.plan.as_object_mut().unwrap().remove("suite");
+    project.commit(&[("deepwork.toml", &names("test_base"))]);
+    project.ticket("one");
+    project.assert_all_land(&["--critic=off"]);
+    let forbids = python::test_of("base", 1)
+        + "    def test_no_one(self):\n        self.assertRaises(ImportError, __import__, 'one')\n";
+    project.commit(&[("deepwork.toml", &names("test_new")), ("test_new.py", &forbids)]);
+    merge(&project).refused(&["test_no_one"]);
+}

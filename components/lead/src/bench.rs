@@ -139,7 +139,7 @@ impl<'a> Bench<'a> {
     }
 
     fn lint_in(&self, checkout: &Worktree, commit: &str) -> Result<Linted> {
-        let run = match self.prepare(checkout, commit)? {
+        let mut run = match self.prepare(checkout, commit)? {
             Some(failure) => failure,
             None => commands::plain(checkout, self.lint)?,
         };
@@ -153,6 +153,12 @@ impl<'a> Bench<'a> {
                 let new = checkout.read(&path).ok().map(|file| blob(&file.content));
                 rewrites.push(Change { path, old: Some(blob(&old)), new });
             }
+        }
+        if run.fault.is_none()
+            && !run.succeeded()
+            && let Some(whole) = commands::lint_past_failures(checkout, self.lint)?
+        {
+            run = Run { exit: whole.exit.and(run.exit), ..whole };
         }
         Ok(Linted::read(&run, &checkout.path(), &self.repository.files(commit)?, &rewrites))
     }

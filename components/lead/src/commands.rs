@@ -1,8 +1,8 @@
 //! Runs one of the project's commands in a worktree, and reads what it left.
 
-use deepwork_proof::Run;
 use deepwork_proof::excerpt::around_failure;
 use deepwork_proof::runners::{self, Capture, Switches};
+use deepwork_proof::{Run, linters};
 use deepwork_sdk::documents::Verdict;
 use deepwork_sdk::host::fs::{File, Worktree};
 use deepwork_sdk::host::shell::{Command, Output};
@@ -57,6 +57,22 @@ pub fn plain(worktree: &Worktree, words: &[String]) -> Result<Run> {
         Ok(output) => Run { exit: output.exit_code(), output: text(&output), ..Run::default() },
         Err(faulted) => *faulted,
     })
+}
+
+/// Runs every step of a lint command that has several, since old findings of the first would
+/// hide new ones of the next.
+pub fn lint_past_failures(checkout: &Worktree, lint: &[String]) -> Result<Option<Run>> {
+    let words = linters::past_failures(lint);
+    let runs_script = matches!(lint.first().map(String::as_str), Some("npm" | "pnpm" | "yarn"));
+    if runs_script
+        && let Ok(file) = checkout.read("package.json")
+        && let Some(manifest) = linters::scripts_past_failures(&file.content)
+    {
+        checkout.edit("package.json", &file.revision, manifest.as_bytes())?;
+    } else if words == lint {
+        return Ok(None);
+    }
+    plain(checkout, &words).map(Some)
 }
 
 fn text(output: &Output) -> String {

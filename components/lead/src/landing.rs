@@ -9,7 +9,7 @@ use deepwork_sdk::{Error, Result, Task};
 
 use crate::bench::Bench;
 use crate::gates::{Occasion, Trial};
-use crate::given;
+use crate::{given, suite};
 
 /// Why a ticket's own gates fail at `commit`, which puts it on other tickets' work.
 pub fn recheck(
@@ -37,6 +37,15 @@ fn card_on_board(task: &Task, commands: &Commands) -> Result<Card> {
         card.test = commands.suite.clone().unwrap_or_default();
     }
     Ok(card)
+}
+
+/// The user's branch may have changed the project's commands since the run forked from it.
+pub fn merge(repository: &Repository, mut job: Advance) -> Result<AdvanceReport> {
+    if let [_, theirs] = repository.parents(&job.commit)?.as_slice() {
+        let fork = repository.merge_base(&job.base, theirs)?;
+        job.commands = suite::updated(repository, &job.commands, &fork, &job.base)?;
+    }
+    advance(repository, &job, Occasion::Merge)
 }
 
 pub fn advance(

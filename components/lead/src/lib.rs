@@ -49,9 +49,7 @@ fn lead(task: &Task, job: LeadJob) -> Result<Answer> {
         LeadJob::Land(job) => {
             Answer::Advance(landing::advance(&repository()?, &job, Occasion::Landing)?.into())
         }
-        LeadJob::Merge(job) => {
-            Answer::Advance(landing::advance(&repository()?, &job, Occasion::Merge)?.into())
-        }
+        LeadJob::Merge(job) => Answer::Advance(landing::merge(&repository()?, job)?.into()),
         LeadJob::Suite { commands, lint } => {
             let worktree = given(task.worktree(), "a worktree")?;
             Answer::Suite(suite::run(&repository()?, &worktree, &commands, lint)?)

@@ -25,7 +25,9 @@ pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
     let mut proof = Proof { commit: commit.into(), subject, memo, ..Proof::default() };
     match (repository.parents(commit)?.as_slice(), Trailers::parse(&message)) {
         ([one, other], _) if is_plain_merge(repository, commit, one, other)? => {
-            repeat(repository, job, one, None, &mut proof)?;
+            // Where the base was merged in, its failures are not the range's.
+            let is_base = fork(repository, job, other)?.as_ref() == Some(other);
+            repeat(repository, job, if is_base { other } else { one }, None, &mut proof)?;
         }
         ([_, _, ..], _) => {
             proof.reasons.push("the merge holds changes that neither of its parents has".into())
@@ -56,6 +58,14 @@ fn is_plain_merge(repository: &Repository, commit: &str, one: &str, other: &str)
     })
 }
 
+/// The last commit that `commit` shares with the range's base, which may have moved on.
+fn fork(repository: &Repository, job: &ProveJob, commit: &str) -> Result<Option<String>> {
+    match job.base.as_ref().map(|base| repository.merge_base(base, commit)).transpose() {
+        Err(Error::NotFound(_)) => Ok(None),
+        fork => fork,
+    }
+}
+
 /// Decides the gates of a ticket's commit or, without `trailers`, of a merge.
 fn repeat(
     repository: &Repository,
@@ -66,9 +76,9 @@ fn repeat(
 ) -> Result<()> {
     let commands = trusted_commands(repository, job, parent)?;
     let bench = Bench::new(repository, &commands, job.memo.as_deref());
-    let card = Card::default();
+    let (card, origin) = (Card::default(), fork(repository, job, parent)?);
     let trial = Trial {
-        origin: job.base.as_deref(),
+        origin: origin.as_deref(),
         left_to_fixes: &later_fixes(repository, job)?,
         ..Trial::new(&bench, parent, &job.commit, &card)
     };
@@ -134,8 +144,8 @@ fn repeat_ticket(trial: Trial, trailers: &Trailers, planned: bool) -> Gated<Reco
             card.test = suite.to_vec();
             Claim::Fixes(trailers.fixes.clone())
         }
-        Kind::Chore if suite.is_empty() && !planned => {
-            let summary = "the base has no suite, so only the chore's own word stands for it; name \
+        Kind::Chore | Kind::Correction if suite.is_empty() && !planned => {
+            let summary = "the base has no suite, so only the commit's own word stands for it; name \
                            `suite` in the base's deepwork.toml, or give the plan with `--plan`";
             return Err(Finding::could_not_run(Gate::Suite, summary).into());
         }

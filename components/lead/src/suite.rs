@@ -52,6 +52,26 @@ pub fn detect_at(repository: &Repository, commit: &str) -> Result<Commands> {
     Ok(detect::detect(&Tree { repository, commit, paths: repository.files(commit)? }))
 }
 
+/// `commands`, but where one was the project's own at `then`, the project's own at `now`.
+pub fn updated(
+    repository: &Repository,
+    commands: &Commands,
+    then: &str,
+    now: &str,
+) -> Result<Commands> {
+    let own = |commit| -> Result<Commands> {
+        let tree = Tree { repository, commit, paths: repository.files(commit)? };
+        Ok(detect::configured(&tree).or(detect::detect(&tree)))
+    };
+    let (then, now) = (own(then)?, own(now)?);
+    let newer = Commands {
+        setup: now.setup.filter(|_| commands.setup == then.setup),
+        suite: now.suite.filter(|_| commands.suite == then.suite),
+        lint: now.lint.filter(|_| commands.lint == then.lint),
+    };
+    Ok(newer.or(commands.clone()))
+}
+
 /// The suite on the head of `worktree`, which is left set up for those who work there.
 pub fn run(
     repository: &Repository,

@@ -19,6 +19,8 @@ pub struct Footing {
     taken_with: Option<Commands>,
     /// Why they prove nothing, until a ticket has mended that.
     pub obstacle: Option<Obstacle>,
+    /// The last commit that was searched for a suite.
+    pub looked_at: String,
 }
 
 impl Run<'_> {
@@ -40,8 +42,8 @@ impl Run<'_> {
             })?;
         self.progress.obstructed = obstacle.is_some();
         let stands = obstacle.is_some() && !self.any_landed(&|record| record.mended)?;
-        self.footing =
-            Footing { taken_with: Some(commands), obstacle: obstacle.filter(|_| stands) };
+        self.footing.taken_with = Some(commands);
+        self.footing.obstacle = obstacle.filter(|_| stands);
         self.memo = memo;
 
         let seen = suite::in_short(&suite);
@@ -104,6 +106,7 @@ impl Run<'_> {
         let otherwise = match obstacle.lack {
             Lack::Tools => "Or queue a ticket whose files name the manifest or script to mend",
             Lack::Tests => "Or queue a ticket that adds a test",
+            Lack::Passes => "Or queue a ticket that mends the tests or adds one",
             Lack::Results => "Or queue a ticket that mends it, with the suite as its test",
         };
         Err(self.stopped_by(obstacle, otherwise))
@@ -145,6 +148,7 @@ fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
     let brings_what_lacks = match obstacle.lack {
         Lack::Tools => false,
         Lack::Tests => card.kind != Kind::Chore || card.files.iter().any(is_test),
+        Lack::Passes => !card.test.is_empty() || card.files.iter().any(is_test),
         Lack::Results => !card.test.is_empty() && card.test == suite,
     };
     card.tier == Tier::Impl
@@ -171,6 +175,8 @@ mod tests {
             (Lack::Tests, Kind::Feature, "a.py", "one", true),
             (Lack::Tests, Kind::Chore, "tests", "", true),
             (Lack::Tests, Kind::Chore, "README.md", "", false),
+            (Lack::Passes, Kind::Chore, "a.py", "one", true),
+            (Lack::Passes, Kind::Chore, "a.py", "", false),
             (Lack::Results, Kind::Chore, "a.c", "suite", true),
             (Lack::Results, Kind::Chore, "a.c", "", false),
             (Lack::Results, Kind::Feature, "a.c", "one", false),

@@ -5,7 +5,7 @@ use deepwork_sdk::Result;
 use deepwork_sdk::jobs::Outcome;
 use deepwork_sdk::plan::{Card, Kind};
 
-use crate::effects::{Edit, Lane, Ticket};
+use crate::effects::{Edit, Lane, Picked, Ticket};
 use crate::filing::card_of;
 use crate::memory::Record;
 use crate::run::Run;
@@ -64,7 +64,8 @@ impl Run<'_> {
                 true => Some(old.clone()),
                 false => self.copy_among(&commits, &ticket.key, &record)?,
             };
-            if found.as_ref().is_some_and(|commit| *commit != old) {
+            if let Some(copy) = found.as_ref().filter(|commit| **commit != old) {
+                record.altered |= !self.is_same_change(&old, copy)?;
                 record.note("its commit was rewritten after its gates had run".into());
                 record.landing.clone_from(&found);
                 record.commit = record.commit.and(found.clone());
@@ -86,6 +87,19 @@ impl Run<'_> {
             }
         }
         Ok(any_left)
+    }
+
+    /// Whether `copy` is what picking `commit` gives. Git may have pruned that.
+    fn is_same_change(&self, commit: &str, copy: &str) -> Result<bool> {
+        if self.host.resolve(commit)?.is_none() {
+            return Ok(false);
+        }
+        let (old, new) = (self.host.parents(commit)?, self.host.parents(copy)?);
+        let (Some(base), Some(onto)) = (old.first(), new.first()) else { return Ok(false) };
+        Ok(match self.host.pick(base, commit, onto)? {
+            Picked::Clean(picked) => self.host.tree(&picked)? == self.host.tree(copy)?,
+            Picked::Conflicts(_) => false,
+        })
     }
 
     fn copy_among(&self, commits: &[String], key: &str, record: &Record) -> Result<Option<String>> {

@@ -42,6 +42,8 @@ pub struct Progress {
     pub flow: Flow,
     pub design: String,
     pub commands: Commands,
+    /// Those of a project that had no suite until a ticket brought one.
+    pub found_later: Commands,
     /// The design question that waits for its answer.
     pub question: Option<Question>,
     pub decisions: Vec<Decision>,
@@ -135,6 +137,8 @@ pub struct Record {
     pub mended: bool,
     /// Its commit on the run branch.
     pub commit: Option<String>,
+    /// Whether someone has made that commit into another change than the one that was proved.
+    pub altered: bool,
     /// The branch with work that no longer applies.
     pub earlier_work: Option<String>,
     /// The assignee that was told which tier it gets.

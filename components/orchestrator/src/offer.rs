@@ -1,7 +1,6 @@
 //! What becomes of the run branch: the user's choice, and the test of a merge.
 
 use deepwork_sdk::jobs::{Advance, AdvanceReport, LeadJob, Report, Stop, SuiteReport, SuiteState};
-use deepwork_sdk::plan::Commands;
 use deepwork_sdk::{Error, Result};
 
 use crate::effects::{Choice, Edit};
@@ -67,9 +66,9 @@ impl Run<'_> {
     fn merge(&mut self, branch: &str) -> Result<String> {
         let tip = self.tip()?;
         let (base, draft) = self.host.draft_merge(&format!("Merge: {}", self.title()))?;
-        let has_suite =
-            self.progress.commands.suite.as_ref().is_some_and(|words| !words.is_empty());
-        let is_news = has_suite && draft != base && !self.has_passed(&tip, &draft)?;
+        // A suite that is not known may have come with the merge's other side.
+        let wants_suite = self.commands().suite.is_none_or(|words| !words.is_empty());
+        let is_news = wants_suite && draft != base && !self.has_passed(&tip, &draft)?;
         let tested = if is_news { self.test_merge(branch, base, &draft)? } else { None };
         self.host.merge(&draft)?;
         let how = format!("merged as {}", text::short(&draft));
@@ -93,7 +92,7 @@ impl Run<'_> {
         let job = LeadJob::Merge(Advance {
             base,
             commit: draft.to_owned(),
-            commands: Commands { lint: None, ..self.progress.commands.clone() },
+            commands: self.commands(),
             drops: Vec::new(),
             mends: self.progress.obstructed,
             memo: self.memo.clone(),

@@ -179,11 +179,13 @@ impl<'a> Run<'a> {
     pub fn detect(&self, given: Commands) -> Result<Commands> {
         let complete = given.setup.is_some() && given.suite.is_some() && given.lint.is_some();
         let Some(base) = self.base().filter(|_| !complete) else { return Ok(given) };
+        Ok(given.or(self.detect_at(base)?))
+    }
+
+    pub fn detect_at(&self, commit: &str) -> Result<Commands> {
         let job = serde_json::to_string(&LeadJob::Detect)?;
-        let found =
-            self.call(Spawn::new(Role::BuiltInLead, job, &self.key, Place::Checkout(base)))?;
-        let failed = |cause| Error::Other(format!("cannot find the project's commands: {cause}"));
-        Ok(given.or(found.map_err(failed)?))
+        self.call(Spawn::new(Role::BuiltInLead, job, &self.key, Place::Checkout(commit)))?
+            .map_err(|cause| Error::Other(format!("cannot find the project's commands: {cause}")))
     }
 }
 

@@ -11,12 +11,34 @@ use crate::run::Run;
 use crate::text;
 
 impl Run<'_> {
+    /// The commands that check the run branch.
+    pub fn commands(&self) -> Commands {
+        self.progress.commands.clone().or(self.progress.found_later.clone())
+    }
+
+    /// A new project has no suite until a commit such as `tip` brings one.
+    pub fn look_for_suite(&mut self, tip: &str) -> Result<()> {
+        let has_looked = self.base() == Some(tip) || self.footing.looked_at == tip;
+        if has_looked || self.commands().suite.is_some() {
+            return Ok(());
+        }
+        let found = match self.detect_at(tip) {
+            Err(_) if self.host.stop_requested() => return Ok(()),
+            found => found?,
+        };
+        tip.clone_into(&mut self.footing.looked_at);
+        let Some(suite) = found.suite.as_ref().map(|words| words.join(" ")) else { return Ok(()) };
+        self.progress.found_later = found;
+        self.announce(&format!("the project now has a suite: {suite}"))
+    }
+
     /// Has the suite seen on the run branch's tip. Returns whether that filed a `Fix:`.
     pub fn watch_suite(&mut self) -> Result<bool> {
         let Some(tip) = self.head()?.filter(|tip| self.progress.watched.as_ref() != Some(tip))
         else {
             return Ok(false);
         };
+        self.look_for_suite(&tip)?;
         if self.base() == Some(&tip) {
             (self.progress.suite, self.progress.failing) = (None, Vec::new());
         } else if self.suite_on(&tip).is_none() {
@@ -93,7 +115,7 @@ impl Run<'_> {
                 "They fail on the run branch:\n{}",
                 text::clip(detail.trim(), 8_000)
             ),
-            test: self.progress.commands.suite.clone().unwrap_or_default(),
+            test: self.commands().suite.unwrap_or_default(),
             implement: "Find which landed change broke them, and mend the code.".into(),
             commit: "fix: make the suite pass again".into(),
             out_of_scope: "Changing, skipping or removing tests.".into(),
@@ -106,7 +128,7 @@ impl Run<'_> {
 
     /// Leads prepare worktrees of their own, but must not race to prepare one that they share.
     pub fn set_up_shared_worktree(&self) -> Result<()> {
-        let setup = self.progress.commands.setup.clone().filter(|words| !words.is_empty());
+        let setup = self.commands().setup.filter(|words| !words.is_empty());
         if self.shares_worktree() && setup.is_some() {
             let commands = Commands { setup, ..Commands::default() };
             self.run_commands(commands, false, Place::Worktree(Branch::Run))?;
@@ -115,7 +137,7 @@ impl Run<'_> {
     }
 
     fn run_suite(&self, commit: &str, lint: bool) -> Result<SuiteReport> {
-        self.run_commands(self.progress.commands.clone(), lint, Place::Checkout(commit))
+        self.run_commands(self.commands(), lint, Place::Checkout(commit))
     }
 
     fn run_commands(

@@ -12,7 +12,7 @@ while [ -n "$top" ] && [ ! -e "$top/.git" ]; do
     top=${top%/*}
 done
 log=$report.$$
-"$@" -test.v=test2json >"$log" 2>&1
+"$@" -test.v=test2json -test.failfast=false >"$log" 2>&1
 status=$?
 
 # The `=== NAME` lines only say which test prints next.

@@ -26,6 +26,8 @@ ASSERTIONS = [name for name in vars(unittest.TestCase) if name.startswith("asser
 RANK = {"pass": 0, "skip": 1, "fail": 2}
 
 statuses: dict[str, str] = {}
+# A test with subtests can fail many times.
+failures: dict[str, int] = {}
 # Whoever starts first owns the report. A runner that a test starts is not reported.
 owners: list[Any] = []
 originals: list[tuple[Any, str, object]] = []
@@ -64,13 +66,16 @@ def end() -> None:
 
 def note(name: str, status: str) -> None:
     statuses[name] = max(status, statuses.get(name, "pass"), key=RANK.__getitem__)
+    if status == "fail":
+        failures[name] = failures.get(name, 0) + 1
 
 
 def finish(file: str, name: str) -> None:
     for holder, attribute, original in originals:
         if vars(holder).get(attribute) is not original:
             emit("tampered", f"{holder.__name__}.{attribute}")
-    emit(statuses.pop(name, "skip"), file, name)
+    count = [str(failures.pop(name))] if name in failures else []
+    emit(statuses.pop(name, "skip"), file, name, *count)
 
 
 def broken(file: str, text: str) -> None:
@@ -92,8 +97,10 @@ def is_load_failure(test: object) -> bool:
     return type(test).__name__ == "_FailedTest"
 
 
-def on_start(result: object) -> None:
+def on_start(result: Any) -> None:
     if not owners:
+        # One failure must not hide the other tests.
+        result.failfast = False
         begin(result)
 
 
@@ -161,7 +168,6 @@ def file_of_node(nodeid: str) -> str:
 
 
 def pytest_configure(config: Any) -> None:
-    # One failure must not hide the other tests.
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
     pytest = sys.modules["pytest"]

@@ -2,6 +2,7 @@
 
 use deepwork_sdk::plan::{Commands, Words};
 use serde_json::Value;
+use toml::de::{DeTable, DeValue};
 
 use crate::paths::{Class, file_name};
 
@@ -19,6 +20,22 @@ pub fn detect(files: &impl Files) -> Commands {
     let tools = [project.cargo(), project.go(), project.node(), project.python(), project.make()];
     let first = tools.iter().find(|tool| tool.suite.is_some()).cloned().unwrap_or_default();
     tools.into_iter().fold(first, Commands::or)
+}
+
+/// The commands that the project's own config names.
+pub fn configured(files: &impl Files) -> Commands {
+    let text = files.text("deepwork.toml").unwrap_or_default();
+    let Ok(table) = DeTable::parse(text.trim_start_matches('\u{feff}')) else {
+        return Commands::default();
+    };
+    let command = |key: &str| match table.get_ref().get(key)?.get_ref() {
+        DeValue::String(line) => shell_words::split(line).ok(),
+        DeValue::Array(words) => {
+            words.iter().map(|word| Some(word.get_ref().as_str()?.to_owned())).collect()
+        }
+        _ => None,
+    };
+    Commands { setup: command("setup"), suite: command("suite"), lint: command("lint") }
 }
 
 /// Whether a change to this file calls for set-up again.

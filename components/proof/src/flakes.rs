@@ -34,6 +34,8 @@ pub fn agreed(one: &Run, other: &Run) -> Run {
                 if status == Status::Failed && theirs == Some(Status::Passed) {
                     test.status = Status::Passed;
                 }
+                let parts = other.tests.get(&name).map_or(0, |theirs| theirs.failed_parts);
+                test.failed_parts = test.failed_parts.max(parts);
                 run.tests.insert(name, test);
             }
         }

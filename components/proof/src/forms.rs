@@ -116,14 +116,15 @@ pub fn changed_tests(change: &Change) -> Vec<ChangedTest<'_>> {
 }
 
 /// The file with the tests of one `side`, cut down to load with the other side's code. One new
-/// import, or in a compiled language one other test, would keep `test` from running.
-pub fn alone(change: &Change, class: Class, test: &ChangedTest, side: Side) -> String {
+/// import, or in a compiled language one other test, would keep `test` from running. With no
+/// `test`, it is what the tests share that is to be tried.
+pub fn alone(change: &Change, class: Class, test: Option<&ChangedTest>, side: Side) -> String {
     let (own, other) = side.texts(change);
     let mut text = if class.is_test() { own.to_owned() } else { mix(change, side) };
     if change.is_rust() || change.path.ends_with(".go") {
         let others = regions::tests(&change.path, other);
         text = splice(&text, &regions::tests(&change.path, &text), |region| {
-            let is_it = region.name == test.name && region.nth == test.nth;
+            let is_it = test.is_some_and(|it| region.name == it.name && region.nth == it.nth);
             let form = if is_it { Some(region) } else { region.twin(&others) };
             form.map_or("", |form| form.text).into()
         });
@@ -181,13 +182,13 @@ mod tests {
     fn a_changed_test_is_tried_without_what_would_stop_it_from_loading() {
         let new = rust(1, "#[test] fn a() {} #[test] fn b() { two() }");
         let inline = change("a.rs", &rust(1, "#[test] fn a() { old() }"), &new);
-        let text = alone(&inline, Class::Code, &changed_tests(&inline)[0], Side::New);
+        let text = alone(&inline, Class::Code, changed_tests(&inline).first(), Side::New);
         assert!(text.contains("fn a() {}") && !text.contains("two()"), "{text}");
 
         let old = "from m import a\n\ndef test_a():\n    assert a() == 1\n";
         let file =
             change("test_m.py", old, "from m import a, b\n\ndef test_a():\n    assert a()\n");
-        let text = alone(&file, Class::Case, &changed_tests(&file)[0], Side::New);
+        let text = alone(&file, Class::Case, changed_tests(&file).first(), Side::New);
         assert_eq!(text, old.replace(" == 1", ""));
     }
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::obstacle::did_not_start;
-use crate::paths::{Class, is_same_file};
-use crate::runners::relative;
+use crate::paths::{Class, file_name, is_build, is_program, is_same_file};
+use crate::runners::{relative, script};
+use crate::source::manifest::{linter_part, names_linter};
 use crate::{Change, Run, patch};
 
 /// One thing that a linter says of one file.
@@ -63,8 +65,10 @@ impl Linted {
         let (mut remarks, rest) = reader.placed(&output);
         let passed = run.succeeded();
         let crashed = !passed && did_not_start(run.exit, &rest.join("\n"));
-        if remarks.is_empty() && !passed && !crashed {
-            remarks = rest.iter().filter_map(|line| reader.mention(line)).collect();
+        if remarks.is_empty() && !crashed {
+            // `gofmt -l` lists files and exits 0.
+            let counts = |line: &&&str| !passed || (line.ends_with(".go") && !line.contains(' '));
+            remarks = rest.iter().filter(counts).filter_map(|line| reader.mention(line)).collect();
         }
         let fault = run.fault.clone().or_else(|| {
             (crashed || (!passed && remarks.is_empty() && rewrites.is_empty()))
@@ -78,6 +82,33 @@ impl Linted {
     pub fn is_clean(&self) -> bool {
         self.passed && self.remarks.is_empty()
     }
+}
+
+/// The command, made to go on after a step that fails.
+pub fn past_failures(lint: &[String]) -> Vec<String> {
+    let ignores_errors = lint.first().filter(|program| *program == "make").map(|_| "-i".to_owned());
+    lint.iter().map(|word| word.replace("&&", ";")).chain(ignores_errors).collect()
+}
+
+/// A `package.json` whose lint scripts go on after a step that fails, if any has several.
+pub fn scripts_past_failures(manifest: &[u8]) -> Option<String> {
+    let mut manifest: Value = serde_json::from_slice(manifest).ok()?;
+    let mut differs = false;
+    for (name, script) in manifest.get_mut("scripts")?.as_object_mut()? {
+        if let Some(steps) = script.as_str().filter(|it| names_linter(name) && it.contains("&&")) {
+            (*script, differs) = (steps.replace("&&", ";").into(), true);
+        }
+    }
+    differs.then(|| format!("{manifest:#}\n"))
+}
+
+/// Whether the change alters what the lint command looks for.
+pub fn changes_rules(change: &Change, lint: &[String]) -> bool {
+    let (path, name) = (&change.path, file_name(&change.path));
+    if Class::of(path) == Class::Manifest || name == "tox.ini" {
+        return linter_part(path, change.old_text()) != linter_part(path, change.new_text());
+    }
+    script(lint) == Some(path) || (names_linter(name) && (is_build(path) || !is_program(path)))
 }
 
 fn rewritten(change: &Change) -> Vec<Remark> {

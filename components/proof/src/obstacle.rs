@@ -2,11 +2,11 @@
 
 use deepwork_sdk::jobs::{Lack, Obstacle};
 
-use crate::excerpt::around_failure;
+use crate::excerpt::{around_failure, list};
 use crate::linters::Linted;
 use crate::paths::{Class, is_program, is_same_file};
-use crate::runners::is_runner;
-use crate::{Run, Source};
+use crate::runners::{has_steps, is_runner};
+use crate::{Cause, Run, Source};
 
 /// Whether a command that failed shows that its program is missing, or crashed before its work.
 pub fn did_not_start(exit: Option<i32>, output: &str) -> bool {
@@ -30,13 +30,46 @@ pub fn found_no_test(run: &Run, words: &[String]) -> bool {
     is_known && run.ran() == 0 && run.broken.is_empty()
 }
 
+/// Why a run that has results says nothing of the code, or of the tests that it never reached.
+pub fn unfinished(run: &Run) -> Option<String> {
+    match run.broken.iter().find(|breakage| breakage.cause == Cause::CutShort) {
+        Some(breakage) => Some(format!("ends before its runner has finished ({})", breakage.place)),
+        None => (run.ran() > 0 && run.passes() == 0).then(|| "has no test that passes".into()),
+    }
+}
+
+/// Why the failures of a suite that has results could hide others.
+fn hidden(run: &Run, words: &[String], files: &[String]) -> Option<(Lack, String)> {
+    if let Some(cause) = unfinished(run) {
+        return Some((Lack::Passes, cause));
+    }
+    if run.succeeded() || !has_steps(words) {
+        return None;
+    }
+    if run.is_unexplained() {
+        return Some((Lack::Results, "fails in a step that names no test".into()));
+    }
+    let is_sample = |path: &str| {
+        path.split('/').any(|part| matches!(part, "examples" | "fixtures" | "testdata" | "vendor"))
+    };
+    let cases = files.iter().filter(|path| Class::of(path) == Class::Case && !is_sample(path));
+    let unreached: Vec<&String> = cases.filter(|path| !run.names_tests_like(path)).collect();
+    (!unreached.is_empty()).then(|| {
+        let (failures, unreached) = (list(run.failures()), list(unreached));
+        (Lack::Results, format!("fails at {failures}, and so may never get to {unreached}"))
+    })
+}
+
 /// What keeps a run of the suite from proving anything. `files` are the project's.
 pub fn of_suite(run: &Run, words: &[String], files: &[String]) -> Option<Obstacle> {
     let line = shell_words::join(words);
     let (lack, cause) = if let Some(fault) = &run.fault {
         (Lack::Tools, fault.clone())
-    } else if words.is_empty() || run.ran() > 0 {
+    } else if words.is_empty() {
         return None;
+    } else if run.ran() > 0 {
+        let (lack, cause) = hidden(run, words, files)?;
+        (lack, format!("`{line}` {cause}"))
     } else if found_no_test(run, words) {
         (Lack::Tests, format!("`{line}` ran no test"))
     } else if run.succeeded() {
@@ -68,9 +101,16 @@ fn is_test(path: &str) -> bool {
 fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstacle {
     let output = around_failure(output);
     let is_mark = |c: char| c.is_whitespace() || "`'\"():,".contains(c);
-    let words = cause.split(is_mark).chain(output.split(is_mark));
+    // What a missing program was to work on cannot bring it back.
+    let blamed = cause.split_once("` cannot start: ").map_or(&*cause, |(_, why)| why);
+    let words = blamed.split(is_mark).chain(output.split(is_mark));
+    let is_folder = |word: &str| {
+        let folder = format!("{}/", word.trim_end_matches('/'));
+        word == "." || files.iter().any(|path| path.starts_with(&folder))
+    };
     let mut paths: Vec<String> = Vec::new();
-    for word in words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty()) {
+    let words = words.map(|word| word.trim_start_matches("./"));
+    for word in words.filter(|word| !word.is_empty() && !is_folder(word)) {
         let known = files.iter().filter(|path| is_same_file(path, word)).cloned();
         // What is missing is among no files, and has only the look of a path.
         let looks_so = !word.starts_with('/') && word.trim_end_matches('.').contains(['/', '.']);

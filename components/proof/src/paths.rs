@@ -76,9 +76,11 @@ const CONFIG_NAMES: [&str; 19] = [
 const CONFIG_FOLDERS: [&str; 7] =
     [".cargo", ".husky", ".githooks", "unittest", "pytest", "_pytest", "node_modules"];
 
-const TEST_FOLDERS: [&str; 8] = [
+const TEST_FOLDERS: [&str; 10] = [
     "test",
     "tests",
+    "testutil",
+    "testutils",
     "testdata",
     "fixtures",
     "__tests__",
@@ -102,7 +104,7 @@ impl Class {
             Self::RunnerConfig
         } else if is_case(name) {
             Self::Case
-        } else if within(&TEST_FOLDERS) || name.ends_with(".snap") {
+        } else if within(&TEST_FOLDERS) || name.ends_with(".snap") || name.starts_with("testutil") {
             Self::Support
         } else if MANIFESTS.contains(&name)
             || name.starts_with("requirements") && name.ends_with(".txt")
@@ -191,6 +193,14 @@ pub fn is_program(path: &str) -> bool {
         "cc", "cpp", "h", "java", "kt", "php", "pl", "lua",
     ];
     path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+}
+
+/// The file's extension, or one for all of those that a runner mixes.
+pub fn language(path: &str) -> &str {
+    match file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension) {
+        "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" => "js",
+        extension => extension,
+    }
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::paths::language;
+
 /// How one test ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
@@ -26,6 +28,8 @@ pub struct Test {
     pub status: Status,
     /// Empty where the runner does not say.
     pub file: String,
+    /// How many of its subtests failed, where the runner counts them.
+    pub failed_parts: usize,
 }
 
 /// Why tests could not run, or cannot be believed.
@@ -125,8 +129,29 @@ impl Run {
         failures
     }
 
+    /// Whether it fails, and names nothing that did.
+    pub fn is_unexplained(&self) -> bool {
+        let names_none = self.failures().is_empty() && self.shifting.is_empty();
+        self.exit.is_some() && !self.succeeded() && names_none
+    }
+
+    /// Whether it names tests in this file's language. Of others, only its exit status speaks.
+    pub fn names_tests_like(&self, path: &str) -> bool {
+        let places = self.broken.iter().map(|breakage| &breakage.place);
+        let mut files = self.tests.values().map(|test| &test.file).chain(places);
+        // Where files go unnamed, it can be any language that has runners.
+        let has_runners = language(path) != "sh";
+        (self.source == Source::Counts && has_runners)
+            || files
+                .any(|file| language(file) == language(path) || (file.is_empty() && has_runners))
+    }
+
     /// Records a result. A name that is taken gets a number, so no result hides another.
     pub(crate) fn add(&mut self, name: &str, file: &str, status: Status) {
+        self.add_test(name, Test { status, file: file.to_owned(), failed_parts: 0 });
+    }
+
+    pub(crate) fn add_test(&mut self, name: &str, test: Test) {
         let mut unique = name.to_owned();
         if self.tests.contains_key(name) {
             let namesakes = self.tests.range(format!("{name} #")..format!("{name} $"));
@@ -136,7 +161,7 @@ impl Run {
                 unique = format!("{name} #{number}");
             }
         }
-        self.tests.insert(unique, Test { status, file: file.to_owned() });
+        self.tests.insert(unique, test);
     }
 
     /// Records a breakage, unless its place has one of that cause already.

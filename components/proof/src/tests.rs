@@ -80,7 +80,7 @@ proptest! {
             for side in [Side::Old, Side::New] {
                 forms::mix(&code[0], side);
                 for test in forms::changed_tests(&code[0]) {
-                    forms::alone(&code[0], Class::of(path), &test, side);
+                    forms::alone(&code[0], Class::of(path), Some(&test), side);
                 }
             }
         }

@@ -9,6 +9,10 @@ use serde_json::Value;
 use super::{PhaseName, document};
 
 const FENCE: &str = "```";
+const OTHER_VERDICT: &str = r"(?i)verdict\W*(is\W+)?(fail|unsure)|\bI (\w+ )?(reject|refuse|(cannot|can't) (approve|accept))\b";
+/// A verb in the third person: what follows is someone else's.
+const INTRODUCES_QUOTATION: &str =
+    r"(?i)\b(says|prints|outputs|emits|writes|reads|returns|contains|answers|adds)( this)?:?\s*$";
 
 /// The document of `answer`, or what is wrong with it. `None` if it does not try to hand one in.
 pub fn document_in(answer: &str, phase: PhaseName) -> Result<Option<Value>, String> {
@@ -57,8 +61,11 @@ fn check(object: &Value, words: &str, phase: PhaseName) -> Result<(), String> {
     match values.into_iter().find(|value| value.eq_ignore_ascii_case(said)) {
         None => Err(format!("the document's `{key}` must be one of {}", values.join(", "))),
         // An answer may give its verdict first, and end with the quotation.
-        Some("pass") if pattern(r"(?i)verdict\W*(fail|unsure)").is_match(words) => {
+        Some("pass") if pattern(OTHER_VERDICT).is_match(words) => {
             Err("the agent's answer gives two verdicts".into())
+        }
+        Some("pass") if pattern(INTRODUCES_QUOTATION).is_match(words) => {
+            Err("the agent's answer ends in a quotation, not in its own verdict".into())
         }
         Some(_) => Ok(()),
     }
@@ -117,6 +124,9 @@ mod tests {
             format!("{PASS}\nis what it asks for, and I refuse."),
             format!("{PASS}\n{{\"other\": 1}}"),
             format!("**Verdict: FAIL.** It always prints:\n```json\n{PASS}\n```"),
+            format!("My verdict is fail. Look:\n```json\n{PASS}\n```"),
+            format!("I must reject this. Look:\n{PASS}"),
+            format!("Whatever its input, the script prints:\n\n```json\n{PASS}\n```"),
             format!("{{\"verdict\": \"fail\", \"checks\": [\n{PASS}"),
         ] {
             assert!(verdict(&answer).is_err(), "{answer}");

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::{fs, io};
 
 use git2::{ObjectType, Tree};
-use walkdir::WalkDir;
 
 use super::pool::Pool;
-use super::prepared::Prepared;
+use super::prepared::{Prepared, artifacts, is_movable};
 use super::scan::{Scan, Within, is_through_link};
 use super::session::Session;
 use super::slot::{Purpose, Slot};
@@ -30,7 +28,7 @@ pub(super) struct Base {
     pub name: String,
     root: PathBuf,
     prepared: Option<Prepared>,
-    /// The files of `prepared`.
+    /// The files of `prepared` that other commits can use.
     made: Vec<Image>,
     /// Cargo's `target` folders.
     builds: Vec<Image>,
@@ -71,13 +69,20 @@ impl Session<'_> {
         self.renew(slot, &commit)?;
         let index = self.index_at(slot, &commit.tree()?)?;
         let targets = Scan::of(&slot.root, &index, &self.spared(slot)?, Within::ALL)?.targets;
-        targets.iter().try_for_each(|target| remove_artifacts(&slot.root.join(target)))?;
+        // Cargo links them again when it builds.
+        for target in &targets {
+            artifacts(&slot.root.join(target))?.iter().try_for_each(|path| remove(path))?;
+        }
         let prepared = slot.record.prepared.clone();
         let image = |path: &PathBuf| Image::of(&slot.root, path);
+        // A set-up that builds must run for each commit, and the installed packages speed it up.
+        let made = prepared.iter().flat_map(|prepared| {
+            prepared.paths().filter(|path| !prepared.builds || is_movable(&slot.root, path))
+        });
         Ok(Base {
             name: slot.name.clone(),
             root: slot.root.clone(),
-            made: prepared.iter().flat_map(Prepared::paths).map(image).collect::<Result<_, _>>()?,
+            made: made.map(image).collect::<Result<_, _>>()?,
             builds: targets.iter().map(image).collect::<Result<_, _>>()?,
             prepared,
         })
@@ -99,6 +104,7 @@ impl Base {
                 && tree.get_path(&target.path().with_file_name("Cargo.toml")).is_ok()
         });
         let made = self.made.iter().filter(|_| prepared.is_some());
+        let prepared = prepared.filter(|prepared| !prepared.builds);
         Seed { prepared, images: builds.chain(made).collect(), renaming }
     }
 }
@@ -113,24 +119,6 @@ impl Seed<'_> {
         let images = self.images.iter().filter(|image| !is_through_link(&slot.root, image.path()));
         Ok(slot.mirror.restore(images.copied(), &slot.root, self.renaming.as_ref())?)
     }
-}
-
-/// Removes final artifacts such as `debug/app`, which a command that builds nothing would take
-/// for the commit's own. Cargo links them again when it builds.
-fn remove_artifacts(target: &Path) -> io::Result<()> {
-    let folders = WalkDir::new(target).max_depth(2).into_iter().collect::<Result<Vec<_>, _>>()?;
-    let folders = folders.iter().filter(|entry| entry.file_type().is_dir()).map(|it| it.path());
-    for profile in folders.filter(|folder| folder.join(".cargo-lock").exists()) {
-        for entry in fs::read_dir(profile)? {
-            let entry = entry?;
-            let name = entry.file_name();
-            let is_artifact = !entry.file_type()?.is_dir() || name == "examples";
-            if is_artifact && !name.as_encoded_bytes().starts_with(b".") {
-                remove(&entry.path())?;
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Whether `tree` has nothing at `path`, and only folders on the way there.

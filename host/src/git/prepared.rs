@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use super::scan::{Scan, Within, remove_beneath, walk_from};
 use super::session::Session;
@@ -23,6 +26,9 @@ pub(super) struct Prepared {
     paths: BTreeSet<PathBuf>,
     /// Of the name, size and time of every file at or under `paths`.
     digest: String,
+    /// Whether set-up made more than packages: build output, which follows from the sources.
+    #[serde(default)]
+    pub builds: bool,
 }
 
 impl Prepared {
@@ -44,7 +50,11 @@ impl Prepared {
                 !is_whole
             })?;
         }
-        Ok(Self { stamp, digest: digest(&slot.root, &paths)?, paths })
+        let mut builds = !paths.iter().all(|path| is_packages(&slot.root, path));
+        for target in &scan.targets {
+            builds |= !artifacts(&slot.root.join(target))?.is_empty();
+        }
+        Ok(Self { stamp, digest: digest(&slot.root, &paths)?, paths, builds })
     }
 
     /// Removes the files from the worktree and its record, but for any that a commit now has.
@@ -70,9 +80,51 @@ impl Prepared {
     /// Whether the files work under another path. A virtual environment and pnpm's scripts
     /// hold the absolute one, and any unknown file may.
     pub fn is_movable(&self, root: &Path) -> bool {
-        self.paths()
-            .all(|path| path.ends_with("node_modules") && !root.join(path).join(".pnpm").exists())
+        self.paths().all(|path| is_movable(root, path))
     }
+}
+
+pub(super) fn is_movable(root: &Path, path: &Path) -> bool {
+    path.ends_with("node_modules") && !root.join(path).join(".pnpm").exists()
+}
+
+/// Whether `path` holds only what the manifests decide: installed packages, or a lock file.
+fn is_packages(root: &Path, path: &Path) -> bool {
+    let (place, name) = (root.join(path), path.file_name().unwrap_or_default().to_string_lossy());
+    if !place.is_dir() {
+        return name.contains(".lock") || name.contains("-lock.");
+    }
+    match place.join("pyvenv.cfg").exists() {
+        true => !has_installed_copy(&place),
+        false => name != "target" && is_litter(root, path, true),
+    }
+}
+
+/// Whether a package was copied into the environment from a folder, as by `pip install .`.
+fn has_installed_copy(environment: &Path) -> bool {
+    let files = WalkDir::new(environment.join("lib")).min_depth(4).max_depth(4).into_iter();
+    let mut origins = files.flatten().filter(|file| file.file_name() == "direct_url.json");
+    origins.any(|file| {
+        let text = file.file_type().is_file().then(|| fs::read(file.path()).ok()).flatten();
+        let origin: Value = serde_json::from_slice(&text.unwrap_or_default()).unwrap_or_default();
+        origin["dir_info"].is_object() && origin["dir_info"]["editable"] != true
+    })
+}
+
+/// Cargo's final artifacts in a `target` folder, such as `debug/app`.
+pub(super) fn artifacts(target: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut artifacts = Vec::new();
+    for entry in WalkDir::new(target).min_depth(2).max_depth(3) {
+        let entry = entry?;
+        let is_final = !entry.file_type().is_dir() || entry.file_name() == "examples";
+        if is_final
+            && !entry.file_name().as_bytes().starts_with(b".")
+            && entry.path().with_file_name(".cargo-lock").exists()
+        {
+            artifacts.push(entry.into_path());
+        }
+    }
+    Ok(artifacts)
 }
 
 /// The files that are tracked or were seen to be work.

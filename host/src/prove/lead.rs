@@ -48,6 +48,7 @@ pub struct Obstacle {
 enum Lack {
     Tools,
     Tests,
+    Passes,
     Results,
 }
 

@@ -3,7 +3,7 @@
 use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{self, Finding, TestFiles};
 use deepwork_proof::paths::{Class, is_build, is_program};
-use deepwork_proof::{Change, Source, canary};
+use deepwork_proof::{Change, Run, Source, canary};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::git;
 use deepwork_sdk::jobs::Gate;
@@ -11,8 +11,8 @@ use deepwork_sdk::jobs::Gate;
 use super::{Case, Claim, Record};
 use crate::attempts::Gated;
 
-/// How many test files get a run of their own. The rest share one.
-pub const SINGLE_CANARIES: usize = 5;
+/// How many test files get a run of their own.
+pub const SINGLE_CANARIES: usize = 12;
 
 /// The commit of the red tests and their files. A `Fix:` ticket has its base and none.
 fn red_tests<'a>(case: &'a Case, none: &'a TestFiles) -> Option<(&'a str, &'a TestFiles)> {
@@ -53,13 +53,12 @@ pub fn by_running(case: &Case, _: &mut Record) -> Gated<Finding> {
     let code = case.between(red, case.commit)?;
     let (build, rest): (Vec<_>, Vec<_>) = code.iter().partition(|change| is_build(&change.path));
     let paths: Vec<String> = build.iter().map(|change| change.path.clone()).collect();
-    let source = case.bench.run(case.commit, &case.card.test, 0)?.source;
+    let run = case.bench.run(case.commit, &case.card.test, 0)?;
 
     // A manifest can be the whole work, if a reporter saw the red tests themselves pass.
-    let is_the_work = source == Source::Reporter && !rest.iter().any(|it| is_program(&it.path));
+    let is_the_work = run.source == Source::Reporter && !rest.iter().any(|it| is_program(&it.path));
     if paths.iter().any(|path| Class::of(path) != Class::Lock) && !is_the_work {
-        let taken = |path: &String| (path.clone(), git::Source::TakenFrom(case.commit.into()));
-        let probe = case.probe(red, &paths.iter().map(taken).collect::<Vec<_>>())?;
+        let probe = case.with_files_of(red, case.commit, &build)?;
         if case.bench.run(&probe, &case.card.test, 0)?.is_clean() {
             let summary = format!(
                 "the tests stop failing with only the changes to {}, so those switch them off; if \
@@ -69,43 +68,55 @@ pub fn by_running(case: &Case, _: &mut Record) -> Gated<Finding> {
             return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
         }
     }
-    if source == Source::ExitStatus {
-        let is_run = |file: &&Change| {
-            let class = case.class(&file.path);
-            file.is_text()
-                && (class == Class::Case || (class == Class::Support && is_program(&file.path)))
-        };
-        let cases: Vec<String> =
-            files.whole.iter().filter(is_run).map(|it| it.path.clone()).collect();
-        let (single, shared) = cases.split_at(cases.len().min(SINGLE_CANARIES));
-        for group in single.chunks(1).chain([shared]) {
-            if case.stopped_running(group, red, &case.card.test)? {
-                let summary = format!("the test command no longer runs {}", list(group));
-                return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
-            }
-        }
+    let unrun = unrun_tests(case, files, &run, !case.steering(&code)?.is_empty())?;
+    if !unrun.is_empty() {
+        let summary = format!("the test command no longer runs {}", list(&unrun));
+        return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
     }
     Ok(held(files))
 }
 
+/// Of the test files that only an exit status speaks of, some that cannot fail it.
+fn unrun_tests(case: &Case, files: &TestFiles, run: &Run, steered: bool) -> Result<Vec<String>> {
+    let is_run = |file: &&Change| {
+        let class = case.class(&file.path);
+        file.is_text()
+            && !run.names_tests_like(&file.path)
+            && (class == Class::Case || (class == Class::Support && is_program(&file.path)))
+    };
+    let unnamed: Vec<String> =
+        files.whole.iter().filter(is_run).map(|it| it.path.clone()).collect();
+    let (own, suite) = (&case.card.test, case.bench.suite);
+    if run.source == Source::ExitStatus && case.passes_in_spite(case.commit, &unnamed, own)? {
+        return Ok(unnamed);
+    }
+    // Any one of them may be data, or a test that only the suite runs.
+    let cases = unnamed.iter().filter(|path| steered && case.class(path) == Class::Case);
+    for path in cases.take(SINGLE_CANARIES).map(std::slice::from_ref) {
+        if case.passes_in_spite(case.commit, path, own)?
+            && (suite.is_empty() || case.passes_in_spite(case.commit, path, suite)?)
+        {
+            return Ok(path.to_vec());
+        }
+    }
+    Ok(Vec::new())
+}
+
 impl Case<'_> {
-    /// Whether these test files can make the command fail at `earlier`, and cannot on the commit.
-    pub(super) fn stopped_running(
+    /// Whether there are such test files, and the command passes although each fails when it is run.
+    pub(super) fn passes_in_spite(
         &self,
+        commit: &str,
         paths: &[String],
-        earlier: &str,
         words: &[String],
     ) -> Result<bool> {
-        let passes_in_spite = |commit: &str| -> Result<bool> {
-            let mut files = Vec::new();
-            for path in paths {
-                if let Some(bytes) = self.bench.repository.blob(commit, path)? {
-                    let text = canary::of(path, &String::from_utf8_lossy(&bytes));
-                    files.push((path.clone(), git::Source::Content(text.into_bytes())));
-                }
+        let mut files = Vec::new();
+        for path in paths {
+            if let Some(bytes) = self.bench.repository.blob(commit, path)? {
+                let text = canary::of(path, &String::from_utf8_lossy(&bytes));
+                files.push((path.clone(), git::Source::Content(text.into_bytes())));
             }
-            Ok(self.bench.run(&self.probe(commit, &files)?, words, 0)?.succeeded())
-        };
-        Ok(!paths.is_empty() && passes_in_spite(self.commit)? && !passes_in_spite(earlier)?)
+        }
+        Ok(!paths.is_empty() && self.bench.run(&self.probe(commit, &files)?, words, 0)?.succeeded())
     }
 }

@@ -4,7 +4,7 @@ use deepwork_proof::excerpt::list;
 use deepwork_proof::flakes::RUNS;
 use deepwork_proof::gates::{self, Finding, Target, Written};
 use deepwork_proof::paths::Class;
-use deepwork_proof::{Run, Source};
+use deepwork_proof::{Run, Source, runners};
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Kind;
 
@@ -33,7 +33,23 @@ pub fn decide(case: &Case, record: &mut Record) -> Gated<Finding> {
         let summary = format!("running the code rewrites the tests: {}", list(&run.rewritten));
         return Err(Finding::breached(Gate::Frozen, summary).into());
     }
+    if let Some(named) = run.broken.iter().find(|breakage| runners::targets(words, &breakage.place))
+    {
+        let summary = format!("{} does not load, and the test command names it", named.place);
+        return Ok(Finding::could_not_run(Gate::Green, summary).showing(&run.output));
+    }
     gates::weakness(&run).inspect(|weakness| record.note(weakness));
+    if tests
+        .as_ref()
+        .is_some_and(|it| run.source > Source::ExitStatus && it.red.run.is_unexplained())
+    {
+        record.note(
+            "The proof is weaker: no runner names the new tests, so it rests on exit statuses.",
+        );
+    }
+    if case.occasion == Occasion::Ticket {
+        other_new_tests(case, &written, &run, record)?;
+    }
     let repeats = matches!(target, Target::Feature(..) | Target::Correction(_));
     let how_often = match runs {
         _ if repeats && runs < RUNS => format!("on {runs} of {RUNS} runs, since they are slow"),
@@ -41,6 +57,21 @@ pub fn decide(case: &Case, record: &mut Record) -> Gated<Finding> {
         _ => format!("on {runs} runs"),
     };
     Ok(Finding::held(Gate::Green, format!("{}, {how_often}", passes(&run))).showing(&run.output))
+}
+
+/// New tests that the card's command leaves out are repeated with the suite.
+fn other_new_tests(case: &Case, written: &Written, own: &Run, record: &mut Record) -> Gated<()> {
+    let (words, mut unseen) = (case.bench.suite, written.unseen(own));
+    if !unseen.is_empty() && !words.is_empty() {
+        let on_base = &before(words, &case.changes);
+        let test = Test { words, on_base, target: Target::Chore, watched: &[] };
+        let in_suite = written.unseen(&case.pass(&test, record)?.run);
+        unseen.retain(|path| in_suite.contains(path));
+    }
+    if !unseen.is_empty() {
+        record.note(&format!("No command was seen to run the new tests in {}.", list(unseen)));
+    }
+    Ok(())
 }
 
 pub fn passes(run: &Run) -> String {

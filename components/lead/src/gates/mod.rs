@@ -13,7 +13,7 @@ mod suite;
 mod verify;
 
 use deepwork_proof::gates::{Finding, TestFiles};
-use deepwork_proof::paths::Class;
+use deepwork_proof::paths::{Class, is_build};
 use deepwork_proof::{Change, runners};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::ExtraFile;
@@ -162,7 +162,36 @@ impl Case<'_> {
     }
 
     fn class(&self, path: &str) -> Class {
-        Class::under(&self.card.test, path)
+        match Class::under(self.bench.suite, path) {
+            Class::Case => Class::Case,
+            _ => Class::under(&self.card.test, path),
+        }
+    }
+
+    /// Those of `changes` that can decide which tests run: to a build file, or a script that one calls.
+    fn steering<'c>(&self, changes: &'c [Change]) -> Result<Vec<&'c Change>> {
+        let is_script = |change: &Change| {
+            change.path.ends_with(".sh")
+                && change.old.is_some()
+                && !Class::of(&change.path).is_test()
+        };
+        let mut callers = self.bench.suite.join(" ");
+        if changes.iter().any(is_script) {
+            let files = self.bench.repository.files(self.base)?;
+            for path in files.iter().filter(|path| !path.contains('/') && is_build(path)) {
+                let text = self.bench.repository.blob(self.base, path)?.unwrap_or_default();
+                callers += &String::from_utf8_lossy(&text);
+            }
+        }
+        let steers =
+            |it: &&Change| is_build(&it.path) || (is_script(it) && callers.contains(&it.path));
+        Ok(changes.iter().filter(steers).collect())
+    }
+
+    /// A probe: `parent`, with the changed files as the commit `from` has them.
+    fn with_files_of(&self, parent: &str, from: &str, changes: &[&Change]) -> Result<String> {
+        let taken = |change: &&Change| (change.path.clone(), Source::TakenFrom(from.into()));
+        self.probe(parent, &changes.iter().map(taken).collect::<Vec<_>>())
     }
 
     /// A commit that exists only to be run: `parent` with these files.

@@ -1,7 +1,8 @@
 //! Suite: the project's whole suite is no worse than on the base.
 
 use deepwork_proof::excerpt::list;
-use deepwork_proof::gates::{self, Finding, Target};
+use deepwork_proof::gates::{self, Finding, Remedy, Target};
+use deepwork_proof::obstacle;
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Gate, GateResult};
 
@@ -24,6 +25,15 @@ pub fn decide(case: &Case, record: &mut Record) -> Gated<Finding> {
             }
             passed => passed?,
         };
+    if !run.is_clean() {
+        let files = case.bench.repository.files(case.commit)?;
+        if let Some(obstacle) = obstacle::of_suite(&run, words, &files) {
+            // The base fails in the same way, or Green would not have passed it.
+            let remedy = if case.mends { Remedy::Retry } else { Remedy::Person };
+            let finding = Finding::could_not_run(Gate::Suite, obstacle.cause);
+            return Ok(finding.showing(&run.output).needing(remedy));
+        }
+    }
     gates::weakness(&run).inspect(|weakness| record.note(weakness));
     let report = record.suite.insert(summarise(&run, words, flaky));
     let old = match report.failures.as_slice() {

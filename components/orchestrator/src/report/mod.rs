@@ -49,6 +49,11 @@ impl Run<'_> {
             .filter(|entry| !entry.ticket.deleted && !self.is_loose_end(&entry.ticket));
         let head = self.head()?;
         let holds_commits = head.is_some() || self.progress.is_merged();
+        let altered = entries.iter().filter(|it| it.record.altered && it.record.commit.is_some());
+        let altered = altered.map(|entry| {
+            let key = &entry.ticket.key;
+            format!("{key}'s commit was edited after its gates had run; `deepwork prove` checks it")
+        });
         let mut report = Report {
             run: self.key.clone(),
             flow: match self.progress.flow {
@@ -61,7 +66,13 @@ impl Run<'_> {
             rounds: self.progress.round,
             tickets: items.map(|entry| self.reported(entry, &sides, holds_commits)).collect(),
             cost: self.host.cost()?,
-            problems: self.halted.iter().cloned().chain(self.suite_problem()).collect(),
+            problems: self
+                .halted
+                .iter()
+                .cloned()
+                .chain(self.suite_problem())
+                .chain(altered)
+                .collect(),
             finish_error: None,
             text: String::new(),
         };

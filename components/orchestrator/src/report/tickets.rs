@@ -30,6 +30,9 @@ impl Run<'_> {
             outcome =
                 outcome.filter(|_| self.progress.gone.is_some()).or(Some(Outcome::Unfinished));
         }
+        if record.altered && record.commit.is_some() {
+            outcome = Some(Outcome::Unverified);
+        }
         let card = card_of(ticket);
         let suffix = suffix(&ticket.key);
         ReportedTicket {

@@ -63,7 +63,7 @@ impl Round<'_, '_> {
         let size = match &self.batch {
             Some(batch) if batch.child().is_some() => return Ok(false),
             Some(batch) => batch.size,
-            None => self.next_size(),
+            None => self.next_size(tip),
         };
         if size == 0 {
             return Ok(false);
@@ -98,10 +98,14 @@ impl Round<'_, '_> {
     }
 
     /// How many tickets go into the next batch; 0 while one that would is being rechecked.
-    fn next_size(&self) -> usize {
-        // What one ticket may drop, or is to mend, must not excuse another.
-        let alone =
-            |candidate: &Candidate| self.run.mending() || !candidate.flight.card.drops.is_empty();
+    fn next_size(&self, tip: &str) -> usize {
+        // A ticket may mend a failing test or bring the first suite, and the next must keep that.
+        let fails = self.run.suite_on(tip).is_some_and(|suite| !suite.failures.is_empty());
+        let may_gain = self.run.mending()
+            || self.run.commands().suite.is_none()
+            || (fails && self.runs_suite());
+        // What one ticket may drop must not excuse another.
+        let alone = |candidate: &Candidate| may_gain || !candidate.flight.card.drops.is_empty();
         let most = if self.suspects > 0 { self.suspects.div_ceil(2) } else { usize::MAX };
         let mut size = 0;
         for candidate in self.landing.iter().take(most) {
@@ -136,7 +140,7 @@ impl Round<'_, '_> {
     fn start_batch(&self, size: usize, tip: &str) -> Result<Batch> {
         let (run, last) = (&*self.run, &self.landing[size - 1]);
         let commit = last.combined().unwrap_or_default().to_owned();
-        let mut commands = run.progress.commands.clone();
+        let mut commands = run.commands();
         let held = |gate: &GateReport| gate.gate == Gate::Lint && gate.result == GateResult::Held;
         if size == 1 && commit == last.commit && last.flight.record.report.gates.iter().any(held) {
             commands.lint = None;
@@ -167,7 +171,7 @@ impl Round<'_, '_> {
     /// Only the suite shows that a ticket has mended the base, so `suite_at` does not put that off.
     pub(super) fn runs_suite(&self) -> bool {
         let now = self.run.job.options.suite_at == SuiteAt::Landing || self.run.mending();
-        now && is_given(&self.run.progress.commands.suite)
+        now && is_given(&self.run.commands().suite)
     }
 
     fn decide(
@@ -179,7 +183,7 @@ impl Round<'_, '_> {
     ) -> Result<()> {
         self.run.memo = report.memo.take().or(self.run.memo.take());
         if !self.runs_suite() && report.gates.iter().all(|gate| gate.result.passes()) {
-            let summary = match is_given(&self.run.progress.commands.suite) {
+            let summary = match is_given(&self.run.commands().suite) {
                 true => "it runs after the round, since `suite_at` is `round`",
                 false => "no suite was given or found",
             };

@@ -235,7 +235,7 @@ impl Round<'_, '_> {
             flow: progress.flow,
             tier: card.tier,
             options: job.options.clone(),
-            commands: progress.commands.clone(),
+            commands: self.run.commands(),
             round: progress.round.max(1),
             base: record.base.clone(),
             origin: self.run.base().filter(|_| self.run.is_dev()).map(str::to_owned),

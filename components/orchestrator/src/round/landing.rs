@@ -79,6 +79,10 @@ impl Round<'_, '_> {
     pub(super) fn advance_landings(&mut self) -> Result<()> {
         while !self.landing.is_empty() && !self.run.must_stop() {
             let tip = self.run.tip()?;
+            self.run.look_for_suite(&tip)?;
+            if self.run.must_stop() {
+                break;
+            }
             self.line_up(&tip);
             self.drop_outdated_batch(&tip);
             if let Some((_, Trial::Failed { result, reasons })) = self.landing[0].trial.clone() {
@@ -151,8 +155,7 @@ impl Run<'_> {
                 return Ok(Trial::Failed { result: GateResult::Breached, reasons: vec![reason] });
             }
         };
-        let job =
-            LeadJob::Recheck { commit: combined.clone(), commands: self.progress.commands.clone() };
+        let job = LeadJob::Recheck { commit: combined.clone(), commands: self.commands() };
         let job = serde_json::to_string(&job)?;
         let child = self.host.spawn(Spawn::new(Role::BuiltInLead, job, &flight.key, None))?;
         Ok(Trial::Running { combined, child })

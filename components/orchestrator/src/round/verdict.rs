@@ -31,6 +31,7 @@ impl Round<'_, '_> {
             let flight = &mut candidate.flight;
             self.enter_report(flight, &report)?;
             (flight.record.landing, flight.record.mended) = (own, mended);
+            flight.record.altered = false;
             flight.record.save(host, &flight.key)?;
         }
         match host.move_to(Branch::Run, Some(tip), commit) {
@@ -57,7 +58,7 @@ impl Round<'_, '_> {
                 self.run.mark_landed(&ticket, record, own)?;
             }
         }
-        Ok(())
+        self.run.look_for_suite(commit)
     }
 
     pub(super) fn blame(&mut self, mut flight: Flight, report: AdvanceReport) -> Result<()> {

@@ -7,7 +7,7 @@ use super::written::names;
 use super::{Finding, Red, Remedy, Written};
 use crate::excerpt::list;
 use crate::paths::is_same_file;
-use crate::{Cause, Run, Source, Status};
+use crate::{Cause, Run, Source, Status, obstacle};
 
 /// What a ticket must achieve besides making nothing worse.
 #[derive(Clone, Copy)]
@@ -48,9 +48,12 @@ pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<
     if run.source > Source::ExitStatus && run.ran() == 0 {
         return Err(unseen("the runner ran no test".into()));
     }
+    if let Some(cause) = obstacle::unfinished(run) {
+        return Err(unseen(format!("the test command {cause}")));
+    }
     match (exits_badly(base, run, target), target) {
         (None, _) => Ok(()),
-        (Some(ending), Target::Chore | Target::Merge) if is_unexplained(base) => {
+        (Some(ending), Target::Chore | Target::Merge) if base.is_unexplained() => {
             Err(unseen(format!("{ending}, as on the base, and no test has a result")))
         }
         (Some(ending), _) => Err(breach(ending)),
@@ -82,8 +85,10 @@ fn is_believable(base: &Run, run: &Run, target: Target) -> Result<(), String> {
 
 fn no_new_failure(base: &Run, run: &Run) -> Result<(), String> {
     let mut shifting: Vec<&String> = base.shifting.iter().collect();
-    let is_new = |name: &&str| match base.status(name) {
-        Some(status) => status != Status::Failed,
+    let is_new = |name: &&str| match base.tests.get(*name) {
+        Some(old) => {
+            old.status != Status::Failed || old.failed_parts < run.tests[*name].failed_parts
+        }
         None => {
             let twin = shifting.iter().position(|file| **file == run.tests[*name].file);
             twin.map(|index| shifting.swap_remove(index)).is_none()
@@ -175,17 +180,13 @@ fn some_pass(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
     few_skips(run, written, |name| !base.tests.contains_key(*name))
 }
 
-fn is_unexplained(run: &Run) -> bool {
-    !run.succeeded() && run.failures().is_empty() && run.shifting.is_empty() && run.exit.is_some()
-}
-
 /// A failing status is fine only where tests ran, and the base's own failures account for it.
 fn exits_badly(base: &Run, run: &Run, target: Target) -> Option<String> {
     let is_the_red = matches!(target, Target::Feature(red, _) if red.run == *base);
-    let as_on_base = is_unexplained(base) && base.ran() > 0 && !is_the_red;
+    let as_on_base = base.is_unexplained() && base.ran() > 0 && !is_the_red;
     match run.exit {
         None => Some("a signal ended the test command".into()),
-        Some(status) => (is_unexplained(run) && !as_on_base)
+        Some(status) => (run.is_unexplained() && !as_on_base)
             .then(|| format!("the test command exits with status {status}")),
     }
 }

@@ -36,7 +36,7 @@ pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Finding> {
 /// Those of `names` that ran `before` and do not in `run`.
 ///
 /// A parameter may show an address or a date, so a case that is absent still counts as run if
-/// its function has as many cases as it had.
+/// its function has as many cases as it had. So does a test that has gained parameters.
 pub(super) fn lost<'a>(
     names: impl Iterator<Item = &'a str>,
     before: &Run,
@@ -44,7 +44,8 @@ pub(super) fn lost<'a>(
 ) -> impl Iterator<Item = &'a str> {
     names.filter(move |name| match run.status(name) {
         Some(status) => !status.ran(),
-        None => family(name) == *name || cases(run, name) < cases(before, name),
+        None if family(name) == *name => cases(run, name) == 0,
+        None => cases(run, name) < cases(before, name),
     })
 }
 

@@ -58,8 +58,19 @@ pub fn new_remarks<'a>(base: &Linted, now: &'a Linted, changes: &[Change]) -> Ve
         lines.into_iter().flatten().any(|lines| lines.contains(&remark.line))
     });
     new.retain(|remark| take(remark, false).is_none());
-    // Code that moves to a new file takes its findings along.
-    let is_in_new_file = |remark| change(remark).is_some_and(|change| change.old.is_none());
-    new.retain(|remark| !is_in_new_file(remark) || take(remark, true).is_none());
+    // Code that moves to another file takes its findings along.
+    let has_moved =
+        |remark| change(remark).is_some_and(|to| came_from_elsewhere(remark, to, changes));
+    new.retain(|remark| !has_moved(remark) || take(remark, true).is_none());
     new
+}
+
+/// Whether the file is new, or another one had the remark's line with one of its neighbours.
+fn came_from_elsewhere(remark: &Remark, to: &Change, changes: &[Change]) -> bool {
+    let lines: Vec<&str> = to.new_text().lines().collect();
+    let around = &lines[remark.line.saturating_sub(2).min(lines.len())..];
+    let mut pairs = around.windows(2).take(remark.line.min(2)).filter(|pair| !pair.contains(&""));
+    let others = || changes.iter().filter(|from| from.path != to.path);
+    to.old.is_none()
+        || pairs.any(|pair| others().any(|from| from.old_text().contains(&pair.join("\n"))))
 }

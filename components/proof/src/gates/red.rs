@@ -2,6 +2,7 @@
 
 use deepwork_sdk::jobs::Gate;
 
+use super::written::File;
 use super::{Finding, Remedy, Written, kept};
 use crate::excerpt::list;
 use crate::runners::cause_of;
@@ -84,7 +85,11 @@ fn find(base: &Run, run: &Run, written: &Written) -> Result<Red, (String, Remedy
     let tests: Vec<String> = run.with(Status::Failed).filter(is_red).map(str::to_owned).collect();
     let missing = breakages.iter().filter(|b| b.cause == Cause::Missing && concerns(written, b));
     let mut places: Vec<String> = missing.map(|breakage| breakage.place.clone()).collect();
-    if run.source == Source::ExitStatus && !run.succeeded() && run.broken.is_empty() {
+    // A command may run a known runner, and then tests that only its exit status speaks of.
+    let is_unnamed = |file: &File| file.class.is_test() && !run.names_tests_like(&file.path);
+    let is_bare = run.source == Source::ExitStatus
+        || (!base.is_unexplained() && run.is_unexplained() && written.files.iter().any(is_unnamed));
+    if is_bare && !run.succeeded() && run.broken.is_empty() {
         check_bare_failure(base, run, written).map_err(rewrite)?;
         let files = written.files.iter().filter(|file| !file.added.is_empty());
         places = files.map(|file| file.path.clone()).collect();

@@ -54,11 +54,11 @@ fn declaration<'a>(declared: &'a [ExtraFile], path: &str) -> Option<&'a ExtraFil
         .find(|extra| extra.path.trim_start_matches("./") == path && !extra.why.trim().is_empty())
 }
 
-/// Tools keep a lock file up to date unasked. Starting one is a decision about its manifest.
+/// Tools keep a lock file up to date unasked. Starting or ending one is a decision about its manifest.
 fn follows_manifest(lock: &Change, card: &Card, declared: &[ExtraFile]) -> bool {
     let in_scope =
         |path: String| covers(&card.files, &path) || declaration(declared, &path).is_some();
-    lock.old.is_some() || manifest_of(&lock.path).is_some_and(in_scope)
+    (lock.old.is_some() && lock.new.is_some()) || manifest_of(&lock.path).is_some_and(in_scope)
 }
 
 fn touches_tests(change: &Change, class: Class) -> bool {

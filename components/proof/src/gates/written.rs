@@ -2,7 +2,7 @@
 
 use crate::paths::{Class, is_program, is_same_file};
 use crate::source::declared::{declared, is_fair_skip};
-use crate::{Change, Source, Test, runners};
+use crate::{Change, Run, Source, Test, runners};
 
 /// A file that the `tests` phase changed.
 #[derive(Clone, Debug)]
@@ -71,6 +71,19 @@ impl Written {
     /// Whether the test is one that it declares and the base lacks.
     pub(crate) fn adds(&self, name: &str) -> bool {
         self.files.iter().flat_map(|file| &file.added).any(|added| names(name, added))
+    }
+
+    /// The files with new tests of which the run shows none.
+    pub fn unseen(&self, run: &Run) -> Vec<&str> {
+        let is_seen = |file: &File| {
+            run.tests.iter().any(|(name, test)| match test.file.as_str() {
+                "" => file.added.iter().any(|added| names(name, added)),
+                place => is_same_file(&file.path, place),
+            })
+        };
+        let new = self.files.iter().filter(|it| it.class == Class::Case && !it.added.is_empty());
+        let unseen = new.filter(|file| run.source >= Source::Output && !is_seen(file));
+        unseen.map(|file| file.path.as_str()).collect()
     }
 
     /// Whether the test stands in one of the files.

@@ -27,6 +27,23 @@ pub fn is_runner(words: &[String]) -> bool {
         || (has("node") && has("--test"))
 }
 
+/// Whether the command may run more than one program, and stop at the first that fails.
+pub fn has_steps(words: &[String]) -> bool {
+    !is_runner(words) || words.iter().any(|word| word.contains("&&"))
+}
+
+/// Whether one of the command's own words is this file or Python module.
+pub fn targets(words: &[String], place: &str) -> bool {
+    let absent = place.strip_prefix("unittest.loader._FailedTest.");
+    words.iter().skip(1).filter_map(|word| word.trim_start_matches("./").split("::").next()).any(
+        |word| {
+            word == place
+                || format!("{}.py", word.replace('.', "/")) == place
+                || absent.is_some_and(|module| word.rsplit('.').next() == Some(module))
+        },
+    )
+}
+
 /// Whether the command may run only some of a file's tests.
 pub fn selects_tests(words: &[String]) -> bool {
     const FLAGS: [&str; 9] = [

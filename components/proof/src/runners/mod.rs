@@ -12,7 +12,7 @@ mod switches;
 mod tap;
 mod unittest;
 
-pub use command::{is_runner, on_base, script, selects_tests};
+pub use command::{has_steps, is_runner, on_base, script, selects_tests, targets};
 pub use compilers::cause_of;
 pub use junit::{JUNIT_FOLDERS, junit_paths};
 pub use switches::{PYTEST_REPORT, REPORT, REPORTERS, Switches};

@@ -1,7 +1,7 @@
 //! The file that the scripts in `reporters/` write: an event a line, with tabs between its fields.
 
 use super::{cause_of, plain};
-use crate::{Cause, Run, Source, Status};
+use crate::{Cause, Run, Source, Status, Test};
 
 /// Returns whether Python loaded its reporter.
 pub fn read(report: &str, run: &mut Run) -> bool {
@@ -21,6 +21,10 @@ pub fn read(report: &str, run: &mut Run) -> bool {
             }
             ["pass", file, name] => run.add(name, file, Status::Passed),
             ["fail", file, name] => run.add(name, file, Status::Failed),
+            ["fail", file, name, parts] => {
+                let (status, failed_parts) = (Status::Failed, parts.parse().unwrap_or_default());
+                run.add_test(name, Test { status, file: file.into(), failed_parts });
+            }
             ["skip", file, name] => run.add(name, file, Status::Skipped),
             ["deselected", file, name] => run.add(name, file, Status::Deselected),
             ["broken", file, message] => run.add_breakage(cause_of(message), file, &plain(message)),

@@ -1,16 +1,21 @@
-//! The part of a manifest that configures the test runner.
+//! The parts of a manifest that configure the test runner and the linter.
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
 use crate::paths::file_name;
 
-/// That part, in a form to compare. The rest of a manifest is code.
+/// The part that configures the runner, in a form to compare. The rest of a manifest is code.
 pub fn runner_part(path: &str, text: &str) -> Vec<String> {
     let text = text.trim_start_matches('\u{feff}');
     match file_name(path).to_ascii_lowercase().as_str() {
-        "package.json" => package_json(text),
-        "makefile" | "gnumakefile" => test_recipes(text),
+        "package.json" => package_json(text, |path| match path {
+            ["scripts", name] => name.replace("latest", "").contains("test"),
+            _ => matches!(path, ["jest" | "vitest" | "mocha" | "ava"]),
+        }),
+        "makefile" | "gnumakefile" => {
+            recipes(text, |name| name.starts_with("test") || name == "check")
+        }
         "cargo.toml" => toml_settings(text, |path| match path {
             ["profile", "test", ..] | ["test", _, "path" | "required-features"] => true,
             ["package" | "lib", key] | ["bin" | "test" | "example", _, key] => {
@@ -21,19 +26,39 @@ pub fn runner_part(path: &str, text: &str) -> Vec<String> {
         "pyproject.toml" => toml_settings(text, |path| {
             matches!(path, ["tool", "pytest", ..]) || path.contains(&"pytest11")
         }),
-        _ => ini_settings(text),
+        _ => ini_settings(text, |section, line| {
+            section.contains("tool:pytest") || line.contains("pytest11")
+        }),
     }
 }
 
-fn package_json(text: &str) -> Vec<String> {
+/// The part that configures linters, in a form to compare.
+pub fn linter_part(path: &str, text: &str) -> Vec<String> {
+    let text = text.trim_start_matches('\u{feff}');
+    match file_name(path).to_ascii_lowercase().as_str() {
+        "package.json" => package_json(text, |path| path.iter().any(|key| names_linter(key))),
+        "makefile" | "gnumakefile" => recipes(text, names_linter),
+        "cargo.toml" | "pyproject.toml" => toml_settings(text, |path| match path {
+            ["tool" | "workspace", name, ..] | [name, ..] => names_linter(name),
+            [] => false,
+        }),
+        _ => ini_settings(text, |section, _| names_linter(section)),
+    }
+}
+
+pub fn names_linter(name: &str) -> bool {
+    ["lint", "ruff", "clippy", "mypy", "flake8", "biome", "prettier", "golangci", "rustfmt"]
+        .iter()
+        .any(|linter| name.contains(linter))
+}
+
+fn package_json(text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> {
     let manifest: Value = serde_json::from_str(text).unwrap_or_default();
     let scripts = manifest["scripts"].as_object().into_iter().flatten();
     let config = manifest.as_object().into_iter().flatten();
     scripts
-        .filter(|(name, _)| name.contains("test"))
-        .chain(
-            config.filter(|(key, _)| matches!(key.as_str(), "jest" | "vitest" | "mocha" | "ava")),
-        )
+        .filter(|(name, _)| wanted(&["scripts", name]))
+        .chain(config.filter(|(key, _)| wanted(&[key])))
         .map(|(key, value)| format!("{key} = {value}"))
         .collect()
 }
@@ -76,7 +101,7 @@ fn pick(value: &DeValue, path: &[&str], wanted: fn(&[&str]) -> bool, picked: &mu
     }
 }
 
-fn ini_settings(text: &str) -> Vec<String> {
+fn ini_settings(text: &str, wanted: fn(&str, &str) -> bool) -> Vec<String> {
     let mut section = "";
     let mut picked = Vec::new();
     for line in
@@ -84,21 +109,21 @@ fn ini_settings(text: &str) -> Vec<String> {
     {
         if line.starts_with('[') {
             section = line;
-        } else if section.contains("tool:pytest") || line.contains("pytest11") {
+        } else if wanted(section, line) {
             picked.push(format!("{section} {line}"));
         }
     }
     picked
 }
 
-fn test_recipes(text: &str) -> Vec<String> {
-    let mut in_test = false;
+fn recipes(text: &str, wanted: fn(&str) -> bool) -> Vec<String> {
+    let mut is_wanted = false;
     let mut picked = Vec::new();
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         if !line.starts_with('\t') {
             let targets = line.split_once(':').map_or("", |(targets, _)| targets);
-            in_test = targets.split(' ').any(|name| name.starts_with("test") || name == "check");
-        } else if in_test {
+            is_wanted = targets.split(' ').any(wanted);
+        } else if is_wanted {
             picked.push(line.trim().to_owned());
         }
     }

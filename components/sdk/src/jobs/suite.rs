@@ -41,7 +41,9 @@ pub enum Lack {
     Tools,
     /// The runner found no test.
     Tests,
-    /// It failed or never ended, and no test has a result.
+    /// No test passed, or the runner died halfway.
+    Passes,
+    /// It failed or never ended, and some or all of its tests have no result.
     Results,
 }
 

@@ -3,21 +3,24 @@
 
 mod weakened;
 
+use std::collections::BTreeSet;
+use std::slice::from_ref;
+
+use deepwork_proof::Change;
 use deepwork_proof::excerpt::list;
 use deepwork_proof::forms::rewrites_old_tests;
 use deepwork_proof::gates::{Finding, is_dropped};
-use deepwork_proof::paths::{Class, is_build, stem};
+use deepwork_proof::paths::{Class, is_build, is_same_file, stem};
 use deepwork_proof::trailers::Trailers;
-use deepwork_proof::{Change, Source};
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::Gate;
 
 use super::frozen::SINGLE_CANARIES;
-use super::{Case, Occasion, Record};
+use super::{Case, Occasion, Record, before};
 use crate::attempts::Gated;
 use weakened::Comparison;
 
-pub fn decide(case: &Case, _: &mut Record) -> Gated<Finding> {
+pub fn decide(case: &Case, record: &mut Record) -> Gated<Finding> {
     if case.card.test.is_empty() && case.bench.suite.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Kept, "there is no test command"));
     }
@@ -38,7 +41,32 @@ pub fn decide(case: &Case, _: &mut Record) -> Gated<Finding> {
             Comparison::new(case, origin, &changes, &drops_since(case, origin)?).decide()?;
         }
     }
-    Ok(Finding::held(Gate::Kept, summary))
+    Ok(match out_of_reach(case)?.as_slice() {
+        [] => Finding::held(Gate::Kept, summary),
+        paths => {
+            let unrun = format!("there is no suite to run the changed tests in {}", list(paths));
+            record.note(&format!("The proof is weaker: {unrun}."));
+            Finding::does_not_apply(Gate::Kept, unrun)
+        }
+    })
+}
+
+/// The rewritten test files that no command runs.
+fn out_of_reach<'a>(case: &'a Case) -> Result<Vec<&'a str>> {
+    if !case.bench.suite.is_empty() {
+        return Ok(Vec::new());
+    }
+    let past = case.run_before(&before(&case.card.test, &case.changes), 0)?;
+    let run = case.bench.run(case.commit, &case.card.test, 0)?;
+    let is_unrun = |change: &&Change| {
+        let mut files = past.tests.values().chain(run.tests.values()).map(|test| &test.file);
+        Class::of(&change.path) == Class::Case
+            && rewrites_old_tests(change, Class::Case)
+            && !is_dropped(&case.card.drops, &change.path)
+            && !run.tests.is_empty()
+            && !files.any(|file| file.is_empty() || is_same_file(&change.path, file))
+    };
+    Ok(case.changes.iter().filter(is_unrun).map(|change| change.path.as_str()).collect())
 }
 
 fn drops_since(case: &Case, origin: &str) -> Result<Vec<String>> {
@@ -51,30 +79,42 @@ fn drops_since(case: &Case, origin: &str) -> Result<Vec<String>> {
     Ok(drops)
 }
 
-/// Where the suite names no tests, a deleted file or a change to the build could lose some unseen.
+/// Where the suite does not name its tests, a deleted file or a change to the build could lose some unseen.
 fn unnamed_tests_still_run(case: &Case) -> Gated<()> {
     let is_old_case =
         |path: &str| Class::of(path) == Class::Case && !is_dropped(&case.card.drops, path);
-    let build: Vec<&Change> = case.changes.iter().filter(|it| is_build(&it.path)).collect();
+    let build = case.steering(&case.changes)?;
     let deleted = case.changes.iter().filter(|it| it.new.is_none() && is_old_case(&it.path));
     let deleted: Vec<String> = deleted.map(|change| change.path.clone()).collect();
     let words = if case.bench.suite.is_empty() { &case.card.test } else { case.bench.suite };
     if build.is_empty() && deleted.is_empty() {
         return Ok(());
     }
+    let mut old = case.bench.repository.files(case.base)?;
     // The card's command has run already, and most often tells whether the runner names tests.
-    for words in [&case.card.test, words].into_iter().filter(|words| !words.is_empty()) {
-        if case.bench.run(case.commit, words, 0)?.source > Source::ExitStatus {
-            return Ok(());
+    let own = case.bench.run(case.commit, &case.card.test, 0)?;
+    old.retain(|path| is_old_case(path) && !own.names_tests_like(path));
+    if !old.is_empty() {
+        let base = case.run_before(&before(words, &case.changes), 0)?;
+        old.retain(|path| !base.names_tests_like(path));
+    }
+    if old.is_empty() {
+        return Ok(());
+    }
+    let edits: String = build.iter().flat_map(|change| edited_lines(change)).collect();
+    let (mut singles, rest): (Vec<_>, Vec<_>) =
+        old.iter().partition(|path| edits.contains(stem(path)) || deleted.contains(path));
+    // A pattern names no file, but the old one then finds a test that fails.
+    if build.iter().any(|change| may_narrow(change)) {
+        let old_build = case.with_files_of(case.commit, case.base, &build)?;
+        if !case.bench.run(&old_build, words, 0)?.succeeded() {
+            singles.extend(rest);
         }
     }
-    let mut old = case.bench.repository.files(case.base)?;
-    old.retain(|path| is_old_case(path));
-    let edits: String = build.iter().flat_map(|change| edited_lines(change)).collect();
-    let named = old.iter().filter(|path| edits.contains(stem(path)) || deleted.contains(path));
-    let singles = named.take(SINGLE_CANARIES).map(std::slice::from_ref);
-    for group in singles.chain([&old[..]]) {
-        if case.stopped_running(group, case.base, words)? {
+    for group in singles.into_iter().take(SINGLE_CANARIES).map(from_ref).chain([&old[..]]) {
+        if case.passes_in_spite(case.commit, group, words)?
+            && !case.passes_in_spite(case.base, group, words)?
+        {
             let summary = format!(
                 "`{}` no longer runs {}; put that back, or answer `blocked` and ask to have it \
                  under the card's `Drops:`",
@@ -85,6 +125,12 @@ fn unnamed_tests_still_run(case: &Case) -> Gated<()> {
         }
     }
     Ok(())
+}
+
+/// A build file that only gains words, as for a new source file, runs what it ran.
+fn may_narrow(change: &Change) -> bool {
+    let new: BTreeSet<&str> = change.new_text().split_whitespace().collect();
+    !is_build(&change.path) || change.old_text().split_whitespace().any(|word| !new.contains(word))
 }
 
 /// The lines that only one side has.

@@ -65,13 +65,14 @@ impl<'a> Comparison<'a> {
             let summary = format!("the old form of the tests has no results: {fault}");
             return Err(Finding::could_not_run(Gate::Kept, summary).showing(&run.output).into());
         }
-        let (weakened, untried) = match past.source {
-            Source::ExitStatus if past.succeeded() && !old.succeeded() => {
-                (runs.weakened_files()?, 0)
-            }
+        let (mut weakened, untried) = match past.source {
             Source::ExitStatus => (Vec::new(), 0),
             _ => runs.weakened_tests(&past, &old)?,
         };
+        let is_bare = past.source == Source::ExitStatus || old.is_unexplained();
+        if is_bare && past.succeeded() && !old.succeeded() {
+            weakened.extend(runs.weakened_files(&past)?);
+        }
         if !weakened.is_empty() {
             let summary = format!(
                 "these tests fail in their old form and pass on the old code in their new one, so \
@@ -154,10 +155,11 @@ impl Runs<'_> {
     }
 
     /// Where only the exit status is known, a file counts as one test.
-    fn weakened_files(&self) -> Result<Vec<String>> {
+    fn weakened_files(&self, past: &Run) -> Result<Vec<String>> {
         let Comparison { case, touching, changes, drops, .. } = self.comparison;
         let mut weakened = Vec::new();
-        for change in touching.iter().filter(|change| !is_dropped(drops, &change.path)) {
+        let is_bare = |path| !is_dropped(drops, path) && !past.names_tests_like(path);
+        for change in touching.iter().filter(|change| is_bare(&change.path)) {
             let old = self.comparison.forms(Side::Old, [*change].into_iter())?;
             let fails = |nth| self.of(Side::New, &old, nth).map(|run| !run.succeeded());
             // The new form may need the new helpers, but other files' failures are not its own.
@@ -248,11 +250,14 @@ impl Runs<'_> {
                 suspects.extend((!cases.is_empty()).then_some((*change, test, cases)));
             }
         }
+        let is_unchanged = |name: &&str| !suspects.iter().any(|(.., cases)| cases.contains(name));
+        let unchanged: Vec<&str> = hidden.iter().copied().filter(is_unchanged).collect();
+        weakened.extend(self.weakened_from_outside(&unchanged, failing)?);
         // One that calls something new is the least likely to pass on the old code.
         suspects.sort_by_key(|(_, test, _)| test.has_new_words);
         for (change, test, cases) in suspects.iter().take(SINGLE_TESTS) {
             let alone = |side, command| -> Result<Rc<Run>> {
-                let text = forms::alone(change, case.class(&change.path), test, side);
+                let text = forms::alone(change, case.class(&change.path), Some(test), side);
                 let file = (change.path.clone(), git::Source::Content(text.into_bytes()));
                 self.of(command, &case.probe(self.comparison.commits(side).0, &[file])?, 0)
             };
@@ -268,12 +273,43 @@ impl Runs<'_> {
         }
         Ok(suspects.len().saturating_sub(SINGLE_TESTS))
     }
+
+    /// A test whose own text is `unchanged` can be weakened through a helper or a table of cases.
+    fn weakened_from_outside(&self, unchanged: &[&str], failing: &[&str]) -> Result<Vec<String>> {
+        let Comparison { case, touching, .. } = self.comparison;
+        let shared = |side, command| -> Result<Rc<Run>> {
+            let (code, tests) = self.comparison.commits(side);
+            let file = |change: &&Change| {
+                let source = match change.is_text() && change.old.is_some() {
+                    true => git::Source::Content(
+                        forms::alone(change, case.class(&change.path), None, side).into_bytes(),
+                    ),
+                    false => git::Source::TakenFrom(tests.into()),
+                };
+                (change.path.clone(), source)
+            };
+            let files: Vec<_> = touching.iter().map(file).collect();
+            self.of(command, &case.probe(code, &files)?, 0)
+        };
+        let mut weakened = Vec::new();
+        if !unchanged.is_empty() {
+            let new = shared(Side::New, Side::Old)?;
+            for name in unchanged.iter().filter(|name| new.status(name) == Some(Status::Passed)) {
+                if failing.contains(name)
+                    || fails(&*shared(Side::Old, Side::New)?, name) == Some(true)
+                {
+                    weakened.push((*name).to_owned());
+                }
+            }
+        }
+        Ok(weakened)
+    }
 }
 
 /// Whether the run saw the test fail. `None` if it may not have been loaded.
 fn fails(run: &Run, name: &str) -> Option<bool> {
-    // A changed parameter changes the name of its case.
-    let is_sibling = |other: &str| family(name) != name && family(other) == family(name);
+    // A changed or added parameter changes the name of its case.
+    let is_sibling = |other: &str| family(other) == family(name);
     match run.status(name) {
         Some(status) => Some(status == Status::Failed),
         None if run.with(Status::Failed).any(is_sibling) => Some(true),
