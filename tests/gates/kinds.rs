@@ -12,7 +12,7 @@ fn a_chore_is_no_worse_than_its_base_and_a_correction_changes_only_tests() {
     // Each module answers 1, and its test expects `pinned`.
     for (id, kind, gate, pinned, path, text) in [
         ("refactors", "chore", LANDS, 1, "@.py", "answer = lambda: 1\n".to_owned()),
-        ("beside_failure", "chore", LANDS, 2, "@.py", "answer = lambda: 1\n".to_owned()),
+        ("only_fails", "chore", "green", 2, "@.py", "answer = lambda: 1\n".to_owned()),
         ("breaks", "chore", "green", 1, "@.py", module(2)),
         ("exits", "chore", "green", 1, "@.py", "import os\nos._exit(0)\n".to_owned()),
         ("empties", "chore", "kept", 1, "test_@.py", emptied.to_owned()),

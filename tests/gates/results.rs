@@ -71,7 +71,7 @@ fn an_old_failure_excuses_itself_and_nothing_behind_it() {
         ("test_rows.py", rows),
         ("test_a.py", &test_of("rows", 5)),
         (
-            "test_dies.py",
+            "dies.py",
             &test_of("base", 1).replace("self.assertEqual", "__import__('os').abort() or "),
         ),
     ]);
@@ -79,7 +79,7 @@ fn an_old_failure_excuses_itself_and_nothing_behind_it() {
         ("sibling", "green", "test_rows", "rows.py", 0),
         ("stops_early", "green", "-f test_a test_base", "base.py", 2),
         ("none_passes", "green", "test_a", "other.py", 1),
-        ("dies", "green", "test_base test_dies", "other.py", 1),
+        ("dies", "green", "test_base dies", "other.py", 1),
         ("never_written", "green", "test_base test_absent", "other.py", 1),
         ("harmless", LANDS, "-f test_a test_base test_rows", "other.py", 1),
     ] {
@@ -87,6 +87,18 @@ fn an_old_failure_excuses_itself_and_nothing_behind_it() {
         trial.chore(id, gate, &command, &[path], write(&[(path, &module(value))]));
     }
     trial.run();
+}
+
+#[test]
+fn the_suite_speaks_for_a_chore_whose_own_tests_fail_on_the_base_too() {
+    let mut project = Project::new();
+    project.commit(&[("test_old.py", &test_of("base", 2))]);
+    let test = format!("{} -m unittest test_old", program());
+    project.card(json!({ "id": "docs", "title": "Docs", "kind": "chore", "files": ["README"], "test": test }));
+    project.agent("docs", "work", json!([write(&[("README", "new\n")])]));
+    let report = project.assert_all_land(&[]);
+    assert_eq!(gate(&report, "docs", "green")["result"], "does_not_apply");
+    assert_eq!(gate(&report, "docs", "suite")["result"], "held");
 }
 
 #[test]

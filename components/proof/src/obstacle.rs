@@ -30,17 +30,16 @@ pub fn found_no_test(run: &Run, words: &[String]) -> bool {
     is_known && run.ran() == 0 && run.broken.is_empty()
 }
 
-/// Why a run that has results says nothing of the code, or of the tests that it never reached.
-pub fn unfinished(run: &Run) -> Option<String> {
-    match run.broken.iter().find(|breakage| breakage.cause == Cause::CutShort) {
-        Some(breakage) => Some(format!("ends before its runner has finished ({})", breakage.place)),
-        None => (run.ran() > 0 && run.passes() == 0).then(|| "has no test that passes".into()),
-    }
+/// How the runner died, if it did. Nothing is known of the tests that it never reached.
+pub fn cut_short(run: &Run) -> Option<String> {
+    let breakage = run.broken.iter().find(|breakage| breakage.cause == Cause::CutShort)?;
+    Some(format!("ends before its runner has finished ({})", breakage.place))
 }
 
 /// Why the failures of a suite that has results could hide others.
 fn hidden(run: &Run, words: &[String], files: &[String]) -> Option<(Lack, String)> {
-    if let Some(cause) = unfinished(run) {
+    let none_passes = (run.passes() == 0).then(|| "has no test that passes".to_owned());
+    if let Some(cause) = cut_short(run).or(none_passes) {
         return Some((Lack::Passes, cause));
     }
     if run.succeeded() || !has_steps(words) {

@@ -38,6 +38,13 @@ pub fn decide(case: &Case, record: &mut Record) -> Gated<Finding> {
         let summary = format!("{} does not load, and the test command names it", named.place);
         return Ok(Finding::could_not_run(Gate::Green, summary).showing(&run.output));
     }
+    if run.source > Source::ExitStatus && run.passes() == 0 {
+        let summary = "no test of the command passes, here or on the base";
+        return Ok(match case.bench.suite.is_empty() {
+            true => Finding::could_not_run(Gate::Green, summary).showing(&run.output),
+            false => Finding::does_not_apply(Gate::Green, format!("{summary}, so Suite decides")),
+        });
+    }
     gates::weakness(&run).inspect(|weakness| record.note(weakness));
     if tests
         .as_ref()

@@ -48,7 +48,7 @@ pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<
     if run.source > Source::ExitStatus && run.ran() == 0 {
         return Err(unseen("the runner ran no test".into()));
     }
-    if let Some(cause) = obstacle::unfinished(run) {
+    if let Some(cause) = obstacle::cut_short(run) {
         return Err(unseen(format!("the test command {cause}")));
     }
     match (exits_badly(base, run, target), target) {

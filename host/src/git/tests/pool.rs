@@ -34,7 +34,7 @@ async fn a_checkout_that_is_about_to_come_back_is_waited_for() {
 }
 
 #[tokio::test]
-async fn what_set_up_made_is_the_base_unless_the_suite_has_changed_it() {
+async fn what_set_up_installed_is_the_base_unless_the_suite_has_changed_it() {
     let repo = Fixture::new("");
     let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
     sh(tree.root(), "mkdir node_modules gen; touch node_modules/a gen/made");
@@ -44,8 +44,10 @@ async fn what_set_up_made_is_the_base_unless_the_suite_has_changed_it() {
     drop(tree);
 
     let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
-    assert_eq!(repo.git.prepared(&tree).await.unwrap().as_deref(), Some("stamp"));
-    assert_eq!(files_in(&tree), "file gen/made node_modules/.cache/a node_modules/a");
+    // `gen/made` may follow from the sources, so set-up must run again.
+    assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
+    assert_eq!(files_in(&tree), "file node_modules/.cache/a node_modules/a");
+    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
     sh(tree.root(), "echo patched > node_modules/a");
     drop(tree);
 
@@ -55,6 +57,32 @@ async fn what_set_up_made_is_the_base_unless_the_suite_has_changed_it() {
     drop(tree);
     repo.git.close().await.unwrap();
     assert_eq!(repo.sh("ls .worktrees"), "");
+}
+
+#[tokio::test]
+async fn a_set_up_that_builds_the_project_runs_again() {
+    let environment =
+        "mkdir -p .venv/lib/python/site-packages/app.dist-info; touch .venv/pyvenv.cfg
+        cd .venv/lib/python/site-packages/app.dist-info";
+    for (set_up, is_reused) in [
+        (
+            format!(
+                r#"{environment}; echo '{{"dir_info": {{"editable": true}}}}' > direct_url.json"#
+            ),
+            true,
+        ),
+        (format!(r#"{environment}; echo '{{"dir_info": {{}}}}' > direct_url.json"#), false),
+        ("touch Cargo.lock".into(), true),
+        ("mkdir -p target/debug; touch target/debug/.cargo-lock target/debug/app".into(), false),
+    ] {
+        let repo = Fixture::new("touch Cargo.toml");
+        let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
+        sh(tree.root(), &set_up);
+        repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+        drop(tree);
+        let tree = repo.git.checkout(&repo.base).await.unwrap();
+        assert_eq!(repo.git.prepared(&tree).await.unwrap().is_some(), is_reused, "{set_up}");
+    }
 }
 
 #[tokio::test]
