@@ -3,10 +3,10 @@
 It takes the newest commits of REVISIONS that change both tests and code, in history's order. Each
 is one run on its parent: its tests are the `tests` phase and the rest is `code`. The card is what
 a planner would write: a feature that drops the tests whose declarations the commit removes or, if
-its tests pass already or are only reformatted, a chore.
+no new test shows its work, a chore.
 
 A commit that does not land is tried outside deepwork, unconfined in a plain clone. It passes there
-if set-up and the suite pass, and the linter passes or has no more findings than on the parent.
+if set-up and the suite pass, and the linter has no more findings, warnings too, than on the parent.
 Other flags go to `deepwork run`.
 """
 
@@ -47,6 +47,8 @@ DECLARATIONS = [
 REMOVED_TEST = re.compile(rf"^-\s*(?:{'|'.join(DECLARATIONS)})", re.MULTILINE)
 # A linter's finding starts with its place: `--> a.rs:1:2`, `a.go:1:2:`, or `1:2` under a file's name.
 FINDING = re.compile(r"^ *(?:--> )?(?:\S+:)?\d+:\d+\b", re.MULTILINE)
+# How the gates say that no new test shows the work.
+NO_FEATURE = ("no new or changed test", "fails in the same way", "ask for a chore")
 
 Files = dict[str, bytes | None]
 
@@ -128,13 +130,15 @@ def replay(project: Project, commit: str, test: str, flags: list[str]) -> Result
     drops = sorted({name for path in tests for name in dropped(project.root, commit, path)})
     ticket = card("replay", kind="feature", files=list(tests | code), test=test, test_first="Its tests", drops=drops)
     result = run(project, ticket, flags)
-    if result.gate == "red" and (result.outcome == "blocked" or "no new or changed test" in result.reason):
+    is_no_feature = any(words in result.reason for words in NO_FEATURE)
+    if is_no_feature or (result.gate, result.outcome) == ("red", "blocked"):
         result = run(project, ticket | {"kind": "chore"}, flags)
     return result
 
 
 def run_plainly(project: Project, commit: str, commands: list[list[str]]) -> tuple[list[str], str]:
-    """Runs commands in a new clone. Gives the first that fails and its output, or no words."""
+    """Runs commands in a new clone. Gives the first that fails, or no words, and the last output."""
+    output = ""
     with tempfile.TemporaryDirectory() as folder:
         git(project.root, "clone", "--shared", "--no-checkout", ".", folder)
         git(Path(folder), "checkout", "--detach", commit)
@@ -145,9 +149,10 @@ def run_plainly(project: Project, commit: str, commands: list[list[str]]) -> tup
                 )
             except (OSError, subprocess.TimeoutExpired) as error:
                 return words, str(error)
+            output = (done.stdout + done.stderr).decode(errors="replace")
             if done.returncode != 0:
-                return words, (done.stdout + done.stderr).decode(errors="replace")
-    return [], ""
+                return words, output
+    return [], output
 
 
 def fault_outside(project: Project, commit: str) -> str | None:
@@ -156,13 +161,11 @@ def fault_outside(project: Project, commit: str) -> str | None:
     commands = json.loads(doctor)["commands"] | project.commands
     setup, suite, lint = (commands[name] or [] for name in ("setup", "suite", "lint"))
     failed, output = run_plainly(project, commit, [setup, suite, lint])
-    if not failed:
-        return None
     # A linter that fails and names no place has not run.
-    if failed == lint and (findings := len(FINDING.findall(output))):
+    if lint and failed in ([], lint) and (findings := len(FINDING.findall(output))):
         before = len(FINDING.findall(run_plainly(project, f"{commit}^", [setup, lint])[1]))
         return f"{findings} lint findings, and {before} on the parent" if findings > before else None
-    return f"`{shlex.join(failed)}` fails:\n{output[-600:]}"
+    return f"`{shlex.join(failed)}` fails:\n{output[-600:]}" if failed else None
 
 
 def indented(text: str) -> str:
