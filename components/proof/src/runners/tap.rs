@@ -10,11 +10,11 @@ pub fn read(output: &str, run: &mut Run) {
         return;
     }
     run.source = Source::Output;
-    for (index, &(name, status)) in points.iter().enumerate() {
-        match name {
-            "" => run.add(&format!("test {}", index + 1), "", status),
-            name => run.add(name, "", status),
-        }
+    // Counted among themselves, so that a new point with a name renames none of them.
+    let (nameless, named): (Vec<_>, Vec<_>) = points.iter().partition(|(name, _)| name.is_empty());
+    named.into_iter().for_each(|&(name, status)| run.add(name, "", status));
+    for (index, &(_, status)) in nameless.into_iter().enumerate() {
+        run.add(&format!("test {}", index + 1), "", status);
     }
     let planned = plans.iter().fold(0_usize, |sum, &count| sum.saturating_add(count));
     let bailed = output.lines().any(|line| line.starts_with("Bail out!"));
@@ -45,4 +45,16 @@ fn point(line: &str) -> Option<(&str, Status)> {
         name.trim_start_matches([' ', '-']).trim_end(),
         if skipped { Status::Skipped } else { status },
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_without_a_name_keeps_its_number_when_others_come_before_it() {
+        let mut run = Run::default();
+        read("ok 1 new\nnot ok 2\n1..2\n", &mut run);
+        assert_eq!(run.failures(), ["test 1"]);
+    }
 }
