@@ -1,4 +1,5 @@
 # Stands in for a coding agent, so that the example needs no model. It knows one ticket by heart.
+result='"status": "done"'
 case $DEEPWORK_PHASE in
 tests)
     cat > test_words.py <<'PYTHON'
@@ -19,6 +20,9 @@ def count(text: str) -> int:
 PYTHON
     ;;
 *)
-    echo '{"verdict": "pass"}' > "$DEEPWORK_RESULT"
+    result='"verdict": "pass"'
     ;;
 esac
+
+# The policy has a budget, so each call must say what it cost.
+echo "{$result, \"usage\": {\"cost_usd\": 0}}" > "$DEEPWORK_RESULT"

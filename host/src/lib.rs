@@ -58,11 +58,13 @@ mod user;
 
 // 5. Foundations.
 mod audit;
+mod clock;
 mod config;
 mod disk;
 mod error;
 mod policy;
 mod sandbox;
+mod secrets;
 mod store;
 mod sync;
 mod text;
@@ -72,7 +74,7 @@ pub use cli::main as run_command_line;
 pub use config::{ComponentFile, ComponentFiles, Options, Words};
 pub use error::{Error, Result};
 pub use plan::Plan;
-pub use policy::{Confinement, PolicySource, Role, SandboxChoice};
+pub use policy::{Confinement, HostPattern, PolicySource, Role, SandboxChoice};
 pub use run::{Report, Request, Settings};
 pub use runs::Question;
 pub use sandbox::run_if_helper;

@@ -11,6 +11,11 @@ use regex::{Captures, Regex};
 
 use crate::{Error, Result};
 
+/// A regular expression that is part of the program.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is fixed, and tested")
+}
+
 /// Reads a UTF-8 file of at most `limit` bytes, without its byte order mark.
 /// `what` names it in messages, such as "plan".
 pub fn read_file(path: &Path, what: &str, limit: u64) -> Result<String> {

@@ -11,7 +11,7 @@ use deepwork_proof::{Blob, Change, Run, detect};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::jobs::Memo;
-use deepwork_sdk::plan::{Commands, Words};
+use deepwork_sdk::plan::{ByAgent, Commands, Words};
 use deepwork_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,7 @@ pub struct Bench<'a> {
     pub setup: &'a [String],
     pub suite: &'a [String],
     pub lint: &'a [String],
+    by_agent: ByAgent,
     runs: RefCell<BTreeMap<Key, Vec<Rc<Run>>>>,
     lints: RefCell<BTreeMap<Key, Rc<Linted>>>,
 }
@@ -49,6 +50,7 @@ impl<'a> Bench<'a> {
             setup: words(&commands.setup),
             suite: words(&commands.suite),
             lint: words(&commands.lint),
+            by_agent: commands.by_agent,
             runs: RefCell::new(runs.collect()),
             lints: RefCell::new(lints.collect()),
         }
@@ -120,11 +122,7 @@ impl<'a> Bench<'a> {
     }
 
     fn test_in(&self, checkout: &Worktree, commit: &str, words: &[String]) -> Result<Run> {
-        match self.prepare(checkout, commit)? {
-            Some(failure) => Ok(failure),
-            None if words.is_empty() => Ok(Run::default()),
-            None => commands::test(checkout, words),
-        }
+        self.prepare(checkout, commit)?.map_or_else(|| test(checkout, words), Ok)
     }
 
     /// What the linter makes of the commit.
@@ -170,7 +168,14 @@ impl<'a> Bench<'a> {
             return Ok(None);
         }
         let checkout = self.repository.trusted_checkout(commit)?;
-        let run = self.test_in(&checkout, commit, self.suite)?;
+        if self.by_agent.setup {
+            self.repository.distrust(&checkout)?;
+        }
+        let failure = self.prepare(&checkout, commit)?;
+        if self.by_agent.checks {
+            self.repository.distrust(&checkout)?;
+        }
+        let run = failure.map_or_else(|| test(&checkout, self.suite), Ok)?;
         let lints = run.fault.is_none() && !self.lint.is_empty();
         self.runs.borrow_mut().insert(self.key(commit, self.suite)?, vec![Rc::new(run)]);
         lints.then(|| self.lint_in(&checkout, commit)).transpose()
@@ -216,4 +221,8 @@ impl<'a> Bench<'a> {
         }
         Ok(format!("{:016x}", hasher.finish()))
     }
+}
+
+fn test(checkout: &Worktree, words: &[String]) -> Result<Run> {
+    if words.is_empty() { Ok(Run::default()) } else { commands::test(checkout, words) }
 }

@@ -80,7 +80,9 @@ fn text(output: &Output) -> String {
 }
 
 fn ending(output: &Output) -> String {
-    output.exit_code().map_or("was ended by a signal".into(), |status| format!("exited {status}"))
+    output
+        .exit_code()
+        .map_or("was ended by a signal or a limit".into(), |status| format!("exited {status}"))
 }
 
 /// Runs a test command with per-test reporting on.

@@ -68,6 +68,7 @@ pub fn updated(
         setup: now.setup.filter(|_| commands.setup == then.setup),
         suite: now.suite.filter(|_| commands.suite == then.suite),
         lint: now.lint.filter(|_| commands.lint == then.lint),
+        ..Commands::default()
     };
     Ok(newer.or(commands.clone()))
 }

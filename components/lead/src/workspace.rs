@@ -148,6 +148,17 @@ impl<'a> Workspace<'a> {
         self.compose(self.base, &all, own.map(|change| change.path))
     }
 
+    /// Why git would not store those of the ticket's files that the last look lacks.
+    pub fn refused(&self) -> Result<Vec<String>> {
+        let is_own = |path: &str| {
+            self.neighbours.as_ref().is_none_or(|it| covers(&it.own_files, path))
+                || self.memory.extra_files.iter().any(|extra| extra.path == path)
+        };
+        let own =
+            self.repository.refused(self.worktree)?.into_iter().filter(|(path, _)| is_own(path));
+        Ok(own.map(|(path, cause)| format!("git refuses `{path}`: {cause}")).collect())
+    }
+
     pub fn paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
         Ok(self.repository.changes(from, to)?.into_iter().map(|change| change.path).collect())
     }

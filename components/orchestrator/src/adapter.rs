@@ -22,6 +22,7 @@ pub struct Adapter {
     children: RefCell<Vec<Option<tasks::Child>>>,
     /// From the user's answer until it is carried out.
     consent: RefCell<Option<user::Consent>>,
+    to_publish: RefCell<Option<Worktree>>,
 }
 
 impl Adapter {
@@ -32,6 +33,7 @@ impl Adapter {
             opened: OnceCell::new(),
             children: RefCell::default(),
             consent: RefCell::default(),
+            to_publish: RefCell::default(),
         })
     }
 
@@ -67,7 +69,9 @@ impl Adapter {
         match place {
             Place::Folder => self.run.folder(),
             Place::Worktree(branch) => self.branch(branch)?.worktree(),
-            Place::Checkout(commit) => self.repository()?.checkout(commit),
+            Place::Checkout(commit) | Place::ToPublish(commit) => {
+                self.repository()?.checkout(commit)
+            }
         }
     }
 
@@ -225,6 +229,10 @@ impl Branches for Adapter {
         self.repository()?.has_hooks()
     }
 
+    fn has_push_hooks(&self) -> Result<bool> {
+        self.repository()?.has_push_hooks()
+    }
+
     fn resolve(&self, revision: &str) -> Result<Option<String>> {
         found(self.repository()?.resolve(revision))
     }
@@ -302,7 +310,11 @@ impl Tasks for Adapter {
         }
         if let Some(place) = spawn.place {
             let worktree = self.worktree(place)?;
-            encoded.worktree(&if spawn.read_only { worktree.read_only() } else { worktree });
+            let read_only = spawn.read_only.then(|| worktree.read_only());
+            encoded.worktree(read_only.as_ref().unwrap_or(&worktree));
+            if let Place::ToPublish(_) = place {
+                self.to_publish.replace(Some(worktree));
+            }
         }
         encoded.ticket(&self.board()?.get(spawn.ticket)?);
         encoded.scope(&self.scope()?.child(spawn.ticket)?);
@@ -343,6 +355,10 @@ impl Tasks for Adapter {
 
     fn paused_ms(&self) -> u64 {
         self.run.paused_ms()
+    }
+
+    fn refused_hosts(&self) -> Vec<String> {
+        self.run.refused_hosts()
     }
 
     fn check_plan(&self, json: &str, known: &[String]) -> Result<String, Vec<String>> {
@@ -388,7 +404,10 @@ impl User for Adapter {
     }
 
     fn publish(&self, title: &str, body: &str) -> Result<String> {
-        self.run.publish(self.consent()?, title, body)
+        match self.to_publish.take() {
+            Some(checkout) => self.run.publish_from(self.consent()?, title, body, &checkout),
+            None => self.run.publish(self.consent()?, title, body),
+        }
     }
 
     fn discard(&self) -> Result<()> {

@@ -51,6 +51,7 @@ pub trait Branches {
     fn close(&self, suffix: &str) -> Result<()>;
     fn delete(&self, suffix: &str) -> Result<()>;
     fn has_hooks(&self) -> Result<bool>;
+    fn has_push_hooks(&self) -> Result<bool>;
     fn resolve(&self, revision: &str) -> Result<Option<String>>;
     fn tree(&self, commit: &str) -> Result<String>;
     fn message(&self, commit: &str) -> Result<String>;
@@ -90,6 +91,8 @@ pub trait Tasks {
     fn cost(&self) -> Result<Cost>;
     /// How much longer a provider's rate limit lasts.
     fn paused_ms(&self) -> u64;
+    /// The hosts that processes were not allowed to reach.
+    fn refused_hosts(&self) -> Vec<String>;
     /// The plan in normal form, or its faults.
     fn check_plan(&self, json: &str, known: &[String]) -> Result<String, Vec<String>>;
 }
@@ -197,6 +200,8 @@ pub enum Place<'a> {
     Worktree(Branch<'a>),
     /// A clean checkout of this commit.
     Checkout(&'a str),
+    /// The same, which is then where the hooks of the next push run.
+    ToPublish(&'a str),
 }
 
 /// Which component a child runs.

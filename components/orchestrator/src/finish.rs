@@ -1,39 +1,60 @@
 //! The end of a run: tidying up, and the report.
 
-use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Outcome, Report, RunEnd, Stop};
+use deepwork_sdk::{Error, Result};
 
 use crate::effects::{Branch, Edit, Lane};
-use crate::memory::{Record, Stage};
+use crate::memory::{Record, Stage, add_new};
+use crate::offer::Offer;
 use crate::run::Run;
 use crate::text;
 use crate::workspace::suffix;
 
 impl Run<'_> {
     pub fn finish(&mut self, stop: Stop) -> Result<RunEnd> {
+        let refused = self.host.refused_hosts();
+        if !refused.is_empty() {
+            add_new(&mut self.progress.refused_hosts, refused);
+            self.save()?;
+        }
         if matches!(stop, Stop::Planned | Stop::Waiting) {
             self.host.apply(&self.key, Edit::moving(Lane::Todo, None))?;
             return Ok(RunEnd::Ran(Box::new(self.report(stop)?)));
         }
+        self.report_and_offer(stop, false)
+    }
+
+    /// `ended_here` says that this owner has ended the run already.
+    fn report_and_offer(&mut self, stop: Stop, ended_here: bool) -> Result<RunEnd> {
         let lost_a_ticket = self.follow_branch()?;
-        let stop = if lost_a_ticket && stop == Stop::Done { Stop::Dry } else { stop };
+        let mut stop = if lost_a_ticket && stop == Stop::Done { Stop::Dry } else { stop };
         let ends_now = self.progress.ended.is_none() || self.halted.is_some();
         if ends_now {
-            self.tidy(stop)?;
+            match self.tidy(stop) {
+                // A person has taken over the shared worktree. `resume` tidies what is left.
+                Err(Error::Conflict(why)) => {
+                    self.halted.get_or_insert(why);
+                    stop = Stop::Blocked;
+                }
+                other => other?,
+            }
         }
         let mut report = self.report(stop)?;
         if ends_now {
             self.file_report(&report)?;
         }
-        let offers = self.job.finish_only || self.progress.offer_open && self.job.options.approve;
+        let offers = self.job.finish_only
+            || self.progress.offer_open && (self.job.options.approve || self.answer_waits);
         if offers && self.halted.is_none() {
+            let ended_here = ended_here || ends_now;
             let remark = match self.offer_branch(&mut report)? {
-                Ok(remark) => remark,
-                Err(refused) if !ends_now => return Ok(RunEnd::Refused { refused }),
-                Err(cause) => {
+                Offer::Ended(remark) => remark,
+                Offer::Outdated => return self.report_and_offer(stop, ended_here),
+                Offer::Failed(refused) if !ended_here => return Ok(RunEnd::Refused { refused }),
+                Offer::Failed(cause) => {
                     report.problems.push(cause.clone());
                     report.finish_error = Some(cause.clone());
-                    format!("Nothing was changed: {cause}")
+                    format!("Finishing the branch failed: {cause}")
                 }
             };
             report.text = format!("{}\n{remark}\n", report.text);

@@ -4,8 +4,10 @@
 //! what it is about to do, or can tell from the board and git that it is done already.
 
 mod adapter;
+mod approval;
 mod baseline;
 mod closing;
+mod dependencies;
 pub mod effects;
 mod filing;
 mod findings;

@@ -49,6 +49,10 @@ pub struct Progress {
     pub decisions: Vec<Decision>,
     pub draft: Option<Draft>,
     pub replans_seen: u64,
+    /// What the approval last said that the plan may cost.
+    pub shown_cost: String,
+    /// The hosts that processes were not allowed to reach, under any owner.
+    pub refused_hosts: Vec<String>,
     /// The run ticket's description, as the run last wrote it.
     pub description: String,
 
@@ -141,6 +145,8 @@ pub struct Record {
     pub altered: bool,
     /// The branch with work that no longer applies.
     pub earlier_work: Option<String>,
+    /// Whether it was parked for want of a ticket that it depends on.
+    pub awaits_dependency: bool,
     /// The assignee that was told which tier it gets.
     pub told_assignee: String,
     /// How it last ended. The findings are those that are not on the board yet.

@@ -4,7 +4,7 @@ use deepwork_sdk::jobs::{
     Decision, Outcome, PlanAnswer, PlanJob, Planned, Planning, Question, Stop,
 };
 use deepwork_sdk::options::Flow;
-use deepwork_sdk::plan::{Card, Commands, Plan, Tier};
+use deepwork_sdk::plan::{ByAgent, Card, Commands, Plan, Words};
 use deepwork_sdk::{Error, Result};
 use serde_json::Value;
 
@@ -28,7 +28,7 @@ impl Run<'_> {
         self.follow_replans()?;
         while self.progress.stage == Stage::Unapproved {
             let plan = self.plan_in_short()?;
-            if !self.may_ask() {
+            if !self.takes_answer() {
                 self.host.say(&plan);
                 self.progress.stage = Stage::Approved;
                 break;
@@ -38,7 +38,10 @@ impl Run<'_> {
                 Some("start") => self.progress.stage = Stage::Approved,
                 Some("stop") => self.progress.stage = Stage::Declined,
                 Some(request) => self.replan(request, self.progress.replans_seen)?,
-                None => return Ok(Some(Stop::Waiting)),
+                None => {
+                    self.host.say(&plan);
+                    return Ok(Some(Stop::Waiting));
+                }
             }
         }
         self.save()?;
@@ -51,6 +54,11 @@ impl Run<'_> {
 
     fn may_ask(&self) -> bool {
         self.job.options.approve && !self.job.options.plan_only
+    }
+
+    /// Whether the next question goes to the user. An answer of theirs counts whatever the options.
+    fn takes_answer(&mut self) -> bool {
+        std::mem::take(&mut self.answer_waits) || self.may_ask()
     }
 
     fn plan(&mut self) -> Result<Option<Stop>> {
@@ -74,7 +82,16 @@ impl Run<'_> {
             let questions_left = if self.may_ask() { left as u32 } else { 0 };
             let cause = match self.consult(&PlanJob { questions_left, ..self.plan_job()? })? {
                 Ok(PlanAnswer::Plan(plan)) => {
-                    let commands = given.or(plan.commands()).or(self.progress.commands.clone());
+                    let known = &self.progress.commands;
+                    let mut commands = given.or(plan.commands()).or(known.clone());
+                    let is_new = |words: &Option<Words>, known| {
+                        words != known && words.as_ref().is_some_and(|words| !words.is_empty())
+                    };
+                    commands.by_agent = ByAgent {
+                        setup: is_new(&commands.setup, &known.setup),
+                        checks: is_new(&commands.suite, &known.suite)
+                            || is_new(&commands.lint, &known.lint),
+                    };
                     self.adopt(plan, commands, self.job.options.max_items as usize)?;
                     return Ok(None);
                 }
@@ -95,7 +112,7 @@ impl Run<'_> {
         let Some(Question { question, options }) = self.progress.question.clone() else {
             return Ok(true);
         };
-        let answer = if self.may_ask() {
+        let answer = if self.takes_answer() {
             self.host.ask(&question, &options)?
         } else {
             Some(options.into_iter().next().unwrap_or_else(|| "Use your own judgement".into()))
@@ -116,25 +133,6 @@ impl Run<'_> {
         self.progress.commands = commands;
         self.progress.stage = Stage::Unapproved;
         self.describe()
-    }
-
-    fn plan_in_short(&self) -> Result<String> {
-        let tickets = self.items_in(Lane::Todo)?;
-        let (flow, count) = (text::word(&self.progress.flow), text::count(tickets.len(), "ticket"));
-        let mut lines = vec![format!("Plan {}: {count}, {flow} flow", self.key)];
-        lines.extend(Some(self.progress.design.trim().to_owned()).filter(|text| !text.is_empty()));
-        for ticket in &tickets {
-            let card = card_of(ticket);
-            let commits = self.is_dev() && card.tier == Tier::Impl;
-            let kind = if commits { card.kind.name() } else { card.tier.name() };
-            let after = card.depends_on.join(", ");
-            let after = if after.is_empty() { after } else { format!(", after {after}") };
-            lines.push(format!("  {} {} ({kind}{after})", ticket.key, ticket.title));
-        }
-        if self.is_dev() && self.origin.as_ref().is_some_and(|origin| origin.dirty) {
-            lines.push("Your uncommitted changes stay out of this run.".into());
-        }
-        Ok(lines.join("\n"))
     }
 
     fn cancel_queued(&self) -> Result<()> {

@@ -11,6 +11,7 @@ use crate::run::Run;
 impl Run<'_> {
     /// Makes the board true again. Returns why the run ended, if all that is left is to finish it.
     pub fn take_up(&mut self) -> Result<Option<Stop>> {
+        self.notice_merge()?;
         self.follow_branch()?;
         let ended = match self.progress.ended {
             Some(stop) if self.is_over(stop)? => Some(stop),
@@ -65,7 +66,9 @@ impl Run<'_> {
         let items = self.host.items()?;
         let queued =
             items.iter().any(|item| item.is_in(Lane::Todo) || item.is_in(Lane::InProgress));
-        let steered = queued || !self.host.replans(self.progress.replans_seen)?.is_empty();
+        let steered = queued
+            || !self.unblocked()?.is_empty()
+            || !self.host.replans(self.progress.replans_seen)?.is_empty();
         let unfinished = items
             .iter()
             .any(|item| item.is_in(Lane::Backlog) && item.outcome == Some(Outcome::Unfinished));

@@ -48,6 +48,7 @@ impl Run<'_> {
     /// Runs the rounds, the critic and the synthesis.
     pub fn work(&mut self) -> Result<Stop> {
         self.file_findings()?;
+        self.queue_unblocked()?;
         let queue = self.items_in(Lane::Todo)?;
         if queue.is_empty() {
             self.watch_suite()?;
@@ -65,6 +66,7 @@ impl Run<'_> {
             if let Some(stop) = self.interruption()? {
                 return Ok(stop);
             }
+            self.queue_unblocked()?;
             match allowance.admit(self.items_in(Lane::Todo)?, &self.progress) {
                 Ok(queue) => {
                     let is_work = |ticket: &Ticket| !Special::Synthesize.is(ticket);

@@ -26,6 +26,8 @@ pub struct Run<'a> {
     pub footing: Footing,
     /// From the latest lead that ran the suite, for the next one.
     pub memo: Memo,
+    /// Whether the user has answered the question that the run was parked on, until that is asked.
+    pub answer_waits: bool,
 }
 
 /// Starts or resumes the run that `job` describes, and takes it as far as it can go.

@@ -76,7 +76,18 @@ impl<'a> Run<'a> {
         let key = host.open(Edit { title, ..Edit::moving(Lane::InProgress, None) })?;
         let progress = Progress::load(host)?;
         let (origin, footing) = (host.origin(), Footing::default());
-        Ok(Self { host, job, key, origin, progress, halted: None, footing, memo: None })
+        let answer_waits = job.answered;
+        Ok(Self {
+            host,
+            job,
+            key,
+            origin,
+            progress,
+            halted: None,
+            footing,
+            memo: None,
+            answer_waits,
+        })
     }
 
     pub fn title(&self) -> String {

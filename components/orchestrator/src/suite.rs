@@ -130,10 +130,15 @@ impl Run<'_> {
     pub fn set_up_shared_worktree(&self) -> Result<()> {
         let setup = self.commands().setup.filter(|words| !words.is_empty());
         if self.shares_worktree() && setup.is_some() {
-            let commands = Commands { setup, ..Commands::default() };
-            self.run_commands(commands, false, Place::Worktree(Branch::Run))?;
+            self.set_up(Place::Worktree(Branch::Run))?;
         }
         Ok(())
+    }
+
+    /// A failure shows in whatever runs there next.
+    pub fn set_up(&self, place: Place<'_>) -> Result<()> {
+        let commands = Commands { suite: None, lint: None, ..self.commands() };
+        self.run_commands(commands, false, place).map(drop)
     }
 
     fn run_suite(&self, commit: &str, lint: bool) -> Result<SuiteReport> {

@@ -174,15 +174,23 @@ impl Run<'_> {
         if tip == self.progress.synced && !self.shares_worktree() {
             return Ok(());
         }
+        match self.reset_worktree(&tip) {
+            // A person has taken it over, and no ticket needs it.
+            Err(Error::Conflict(why)) if !self.shares_worktree() => self.host.say(&why),
+            other => other?,
+        }
+        self.progress.synced = tip;
+        self.save()
+    }
+
+    fn reset_worktree(&self, tip: &str) -> Result<()> {
         let snapshot = self.host.snapshot(&self.progress.synced, UNCOMMITTED)?;
-        let unlike_tip = self.host.changed_paths(&tip, &snapshot)?;
+        let unlike_tip = self.host.changed_paths(tip, &snapshot)?;
         let edited = self.host.changed_paths(&self.progress.synced, &snapshot)?;
         if edited.iter().any(|path| unlike_tip.binary_search(path).is_ok()) {
             self.keep_uncommitted(&snapshot)?;
         }
-        self.host.reset(&tip)?;
-        self.progress.synced = tip;
-        self.save()
+        self.host.reset(tip)
     }
 
     fn keep_uncommitted(&self, snapshot: &str) -> Result<()> {

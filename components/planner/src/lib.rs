@@ -6,15 +6,12 @@ mod tests;
 
 use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::host::{log, plans};
-use deepwork_sdk::jobs::{PlanJob, Planning, Question};
+use deepwork_sdk::jobs::{PLANNER_TRIES, PlanJob, Planning, Question};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::Plan;
 use deepwork_sdk::prompt::Prompt;
 use deepwork_sdk::{Error, Result, Task};
 use serde_json::{Map, Value};
-
-/// The first answer, and two more after its faults were pointed out.
-const TRIES: u32 = 3;
 
 /// What the planner needs of its host.
 trait Host {
@@ -52,7 +49,7 @@ deepwork_sdk::export!(planner, entry);
 fn plan(host: &dyn Host, job: &PlanJob) -> Result<Value> {
     let mut prompt = prompt::first(job);
     let mut faults = Vec::new();
-    for attempt in 1..=TRIES {
+    for attempt in 1..=PLANNER_TRIES {
         let document = host.ask(&prompt, job.round, attempt)?;
         match accept(host, job, &document) {
             Ok(answer) => return Ok(serde_json::from_str(&answer)?),

@@ -35,7 +35,7 @@ pub fn configured(files: &impl Files) -> Commands {
         }
         _ => None,
     };
-    Commands { setup: command("setup"), suite: command("suite"), lint: command("lint") }
+    Commands::new(command("setup"), command("suite"), command("lint"))
 }
 
 /// Whether a change to this file calls for set-up again.
@@ -77,6 +77,7 @@ impl<F: Files> Project<'_, F> {
             setup: words("cargo fetch"),
             suite: words(&format!("cargo test{all}")),
             lint: words(&format!("cargo clippy{all} --all-targets")),
+            ..Commands::default()
         }
     }
 
@@ -88,6 +89,7 @@ impl<F: Files> Project<'_, F> {
             setup: words("go mod download"),
             suite: words("go test ./..."),
             lint: words("go vet ./..."),
+            ..Commands::default()
         }
     }
 
@@ -115,6 +117,7 @@ impl<F: Files> Project<'_, F> {
             setup: words(&format!("{tool} {install}")).filter(|_| installs),
             suite: script("test"),
             lint: script("lint"),
+            ..Commands::default()
         }
     }
 
@@ -132,6 +135,7 @@ impl<F: Files> Project<'_, F> {
                 .python_runner(&config)
                 .and_then(|runner| words(&format!("{run}python3 -m {runner}"))),
             lint: words(&format!("{run}ruff check")).filter(|_| lints),
+            ..Commands::default()
         }
     }
 
@@ -191,6 +195,7 @@ impl<F: Files> Project<'_, F> {
             setup: target(&["setup", "deps"]),
             suite: target(&["test", "check"]),
             lint: target(&["lint"]),
+            ..Commands::default()
         }
     }
 }

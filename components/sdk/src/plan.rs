@@ -12,12 +12,38 @@ pub struct Commands {
     pub setup: Option<Words>,
     pub suite: Option<Words>,
     pub lint: Option<Words>,
+    #[serde(skip_serializing_if = "ByAgent::is_none")]
+    pub by_agent: ByAgent,
+}
+
+/// Which commands an agent chose. They get no registry token, and write no cache that lasts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ByAgent {
+    pub setup: bool,
+    /// The suite or the linter.
+    pub checks: bool,
+}
+
+impl ByAgent {
+    fn is_none(&self) -> bool {
+        !self.setup && !self.checks
+    }
 }
 
 impl Commands {
+    pub fn new(setup: Option<Words>, suite: Option<Words>, lint: Option<Words>) -> Self {
+        Self { setup, suite, lint, by_agent: ByAgent::default() }
+    }
+
     /// These commands, with `fallback`'s where they are not known.
     pub fn or(self, fallback: Self) -> Self {
+        let lacks_checks = self.suite.is_none() || self.lint.is_none();
         Self {
+            by_agent: ByAgent {
+                setup: if self.setup.is_some() { self.by_agent } else { fallback.by_agent }.setup,
+                checks: self.by_agent.checks || (lacks_checks && fallback.by_agent.checks),
+            },
             setup: self.setup.or(fallback.setup),
             suite: self.suite.or(fallback.suite),
             lint: self.lint.or(fallback.lint),
@@ -42,7 +68,7 @@ pub struct Plan {
 impl Plan {
     /// The commands that the plan names.
     pub fn commands(&self) -> Commands {
-        Commands { setup: self.setup.clone(), suite: self.suite.clone(), lint: self.lint.clone() }
+        Commands::new(self.setup.clone(), self.suite.clone(), self.lint.clone())
     }
 
     /// What its tickets lack for the dev flow, in which each that changes files ends in a commit.

@@ -3,10 +3,10 @@
 //! It is the JSON object that ends the answer, on lines of its own, bare or in a fence. An object
 //! anywhere else may be a quotation that the answer goes on to reject, so it never counts.
 
-use regex::Regex;
 use serde_json::Value;
 
 use super::{PhaseName, document};
+use crate::text::pattern;
 
 const FENCE: &str = "```";
 const OTHER_VERDICT: &str = r"(?i)verdict\W*(is\W+)?(fail|unsure)|\bI (\w+ )?(reject|refuse|(cannot|can't) (approve|accept))\b";
@@ -74,10 +74,6 @@ fn check(object: &Value, words: &str, phase: PhaseName) -> Result<(), String> {
 fn field<'a>(object: &'a Value, key: &str) -> Option<&'a Value> {
     let mut fields = object.as_object()?.iter();
     fields.find_map(|(name, value)| name.eq_ignore_ascii_case(key).then_some(value))
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is fixed, and tested")
 }
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! A phase from its start to its end, as every back end sees it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use futures::future::{self, BoxFuture, FutureExt};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::journal::{Journal, OUTPUT_LIMIT, UNPRICED};
 use super::recording::Recorder;
@@ -14,7 +13,7 @@ use super::{Context, Phase, Reply, Shared};
 use crate::des::Dispatch;
 use crate::fs::Attachments;
 use crate::sandbox::{Child, Process};
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 /// The longest prompt. No model reads as much.
 const PROMPT_LIMIT: usize = 16 << 20;
@@ -42,8 +41,8 @@ pub struct Call<'a> {
     pub context: Context<'a>,
     pub journal: Journal,
     pub attachments: Option<Attachments>,
-    started: Instant,
-    paused_before: Duration,
+    /// One for all the tries of a phase.
+    deadline: future::Shared<BoxFuture<'static, ()>>,
     /// What the phase's two events share. Taken by the second.
     event: Option<Value>,
 }
@@ -75,16 +74,10 @@ impl<'a> Call<'a> {
             "transcript": path.as_ref().and_then(|path| path.strip_prefix(context.board).ok()),
         });
         context.trail.record("phase_started", event.clone())?;
-        let (started, paused_before) = (Instant::now(), shared.pause.elapsed());
-        Ok(Self {
-            phase,
-            context,
-            journal,
-            attachments,
-            started,
-            paused_before,
-            event: Some(event),
-        })
+        let shared = Arc::clone(shared);
+        let deadline =
+            clock::expiry(phase.deadline, move || shared.pause.elapsed()).boxed().shared();
+        Ok(Self { phase, context, journal, attachments, deadline, event: Some(event) })
     }
 
     /// The whole prompt: the markers, the task, its attachments, and how to `hand_in` the document.
@@ -129,7 +122,7 @@ impl<'a> Call<'a> {
             () = self.journal.flooded.cancelled() => {
                 format!("the agent was stopped for printing over {} MB", OUTPUT_LIMIT >> 20)
             }
-            () = self.deadline() => {
+            () = self.deadline.clone() => {
                 let seconds = self.phase.deadline.as_secs_f64().round();
                 format!("the agent was stopped at its deadline of {seconds} s (`deadline_min`)")
             }
@@ -137,18 +130,6 @@ impl<'a> Call<'a> {
         };
         self.journal.spend(UNPRICED);
         Err(failure)
-    }
-
-    async fn deadline(&self) {
-        let pause = &self.journal.shared.pause;
-        loop {
-            let paused = pause.elapsed().saturating_sub(self.paused_before);
-            let worked = self.started.elapsed().saturating_sub(paused);
-            match self.phase.deadline.checked_sub(worked) {
-                Some(left) => tokio::time::sleep(left.saturating_add(pause.remaining())).await,
-                None => return,
-            }
-        }
     }
 
     pub fn end(mut self, outcome: Result<Outcome>) -> Result<Reply> {

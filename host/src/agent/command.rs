@@ -4,9 +4,10 @@ use super::call::{Call, Outcome};
 use super::document::{self, ResultFile};
 use super::fault::Fault;
 use super::patience::{Next, Patience, Trouble};
-use super::secrets::Secrets;
 use super::spec::CommandLine;
-use crate::sandbox::{Child, Output, Process, Purpose, Status};
+use crate::policy::HostPattern;
+use crate::sandbox::{Child, Needs, Output, Process, Purpose, Status};
+use crate::secrets::{self, Secrets};
 use crate::{Error, Result};
 
 /// The fix for a program whose way of logging in is not known.
@@ -15,8 +16,9 @@ pub const LOGIN_FIX: &str = "agents start with an empty home and environment, so
 
 /// An agent's program, with the variables that it alone gets.
 pub struct Program {
-    words: CommandLine,
-    env: Vec<(String, String)>,
+    pub words: CommandLine,
+    pub env: Vec<(String, String)>,
+    needs: Needs,
 }
 
 impl Program {
@@ -28,18 +30,35 @@ impl Program {
                 words.program
             )));
         }
-        Ok(Self { words, env: Vec::new() }.passing(passed, secrets))
+        // The log names the command, which may have `--api-key KEY` in it.
+        let apart =
+            words.args.windows(2).map(|pair| (&*pair[0], &*pair[1])).filter(|it| {
+                it.0.starts_with('-') && !it.0.contains('=') && !it.1.starts_with('-')
+            });
+        let joined = words.args.iter().filter_map(|word| word.split_once('='));
+        for (_, value) in apart.chain(joined).filter(|(name, _)| secrets::names_token(name)) {
+            secrets.add_named("key", value);
+        }
+        let needs = Needs { public: true, ..Needs::default() };
+        Ok(Self { words, env: Vec::new(), needs }.passing(passed, secrets))
     }
 
-    /// Also gives it those of the host's variables `names` that are set.
+    /// Also gives it those of the host's variables `names` that are set, and the hosts in them.
     pub fn passing(mut self, names: &[impl AsRef<str>], secrets: &Secrets) -> Self {
         for name in names.iter().map(AsRef::as_ref) {
             if let Ok(value) = std::env::var(name) {
                 secrets.add_named(name, &value);
+                self.needs.hosts.extend(hosts_in(name, &value));
                 self.env.push((name.to_owned(), value));
             }
         }
         self
+    }
+
+    /// Gives it these hosts and the package registries, in place of every public address.
+    pub fn confined_to(mut self, hosts: Vec<HostPattern>) -> Self {
+        self.needs.hosts.extend(hosts);
+        Self { needs: Needs { public: false, users_registries: true, ..self.needs }, ..self }
     }
 
     /// Sets those of `variables` that it does not get from the host.
@@ -54,6 +73,7 @@ impl Program {
         Process::new(&self.words.program)
             .args(&self.words.args)
             .purpose(Purpose::Agent)
+            .needing(self.needs.clone())
             .envs(self.env.iter().cloned())
             .env("DEEPWORK_PHASE", phase.name.name())
             .env("DEEPWORK_TICKET", context.ticket.map(String::from).unwrap_or_default())
@@ -63,6 +83,15 @@ impl Program {
             .env("DEEPWORK_RESULT", result.path())
             .write(result.folder.path())
     }
+}
+
+/// The addresses in a variable: URLs, or as in `OLLAMA_HOST=gpu.lan:11434`.
+fn hosts_in(name: &str, value: &str) -> Vec<HostPattern> {
+    let names_host = ["HOST", "ADDR", "ADDRESS", "SERVER", "ENDPOINT", "URL"]
+        .iter()
+        .any(|end| name.ends_with(end));
+    let bare = value.trim().parse().ok().filter(|_| names_host);
+    HostPattern::in_urls(value).into_iter().chain(bare).collect()
 }
 
 pub async fn run(program: &Program, call: &Call<'_>) -> Result<Outcome> {
@@ -105,10 +134,10 @@ async fn start(program: &Program, call: &Call<'_>, result: &ResultFile) -> Resul
 
 /// How an agent's process ended, with what the sandbox seems to have denied it.
 pub fn describe_end(output: &Output) -> String {
-    let end = match output.status {
-        Status::Exited(code) => format!("the agent exited with status {code}"),
-        Status::Signalled(signal) => format!("the agent was ended by signal {signal}"),
-        Status::TimedOut => "the agent ran out of time".to_owned(),
+    let end = match (output.status.violent_end(), output.status) {
+        (Some(how), _) => format!("the agent {how}"),
+        (None, Status::Exited(code)) => format!("the agent exited with status {code}"),
+        (None, _) => "the agent ran out of time".to_owned(),
     };
     output.denials.iter().fold(end, |text, denial| format!("{text}; {denial}"))
 }

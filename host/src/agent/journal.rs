@@ -88,8 +88,10 @@ impl Journal {
         *lock(&self.usage)
     }
 
-    /// Holds the policy's ceiling, whatever the orchestrator makes of the run's own budget.
+    /// Holds the policy's ceiling, whatever the orchestrator makes of the run's own budget, and
+    /// makes no call that a budget could not count.
     pub fn require_budget(&self) -> Result<()> {
+        self.shared.budget.require_countable()?;
         match self.shared.sandbox.policy().limits.budget_usd {
             Some(budget) if self.trail.run_usage()?.usd >= budget => Err(Error::Limit(format!(
                 "the run has spent the policy's budget of ${budget}; to go on, raise \

@@ -6,6 +6,7 @@
 
 mod acp;
 mod answer;
+mod budget;
 mod call;
 mod command;
 mod document;
@@ -19,7 +20,6 @@ mod phase;
 mod recording;
 mod replay;
 mod roster;
-mod secrets;
 mod settings;
 mod spec;
 mod take;
@@ -37,14 +37,15 @@ use crate::audit::{Trail, Usage};
 use crate::fs::Worktree;
 use crate::policy::{Grant, Right};
 use crate::sandbox::Sandbox;
+use crate::secrets::Secrets;
 use crate::store::Key;
+pub use budget::Budget;
 use call::Call;
 pub use model::ModelSession;
 use patience::Pause;
 pub use phase::{Phase, PhaseName, Tier};
 use recording::Recorder;
 use roster::{Backend, Roster};
-use secrets::Secrets;
 pub use settings::{Price, Provider, Settings};
 pub(crate) use take::script_take;
 
@@ -117,15 +118,17 @@ struct Shared {
     sandbox: Sandbox,
     secrets: Secrets,
     pause: Pause,
+    budget: Budget,
 }
 
 impl Agents {
-    /// Refuses a malformed spec, a missing program and a missing key before anything is spent.
-    pub fn new(settings: Settings, sandbox: Sandbox) -> Result<Self> {
+    /// Refuses a malformed spec, a missing program, key or price before anything is spent.
+    pub fn new(settings: Settings, sandbox: Sandbox, budget: Budget) -> Result<Self> {
         sandbox.policy().allow_agent_env(&settings.agent_env)?;
-        let secrets = Secrets::default();
+        let secrets = sandbox.secrets().clone();
         let roster = Roster::new(&settings, &secrets)?;
-        Ok(Self(Arc::new(Shared { roster, sandbox, secrets, pause: Pause::default() })))
+        roster.all().try_for_each(|agent| budget.admit(agent))?;
+        Ok(Self(Arc::new(Shared { roster, sandbox, secrets, pause: Pause::default(), budget })))
     }
 
     /// Which agents are used, and why where the user named none, in one line.
@@ -148,6 +151,13 @@ impl Agents {
     pub async fn run(&self, phase: Phase, context: Context<'_>) -> Result<Reply> {
         context.grant.require(Right::Agent)?;
         let agent = self.0.roster.pick(&phase)?;
+        let budget = &self.0.budget;
+        let is_metered = budget.is_set() && !matches!(agent.backend, Backend::Replay(_));
+        let on_trial = Some(agent.has_reported.lock().await).filter(|has| is_metered && !**has);
+        budget.require_countable()?;
+        if is_metered {
+            budget.require_room(&phase, context.trail)?;
+        }
         self.0.pause.over().await;
         let recorder = Recorder::start(&phase, &context).await?;
         let call = Call::begin(&self.0, agent, &phase, context, recorder.as_ref())?;
@@ -158,6 +168,10 @@ impl Agents {
             Backend::Replay(replay) => replay.run(&call).await,
         };
         let reply = call.end(outcome)?;
+        let is_counted = is_metered && budget.note(agent, &reply, on_trial.is_some());
+        if let Some(mut has_reported) = on_trial {
+            *has_reported = is_counted;
+        }
         if let Some(recorder) = recorder
             && let Err(error) = recorder.save(&reply, context.worktree, &self.0.secrets).await
         {

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use cap_std::fs::Dir;
 
-use super::secrets::Secrets;
 use super::take::{Change, SIZE_LIMIT, Series, Take};
 use super::{Context, Phase, Reply};
 use crate::Result;
 use crate::fs::{self, Listing, Worktree};
 use crate::runs::record::run_folder;
+use crate::secrets::Secrets;
 use crate::store::Key;
 
 pub struct Recorder {
@@ -83,29 +83,32 @@ impl Recorder {
         let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         let (mut changes, mut room) = (BTreeMap::new(), SIZE_LIMIT);
         for path in paths {
+            let name = secrets.remove_in_text(&path);
             let change = match root.symlink_metadata(&path) {
-                Ok(entry) if entry.is_symlink() => Change::Link(root.read_link_contents(&path)?),
+                Ok(entry) if entry.is_symlink() => {
+                    let target = root.read_link_contents(&path)?;
+                    Change::Link(secrets.remove_in_text(&target.to_string_lossy()).into())
+                }
                 Ok(entry) if entry.is_file() => {
                     let content = fs::read_regular(&root, path.as_ref(), room as u64)
                         .with_context(|| {
                             format!("`{path}` does not fit in {} MB", SIZE_LIMIT >> 20)
                         })?;
                     room -= content.len();
-                    self.keep(&path, &content, secrets)?;
+                    self.keep(&name, &content, secrets)?;
                     let mode = cap_std::fs::MetadataExt::mode(&entry);
                     if mode & 0o100 == 0 { Change::Written } else { Change::Executable }
                 }
                 _ => Change::Removed,
             };
-            changes.insert(path, change);
+            changes.insert(name, change);
         }
         Ok(changes)
     }
 
     fn keep(&self, path: &str, content: &[u8], secrets: &Secrets) -> Result<()> {
-        let hidden = std::str::from_utf8(content).map(|text| secrets.hide(text));
         let copy = self.take.join(path);
         std::fs::create_dir_all(copy.parent().unwrap_or(&self.take))?;
-        Ok(std::fs::write(copy, hidden.as_ref().map_or(content, String::as_bytes))?)
+        Ok(std::fs::write(copy, secrets.remove(content))?)
     }
 }

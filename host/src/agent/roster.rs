@@ -6,9 +6,9 @@ use super::acp::{AcpAgent, Preset};
 use super::command::Program;
 use super::model::Model;
 use super::replay::Replay;
-use super::secrets::Secrets;
 use super::spec::Spec;
 use super::{Phase, PhaseName, Price, Settings, Tier};
+use crate::secrets::Secrets;
 use crate::{Error, Result};
 
 /// The model that each provider's key stands for when the user names no agent.
@@ -30,6 +30,8 @@ pub struct Agent {
     pub name: String,
     pub backend: Backend,
     pub price: Option<Price>,
+    /// Whether it has reported a phase's spend. Under a budget, it works one phase at a time until then.
+    pub has_reported: tokio::sync::Mutex<bool>,
 }
 
 impl Agent {
@@ -48,7 +50,21 @@ impl Agent {
             }
             Spec::Replay(folder) => Backend::Replay(Replay::open(folder)?),
         };
-        Ok(Self { name, backend, price })
+        // The host counts each call of a model.
+        let has_reported = matches!(backend, Backend::Model(_)).into();
+        Ok(Self { name, backend, price, has_reported })
+    }
+
+    pub fn reports_all_tokens(&self) -> bool {
+        !matches!(&self.backend, Backend::Acp(agent) if agent.preset.is_some_and(|it| !it.counts_whole_turns))
+    }
+
+    pub fn never_reports_cost(&self) -> bool {
+        match &self.backend {
+            Backend::Model(_) => true,
+            Backend::Acp(agent) => agent.preset.is_some_and(|preset| !preset.reports_cost),
+            Backend::Command(_) | Backend::Replay(_) => false,
+        }
     }
 }
 
@@ -85,6 +101,10 @@ impl Roster {
             (roster.usual, roster.reason) = (Some(hire(Ok(spec))?), Some(reason));
         }
         Ok(roster)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Agent> {
+        self.usual.iter().chain(self.special.values()).chain(&self.judges)
     }
 
     /// A recording answers for everyone, so that replaying never spends.

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::acp::Preset;
 use super::spec::Spec;
+use crate::secrets::Secrets;
 
 /// The choice of agents. It is stored with a run, so it names keys and never holds one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +49,21 @@ impl Settings {
         self.agent_env.extend(config.agent_env);
         self.providers.extend(config.providers);
         self.prices.extend(config.prices);
+    }
+
+    /// Adds to `secrets` what these agents may have been given, for a command that starts none.
+    pub fn tell(&self, secrets: &Secrets) {
+        for name in &self.agent_env {
+            secrets.add_named(name, &std::env::var(name).unwrap_or_default());
+        }
+        let specs = self.agent.iter().chain(self.agents.values()).chain(&self.judges);
+        let named = specs.filter_map(|text| match text.parse() {
+            Ok(Spec::Preset(preset, _)) => Some(preset),
+            _ => None,
+        });
+        let found =
+            Preset::ALL.iter().filter(|preset| self.agent.is_none() && preset.is_installed());
+        named.chain(found).for_each(|preset| preset.tell(secrets));
     }
 
     /// The price of the agent that prints as `name`, however its key is spelt.

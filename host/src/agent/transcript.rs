@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use super::secrets::Secrets;
+use crate::secrets::Secrets;
 
 /// The most output that goes to disk. Past it only the tail is kept.
 const DISK_LIMIT: usize = 4 << 20;

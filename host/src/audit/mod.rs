@@ -131,7 +131,8 @@ impl Trail {
         let sql =
             "INSERT INTO events (at, run, ticket, role, kind, data) VALUES (?, ?, ?, ?, ?, ?)";
         let role = self.role.map(Role::name);
-        let values = params![store::now(), run, self.ticket, role, kind, data.to_string()];
+        let data = self.store.secrets().hide_document(data.to_string());
+        let values = params![store::now(), run, self.ticket, role, kind, data];
         self.store.write(|db| Ok(db.prepare_cached(sql)?.execute(values).map(drop)?))
     }
 
@@ -143,18 +144,18 @@ impl Trail {
     }
 
     pub(crate) fn say(&self, text: &str) {
-        self.notify(Notice::Said(text));
+        self.notify(Notice::Said(&self.store.secrets().hide(text)));
         self.note("said", json!({ "text": text }));
     }
 
     pub(crate) fn progress(&self, text: &str) {
-        self.notify(Notice::Progress(text));
+        self.notify(Notice::Progress(&self.store.secrets().hide(text)));
         self.note("progress", json!({ "text": text }));
     }
 
     /// Shown live and not stored.
     pub(crate) fn activity(&self, text: &str) {
-        self.notify(Notice::Activity(text));
+        self.notify(Notice::Activity(&self.store.secrets().hide(text)));
     }
 
     pub(crate) fn notify(&self, notice: Notice<'_>) {

@@ -16,6 +16,9 @@ use crate::runs::Question;
 use crate::user::Prompter;
 use crate::{Error, Result};
 
+/// A line that is waiting in the terminal is read within this time.
+const TYPED_AHEAD: std::time::Duration = std::time::Duration::from_millis(50);
+
 /// Runs `action` and prints its report.
 pub fn run<F>(
     request: Request,
@@ -73,11 +76,19 @@ fn prompter(progress: Arc<Progress>) -> Prompter {
     let lines = Arc::new(tokio::sync::Mutex::new(None));
     Arc::new(move |question| {
         progress.clear();
-        note(&format!("\n{}", question_text(&question)));
-        let _ = write!(std::io::stderr(), "> ");
         let lines = Arc::clone(&lines);
-        async move { lines.lock().await.get_or_insert_with(stdin_lines).next_line().await.ok()? }
-            .boxed()
+        async move {
+            let mut lines = lines.lock().await;
+            let lines = lines.get_or_insert_with(stdin_lines);
+            // What was typed before a question was shown is no answer to it.
+            while let Ok(typed) = tokio::time::timeout(TYPED_AHEAD, lines.next_line()).await {
+                typed.ok()??;
+            }
+            note(&format!("\n{}", question_text(&question)));
+            let _ = write!(std::io::stderr(), "> ");
+            lines.next_line().await.ok()?
+        }
+        .boxed()
     })
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::output::note;
 use crate::config::Config;
-use crate::policy::{Confinement, Policy, PolicySource, SandboxChoice};
+use crate::policy::{Confinement, HostPattern, Policy, PolicySource, SandboxChoice};
 use crate::{Error, Result, seal};
 
 #[derive(clap::Args, Default)]
@@ -22,6 +22,9 @@ pub struct ConfineArgs {
     /// Let every process read and write this path (repeats)
     #[arg(long, value_name = "PATH")]
     allow_write: Vec<PathBuf>,
+    /// Let agents and set-up reach this host (repeats)
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_host: Vec<HostPattern>,
 }
 
 impl ConfineArgs {
@@ -36,6 +39,7 @@ impl ConfineArgs {
             sandbox: self.sandbox,
             allow_read: all(&self.allow_read, "--allow-read")?,
             allow_write: all(&self.allow_write, "--allow-write")?,
+            allow_host: self.allow_host.clone(),
         })
     }
 

@@ -10,7 +10,7 @@ use super::output::note;
 use super::{Output, block_on};
 use crate::Result;
 use crate::git::Location;
-use crate::sandbox::{GitDirs, Process, Purpose, Sandbox, Site, Status};
+use crate::sandbox::{GitDirs, Process, Purpose, Sandbox, Site, Status, Trust};
 
 /// The status that `timeout` gives.
 const TIMED_OUT: u8 = 124;
@@ -28,11 +28,17 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
-    let sandbox = Sandbox::new(Arc::new(args.confine.policy()?))?;
+    let mut policy = args.confine.policy()?;
+    // A sealed policy's `hosts` are for set-up and agents, and no flag may widen that.
+    if !args.set_up && !policy.sealed {
+        policy.process.open_hosts_to_commands();
+    }
+    let sandbox = Sandbox::new(Arc::new(policy))?;
     let site = site(std::env::current_dir()?)?;
     let mut words = args.command.iter();
     let process = Process::new(words.next().cloned().unwrap_or_default())
         .args(words)
+        .trust(Trust::Users)
         .purpose(if args.set_up { Purpose::SetUp } else { Purpose::Command });
     let ended = block_on(async {
         let child = sandbox.spawn(&site, process).await?;
@@ -44,10 +50,13 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     })?;
 
     ended.denials.iter().for_each(|denial| note(&format!("deepwork: {denial}")));
+    let violent_end = ended.status.violent_end();
+    violent_end.iter().for_each(|how| note(&format!("deepwork: the command {how}")));
     if json {
         let summary = serde_json::json!({
             "exit_code": ended.status.code(),
             "timed_out": ended.status.timed_out(),
+            "ended_by": violent_end,
             "stdout": ended.stdout,
             "stderr": ended.stderr,
             "truncated": ended.truncated,
@@ -58,6 +67,7 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::from(match ended.status {
         Status::Exited(code) => code as u8,
         Status::Signalled(signal) => 128 + signal as u8,
+        Status::Exceeded(_) => 128 + libc::SIGKILL as u8,
         Status::TimedOut => {
             let seconds = sandbox.policy().process.timeout_seconds;
             note(&format!(

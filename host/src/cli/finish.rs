@@ -28,11 +28,7 @@ pub fn run(Args { key, choice, settings }: Args, output: Output) -> Result<ExitC
         attend::attend(settings.request()?, |request| request.finish(key, &choice))?
     } else if status.question.is_some_and(|question| !question.free_text) {
         // Its owner is asking just this, in another terminal.
-        control::answer(&board, key, &choice)?;
-        block_on(async {
-            control::ended(&board, key).await;
-            control::report(&board, key)
-        })?
+        block_on(control::finish_live(&board, key, &choice))?
     } else {
         return Err(Error::Conflict(format!(
             "{key} is still running; wait for it, or `deepwork stop {key}` first"

@@ -1,12 +1,15 @@
 //! `deepwork gc`
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::output::Output;
-use crate::git::{Fate, Location, Swept, collect_garbage};
+use super::ticket;
+use crate::git::{Fate, Garbage, Location, Swept, collect_garbage};
+use crate::run::control;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -14,17 +17,29 @@ pub struct Args {
     /// Say what would be done, and do none of it
     #[arg(long, short = 'n')]
     dry_run: bool,
+    /// Delete discarded branches and set-aside files after this many days
+    #[arg(long, value_name = "DAYS", default_value_t = 30)]
+    expire: u16,
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let location = Location::discover(&std::env::current_dir()?)?.ok_or_else(|| {
         Error::NotFound("this is not a git repository; run `deepwork gc` inside one".into())
     })?;
-    let swept = super::block_on(collect_garbage(location, args.dry_run))?;
-    output.print(&json!({ "dry_run": args.dry_run, "worktrees": swept }), || {
-        let lines: Vec<_> = swept.iter().map(|swept| describe(swept, args.dry_run)).collect();
-        if lines.is_empty() { "nothing to remove".into() } else { lines.join("\n") }
-    })?;
+    let (secrets, expiry) =
+        (control::secrets(&ticket::here()?)?, Duration::from_hours(24) * args.expire.into());
+    let Garbage { worktrees, expired } =
+        super::block_on(collect_garbage(location, secrets, expiry, args.dry_run))?;
+    output.print(
+        &json!({ "dry_run": args.dry_run, "worktrees": worktrees, "expired": expired }),
+        || {
+            let mut lines: Vec<_> =
+                worktrees.iter().map(|swept| describe(swept, args.dry_run)).collect();
+            let delete = if args.dry_run { "would delete" } else { "deleted" };
+            lines.extend(expired.iter().map(|name| format!("{delete} {name}, which has expired")));
+            if lines.is_empty() { "nothing to remove".into() } else { lines.join("\n") }
+        },
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -32,11 +47,13 @@ fn describe(Swept { worktree, fate }: &Swept, dry_run: bool) -> String {
     let (remove, keep) = if dry_run { ("would remove", "would keep") } else { ("removed", "kept") };
     match fate {
         Fate::Keep { reason } => format!("{keep} .worktrees/{worktree}: {reason}"),
-        Fate::Remove { bytes, saved_on } => {
+        Fate::Remove { bytes, saved_on, ignored } => {
             let saved =
                 saved_on.as_ref().map(|branch| format!(", with its changes saved on {branch}"));
             let (size, saved) = (HumanBytes(*bytes), saved.unwrap_or_default());
-            format!("{remove} .worktrees/{worktree} ({size}){saved}")
+            let ignored: String =
+                ignored.iter().map(|path| format!("\n  and the ignored {path}")).collect();
+            format!("{remove} .worktrees/{worktree} ({size}){saved}{ignored}")
         }
     }
 }

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 
 const SHARED_KEYS: [&str; 5] = ["setup", "suite", "lint", "check", "component"];
 const AGENT_KEYS: [&str; 6] = ["agent", "agents", "agent_env", "base_url", "prices", "providers"];
-const CONFINEMENT_KEYS: [&str; 4] = ["policy", "sandbox", "allow_read", "allow_write"];
+const CONFINEMENT_KEYS: [&str; 5] =
+    ["policy", "sandbox", "allow_read", "allow_write", "allow_host"];
 /// A policy's tables. In a repository's file they are an attempt to widen, not a slip.
 const POLICY_KEYS: [&str; 2] = ["process", "limits"];
 
@@ -108,6 +109,7 @@ impl ConfigFile {
             "sandbox" => config.confinement.sandbox = Some(typed(value)?),
             "allow_read" => config.confinement.allow_read.extend(self.paths(value)?),
             "allow_write" => config.confinement.allow_write.extend(self.paths(value)?),
+            "allow_host" => config.confinement.allow_host.extend(typed::<Vec<_>>(value)?),
             "notify" if value.is_array() => options.notify = Some(typed(value)?),
             "judges" if value.is_array() => options.judges = Some(typed(value)?),
             _ if AGENT_KEYS.contains(&key) => {

@@ -80,9 +80,9 @@ options! {
     synthesize: bool = switch, "on|off";
     /// The most tickets that a run makes for itself [default: 5 × concurrency]
     max_items: u32 = count(1..=100_000), "N";
-    /// Start no ticket once this many US dollars are spent [default: none]
+    /// Start no ticket or retry once this many US dollars are spent [default: none]
     budget_usd: f64 = or_none(amount, f64::INFINITY), "USD";
-    /// Start no ticket once this many tokens are spent [default: none]
+    /// Start no ticket or retry once this many tokens are spent [default: none]
     budget_tokens: u64 = or_none(tokens, u64::MAX), "N";
     /// A command that gets the report on stdin [default: none]
     notify: Words = or_none(str::parse, Words::default()), "COMMAND";
@@ -126,11 +126,19 @@ impl Options {
             "critic": self.critic.unwrap_or(true),
             "synthesize": self.synthesize.unwrap_or(true),
             "max_items": self.max_items.unwrap_or(5 * concurrency),
-            "budget_usd": self.budget_usd.filter(|usd| usd.is_finite()),
-            "budget_tokens": self.budget_tokens.filter(|&tokens| tokens < u64::MAX),
+            "budget_usd": self.budgets().0,
+            "budget_tokens": self.budgets().1,
             "project": self.project,
             "release": self.release,
         })
+    }
+
+    /// The budget in dollars and that in tokens.
+    pub(crate) fn budgets(&self) -> (Option<f64>, Option<u64>) {
+        (
+            self.budget_usd.filter(|it| it.is_finite()),
+            self.budget_tokens.filter(|&it| it < u64::MAX),
+        )
     }
 
     /// Brings them under a policy's ceilings. Returns the first that had asked for more.
@@ -150,11 +158,14 @@ impl Options {
         excess
     }
 
-    /// Unsets what only the user may choose, and any budget above the one in `users`. Returns
-    /// the names.
+    /// Unsets what only the user may choose, and what would cost more or check less than they
+    /// have chosen in `users`. Returns the names.
     pub(crate) fn drop_untrusted(&mut self, users: &Self) -> Vec<&'static str> {
         fn drop_higher<T: PartialOrd + Copy>(asked: &mut Option<T>, most: Option<T>) -> bool {
             asked.take_if(|asked| most.is_some_and(|most| *asked > most)).is_some()
+        }
+        fn drop_other<T: PartialEq>(asked: &mut Option<T>, chosen: &Option<T>) -> bool {
+            asked.take_if(|asked| chosen.as_ref().is_some_and(|chosen| asked != chosen)).is_some()
         }
         let dropped = [
             ("approve=off", self.approve.take_if(|approve| !*approve).is_some()),
@@ -164,6 +175,17 @@ impl Options {
             ("notify", self.notify.take().is_some()),
             ("a higher budget_usd", drop_higher(&mut self.budget_usd, users.budget_usd)),
             ("a higher budget_tokens", drop_higher(&mut self.budget_tokens, users.budget_tokens)),
+            ("a higher attempts", drop_higher(&mut self.attempts, users.attempts)),
+            ("a higher max_rounds", drop_higher(&mut self.max_rounds, users.max_rounds)),
+            ("a higher max_items", drop_higher(&mut self.max_items, users.max_items)),
+            ("a higher concurrency", drop_higher(&mut self.concurrency, users.concurrency)),
+            ("a higher deadline_min", drop_higher(&mut self.deadline_min, users.deadline_min)),
+            ("critic=on", drop_higher(&mut self.critic, users.critic)),
+            ("synthesize=on", drop_higher(&mut self.synthesize, users.synthesize)),
+            ("plan_only=off", drop_other(&mut self.plan_only, &users.plan_only.filter(|on| *on))),
+            ("another verify", drop_other(&mut self.verify, &users.verify)),
+            ("another verifier", drop_other(&mut self.verifier, &users.verifier)),
+            ("another suite_at", drop_other(&mut self.suite_at, &users.suite_at)),
         ];
         dropped.into_iter().filter_map(|(name, was_set)| was_set.then_some(name)).collect()
     }

@@ -57,7 +57,7 @@ impl Node {
 /// Tells one state of a file from any other: a process can forge a modification time, but not
 /// a change time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
+pub struct Stamp {
     pub changed: (i64, i64),
     inode: u64,
     size: u64,

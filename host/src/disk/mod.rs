@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-pub use image::Image;
+pub use image::{Image, Stamp};
 pub use mirror::Mirror;
 pub use renaming::Renaming;
 
@@ -55,6 +55,15 @@ fn unlock_all(folder: &Path) -> io::Result<()> {
 pub fn usage(path: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(path).into_iter().flatten();
     entries.filter_map(|entry| entry.metadata().ok()).map(|stat| stat.blocks() * 512).sum()
+}
+
+/// Whether the disk that holds `path` has next to no room left, in bytes or in files.
+pub fn is_full(path: &Path) -> bool {
+    rustix::fs::statvfs(path).is_ok_and(|disk| {
+        let free = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
+        (disk.f_blocks > 0 && free.saturating_mul(disk.f_frsize) < 1 << 20)
+            || (disk.f_files > 0 && disk.f_favail < 16)
+    })
 }
 
 /// Turns the error for a file that is not there into `None`.

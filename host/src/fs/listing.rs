@@ -2,35 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::files::Files;
-
-/// What any write or replacement of a file changes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct FileState {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-impl From<Metadata> for FileState {
-    fn from(stat: Metadata) -> Self {
-        Self { inode: stat.ino(), size: stat.size(), changed: (stat.ctime(), stat.ctime_nsec()) }
-    }
-}
+use crate::disk::Stamp;
 
 /// The state of every file in a folder.
-pub struct Listing(HashMap<OsString, FileState>);
+pub struct Listing(HashMap<OsString, Stamp>);
 
 impl Listing {
     pub(super) fn of(files: &Files) -> Self {
         let mut states = HashMap::new();
         files.walk(Path::new("."), |path, entry| {
             if let Ok(stat) = entry.metadata() {
-                states.insert(path.into_os_string(), stat.into());
+                states.insert(path.into_os_string(), Stamp::from(&stat));
             }
         });
         Self(states)

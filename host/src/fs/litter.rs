@@ -28,14 +28,21 @@ pub fn is_litter(root: &Path, path: &Path, is_dir: bool) -> bool {
     }
     FOLDERS.contains(&&*name)
         || name.ends_with(".egg-info")
-        || (name == "target" && is_build_target(root, path))
+        || (name == "target" && is_beside_manifest(&root.join(path)))
+        || is_guessed_litter(root, path)
         || MARKERS.iter().any(|marker| root.join(path).join(marker).exists())
 }
 
-/// `target` is also a good name for a module, so only its place tells.
-fn is_build_target(root: &Path, path: &Path) -> bool {
+/// Whether nothing but its name says that `path` is litter. Such a folder may be a person's.
+pub fn is_guessed_litter(root: &Path, path: &Path) -> bool {
     let folder = root.join(path);
-    let has_manifest =
-        ["Cargo.toml", "pom.xml"].iter().any(|name| folder.with_file_name(name).exists());
-    has_manifest || (path == Path::new("target") && !folder.join("__init__.py").exists())
+    path == Path::new("target")
+        && folder.is_dir()
+        && !is_beside_manifest(&folder)
+        && !MARKERS.iter().chain(&["__init__.py"]).any(|name| folder.join(name).exists())
+}
+
+/// `target` is also a good name for a module, so only its place tells.
+fn is_beside_manifest(folder: &Path) -> bool {
+    ["Cargo.toml", "pom.xml"].iter().any(|name| folder.with_file_name(name).exists())
 }

@@ -18,7 +18,7 @@ pub use attachments::Attachments;
 pub use files::File;
 use files::Files;
 pub(crate) use files::read_regular;
-pub use listing::{FileState, Listing};
+pub use listing::Listing;
 pub use search::Hit;
 
 /// The authority over one folder.

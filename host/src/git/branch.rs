@@ -3,7 +3,7 @@
 use super::Repository;
 use super::refs::BranchName;
 use super::session::Session;
-use super::slot::Purpose;
+use super::slot::{Purpose, Slot};
 use crate::fs::Worktree;
 use crate::policy::Right;
 use crate::{Error, Result};
@@ -96,17 +96,21 @@ impl Branch {
         self.with(|session, name| Ok(session.tip(name)?.to_string())).await
     }
 
-    /// Points it at `to` if it is still at `expected`. The run branch only moves forward.
+    /// Points it at `to` if it is still at `expected`. The run branch only moves forward, and
+    /// the files of its worktree move with it.
     pub async fn move_to(&self, expected: Option<&str>, to: &str) -> Result<()> {
         let (expected, to, purpose) = (expected.map(str::to_owned), to.to_owned(), self.purpose);
         self.with(move |session, name| {
             let to = session.commit(&to)?.id();
             let expected = expected.map(|id| session.commit(&id)).transpose()?.map(|old| old.id());
-            if let Some(old) = expected
-                && purpose == Purpose::Run
-                && !session.contains(to, old)?
-            {
-                return Err(Error::Denied(format!("the run branch {name} only moves forward")));
+            if let Some(old) = expected.filter(|_| purpose == Purpose::Run) {
+                if !session.contains(to, old)? {
+                    return Err(Error::Denied(format!("the run branch {name} only moves forward")));
+                }
+                if Slot::open(session.location(), name.leaf())?.is_some() {
+                    let checkout = session.open_worktree(name, purpose)?;
+                    return checkout.with(|slot| session.advance(slot, name, old, to));
+                }
             }
             session.move_branch(name, expected, to)?;
             match session.shared.worktrees.of(name) {
@@ -128,7 +132,10 @@ impl Branch {
     pub async fn close(&self) -> Result<()> {
         let purpose = self.purpose;
         self.with(move |session, name| {
-            session.close_worktree(name, purpose, |slot| session.rescue(slot))
+            session.close_worktree(name, purpose, |slot| {
+                session.rescue(slot)?;
+                session.keep_uncommittable(slot)
+            })
         })
         .await
     }
@@ -151,7 +158,7 @@ impl Branch {
         .await
     }
 
-    async fn with<T: Send + 'static>(
+    pub(super) async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Session, &BranchName) -> Result<T> + Send + 'static,
     ) -> Result<T> {

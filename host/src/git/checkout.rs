@@ -26,7 +26,7 @@ pub(crate) struct Checkout {
     git_dir: PathBuf,
     slot: Mutex<Option<Slot>>,
     pool: Arc<Pool>,
-    caches: Caches,
+    caches: Mutex<Caches>,
 }
 
 /// Whose code runs in a checkout.
@@ -62,7 +62,7 @@ impl Checkout {
             git_dir,
             slot: Mutex::new(Some(slot)),
             pool: Arc::clone(pool),
-            caches,
+            caches: Mutex::new(caches),
         })
     }
 
@@ -72,6 +72,17 @@ impl Checkout {
 
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
+    }
+
+    /// Keeps its later processes from the trusted caches and the user's tokens.
+    pub(super) fn distrust(&self) -> Result<()> {
+        let layer = self.with(|slot| Ok(Arc::clone(&slot.layer)))?;
+        let mut caches = lock(&self.caches);
+        if let Caches::Trusted = *caches {
+            layer.discard()?;
+            *caches = Caches::Base(layer);
+        }
+        Ok(())
     }
 
     /// Does `work` with the worktree to itself.
@@ -84,8 +95,8 @@ impl Checkout {
 }
 
 impl Lease for Checkout {
-    fn caches(&self) -> &Caches {
-        &self.caches
+    fn caches(&self) -> Caches {
+        lock(&self.caches).clone()
     }
 }
 
@@ -188,7 +199,13 @@ impl Session<'_> {
             Some(mut slot) if slot.record.settled => {
                 slot.write_pointers()?;
                 slot.restore_link()?;
-                self.sync_index(&mut slot, tip.id())?;
+                if slot.takeover_of_run().is_none() {
+                    self.settle_arrival(&mut slot, tip.id())?;
+                }
+                // The index of the run's worktree moves ahead of its branch, and people stage there.
+                if purpose != Purpose::Run || !slot.index_file().exists() {
+                    self.sync_index(&mut slot, tip.id())?;
+                }
                 slot
             }
             // Its builds may be half copied, and its files older than the base.
@@ -198,6 +215,7 @@ impl Session<'_> {
             }
             None => self.new_worktree(branch, purpose, &tip)?,
         };
+        self.note_secrets(&slot)?;
         tracing::debug!("the worktree of {branch} took {} µs", start.elapsed().as_micros());
         let checkout = Checkout::new(slot, &self.shared.worktrees.tickets, Trust::Untrusted);
         Ok(Arc::clone(seat.insert(checkout)))
@@ -237,6 +255,7 @@ impl Session<'_> {
     fn left_over(&self, branch: &BranchName, purpose: Purpose) -> Result<Option<Slot>> {
         let (location, name) = (self.location(), branch.leaf());
         if let Some(slot) = Slot::open(location, name)? {
+            self.recall_secrets(&slot)?;
             return Ok(Some(slot));
         }
         let entries = std::fs::read_dir(location.top.join(FOLDER).join(name));

@@ -1,12 +1,11 @@
 //! Makes trees and commits in memory. No branch moves here.
 
-use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use git2::{FileMode, Index, ObjectType, Oid, Signature, Time, Tree};
+use git2::{FileMode, ObjectType, Oid, Signature, Time, Tree};
 
 use super::Repository;
 use super::history::text;
@@ -141,28 +140,10 @@ impl Session<'_> {
         let parents = parents.collect::<Result<Vec<_>, _>>()?;
         let parents: Vec<_> = parents.iter().collect();
         let (committer, tree) = (self.settings.committer()?, self.repo.find_tree(draft.tree)?);
-        Ok(self.repo.commit(None, &author, &committer, &draft.message, &tree, &parents)?)
-    }
-
-    /// The tree that has the changes of both sides since `base`, or the paths that conflict.
-    fn merge(&self, base: &Tree, ours: &Tree, theirs: &Tree) -> Result<Result<Oid, Vec<String>>> {
-        match self.merged_apart(base.id(), ours, theirs.id())? {
-            Some(tree) => Ok(Ok(tree)),
-            None => self.merged_tree(self.repo.merge_trees(base, ours, theirs, None)?),
-        }
-    }
-
-    /// The tree of a merge, or the paths that conflict.
-    pub fn merged_tree(&self, mut index: Index) -> Result<Result<Oid, Vec<String>>> {
-        if !index.has_conflicts() {
-            return Ok(Ok(index.write_tree_to(self.repo)?));
-        }
-        let mut paths = BTreeSet::new();
-        for conflict in index.conflicts()? {
-            let git2::IndexConflict { ancestor, our, their } = conflict?;
-            paths.extend([ancestor, our, their].iter().flatten().map(|entry| text(&entry.path)));
-        }
-        Ok(Err(paths.into_iter().collect()))
+        // `Repository::commit` would not tell if it had failed to write the object.
+        let commit =
+            self.repo.commit_create_buffer(&author, &committer, &draft.message, &tree, &parents)?;
+        Ok(self.repo.odb()?.write(ObjectType::Commit, &commit)?)
     }
 
     fn edit(&self, base: &Tree, path: &str, source: &Source) -> Result<Edit> {

@@ -5,20 +5,15 @@ use git2::Oid;
 use super::commits::Draft;
 use super::program::{Program, find_program};
 use super::refs::BranchName;
-use super::session::Session;
+use super::session::{Session, found};
 use super::settings::Settings;
+use super::slot::Slot;
 use super::{RunBranches, health};
+use crate::fs::Worktree;
 use crate::policy::Right;
 use crate::{Error, Result};
 
 impl RunBranches {
-    /// Merges the run branch into the user's checkout of `base`, then removes it and its worktree.
-    pub async fn merge(&self, base: &str, message: &str) -> Result<String> {
-        let (_, draft) = self.draft_merge(base, message).await?;
-        self.merge_draft(base, &draft).await?;
-        Ok(draft)
-    }
-
     /// Where the user's checkout of `base` is, and where a merge would take it.
     ///
     /// The merge commit is made in memory and the checkout only fast-forwards to it, so a
@@ -40,7 +35,7 @@ impl RunBranches {
     }
 
     /// Moves the user's checkout to `draft`, if that is still the merge of `base` and the run
-    /// branch, then removes the branch and its worktree.
+    /// branch.
     pub async fn merge_draft(&self, base: &str, draft: &str) -> Result<()> {
         let repository = &self.repository;
         let head = self.clean_head(base).await?;
@@ -61,53 +56,79 @@ impl RunBranches {
             )));
         }
         if draft != head {
-            (repository.shared.fence)()?;
-            let words = "merge --ff-only --quiet --no-autostash --no-overwrite-ignore";
-            let git = Program::git(repository.location()).words(words).args([draft]);
-            git.run().await.map_err(|error| Error::Conflict(error.to_string()))?;
+            // On a thread that goes on to the end, even if the run is stopped.
+            let (head, draft) = (Oid::from_str(&head)?, Oid::from_str(draft)?);
+            repository.with(Right::GitBranch, move |it| it.fast_forward(head, draft)).await?;
         }
-        self.run().close().await?;
-        self.run().destroy().await
+        Ok(())
     }
 
-    /// Pushes the run branch, opens a pull request against `base` and returns its address.
-    pub async fn publish(&self, base: &str, title: &str, body: &str) -> Result<String> {
+    /// Pushes the run branch for a pull request against `base`, and returns the remote. The
+    /// `pre-push` hooks run first, in the checkout `ready` if there is one.
+    pub async fn push(&self, base: &str, ready: Option<Worktree>) -> Result<String> {
         let (repository, location) = (&self.repository, self.repository.location());
-        self.run().tip().await?;
-        let remote = push_remote(repository.shared.settings().await?, base)?;
+        let (tip, settings) = (self.run().tip().await?, repository.shared.settings().await?);
+        let remote = push_remote(settings, base)?;
         if find_program("gh", &location.top).is_none() {
             return Err(Error::Unavailable(format!(
                 "a pull request needs GitHub's `gh`; install it, or push {} yourself",
                 self.name
             )));
         }
+        self.ask_push_hooks(remote, base, &tip, ready).await?;
         let filters = repository.with(Right::GitBranch, health::filters_in_use).await?;
         (repository.shared.fence)()?;
 
         let reference = self.name.reference();
-        let git = |words| Program::git(location).in_foreground().words(words).args([remote]);
+        let git = |words| {
+            let git = Program::git(location).without_hooks(settings.hook_names());
+            git.in_foreground().words(words).args([remote])
+        };
         let unavailable = |error: Error| Error::Unavailable(error.to_string());
         if filters.contains("lfs") {
-            // Git LFS leaves this to a hook, and the host runs none.
+            // Git LFS leaves this to a hook, which had no network.
             git("lfs push --").args([&reference]).run().await.map_err(unavailable)?;
         }
         let push = git("push --quiet --no-follow-tags --recurse-submodules=no --");
-        push.args([format!("{reference}:{reference}")]).run().await.map_err(unavailable)?;
-        let request = Program::new("gh", &location.top)
+        push.args([format!("{tip}:{reference}")]).run().await.map_err(unavailable)?;
+        Ok(remote.to_owned())
+    }
+
+    /// Returns the pull request's address.
+    pub async fn open_pull_request(&self, base: &str, title: &str, body: &str) -> Result<String> {
+        let request = Program::new("gh", &self.repository.location().top)
             .words("pr create --body-file=-")
             .args([format!("--base={base}"), format!("--head={}", self.name)])
             .args([format!("--title={title}")]);
-        let said = request.input(body).text().await.map_err(unavailable)?;
+        let said = request.input(body).text().await?;
         Ok(said.lines().last().unwrap_or_default().to_owned())
     }
 
-    /// Removes the run branch and its worktree.
+    /// Like [`Self::remove`], but the commits stay on a ref until `gc` expires that.
     pub async fn discard(&self) -> Result<()> {
+        self.require_removable().await?;
+        self.run().with(|session, name| session.keep_discarded(name, session.tip(name)?)).await?;
+        self.remove().await
+    }
+
+    /// Removes the run branch and its worktree.
+    pub async fn remove(&self) -> Result<()> {
+        self.run().close().await?;
         self.run().destroy().await
     }
 
-    /// The commit of the user's checkout, if that is on `base` with no tracked changes.
+    async fn require_removable(&self) -> Result<()> {
+        let check = |session: &Session, name: &BranchName| {
+            let slot = Slot::open(session.location(), name.leaf())?;
+            slot.map_or(Ok(()), |slot| slot.refuse_for(slot.reason_not_to_remove()))
+        };
+        self.run().with(check).await
+    }
+
+    /// The commit of the user's checkout, if that is on `base` with no tracked changes, and the
+    /// run's worktree can go.
     async fn clean_head(&self, base: &str) -> Result<String> {
+        self.require_removable().await?;
         let status = health::status(self.repository.location()).await?;
         let head = status.commit.filter(|_| status.branch.as_deref() == Some(base));
         let head = head.ok_or_else(|| {
@@ -132,7 +153,15 @@ fn merged_tree(
         return Ok(None);
     }
     let (ours, theirs) = (session.repo.find_commit(head)?, session.repo.find_commit(tip)?);
-    let tree = session.merged_tree(session.repo.merge_commits(&ours, &theirs, None)?)?;
+    let tree = match found(session.repo.merge_bases(head, tip))?.as_deref() {
+        Some(&[base]) => session.merge(
+            &session.repo.find_commit(base)?.tree()?,
+            &ours.tree()?,
+            &theirs.tree()?,
+        )?,
+        // Several bases must be merged first.
+        _ => session.merged_tree(session.repo.merge_commits(&ours, &theirs, None)?)?,
+    };
     tree.map(Some).map_err(|paths| {
         Error::Conflict(format!(
             "the merge conflicts in {}, so nothing was changed; run `git merge {branch}` to \

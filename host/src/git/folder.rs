@@ -97,7 +97,10 @@ impl Session<'_> {
             Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display()))?,
         };
         let name = path.to_string_lossy().into_owned();
-        Ok(Some((name.into(), Some((self.repo.blob(&content)?, mode.into())))))
+        Ok(Some((
+            name.into(),
+            Some((self.repo.blob(&self.shared.secrets.remove(&content))?, mode.into())),
+        )))
     }
 }
 

@@ -1,18 +1,27 @@
 //! Removes the worktrees that no process uses, once their work is on a ref.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::Location;
-use super::scan::{Scan, Within, walk_from};
+use super::named::shown;
 use super::session::{Session, Shared};
 use super::slot::{self, FOLDER, POOLED, Slot};
 use crate::Result;
 use crate::disk::{self, remove};
-use crate::fs::litter::is_litter;
+use crate::secrets::Secrets;
+
+/// What [`collect_garbage`] did, or in a dry run would do.
+#[derive(Debug, Serialize)]
+pub struct Garbage {
+    /// Each worktree of deepwork's.
+    pub worktrees: Vec<Swept>,
+    /// The refs of discarded branches, and the folders of the attic, that go.
+    pub expired: Vec<String>,
+}
 
 /// A worktree that [`collect_garbage`] looked at.
 #[derive(Debug, Serialize)]
@@ -34,6 +43,8 @@ pub enum Fate {
         bytes: u64,
         /// The branch that first gets its uncommitted changes, if it has any.
         saved_on: Option<String>,
+        /// The ignored files and folders that go with it, litter and set-up's aside.
+        ignored: Vec<String>,
     },
     /// It stays.
     Keep {
@@ -42,10 +53,16 @@ pub enum Fate {
     },
 }
 
-/// Sweeps the worktrees that deepwork made in this repository. No branch is deleted.
-pub async fn collect_garbage(location: Location, dry_run: bool) -> Result<Vec<Swept>> {
+/// Sweeps the worktrees that deepwork made in this repository, and what has been in the attic for
+/// `expiry`. No branch is deleted, and none gets one of `secrets`.
+pub async fn collect_garbage(
+    location: Location,
+    secrets: Secrets,
+    expiry: Duration,
+    dry_run: bool,
+) -> Result<Garbage> {
     let names = names(&location);
-    let shared = Shared::new(location, Arc::new(|| Ok(())));
+    let shared = Shared::new(location, Arc::new(|| Ok(())), secrets);
     let mut swept = Vec::new();
     for worktree in names {
         let name = worktree.clone();
@@ -56,7 +73,8 @@ pub async fn collect_garbage(location: Location, dry_run: bool) -> Result<Vec<Sw
     if !dry_run {
         reclaim_pools(&shared.location)?;
     }
-    Ok(swept)
+    let expired = shared.with(move |session| session.expire(expiry, dry_run)).await?;
+    Ok(Garbage { worktrees: swept, expired })
 }
 
 /// Removes the pooled worktrees of processes that have ended. They never hold work.
@@ -94,42 +112,38 @@ fn sweep(session: &Session, name: &str, dry_run: bool) -> Result<Fate> {
     if let Some(reason) = reason_to_keep(session, &slot)? {
         return Ok(Fate::Keep { reason });
     }
+    session.recall_secrets(&slot)?;
     let has_work = session.unsaved_work(&slot)?.is_some();
+    if let Some((path, cause)) = slot.refused.take().pop_first() {
+        return Ok(Fate::Keep { reason: format!("git refuses `{}`: {cause}", path.display()) });
+    }
     let saved_on = slot.refuge().filter(|_| has_work).map(|branch| branch.to_string());
     let bytes = disk::usage(&slot.root) + slot.layer.bytes();
+    let ignored = if slot.branch().is_some() { session.ignored_files(&slot)? } else { Vec::new() };
+    let ignored = ignored.iter().map(|path| shown(&slot.root, path)).collect();
     if !dry_run {
         session.rescue(&slot)?;
         slot.remove()?;
     }
-    Ok(Fate::Remove { bytes, saved_on })
+    Ok(Fate::Remove { bytes, saved_on, ignored })
 }
 
 /// Signs that a person has taken the worktree over, or of work that no commit here can hold.
 fn reason_to_keep(session: &Session, slot: &Slot) -> Result<Option<String>> {
     let Some(branch) = slot.branch().filter(|_| slot.record.settled) else { return Ok(None) };
-    if slot.git_dir.join("locked").exists() {
-        return Ok(Some("it is locked; `git worktree unlock` frees it".into()));
-    }
-    if fs::read_to_string(slot.git_dir.join("HEAD"))? != branch.as_head() {
-        return Ok(Some(format!("it is no longer on {branch}")));
+    if let Some(reason) = slot.reason_not_to_remove() {
+        return Ok(Some(reason));
     }
     if session.find_tip(&branch)?.is_none() {
         return Ok(Some(format!("its branch {branch} is gone, so its files are on no ref")));
     }
-    let nested = nested_repository(session, slot)?;
-    Ok(nested.map(|path| format!("`{}` is a repository of its own", path.display())))
-}
-
-fn nested_repository(session: &Session, slot: &Slot) -> Result<Option<PathBuf>> {
-    let index = session.index_at(slot, &session.commit(&slot.record.commit)?.tree()?)?;
-    let mut nested = None;
-    for stray in Scan::of(&slot.root, &index, &session.spared(slot)?, Within::ALL)?.strays {
-        walk_from(&slot.root, &stray, &mut |path, stat| {
-            if path.ends_with(".git") {
-                nested = path.parent().map(Path::to_owned);
-            }
-            nested.is_none() && !is_litter(&slot.root, path, stat.is_dir())
-        })?;
+    if let Some((path, _)) = session.only_staged(slot)?.first() {
+        return Ok(Some(format!("only its index has the staged version of `{}`", path.display())));
     }
-    Ok(nested)
+    let inner = session.inner_work(slot)?;
+    let changed = inner.changed_submodules.first().map(|path| {
+        format!("the submodule `{}` has changes, which no commit here can hold", path.display())
+    });
+    let nested = inner.nested.first().and_then(|git| git.parent());
+    Ok(changed.or(nested.map(|path| format!("`{}` is a repository of its own", path.display()))))
 }

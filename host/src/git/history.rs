@@ -1,18 +1,22 @@
 //! Reads commits, trees and diffs. Only in a partial clone does that start a process.
 
 use std::io::Write;
+use std::path::Path;
+use std::sync::Mutex;
 
 use git2::{Commit, Diff, DiffFile, DiffOptions, FileMode, Index, ObjectType, Oid, Patch, Sort};
 
 use super::Repository;
 use super::commits::tree_path;
+use super::long_text::{are_long, is_binary, write_hunks};
 use super::session::{Session, found};
 use super::trees::Leaf;
 use crate::policy::Right;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// The largest blob or diff that a task can read.
-const SIZE_LIMIT: usize = 64 << 20;
+pub(super) const SIZE_LIMIT: usize = 64 << 20;
 
 /// A file that differs between two commits.
 #[derive(Debug, PartialEq, Eq)]
@@ -92,15 +96,20 @@ impl Repository {
     pub async fn blob(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let path = tree_path(path)?;
         self.read(commit, move |session, commit| {
-            let entry = found(commit.tree()?.get_path(&path))?;
-            let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
-                return Ok(None);
-            };
-            session.fetch([entry.id()])?;
-            if session.repo.odb()?.read_header(entry.id())?.0 > SIZE_LIMIT {
+            let Some(id) = blob_at(&commit, &path)? else { return Ok(None) };
+            if session.size_of(id)? > SIZE_LIMIT {
                 return Err(too_large(&format!("`{}`", path.display())));
             }
-            Ok(Some(session.repo.find_blob(entry.id())?.content().to_vec()))
+            Ok(Some(session.repo.find_blob(id)?.content().to_vec()))
+        })
+        .await
+    }
+
+    /// How many bytes a file has in a commit, if it is there.
+    pub async fn size(&self, commit: &str, path: &str) -> Result<Option<u64>> {
+        let path = tree_path(path)?;
+        self.read(commit, move |session, commit| {
+            blob_at(&commit, &path)?.map(|id| Ok(session.size_of(id)? as u64)).transpose()
         })
         .await
     }
@@ -136,7 +145,7 @@ impl Repository {
         self.with(Right::GitRead, move |session| work(session, session.commit(&commit)?)).await
     }
 
-    async fn compare<T: Send + 'static>(
+    pub(super) async fn compare<T: Send + 'static>(
         &self,
         base: &str,
         head: &str,
@@ -154,7 +163,9 @@ impl super::Location {
         let read = move |session: &Session| {
             session.unified_diff(&session.commit(&base)?, &session.commit(&head)?, &[], 3)
         };
-        super::session::Shared::new(self, std::sync::Arc::new(|| Ok(()))).with(read).await
+        super::session::Shared::new(self, std::sync::Arc::new(|| Ok(())), Default::default())
+            .with(read)
+            .await
     }
 }
 
@@ -168,14 +179,19 @@ impl Session<'_> {
     ) -> Result<String> {
         let mut options = DiffOptions::new();
         // libgit2 counts context lines in a signed integer, and doubles it.
-        options.context_lines(context.min(1 << 24)).disable_pathspec_match(true);
+        let context = context.min(1 << 24);
+        options.context_lines(context).disable_pathspec_match(true);
         // The user's `diff.noprefix` must not change what a gate reads.
         options.old_prefix("a/").new_prefix("b/").force_text(true);
         for path in paths {
             options.pathspec(tree_path(path)?);
         }
         let (base, head) = (base.tree()?, head.tree()?);
-        patch(self, &self.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
+        patch(
+            self,
+            &self.repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?,
+            context,
+        )
     }
 
     pub fn changes(&self, base: Oid, head: Oid) -> Result<Vec<Change>> {
@@ -189,17 +205,42 @@ impl Session<'_> {
     }
 }
 
+fn blob_at(commit: &Commit, path: &Path) -> Result<Option<Oid>> {
+    let entry = found(commit.tree()?.get_path(path))?;
+    Ok(entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)).map(|entry| entry.id()))
+}
+
 /// Content alone decides what is binary: a `-diff` attribute must not hide text from a check.
-fn patch(session: &Session, diff: &Diff) -> Result<String> {
-    let mut patch = Vec::new();
+fn patch(session: &Session, diff: &Diff, context: u32) -> Result<String> {
+    // Verify and review ask at once, and each would hold both sides of the same files.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let (_alone, mut patch) = (lock(&ONE_AT_A_TIME), Vec::new());
     for (position, delta) in diff.deltas().enumerate() {
-        let (old, new) = (delta.old_file(), delta.new_file());
-        if is_binary(session, &old)? || is_binary(session, &new)? {
-            let path = text(new.path_bytes().unwrap_or_default());
-            writeln!(patch, "diff --git a/{path} b/{path}")?;
-            writeln!(patch, "Binary files a/{path} and b/{path} differ")?;
-        } else if let Some(mut file) = Patch::from_diff(diff, position)? {
-            patch.extend_from_slice(&file.to_buf()?);
+        let path = text(delta.new_file().path_bytes().unwrap_or_default());
+        let blobs = [blob_of(session, &delta.old_file())?, blob_of(session, &delta.new_file())?];
+        let texts = blobs.each_ref().map(|blob| match blob {
+            Side::Absent => Some(&[][..]),
+            Side::Blob(blob) => Some(blob.content()).filter(|content| !is_binary(content)),
+            Side::TooLarge => None,
+        });
+        match texts {
+            [Some(old), Some(new)] if are_long(&[old, new]) => {
+                let name = |file: DiffFile, side| {
+                    if file.exists() { format!("{side}/{path}") } else { "/dev/null".into() }
+                };
+                let (from, to) = (name(delta.old_file(), 'a'), name(delta.new_file(), 'b'));
+                writeln!(patch, "diff --git a/{path} b/{path}\n--- {from}\n+++ {to}")?;
+                write_hunks(&mut patch, old, new, context)?;
+            }
+            [Some(_), Some(_)] => {
+                if let Some(mut file) = Patch::from_diff(diff, position)? {
+                    patch.extend_from_slice(&file.to_buf()?);
+                }
+            }
+            _ => writeln!(
+                patch,
+                "diff --git a/{path} b/{path}\nBinary files a/{path} and b/{path} differ"
+            )?,
         }
         if patch.len() > SIZE_LIMIT {
             return Err(too_large("the diff"));
@@ -208,14 +249,21 @@ fn patch(session: &Session, diff: &Diff) -> Result<String> {
     Ok(text(&patch))
 }
 
-/// By git's rule, a NUL near the start. A file too large to read counts too.
-fn is_binary(session: &Session, file: &DiffFile) -> Result<bool> {
-    if !file.exists() || file.mode() == FileMode::Commit {
-        return Ok(false);
-    }
-    session.fetch([file.id()])?;
-    Ok(session.repo.odb()?.read_header(file.id())?.0 > SIZE_LIMIT
-        || session.repo.find_blob(file.id())?.content().iter().take(8000).any(|&byte| byte == 0))
+/// One side of a changed file.
+enum Side<'a> {
+    Absent,
+    Blob(git2::Blob<'a>),
+    TooLarge,
+}
+
+fn blob_of<'a>(session: &'a Session, file: &DiffFile) -> Result<Side<'a>> {
+    Ok(if !file.exists() || file.mode() == FileMode::Commit {
+        Side::Absent
+    } else if session.size_of(file.id())? > SIZE_LIMIT {
+        Side::TooLarge
+    } else {
+        Side::Blob(session.repo.find_blob(file.id())?)
+    })
 }
 
 fn too_large(what: &str) -> Error {

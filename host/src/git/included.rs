@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions};
 
+use super::hooks;
 use super::index::Index;
 use super::program::{Program, items, path_of};
 use super::session::Session;
-use super::{hooks, slot};
+use super::slot::{self, Slot};
+use crate::disk::Stamp;
 use crate::text::read_file;
 use crate::{Error, Result};
 
@@ -18,7 +20,7 @@ const LIST: &str = ".worktreeinclude";
 const LIST_LIMIT: u64 = 1 << 20;
 const FILE_LIMIT: usize = 100_000;
 
-/// Those that `.worktreeinclude` names, and those of a hook folder such as husky's.
+/// Those that `.worktreeinclude` names, and those of hooks, such as husky's folder.
 pub(super) struct Included {
     top: PathBuf,
     files: BTreeMap<PathBuf, Metadata>,
@@ -33,6 +35,18 @@ impl Session<'_> {
         let included = Included::find(self)?;
         Ok(self.shared.included.get_or_init(|| included))
     }
+
+    /// Gives the worktree its copies, and learns any secret that was filled in during the run.
+    pub fn copy_included(&self, slot: &Slot, index: &Index) -> Result<()> {
+        let included = self.included()?;
+        included.copy_to(&slot.root, index)?;
+        let mut edited = included.edited().peekable();
+        if edited.peek().is_some() {
+            self.learn_secrets(edited)?;
+            self.note_secrets(slot)?;
+        }
+        Ok(())
+    }
 }
 
 impl Included {
@@ -45,9 +59,10 @@ impl Included {
             read_file(&location.top.join(LIST), "list", LIST_LIMIT)?;
             listing.extend(untracked().args(["--ignored", "--exclude-from", LIST]).wait()?);
         }
-        if let Some(folder) = hooks::folder_in_checkout(session) {
+        let of_hooks = hooks::find::in_checkout(session);
+        if !of_hooks.is_empty() {
             let git = untracked().env("GIT_LITERAL_PATHSPECS", "1");
-            listing.extend(git.args([Path::new("--"), &folder]).wait()?);
+            listing.extend(git.args(["--"]).args(of_hooks).wait()?);
         }
         let paths = items(&listing).map(path_of).filter(|path| !path.starts_with(slot::FOLDER));
         let files: BTreeMap<_, _> = paths
@@ -61,6 +76,7 @@ impl Included {
                 "{LIST} names over {FILE_LIMIT} files; leave what can be installed to set-up"
             )));
         }
+        session.learn_secrets(files.keys())?;
         Ok(Self { top: location.top.clone(), files })
     }
 
@@ -83,8 +99,16 @@ impl Included {
         !is_alike || std::fs::read(copy).ok() != std::fs::read(self.top.join(path)).ok()
     }
 
+    /// Those that the user has changed since they were found.
+    fn edited(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().filter_map(|(path, first)| {
+            let now = self.top.join(path).metadata().ok()?;
+            (Stamp::from(&now) != Stamp::from(first)).then_some(path)
+        })
+    }
+
     /// Copies the files that `root` lacks, but for those that `index` tracks.
-    pub fn copy_to(&self, root: &Path, index: &Index) -> Result<()> {
+    fn copy_to(&self, root: &Path, index: &Index) -> Result<()> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         for path in self.paths().filter(|path| index.get(path).is_none()) {
             match self.copy(&dir, path) {

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::sandbox::is_git_dir;
 use crate::text::read_file;
 use crate::{Error, Result};
 
@@ -53,10 +54,6 @@ impl Location {
         let common_dir = if pointer.is_file() { follow(&pointer, "")? } else { git_dir.clone() };
         Ok(Self { top: top.to_owned(), git_dir, common_dir })
     }
-}
-
-fn is_git_dir(path: &Path) -> bool {
-    path.join("HEAD").is_file() && path.join("objects").is_dir() && path.join("refs").is_dir()
 }
 
 /// The folder that a one-line file names after `prefix`.

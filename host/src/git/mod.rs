@@ -6,6 +6,7 @@
 
 // The handles that tasks hold.
 mod branch;
+mod fast_forward;
 mod finish;
 mod folder;
 mod history;
@@ -13,12 +14,15 @@ mod repository;
 mod working;
 
 // Worktrees on disk.
+mod attic;
 mod base;
 mod checkout;
+mod following;
 mod gc;
 mod hooks;
 mod included;
 mod index;
+mod inner;
 mod named;
 mod partial;
 mod pool;
@@ -27,14 +31,20 @@ mod reset;
 mod scan;
 mod slot;
 mod stage;
+mod staged;
+mod storing;
+mod takeover;
 mod tracking;
 
 // The repository itself.
 mod commits;
 mod health;
 mod location;
+mod long_text;
+mod merging;
 mod program;
 mod refs;
+mod secrets;
 mod session;
 mod settings;
 mod tips;
@@ -43,7 +53,7 @@ mod trees;
 pub use branch::{Branch, RunBranches, fresh_slug, run_branch_name};
 pub(crate) use checkout::Checkout;
 pub use commits::{Picked, Source};
-pub use gc::{Fate, Swept, collect_garbage};
+pub use gc::{Fate, Garbage, Swept, collect_garbage};
 pub use health::Origin;
 pub use history::Change;
 pub use location::Location;

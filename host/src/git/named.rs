@@ -157,7 +157,7 @@ fn litter_among<'a>(
     Ok(litter)
 }
 
-fn shown(root: &Path, path: &Path) -> String {
+pub(super) fn shown(root: &Path, path: &Path) -> String {
     let is_folder = root.join(path).symlink_metadata().is_ok_and(|stat| stat.is_dir());
     format!("{}{}", path.display(), if is_folder { "/" } else { "" })
 }

@@ -1,17 +1,16 @@
 //! The blobs that a partial clone lacks. libgit2 cannot fetch them.
 
-use git2::{FileMode, Oid};
+use git2::Oid;
 
-use super::program::Program;
 use super::session::Session;
-use super::trees::Edit;
+use super::trees::{Edit, is_submodule};
 use crate::Result;
 
 impl Session<'_> {
     pub fn lacking_blobs(&self, edits: &[Edit]) -> Result<Vec<Oid>> {
         let objects = self.repo.odb()?;
         let leaves = edits.iter().filter_map(|(_, leaf)| *leaf);
-        let blobs = leaves.filter(|&(_, mode)| mode != u32::from(FileMode::Commit));
+        let blobs = leaves.filter(|&leaf| !is_submodule(leaf));
         Ok(blobs.map(|(id, _)| id).filter(|&id| !objects.exists(id)).collect())
     }
 
@@ -21,7 +20,7 @@ impl Session<'_> {
         let lacking = blobs.into_iter().filter(|&id| !objects.exists(id));
         let lines: String = lacking.map(|id| format!("{id}\n")).collect();
         if !lines.is_empty() {
-            Program::git(self.location()).words("cat-file --batch-check").input(lines).wait()?;
+            self.git().words("cat-file --batch-check").input(lines).wait()?;
         }
         Ok(())
     }

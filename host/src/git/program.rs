@@ -1,7 +1,8 @@
 //! Starts `git` and `gh` for the host: unconfined, so with every hook switched off.
 
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
@@ -12,7 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::Location;
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 /// Long enough for a checkout that downloads large files.
 const TIME_LIMIT: Duration = Duration::from_mins(15);
@@ -42,6 +43,18 @@ const NO_SIDE_PROGRAMS: &[&str] = &[
     "submodule.recurse=false",
 ];
 
+/// The hooks that the host's calls can set off. From git 2.54 a config can name such hooks, and
+/// `core.hooksPath` does not stop those.
+const HOOK_EVENTS: &[&str] = &[
+    "post-checkout",
+    "post-index-change",
+    "post-merge",
+    "pre-auto-gc",
+    "pre-merge-commit",
+    "pre-push",
+    "reference-transaction",
+];
+
 /// Put before a filter's command, it runs that in the checkout that [`FILTER_FOLDER`] names.
 pub(super) const FILTER_PREFIX: &str =
     r#"cd "$DEEPWORK_FILTER_FOLDER" || exit; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; "#;
@@ -53,6 +66,8 @@ pub(super) struct Program {
     label: String,
     input: Vec<u8>,
     stdin: Stdio,
+    /// Takes its standard error in the place of a pipe.
+    log: Option<File>,
     time_limit: Duration,
     in_foreground: bool,
 }
@@ -71,6 +86,7 @@ impl Program {
             label: name.to_owned(),
             input: Vec::new(),
             stdin: Stdio::piped(),
+            log: None,
             time_limit: TIME_LIMIT,
             in_foreground: false,
         }
@@ -78,7 +94,15 @@ impl Program {
 
     /// `git` in the user's checkout.
     pub fn git(location: &Location) -> Self {
-        Self::new("git", &location.top).config(NO_SIDE_PROGRAMS)
+        let no_hooks = HOOK_EVENTS.iter().map(|event| format!("hook.{event}.enabled=false"));
+        Self::new("git", &location.top).config(NO_SIDE_PROGRAMS).config(no_hooks)
+    }
+
+    /// Switches off these configured hooks, for a git that cannot do so by their events.
+    pub fn without_hooks<'a>(self, names: impl Iterator<Item = &'a str>) -> Self {
+        // Unlike `-c`, this takes a name that holds a `=`.
+        let switches = names.map(|name| format!("--config-env=hook.{name}.enabled=DEEPWORK_FALSE"));
+        self.args(switches).env("DEEPWORK_FALSE", "false")
     }
 
     /// Settings of the form `key=value`. They come before the subcommand.
@@ -126,8 +150,13 @@ impl Program {
     }
 
     /// Has the program hold a locked file for as long as it lives, even if the host does not.
-    pub fn holding(self, lock: std::fs::File) -> Self {
+    pub fn holding(self, lock: File) -> Self {
         Self { stdin: lock.into(), ..self }
+    }
+
+    /// Lets it finish if the host is killed. A word into a closed pipe would end it halfway.
+    pub fn outliving(self) -> Result<Self> {
+        Ok(Self { log: Some(tempfile::tempfile()?), ..self })
     }
 
     pub fn time_limit(self, time_limit: Duration) -> Self {
@@ -170,11 +199,13 @@ impl Program {
     }
 
     async fn output(self) -> Result<Output> {
-        let Self { mut command, label, input, stdin, time_limit, in_foreground } = self;
+        let Self { mut command, label, input, stdin, log, time_limit, in_foreground } = self;
         if !in_foreground {
             command.process_group(0);
         }
-        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let stderr = log.as_ref().map(File::try_clone).transpose()?;
+        command.stdin(stdin).stdout(Stdio::piped());
+        command.stderr(stderr.map_or_else(Stdio::piped, Stdio::from));
         let mut child = command.spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
                 Error::Unavailable(format!("cannot start `{label}`; install it, or add it to PATH"))
@@ -191,11 +222,15 @@ impl Program {
             }
         };
         let finished = async { tokio::join!(feed, child.wait_with_output()).1 };
-        let output = tokio::time::timeout(time_limit, finished).await.map_err(|_| {
+        let output = clock::within(time_limit, finished).await.ok_or_else(|| {
             Error::Unavailable(format!("`{label}` did not end within {} s", time_limit.as_secs()))
         })?;
         group.0 = None;
-        Ok(output?)
+        let mut output = output?;
+        if let Some(mut log) = log {
+            log.rewind().and_then(|()| log.read_to_end(&mut output.stderr))?;
+        }
+        Ok(output)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::session::{Fence, Session, Shared};
 use super::{Location, Origin, gc, health};
 use crate::Result;
+use crate::audit::Trail;
 use crate::policy::{Grant, Right};
 use crate::sandbox::Sandbox;
 
@@ -19,7 +20,12 @@ pub struct Repository {
 impl Repository {
     /// A handle whose hooks run in `sandbox`. Nothing is read until it is used.
     pub fn open(location: Location, sandbox: Sandbox, grant: Grant, fence: Fence) -> Self {
-        Self { shared: Shared::new(location, fence), sandbox, grant }
+        Self { shared: Shared::new(location, fence, sandbox.secrets().clone()), sandbox, grant }
+    }
+
+    /// Has it say on `trail` what it sets aside.
+    pub fn report_to(&self, trail: &Trail) {
+        self.shared.trail.get_or_init(|| trail.clone());
     }
 
     /// The same repository for a child task.

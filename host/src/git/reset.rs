@@ -71,6 +71,7 @@ impl Session<'_> {
         slot.record.commit = commit.id().to_string();
         slot.record.settled = false;
         slot.snapshot = None;
+        slot.refused.take();
         slot.save_if_it_holds_work()?;
         slot.write_pointers()?;
         slot.restore_link()?;
@@ -92,7 +93,7 @@ impl Session<'_> {
         if let Some(seed) = seed {
             seed.copy_to(slot)?;
         }
-        included.copy_to(&slot.root, &index)?;
+        self.copy_included(slot, &index)?;
         wait_for_tick(slot, &busy)?;
         busy.unlock()?;
 
@@ -237,8 +238,7 @@ impl Reset<'_> {
             return Ok(fs::create_dir_all(&root)?);
         };
         fs::create_dir_all(&root)?;
-        let key = hex::encode(&Sha256::digest(theirs.as_os_str().as_bytes())[..8]);
-        let index_file = self.slot.git_dir.join(format!("submodule-{key}"));
+        let index_file = submodule_index(self.slot, &theirs);
         let area = Area { source: &source, root: &root, git_dir: &source.git_dir, index_file };
         let index = self.read_tree(&area, commit, &BTreeSet::new());
         index.and_then(|index| self.fill_submodules(&area, &index)).map_err(|error| {
@@ -248,6 +248,12 @@ impl Reset<'_> {
             ))
         })
     }
+}
+
+/// The index of what was checked out in `slot` from the user's submodule at `theirs`.
+pub(super) fn submodule_index(slot: &Slot, theirs: &Path) -> PathBuf {
+    let key = hex::encode(&Sha256::digest(theirs.as_os_str().as_bytes())[..8]);
+    slot.git_dir.join(format!("submodule-{key}"))
 }
 
 fn wait_for_orphan(slot: &Slot) -> Result<File> {

@@ -8,9 +8,12 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::Location;
 use super::checkout::Worktrees;
 use super::included::Included;
+use super::program::Program;
 use super::settings::Settings;
+use crate::audit::Trail;
+use crate::secrets::Secrets;
 use crate::sync::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, disk};
 
 /// Called before a ref moves. It fails once another process owns the run.
 pub type Fence = Arc<dyn Fn() -> Result<()> + Send + Sync>;
@@ -21,6 +24,9 @@ const SESSION_LIMIT: usize = 12;
 pub(super) struct Shared {
     pub location: Location,
     pub fence: Fence,
+    pub secrets: Secrets,
+    /// Hears where a person's files have gone.
+    pub trail: OnceLock<Trail>,
     pub worktrees: Worktrees,
     pub included: OnceLock<Included>,
     /// libgit2 prunes a ref's folder on deletion, under the feet of a ref being made.
@@ -38,10 +44,12 @@ pub(super) struct Session<'a> {
 }
 
 impl Shared {
-    pub fn new(location: Location, fence: Fence) -> Arc<Self> {
+    pub fn new(location: Location, fence: Fence, secrets: Secrets) -> Arc<Self> {
         Arc::new(Self {
             location: super::slot::users_checkout(location),
             fence,
+            secrets,
+            trail: OnceLock::new(),
             worktrees: Worktrees::default(),
             included: OnceLock::new(),
             ref_writes: Mutex::default(),
@@ -49,6 +57,10 @@ impl Shared {
             idle: Mutex::default(),
             permits: Arc::new(Semaphore::new(SESSION_LIMIT)),
         })
+    }
+
+    pub fn say(&self, text: &str) {
+        self.trail.get().inspect(|trail| trail.say(text));
     }
 
     pub async fn settings(&self) -> Result<&Arc<Settings>> {
@@ -73,7 +85,29 @@ impl Shared {
             result
         };
         // The permit outlasts a result that nobody waits for, such as a checkout.
-        tokio::task::spawn_blocking(move || (session(), permit)).await?.0
+        let (result, _) = tokio::task::spawn_blocking(move || (session(), permit)).await?;
+        result.map_err(|error| self.explain(error))
+    }
+
+    /// When the repository has gone or its disk is full, libgit2 mostly says that something is
+    /// missing.
+    fn explain(&self, error: Error) -> Error {
+        let Location { top, common_dir, .. } = &self.location;
+        if !matches!(error, Error::NotFound(_) | Error::Other(_)) {
+            error
+        } else if !common_dir.join("HEAD").exists() {
+            Error::Unavailable(format!(
+                "the repository {} was renamed, moved or deleted; resume the run where it is now",
+                top.display()
+            ))
+        } else if let Some(place) = [common_dir, top].into_iter().find(|it| disk::is_full(it)) {
+            let place = place.display();
+            Error::Unavailable(format!(
+                "the disk of {place} is full; free some space, and resume the run"
+            ))
+        } else {
+            error
+        }
     }
 
     /// Waits for the work that stopped callers have left running.
@@ -85,6 +119,17 @@ impl Shared {
 impl Session<'_> {
     pub fn location(&self) -> &Location {
         &self.shared.location
+    }
+
+    /// `git` in the user's checkout, for a call that writes the index or a ref.
+    pub fn git(&self) -> Program {
+        Program::git(self.location()).without_hooks(self.settings.hook_names())
+    }
+
+    /// The bytes of a blob, which a partial clone has then fetched.
+    pub fn size_of(&self, blob: Oid) -> Result<usize> {
+        self.fetch([blob])?;
+        Ok(self.repo.odb()?.read_header(blob)?.0)
     }
 
     /// The commit with this full id.

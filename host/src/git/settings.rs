@@ -9,8 +9,12 @@ use super::program::{FILTER_PREFIX, Program, items};
 use crate::{Error, Result};
 
 pub(super) struct Settings {
+    /// Each key and value from every file, in order.
+    pub all: Vec<(String, String)>,
     /// The last value of each key.
     values: BTreeMap<String, String>,
+    /// The name and event of each configured hook, in order, if this git knows of such hooks.
+    hooks: Vec<(String, String)>,
     author: Option<Person>,
     committer: Option<Person>,
 }
@@ -25,21 +29,46 @@ pub(super) struct Filter<'a> {
 impl Settings {
     pub async fn load(location: &Location) -> Result<Self> {
         let (listing, author, committer) = tokio::join!(
-            Program::git(location).words("config -z --show-scope --list").run(),
+            // Without the host's own settings, which switch hooks off.
+            Program::new("git", &location.top).words("config -z --list").run(),
             Person::named_by(location, "GIT_AUTHOR_IDENT"),
             Person::named_by(location, "GIT_COMMITTER_IDENT"),
         );
         let listing = listing.map_err(|error| Error::Unavailable(error.to_string()))?;
-        let items: Vec<_> = items(&listing).map(String::from_utf8_lossy).collect();
-        let mut values = BTreeMap::new();
-        for [scope, setting] in items.as_chunks().0 {
-            let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
-            // The host switches hooks off for its own calls, this one included.
-            if !(scope == "command" && value == "/dev/null") {
-                values.insert(key.to_owned(), value.to_owned());
+        let (mut all, mut hooks) = (Vec::new(), Vec::<(String, String)>::new());
+        for setting in items(&listing).map(String::from_utf8_lossy) {
+            let (key, value) = setting.split_once('\n').unwrap_or((&setting, "true"));
+            if let Some(name) = key.strip_prefix("hook.").and_then(|it| it.strip_suffix(".event")) {
+                // An empty value clears the hook's events.
+                hooks.retain(|(known, event)| {
+                    known != name || !(value.is_empty() || event == value)
+                });
+                hooks.push((name.to_owned(), value.to_owned()));
             }
+            all.push((key.to_owned(), value.to_owned()));
         }
-        Ok(Self { values, author, committer })
+        if !hooks.is_empty() && !runs_configured_hooks(location).await? {
+            hooks.clear();
+        }
+        Ok(Self { values: all.iter().cloned().collect(), all, hooks, author, committer })
+    }
+
+    /// The name and command of each configured hook that git would run for `event`.
+    pub fn hooks(&self, event: &str) -> impl Iterator<Item = (&str, &str)> {
+        let is_on = |name: &str| self.switch(&format!("hook.{name}.enabled")).unwrap_or(true);
+        let due =
+            self.hooks.iter().filter(move |hook| hook.1 == event && is_on(&hook.0) && is_on(event));
+        due.filter_map(|(name, _)| {
+            Some((name.as_str(), self.get(&format!("hook.{name}.command"))?))
+        })
+    }
+
+    pub fn hook_names(&self) -> impl Iterator<Item = &str> {
+        self.hooks.iter().map(|(name, _)| name.as_str())
+    }
+
+    fn switch(&self, key: &str) -> Option<bool> {
+        git2::Config::parse_bool(self.values.get(key)?).ok()
     }
 
     /// A value, by a key whose section and name are in lower case.
@@ -48,8 +77,7 @@ impl Settings {
     }
 
     pub fn signs_commits(&self) -> bool {
-        let value = self.get("commit.gpgsign");
-        value.is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
+        self.switch("commit.gpgsign").unwrap_or(false)
     }
 
     pub fn remotes(&self) -> impl Iterator<Item = &str> {
@@ -71,6 +99,12 @@ impl Settings {
     pub fn committer(&self) -> Result<Signature<'static>> {
         Person::now(self.committer.as_ref())
     }
+}
+
+async fn runs_configured_hooks(location: &Location) -> Result<bool> {
+    let said = Program::git(location).words("version").text().await?;
+    let numbers = said.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok());
+    Ok(numbers.take(2).ge([2, 54]))
 }
 
 impl Filter<'_> {

@@ -5,6 +5,7 @@
 //! no process, and touches no shared file.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -21,7 +22,7 @@ use super::program::path_of;
 use super::refs::BranchName;
 use super::tracking::KnownIndex;
 use crate::disk::{Mirror, remove, unlock};
-use crate::sandbox::Layer;
+use crate::sandbox::{GIT_STAND_IN, Layer, lead_to, leads_to};
 use crate::{Error, Result};
 
 pub(super) const FOLDER: &str = ".worktrees";
@@ -55,6 +56,9 @@ pub(super) struct Record {
     /// What the cards that are worked here name.
     #[serde(default)]
     pub named: Named,
+    /// The commit whose files are being written, before the run branch moves there.
+    #[serde(default)]
+    pub arriving: Option<String>,
     /// Names its package caches. It outlasts a rename, because builds hold their path.
     layer: Option<String>,
 }
@@ -66,8 +70,12 @@ pub(super) struct Slot {
     pub record: Record,
     /// The tree of the last snapshot since the last reset.
     pub snapshot: Option<Oid>,
+    /// The files that git would not store at the last look, and why.
+    pub refused: RefCell<BTreeMap<PathBuf, String>>,
     pub known_index: RefCell<Option<KnownIndex>>,
     pub layer: Arc<Layer>,
+    /// Holds those of its secrets. Not in `git_dir`, which its processes read.
+    pub fingerprints: PathBuf,
     /// The name of the base that it was made from.
     pub base: Option<String>,
     /// Knows its copy of that base.
@@ -94,6 +102,7 @@ impl Slot {
             attributes_changed: false,
             prepared: None,
             named: Named::default(),
+            arriving: None,
             layer: Some(format!("{:016x}", getrandom::u64().map_err(anyhow::Error::new)?)),
         };
         let mut slot = Self::new(location, name, root, draft.path().into(), record, lease);
@@ -144,8 +153,10 @@ impl Slot {
             root,
             git_dir,
             layer: Arc::new(Layer::new(&location.common_dir, layer)),
+            fingerprints: location.data_dir().join("fingerprints").join(layer),
             record,
             snapshot: None,
+            refused: RefCell::default(),
             known_index: RefCell::default(),
             base: None,
             mirror: Mirror::default(),
@@ -176,30 +187,23 @@ impl Slot {
         if self.record.purpose == Purpose::Pooled { Ok(()) } else { self.save() }
     }
 
-    /// Writes `HEAD`, and the way from the git directory to the folder.
+    /// Writes `HEAD`, unless that is a person's by now, and the way from the git directory to the folder.
     pub fn write_pointers(&self) -> Result<()> {
         let detached = || format!("{}\n", self.record.commit);
         let head = self.branch().map_or_else(detached, |branch| branch.as_head());
-        replace(&self.git_dir.join("HEAD"), head.as_bytes())?;
+        if self.takeover_of_run().is_none() {
+            replace(&self.git_dir.join("HEAD"), head.as_bytes())?;
+        }
         replace(&self.git_dir.join("gitdir"), &line("", &self.root.join(".git")))
     }
 
     /// Puts the folder's `.git` file back, whatever has taken its place.
     pub fn restore_link(&self) -> Result<()> {
-        self.link_to(&self.git_dir)
-    }
-
-    pub fn link_to(&self, git_dir: &Path) -> Result<()> {
         fs::create_dir_all(&self.root)?;
         unlock(&self.root, &self.root.metadata()?)?;
-        let (link, content) = (self.root.join(".git"), line("gitdir: ", git_dir));
-        let is_intact = link
-            .symlink_metadata()
-            .is_ok_and(|stat| stat.is_file() && stat.len() == content.len() as u64)
-            && fs::read(&link).is_ok_and(|found| found == content);
-        if !is_intact {
-            remove(&link)?;
-            File::create_new(&link)?.write_all(&content)?;
+        // A process that the sandbox has led elsewhere may still be running.
+        if !leads_to(&self.root, &self.git_dir.join(GIT_STAND_IN)) {
+            lead_to(&self.root, &self.git_dir)?;
         }
         Ok(())
     }
@@ -230,6 +234,7 @@ impl Slot {
         let _ = self.save();
         self.layer.remove()?;
         remove(&self.root)?;
+        remove(&self.fingerprints)?;
         remove(&self.git_dir)?;
         drop(self.lease);
         Ok(())
@@ -298,7 +303,7 @@ pub(super) fn line(prefix: &str, path: &Path) -> Vec<u8> {
 }
 
 /// Replaces a file in one step, since git may be reading it.
-fn replace(path: &Path, content: &[u8]) -> Result<()> {
+pub(super) fn replace(path: &Path, content: &[u8]) -> Result<()> {
     // Reading is much cheaper: ext4 flushes a file that is renamed over another.
     if fs::read(path).is_ok_and(|old| old == content) {
         return Ok(());

@@ -11,14 +11,11 @@ use super::index::{Entry, Index, bare_entry};
 use super::program::{FILTER_FOLDER, Program, items, path_of};
 use super::scan::{Scan, Within, is_git, is_storable, walk_from};
 use super::session::Session;
-use super::slot::Slot;
+use super::slot::{Purpose, Slot};
 use super::trees::Edit;
 use crate::disk::remove;
 use crate::fs::litter::is_litter;
 use crate::{Error, Result};
-
-/// The largest file that can be committed.
-const FILE_LIMIT: u64 = 2 << 30;
 
 /// Every file is checked out, and listed in an index of the plainest format.
 const WHOLE_CHECKOUT: &[&str] = &[
@@ -60,6 +57,7 @@ impl<'a> Area<'a> {
             direction == Direction::Checkout || !filter.command.starts_with("git-lfs ")
         });
         Program::git(self.source)
+            .without_hooks(session.settings.hook_names())
             .folder(self.root)
             .env("GIT_DIR", self.git_dir)
             .env("GIT_WORK_TREE", self.root)
@@ -93,19 +91,23 @@ impl Session<'_> {
         added.retain(|path| !ignored.contains(path));
 
         let mut edits: Vec<Edit> = scan.missing.into_iter().map(|path| (path, None)).collect();
-        edits.extend(self.hash(slot, &scan.touched, added)?);
+        edits.extend(self.store_files(slot, base, within, &scan.touched, added)?);
         self.overlay(base, &edits)
     }
 
     /// Commits what was changed since the last reset or `keep` on the worktree's refuge.
     pub fn rescue(&self, slot: &Slot) -> Result<()> {
-        let (Some(refuge), Some((tip, tree))) = (slot.refuge(), self.unsaved_work(slot)?) else {
-            return Ok(());
-        };
+        let unsaved = self.unsaved_work(slot)?;
+        let (Some(refuge), Some((tip, tree))) = (slot.refuge(), unsaved) else { return Ok(()) };
         let earlier = self.find_tip(&refuge)?;
         let parents = [tip].into_iter().chain(earlier.filter(|&id| id != tip)).collect();
         let commit = self.write(&Draft::new(tree, parents, "Keep unfinished work")?)?;
-        self.move_branch(&refuge, earlier, commit)
+        self.move_branch(&refuge, earlier, commit)?;
+        if slot.record.purpose == Purpose::Run {
+            self.shared
+                .say(&format!("uncommitted changes in the run's worktree are kept on {refuge}"));
+        }
+        Ok(())
     }
 
     /// The branch's tip and the tree that the worktree's changes make of it, if they add any.
@@ -139,26 +141,6 @@ impl Session<'_> {
         Ok(items(&output).map(|path| path_of(path.strip_prefix(b"./").unwrap_or(path))).collect())
     }
 
-    /// Stores files as `git add` would, through an index that lists only them.
-    fn hash(&self, slot: &Slot, touched: &[Entry], added: Vec<PathBuf>) -> Result<Vec<Edit>> {
-        let paths: Vec<_> = touched.iter().map(Entry::path).chain(added).collect();
-        if paths.is_empty() {
-            return Ok(Vec::new());
-        }
-        paths.iter().try_for_each(|path| check_size(&slot.root, path))?;
-        let area = self.scratch_area(slot, touched)?;
-        area.git(self, Direction::Staging)
-            .words("update-index --add --remove --replace -z --stdin")
-            .paths(&paths)
-            .wait()?;
-        let index = Index::read(&area.index_file)?;
-        let edit = |path: PathBuf| {
-            let blob = index.get(&path).map(|entry| (entry.id, entry.mode));
-            (path, blob)
-        };
-        Ok(paths.into_iter().map(edit).collect())
-    }
-
     /// The worktree under a throw-away index of `entries`. Their old modes and line endings
     /// decide how git stores them.
     pub fn scratch_area<'a>(&'a self, slot: &'a Slot, entries: &[Entry]) -> Result<Area<'a>> {
@@ -174,8 +156,18 @@ impl Session<'_> {
     }
 }
 
+/// Whether `root` has a file that is new, or was touched since `index` was written.
+pub(super) fn has_written_files(
+    root: &Path,
+    index: &Index,
+    spared: &BTreeSet<PathBuf>,
+) -> Result<bool> {
+    let scan = Scan::of(root, index, spared, Within::ALL)?;
+    Ok(!scan.touched.is_empty() || !new_files(root, &scan.strays)?.is_empty())
+}
+
 /// The files at and under `strays`, litter aside. A nested repository is an ordinary folder.
-fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub(super) fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for stray in strays {
         walk_from(root, stray, &mut |path, stat| {
@@ -187,15 +179,4 @@ fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
         })?;
     }
     Ok(files)
-}
-
-fn check_size(root: &Path, path: &Path) -> Result<()> {
-    if root.join(path).symlink_metadata().is_ok_and(|stat| stat.len() > FILE_LIMIT) {
-        return Err(Error::Limit(format!(
-            "`{}` is over the limit of {} GB for a commit; remove it or ignore it",
-            path.display(),
-            FILE_LIMIT >> 30
-        )));
-    }
-    Ok(())
 }

@@ -7,9 +7,10 @@ use git2::{Oid, Tree};
 use super::index::Index;
 use super::session::Session;
 use super::slot::Slot;
+use super::stage::{Area, Direction};
 use super::trees::Edit;
 use crate::Result;
-use crate::fs::FileState;
+use crate::disk::Stamp;
 
 const ATTRIBUTES: &str = ".gitattributes";
 
@@ -18,7 +19,7 @@ pub(super) struct KnownIndex {
     index: Index,
     tree: Oid,
     /// Git replaces the file whenever it writes it, as for a person who stages something.
-    file: FileState,
+    file: Stamp,
 }
 
 impl Session<'_> {
@@ -45,13 +46,22 @@ impl Session<'_> {
         }
     }
 
+    /// A person's git may have split the index or made it sparse, which only git can read.
+    pub fn open_index(&self, slot: &Slot) -> Result<git2::Index> {
+        git2::Index::open(&slot.index_file()).or_else(|_| {
+            let git = Area::of(self, slot).git(self, Direction::Staging);
+            drop(git.words("update-index --no-split-index --force-write-index").wait());
+            Index::open_found(&slot.index_file())
+        })
+    }
+
     /// A copy of the index that lists `tree`, and the edits which that took. There is none if
     /// the index is empty, or someone has left it in a conflict.
     pub fn retarget(&self, slot: &Slot, tree: Oid) -> Result<Option<(Index, Vec<Edit>)>> {
         let (mut known, file) = (slot.known_index.borrow_mut(), slot.index_file());
         let state = state_of(&file);
         if known.as_ref().is_none_or(|known| Some(known.file) != state) {
-            let mut theirs = Index::open_found(&file)?;
+            let mut theirs = self.open_index(slot)?;
             let listed = (!theirs.is_empty()).then(|| theirs.write_tree_to(self.repo));
             let found = listed.and_then(Result::ok).zip(state);
             *known = found.map(|(tree, file)| KnownIndex { index: (&theirs).into(), tree, file });
@@ -77,8 +87,8 @@ fn rebuild(slot: &Slot, tree: &Tree) -> Result<Index> {
     Ok(Index::from(&index))
 }
 
-fn state_of(file: &Path) -> Option<FileState> {
-    file.metadata().ok().map(FileState::from)
+fn state_of(file: &Path) -> Option<Stamp> {
+    file.metadata().ok().as_ref().map(Stamp::from)
 }
 
 /// Whether any file may be due other line endings, or another filter, after these `edits`.

@@ -118,9 +118,17 @@ impl Session<'_> {
 }
 
 /// libgit2 takes a link whose mode has permissions, as old tools wrote it, for a program.
+pub(super) fn is_submodule((_, mode): Leaf) -> bool {
+    mode == u32::from(FileMode::Commit)
+}
+
 pub(super) fn leaf_of(entry: &TreeEntry) -> Leaf {
     let is_link = entry.filemode_raw() & !0o777 == i32::from(FileMode::Link);
     (entry.id(), if is_link { FileMode::Link.into() } else { entry.filemode().cast_unsigned() })
+}
+
+pub(super) fn leaf_at(tree: &Tree, path: &Path) -> Result<Option<Leaf>> {
+    Ok(found(tree.get_path(path))?.as_ref().map(leaf_of))
 }
 
 fn is_folder(entry: &TreeEntry) -> bool {

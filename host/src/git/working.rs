@@ -7,11 +7,12 @@ use git2::Commit;
 
 use super::checkout::Trust;
 use super::commits::{Draft, tree_path};
+use super::hooks::find;
 use super::prepared::Prepared;
-use super::scan::Within;
+use super::scan::{Within, is_under};
 use super::session::Session;
 use super::slot::{Purpose, Slot};
-use super::{Repository, health, hooks};
+use super::{Repository, attic, health, hooks};
 use crate::fs::Worktree;
 use crate::policy::Right;
 use crate::{Error, Result};
@@ -57,6 +58,20 @@ impl Repository {
         .await
     }
 
+    /// The files that the last snapshot lacks because git would not store them, each with the cause.
+    pub async fn refused(&self, worktree: &Worktree) -> Result<Vec<(String, String)>> {
+        self.inspect(Right::GitRead, worktree, |session, slot| {
+            let attic = session.location().data_dir().join(attic::FOLDER);
+            let describe = |(path, cause): (&PathBuf, &String)| {
+                let fate =
+                    format!("{cause}. If that stays so, the file goes to {}", attic.display());
+                (path.to_string_lossy().into_owned(), fate)
+            };
+            Ok(slot.refused.borrow().iter().map(describe).collect())
+        })
+        .await
+    }
+
     /// Makes what a card's `Files:` name count as work in this worktree, and never as litter.
     pub async fn name_files(&self, worktree: &Worktree, entries: Vec<String>) -> Result<()> {
         worktree.require_writable()?;
@@ -76,6 +91,12 @@ impl Repository {
     /// and Cargo left in it becomes the base.
     pub async fn trusted_checkout(&self, commit: &str) -> Result<Worktree> {
         self.lease(commit, Trust::Trusted).await
+    }
+
+    /// Says that an agent chose the commands that follow in a trusted checkout.
+    pub fn distrust(&self, worktree: &Worktree) -> Result<()> {
+        self.grant.require(Right::GitCheckout)?;
+        worktree.checkout().map_or(Ok(()), |checkout| checkout.distrust())
     }
 
     async fn lease(&self, commit: &str, trust: Trust) -> Result<Worktree> {
@@ -132,6 +153,9 @@ impl Repository {
                 }
                 _ => {}
             }
+            if slot.branch().is_some() {
+                session.keep_uncommittable(slot)?;
+            }
             session.reset(slot, &commit)
         })
         .await
@@ -179,19 +203,31 @@ impl Repository {
         let (staged, message) = (paths.clone(), message.to_owned());
         let stage = self.change(worktree, parent, move |session, slot, parent| {
             let tree = session.stage(slot, &parent.tree()?, Within::only(&staged))?;
-            Draft::new(tree, vec![parent.id()], &message)
+            match slot.refused.borrow().iter().find(|(path, _)| is_under(path, &staged)) {
+                Some((path, cause)) => {
+                    Err(Error::Invalid(format!("git refuses `{}`: {cause}", path.display())))
+                }
+                None => Draft::new(tree, vec![parent.id()], &message),
+            }
         });
         let mut draft = stage.await?;
         if let Some(output) = hooks::run(self, worktree, &paths, &mut draft).await? {
             return Ok(Committed::Rejected(output));
         }
+        draft.message = self.shared.secrets.hide(&draft.message);
         let sign = self.shared.settings().await?.signs_commits();
         Ok(Committed::Made(draft.write(&self.shared, sign).await?))
     }
 
     /// Whether [`Self::commit`] would run a hook.
     pub async fn has_hooks(&self) -> Result<bool> {
-        self.with(Right::GitCommit, |session| Ok(!hooks::find(session).is_empty())).await
+        self.with(Right::GitCommit, |session| Ok(!find::of(session, &find::COMMIT).is_empty()))
+            .await
+    }
+
+    /// Whether a push would run a hook.
+    pub async fn has_push_hooks(&self) -> Result<bool> {
+        self.with(Right::GitRead, |session| Ok(!find::of(session, &find::PUSH).is_empty())).await
     }
 
     /// Moves the worktree's ticket branch to `commit` and leaves its files.
@@ -232,6 +268,7 @@ impl Repository {
         let commit = commit.to_owned();
         self.inspect(Right::GitCommit, worktree, move |session, slot| {
             (session.shared.fence)()?;
+            slot.refuse_for(slot.takeover_of_run())?;
             work(session, slot, session.commit(&commit)?)
         })
         .await
@@ -239,7 +276,7 @@ impl Repository {
 }
 
 impl Session<'_> {
-    fn head(&self, slot: &Slot) -> Result<Commit<'_>> {
+    pub fn head(&self, slot: &Slot) -> Result<Commit<'_>> {
         match slot.branch() {
             Some(branch) => Ok(self.repo.find_commit(self.tip(&branch)?)?),
             None => self.commit(&slot.record.commit),

@@ -186,6 +186,11 @@ impl Board {
         edit.check_expectations(&before)?;
         let mut ticket = before.clone();
         edit.apply_to(&mut ticket, db)?;
+        let texts =
+            [(&edit.title, &mut ticket.title), (&edit.description, &mut ticket.description)];
+        for (_, text) in texts.into_iter().filter(|(new, _)| new.is_some()) {
+            *text = self.store.secrets().hide(text);
+        }
         if ticket.deleted && (edit.deleted.is_none() || ticket != before) {
             self.require_present(&before)?;
         }
@@ -217,6 +222,7 @@ impl Board {
         };
         let sql = "INSERT INTO comments (ticket, author, body, automatic, created)
                    VALUES (?, ?, ?, ?, ?)";
+        let body = self.store.secrets().hide(body);
         db.prepare_cached(sql)?.execute(params![key, author, body, automatic, store::now()])?;
         Ok(())
     }

@@ -115,6 +115,11 @@ impl Plan {
         })
     }
 
+    /// Whether any of its tickets is to change files.
+    pub(crate) fn changes_files(&self) -> bool {
+        self.tickets.iter().any(|card| card.tier != Some(Tier::Worker))
+    }
+
     /// Checks a plan from an agent or a planner. `depends_on` may also name what is `known`.
     pub(crate) fn check(json: &str, known: &[String]) -> Result<Self, Vec<String>> {
         Self::from_json(json).map_err(|fault| vec![fault])?.checked(known, |_| None)

@@ -3,11 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Card, Plan, Tier};
+use crate::kanban;
 use crate::text::one_line;
 
 const TICKET_LIMIT: usize = 5_000;
 const ID_LIMIT: usize = 100;
 const TITLE_LIMIT: usize = 1_000;
+/// A card becomes a ticket's text, and the goal and the design become the run's, with a little more.
+const TEXT_LIMIT: usize = kanban::TEXT_LIMIT - (256 << 10);
+/// While it is filed, a plan is one state document, which has the design twice.
+const WHOLE_LIMIT: usize = 15 << 20;
 
 pub struct Fault {
     /// An index into the plan's tickets.
@@ -51,6 +56,16 @@ pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
         }
         _ => {}
     }
+    let about = size(&(&plan.goal, &plan.design));
+    if about > TEXT_LIMIT {
+        return vec![Fault {
+            ticket: None,
+            key: "design",
+            message: too_long("with the goal it", TEXT_LIMIT),
+        }];
+    } else if size(&plan.tickets) + 2 * about > WHOLE_LIMIT {
+        return whole(too_long("together with the design, their text", WHOLE_LIMIT));
+    }
     let mut indexes = BTreeMap::new();
     for (index, card) in plan.tickets.iter().enumerate() {
         indexes.entry(card.id.as_str()).or_insert(index);
@@ -78,6 +93,9 @@ fn check_card(card: &Card, mut add: impl FnMut(&'static str, String)) {
             add(key, format!("it is over {limit} characters; shorten it"));
         }
     }
+    if size(card) > TEXT_LIMIT {
+        add("id", too_long("this ticket's card", TEXT_LIMIT));
+    }
     if card.title.is_empty() {
         add("title", "it is missing; name the work in one line".into());
     }
@@ -96,6 +114,16 @@ fn check_card(card: &Card, mut add: impl FnMut(&'static str, String)) {
             add("verify", fault);
         }
     }
+}
+
+/// No less than its bytes on the board, where each line may be indented.
+fn size(text: &impl serde::Serialize) -> usize {
+    serde_json::to_string(text).map_or(0, |json| json.len() + 2 * json.matches("\\n").count())
+}
+
+fn too_long(what: &str, limit: usize) -> String {
+    let megabytes = limit as f64 / f64::from(1 << 20);
+    format!("{what} is over the limit of {megabytes} MB; put long text in a file of the repository")
 }
 
 fn path_fault(path: &str) -> Option<String> {

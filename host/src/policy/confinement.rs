@@ -1,10 +1,10 @@
-//! What a user asks for with `--policy`, `--sandbox`, `--allow-read` and `--allow-write`.
+//! What a user asks for with `--policy`, `--sandbox` and the `--allow-…` flags.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Policy;
+use super::{HostPattern, Policy};
 use crate::{Error, Result};
 
 /// Which back end confines processes.
@@ -73,13 +73,16 @@ pub struct Confinement {
     pub allow_read: Vec<PathBuf>,
     /// Paths added to `process.write`.
     pub allow_write: Vec<PathBuf>,
+    /// Hosts added to `process.hosts`.
+    pub allow_host: Vec<HostPattern>,
 }
 
 impl Confinement {
-    /// This request, with what it leaves open taken from `fallback`. Paths add up.
+    /// This request, with what it leaves open taken from `fallback`. Paths and hosts add up.
     pub(crate) fn or(mut self, fallback: Self) -> Self {
-        add_paths(&mut self.allow_read, &fallback.allow_read);
-        add_paths(&mut self.allow_write, &fallback.allow_write);
+        add_new(&mut self.allow_read, &fallback.allow_read);
+        add_new(&mut self.allow_write, &fallback.allow_write);
+        add_new(&mut self.allow_host, &fallback.allow_host);
         Self {
             policy: self.policy.or(fallback.policy),
             sandbox: self.sandbox.or(fallback.sandbox),
@@ -94,8 +97,9 @@ impl Confinement {
             Some(source) => source.load()?,
             None => sealed.cloned().unwrap_or_default(),
         };
-        add_paths(&mut policy.process.read, &self.allow_read);
-        add_paths(&mut policy.process.write, &self.allow_write);
+        add_new(&mut policy.process.read, &self.allow_read);
+        add_new(&mut policy.process.write, &self.allow_write);
+        add_new(&mut policy.process.hosts, &self.allow_host);
         // `auto` states no preference, so it yields to whoever states one.
         let choices =
             [self.sandbox, Some(policy.process.sandbox), sealed.map(|s| s.process.sandbox)];
@@ -116,10 +120,10 @@ impl Confinement {
     }
 }
 
-fn add_paths(paths: &mut Vec<PathBuf>, more: &[PathBuf]) {
-    for path in more {
-        if !paths.contains(path) {
-            paths.push(path.clone());
+fn add_new<T: Clone + PartialEq>(known: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !known.contains(item) {
+            known.push(item.clone());
         }
     }
 }

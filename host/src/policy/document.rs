@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Grant, Network, Right, Role, SandboxChoice};
+use super::{Grant, HostPattern, Network, Right, Role, SandboxChoice};
 use crate::{Error, Result, text};
 
 const VERSION: u32 = 1;
@@ -59,7 +59,9 @@ pub struct ProcessPolicy {
     network: Option<Network>,
     setup_network: Option<Network>,
     agent_network: Option<Network>,
-    /// Whether set-up gets the user's package registry settings and their tokens.
+    /// Further hosts that set-up and agents may reach.
+    pub hosts: Vec<HostPattern>,
+    /// Whether set-up gets the user's package registry settings.
     pub registry_config: bool,
     /// How long a command may run. Agents have their phase's deadline instead.
     #[serde(deserialize_with = "positive")]
@@ -67,6 +69,12 @@ pub struct ProcessPolicy {
     /// How much of each of a command's streams is kept.
     #[serde(deserialize_with = "positive")]
     pub output_bytes: u64,
+    /// How much memory a command and its descendants may hold. `None` is most of the machine's.
+    #[serde(deserialize_with = "some_positive")]
+    pub memory_mb: Option<u32>,
+    /// How many processes a command may have at once.
+    #[serde(deserialize_with = "positive")]
+    pub processes: u64,
 }
 
 impl Default for ProcessPolicy {
@@ -82,9 +90,12 @@ impl Default for ProcessPolicy {
             network: None,
             setup_network: None,
             agent_network: None,
+            hosts: Vec::new(),
             registry_config: true,
             timeout_seconds: 30 * 60,
             output_bytes: 8 << 20,
+            memory_mb: None,
+            processes: 2048,
         }
     }
 }
@@ -92,17 +103,31 @@ impl Default for ProcessPolicy {
 impl ProcessPolicy {
     /// What tests, Verify lines and hooks may reach: by default nothing.
     pub fn network(&self) -> &Network {
-        self.network.as_ref().unwrap_or(&Network::None)
+        self.network
+            .as_ref()
+            .filter(|stated| **stated != Network::Default)
+            .unwrap_or(&Network::None)
     }
 
-    /// What set-up may reach: `setup_network`, else `network`, else everything.
+    /// What set-up may reach: `setup_network`, else `network`. By default that is everything for
+    /// the user's own, and public addresses and the user's registries for any other.
     pub fn setup_network(&self) -> &Network {
-        self.setup_network.as_ref().or(self.network.as_ref()).unwrap_or(&Network::All)
+        self.setup_network.as_ref().or(self.network.as_ref()).unwrap_or(&Network::Default)
     }
 
-    /// What outside agents may reach: `agent_network`, else `network`, else everything.
+    /// What outside agents may reach: `agent_network`, else `network`. By default, what each needs.
     pub fn agent_network(&self) -> &Network {
-        self.agent_network.as_ref().or(self.network.as_ref()).unwrap_or(&Network::All)
+        self.agent_network.as_ref().or(self.network.as_ref()).unwrap_or(&Network::Default)
+    }
+
+    /// Gives commands `hosts` too, for one that the user runs by hand.
+    pub(crate) fn open_hosts_to_commands(&mut self) {
+        if *self.network() == Network::None && !self.hosts.is_empty() {
+            self.network = Some(Network::Hosts(Vec::new()));
+        }
+        if let Some(Network::Hosts(hosts)) = &mut self.network {
+            hosts.extend(self.hosts.iter().cloned());
+        }
     }
 }
 
@@ -351,7 +376,10 @@ mod tests {
     #[test]
     fn a_stated_network_binds_set_up_and_agents_unless_they_have_their_own() {
         let default = Policy::default().process;
-        assert_eq!((default.network(), default.setup_network()), (&Network::None, &Network::All));
+        assert_eq!(
+            (default.network(), default.setup_network()),
+            (&Network::None, &Network::Default)
+        );
         let text = "[process]\nnetwork = 'none'\nagent_network = 'all'";
         let stated = Policy::parse(text, "p").unwrap().process;
         assert_eq!(stated.setup_network(), &Network::None);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Limits, Policy, ProcessPolicy, Role, SandboxChoice};
+use super::{Limits, Network, Policy, ProcessPolicy, Role, SandboxChoice};
 
 impl Policy {
     /// The keys in which it allows something that `ceiling` does not.
@@ -32,6 +32,12 @@ impl ProcessPolicy {
             (None, Some(_)) => false,
             (Some(wanted), Some(given)) => wanted.iter().all(|program| given.contains(program)),
         };
+        let reaches = |host: &super::HostPattern| {
+            let wanted = Network::Hosts(vec![host.clone()]);
+            ceiling.hosts.iter().any(|given| given.covers(host))
+                || (ceiling.setup_network().covers(&wanted)
+                    && ceiling.agent_network().covers(&wanted))
+        };
         vec![
             (
                 "sandbox",
@@ -48,9 +54,12 @@ impl ProcessPolicy {
             ("network", ceiling.network().covers(self.network())),
             ("setup_network", ceiling.setup_network().covers(self.setup_network())),
             ("agent_network", ceiling.agent_network().covers(self.agent_network())),
+            ("hosts", self.hosts.iter().all(reaches)),
             ("registry_config", ceiling.registry_config || !self.registry_config),
             ("timeout_seconds", self.timeout_seconds <= ceiling.timeout_seconds),
             ("output_bytes", self.output_bytes <= ceiling.output_bytes),
+            ("memory_mb", at_most(self.memory_mb, ceiling.memory_mb)),
+            ("processes", self.processes <= ceiling.processes),
         ]
     }
 }
@@ -102,6 +111,10 @@ mod tests {
             ("process", "network", "['a.b.test']", "['*.b.test']"),
             ("process", "setup_network", "['a.test']", "'all'"),
             ("process", "agent_network", "'none'", "['a.test']"),
+            ("process", "agent_network", "'default'", "'all'"),
+            ("process", "hosts", "['a.test:1']", "['a.test']"),
+            ("process", "memory_mb", "1", "2"),
+            ("process", "processes", "1", "2"),
             ("process", "registry_config", "false", "true"),
             ("process", "timeout_seconds", "1", "2"),
             ("process", "output_bytes", "1", "2"),

@@ -1,9 +1,11 @@
 //! What a process may reach.
 
 use std::fmt;
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -16,6 +18,8 @@ pub enum Network {
     None,
     /// Whatever the machine can reach.
     All,
+    /// What suits the process: see [`super::ProcessPolicy::agent_network`] and its siblings.
+    Default,
     /// These hosts, through the host's proxy.
     Hosts(Vec<HostPattern>),
 }
@@ -24,9 +28,9 @@ impl Network {
     /// Whether it allows everything that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::All, _) | (_, Self::None) => true,
-            (_, Self::All) => false,
-            (Self::None, Self::Hosts(wanted)) => wanted.is_empty(),
+            (Self::All, _) | (_, Self::None) | (Self::Default, Self::Default) => true,
+            (_, Self::All | Self::Default) => false,
+            (Self::None | Self::Default, Self::Hosts(wanted)) => wanted.is_empty(),
             (Self::Hosts(given), Self::Hosts(wanted)) => {
                 wanted.iter().all(|host| given.iter().any(|pattern| pattern.covers(host)))
             }
@@ -39,6 +43,7 @@ impl Serialize for Network {
         match self {
             Self::None => serializer.serialize_str("none"),
             Self::All => serializer.serialize_str("all"),
+            Self::Default => serializer.serialize_str("default"),
             Self::Hosts(hosts) => hosts.serialize(serializer),
         }
     }
@@ -56,13 +61,14 @@ impl<'de> Visitor<'de> for NetworkVisitor {
     type Value = Network;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(r#""none", "all" or a list of hosts"#)
+        formatter.write_str(r#""default", "none", "all" or a list of hosts"#)
     }
 
     fn visit_str<E: de::Error>(self, word: &str) -> Result<Network, E> {
         match word {
             "none" => Ok(Network::None),
             "all" => Ok(Network::All),
+            "default" => Ok(Network::Default),
             _ => Err(E::invalid_value(de::Unexpected::Str(word), &self)),
         }
     }
@@ -73,7 +79,7 @@ impl<'de> Visitor<'de> for NetworkVisitor {
 }
 
 /// `example.com`, `*.example.com`, `10.0.0.7` or `[::1]`, with or without a `:port`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct HostPattern {
     name: String,
@@ -81,6 +87,25 @@ pub struct HostPattern {
 }
 
 impl HostPattern {
+    /// The host and port of each URL in `text`.
+    pub(crate) fn in_urls(text: &str) -> Vec<Self> {
+        static URL: LazyLock<Regex> = LazyLock::new(|| {
+            crate::text::pattern(
+                r#"(https?|wss?)://(?:[^/\s"']*@)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(:[0-9]+)?"#,
+            )
+        });
+        let host = |url: Captures| {
+            let usual = if matches!(&url[1], "https" | "wss") { ":443" } else { ":80" };
+            format!("{}{}", &url[2], url.get(3).map_or(usual, |port| port.as_str())).parse().ok()
+        };
+        URL.captures_iter(text).filter_map(host).collect()
+    }
+
+    /// The address that it is, if it is no name.
+    pub(crate) fn address(&self) -> Option<IpAddr> {
+        self.name.trim_matches(['[', ']']).parse().ok()
+    }
+
     /// The host, in lower case.
     pub fn name(&self) -> &str {
         &self.name
@@ -170,6 +195,13 @@ mod tests {
             let pattern: HostPattern = pattern.parse().unwrap();
             assert_eq!(pattern.covers(&host.parse().unwrap()), covered, "{pattern} {host}");
         }
+    }
+
+    #[test]
+    fn a_url_names_one_port() {
+        let text = "sparse+https://me:pw@A.test/x 'http://[::1]:8080' http://b.test ftp://c.test";
+        let hosts: Vec<_> = HostPattern::in_urls(text).iter().map(ToString::to_string).collect();
+        assert_eq!(hosts, ["a.test:443", "[::1]:8080", "b.test:80"]);
     }
 
     #[test]

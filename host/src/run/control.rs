@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::launch::Launch;
 use super::{Report, drift};
 use crate::audit::{self, Usage};
 use crate::git::run_branch_name;
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
 use crate::runs::{POLL, Question, Record, is_live, record};
+use crate::secrets::Secrets;
 use crate::store::Key;
 use crate::{Error, Result};
 
@@ -148,6 +150,19 @@ pub fn answer(board: &Board, run: Key, text: &str) -> Result<()> {
     record::set_answer(board.store(), run, &question.read_answer(text)?)
 }
 
+/// Has a live owner finish the branch as it stands, and returns its report. The owner asks again
+/// if the branch has moved since its question.
+pub async fn finish_live(board: &Board, run: Key, choice: &str) -> Result<Report> {
+    while is_live(board.store(), run) {
+        let record = Record::load(board.store(), run)?;
+        if record.question.is_some_and(|it| !it.free_text) && record.answer.is_none() {
+            answer(board, run, choice)?;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    report(board, run)
+}
+
 /// Asks for the design and the queued cards to be rewritten, before the run's next round.
 pub fn replan(board: &Board, run: Key, text: &str) -> Result<()> {
     Record::load(board.store(), run)?.require_local()?;
@@ -168,6 +183,16 @@ pub fn request_stop(board: &Board, run: Key) -> Result<bool> {
         record::request_stop(board.store(), run)?;
     }
     Ok(live)
+}
+
+/// What the agents of the board's runs may have left in their worktrees, as far as this process
+/// has it too.
+pub fn secrets(board: &Board) -> Result<Secrets> {
+    let secrets = Secrets::default();
+    for record in Record::all(board.store())?.into_iter().filter(|it| !it.launch.is_null()) {
+        serde_json::from_value::<Launch>(record.launch)?.agents.tell(&secrets);
+    }
+    Ok(secrets)
 }
 
 /// Waits until no process owns the run.

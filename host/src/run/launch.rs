@@ -96,6 +96,11 @@ impl Launch {
         !(self.plan.is_some() && self.options.plan_only == Some(true))
     }
 
+    /// Whether an agent may be asked to change files, as far as is known before any planning.
+    pub fn may_write(&self) -> bool {
+        self.plan.as_ref().is_none_or(Plan::changes_files)
+    }
+
     /// The orchestrator's input.
     pub fn job(&self, adoption: Option<&Adoption>, answered: bool) -> String {
         let Self { goal, plan, commands, options, .. } = self;

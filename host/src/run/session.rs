@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::launch::{Launch, chosen_components};
 use super::{Report, Request};
-use crate::agent::Agents;
+use crate::agent::{Agents, Budget};
 use crate::audit::Trail;
 use crate::fs::Worktree;
 use crate::git::{Location, Repository};
@@ -13,9 +13,10 @@ use crate::policy::{Grant, Policy, Role};
 use crate::runs::{Claim, POLL, Record, Run, record};
 use crate::runtime::{Components, Ending, Handles, Runtime, Task};
 use crate::sandbox::Sandbox;
+use crate::secrets::{self, Secrets};
 use crate::store::{Key, Store};
 use crate::user::User;
-use crate::{Error, Result, kanban, seal};
+use crate::{Error, Result, clock, kanban, seal};
 
 /// How long a stopped orchestrator has to park its tickets and write the report.
 const TIME_TO_TIDY_UP: Duration = Duration::from_secs(120);
@@ -57,18 +58,31 @@ impl Session {
         }
         let store = kanban::locate(&folder)?;
         let trail = Trail::new(store.clone(), observer);
-        let sandbox = Sandbox::new(Arc::clone(&policy))?;
+        let sandbox = Sandbox::hiding(Arc::clone(&policy), store.secrets().clone())?;
         let components = load_components(&launch, &policy, &trail).await?;
         let finish_only = adoption.as_ref().is_some_and(|adoption| adoption.finish_only);
+        let mut options = launch.options.clone();
+        options.limit_to(&policy.limits);
+        let (usd, tokens) = options.budgets();
         let agents = (launch.needs_agent() && !finish_only)
-            .then(|| Agents::new(launch.agents.clone(), sandbox.clone()))
+            .then(|| Agents::new(launch.agents.clone(), sandbox.clone(), Budget::new(usd, tokens)))
             .transpose()?;
 
         let grant = policy.grant(Role::Orchestrator);
         let repository = open_repository(&launch, &sandbox, &grant, &store)?;
+        repository.iter().for_each(|repository| repository.report_to(&trail));
         if let (Some(repository), None) = (&repository, &adoption) {
             launch.origin = Some(repository.origin().await?);
         }
+        let folder = users_folder(&launch, repository.as_ref(), &grant);
+        if agents.is_some()
+            && launch.may_write()
+            && !folder.is_read_only()
+            && !policy.process.read_only
+        {
+            sandbox.backend().require_guard_of(folder.root())?;
+        }
+        learn_secrets(&launch, repository.as_ref(), store.secrets()).await;
         let stored = serde_json::to_value(&launch)?;
         let (claim, earlier) = match &adoption {
             Some(adoption) => Some(adopt(&store, adoption, &stored).await?),
@@ -78,16 +92,11 @@ impl Session {
         if claim.is_some() {
             trail.record("adopted", serde_json::json!({ "finish_only": finish_only }))?;
         }
-        launch.options.limit_to(&policy.limits);
+        launch.options = options;
         if let Some(agents) = &agents {
             trail.say(&format!("agent: {}", agents.describe()));
         }
 
-        let folder = users_folder(&launch, repository.as_ref(), &grant);
-        let written = !folder.is_read_only() && !policy.process.read_only;
-        if let Some(warning) = sandbox.backend().own_folder_warning().filter(|_| written) {
-            trail.say(warning);
-        }
         let run = Run {
             store: store.clone(),
             folder,
@@ -104,6 +113,9 @@ impl Session {
             prompter,
             notify,
             stop: stop.clone(),
+            choice: Mutex::new(
+                adoption.as_ref().and_then(|it| it.answer.clone()).filter(|_| finish_only),
+            ),
         };
         let runtime = Arc::new(Runtime {
             components,
@@ -116,8 +128,11 @@ impl Session {
             stop,
             nudge: Default::default(),
         });
-        let answered = adoption.as_ref().is_some_and(|adoption| adoption.answer.is_some())
-            || earlier.as_ref().is_some_and(|earlier| earlier.answer.is_some());
+        let given = adoption.as_ref().is_some_and(|adoption| adoption.answer.is_some());
+        let answered = finish_only
+            || earlier
+                .as_ref()
+                .is_some_and(|it| it.question.is_some() && (given || it.answer.is_some()));
         let job = launch.job(adoption.as_ref(), answered);
         Ok(Self { runtime, store, trail, grant, job, earlier })
     }
@@ -148,7 +163,7 @@ impl Session {
         let document = ending.into_document().map_err(|error| {
             anyhow::anyhow!("{error}\nthe work so far is kept; `deepwork resume {run}` goes on")
         })?;
-        let report = Report::read(&document);
+        let report = Report::read(&self.store.secrets().hide_document(document));
         if let (Err(Error::Invalid(_)), Some(earlier)) = (&report, &self.earlier) {
             record::restore(&self.store, earlier)?;
         }
@@ -165,12 +180,15 @@ impl Session {
     }
 
     /// Passes on what other processes ask for. Ends once the orchestrator must: the run has a new
-    /// owner, or was stopped long ago.
+    /// owner, its board has gone, or it was stopped long ago.
     async fn watch(&self) -> Ending {
         let stop = &self.runtime.stop;
         let replaced = async {
             let mut replans_seen = 0;
-            while !matches!(self.store.still_owned(), Err(Error::Stopped(_))) {
+            while !matches!(
+                self.store.still_owned(),
+                Err(Error::Stopped(_) | Error::Unavailable(_))
+            ) {
                 let requests = self.store.owned_run().map(|run| record::requests(&self.store, run));
                 if let Some(Ok((stop_requested, replans))) = requests {
                     if stop_requested {
@@ -185,7 +203,7 @@ impl Session {
         };
         let overdue = async {
             stop.cancelled().await;
-            tokio::time::sleep(TIME_TO_TIDY_UP).await;
+            clock::expiry(TIME_TO_TIDY_UP, || Duration::ZERO).await;
         };
         tokio::select! {
             () = replaced => Ending::Stopped,
@@ -218,6 +236,19 @@ fn open_repository(
     Ok(location.map(|location| Repository::open(location, sandbox.clone(), grant.clone(), fence)))
 }
 
+/// What an earlier owner's agents had is included, since their work may still be committed.
+async fn learn_secrets(launch: &Launch, repository: Option<&Repository>, known: &Secrets) {
+    launch.agents.tell(known);
+    // A repository that cannot be worked in is refused later, and only by a flow that needs it.
+    let has_learnt = match repository {
+        Some(repository) => repository.learn_secrets().await.is_ok(),
+        None => false,
+    };
+    if !has_learnt {
+        secrets::in_files(secrets::env_files(&launch.folder)).iter().for_each(|it| known.add(it));
+    }
+}
+
 /// A checkout is only written when the user has chosen the flow that does so.
 fn users_folder(launch: &Launch, repository: Option<&Repository>, grant: &Grant) -> Worktree {
     let folder =
@@ -234,7 +265,7 @@ async fn adopt(
     let claim = Claim::adopt(store, adoption.run).await?;
     let earlier = Record::load(store, adoption.run)?;
     record::set_launch(store, adoption.run, launch)?;
-    if let Some(answer) = &adoption.answer {
+    if let Some(answer) = adoption.answer.as_ref().filter(|_| !adoption.finish_only) {
         record::set_answer(store, adoption.run, answer)?;
     }
     Ok((claim, earlier))

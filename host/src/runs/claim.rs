@@ -5,14 +5,15 @@
 //! the kernel however the process ends.
 
 use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::record;
-use crate::Result;
 use crate::store::{Key, Owner, Store};
+use crate::{Error, Result};
 
 /// How often a process looks for what another has written: a stop, an answer, a new owner.
 pub const POLL: Duration = Duration::from_millis(100);
@@ -41,14 +42,15 @@ impl Claim {
         store.own(Owner { run, epoch });
 
         let lock = open_lock(store, run)?;
-        let start = Instant::now();
+        let mut start = Instant::now();
         loop {
             // Of two resumes at once, the later epoch wins and the other gives up here.
             store.still_owned()?;
             match lock.try_lock() {
                 Ok(()) => return Self::signed(store, run, lock),
                 Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
-                    kill_owner(store, run)?
+                    kill_owner(store, run)?;
+                    start = Instant::now();
                 }
                 Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error.into()),
@@ -69,14 +71,35 @@ pub fn is_live(store: &Store, run: Key) -> bool {
         .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-/// The lock is held, so the id in it is still that of the process which wrote it.
+/// Ends the process whose id is in the lock file, if that is the one which holds the lock. The id
+/// may be another machine's or a container's, or have gone to a new process.
 fn kill_owner(store: &Store, run: Key) -> Result<()> {
-    let id = std::fs::read_to_string(lock_path(store, run))?;
-    if let Some(owner) = id.parse::<i32>().ok().filter(|&id| id > 1).and_then(Pid::from_raw) {
-        // It may have ended by itself since the lock was tried.
-        let _ = kill_process(owner, Signal::KILL);
+    let (file, id) = (lock_path(store, run), std::fs::read_to_string(lock_path(store, run))?);
+    let owner =
+        id.parse::<i32>().ok().filter(|&id| id > 1 && id.cast_unsigned() != std::process::id());
+    match owner.and_then(Pid::from_raw).filter(|&owner| holds_lock(owner, &file)) {
+        // It may have ended by itself just now.
+        Some(owner) => kill_process(owner, Signal::KILL).or(Ok(())),
+        None if !is_live(store, run) => Ok(()),
+        None => Err(Error::Conflict(format!(
+            "{run}'s last owner has not let go of {}, and cannot be found on this machine; end that \
+             process where it runs, and resume again",
+            file.display()
+        ))),
     }
-    Ok(())
+}
+
+/// Linux lists a lock with the descriptor that holds it.
+fn holds_lock(process: Pid, file: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|stat| (stat.dev(), stat.ino()));
+    let folder = PathBuf::from(format!("/proc/{}", process.as_raw_nonzero()));
+    std::fs::read_dir(folder.join("fd")).into_iter().flatten().flatten().any(|open| {
+        let info = || std::fs::read_to_string(folder.join("fdinfo").join(open.file_name()));
+        identity(&open.path()).is_some_and(|found| Some(found) == identity(file))
+            && info().is_ok_and(|info| {
+                info.lines().any(|it| it.starts_with("lock:") && it.contains("WRITE"))
+            })
+    })
 }
 
 fn open_lock(store: &Store, run: Key) -> Result<File> {

@@ -105,32 +105,66 @@ impl Run {
         trail.record("des_step", json!({ "phase": phase, "status": status, "data": data }))
     }
 
-    pub async fn merge(&self, consent: Consent, message: &str) -> Result<String> {
+    pub async fn merge(&self, trail: &Trail, consent: Consent, message: &str) -> Result<String> {
         consent.require("merge")?;
-        self.branches()?.merge(self.base()?, message).await
+        let (_, draft) = self.draft_merge(message).await?;
+        self.merge_draft(trail, consent, &draft).await?;
+        Ok(draft)
     }
 
     pub async fn draft_merge(&self, message: &str) -> Result<(String, String)> {
         self.branches()?.draft_merge(self.base()?, message).await
     }
 
-    pub async fn merge_draft(&self, consent: Consent, draft: &str) -> Result<()> {
+    pub async fn merge_draft(&self, trail: &Trail, consent: Consent, draft: &str) -> Result<()> {
         consent.require("merge")?;
-        self.branches()?.merge_draft(self.base()?, draft).await
+        let (branches, base) = (self.branches()?, self.base()?);
+        branches.merge_draft(base, draft).await?;
+        let done = format!("{} was merged into {base}", branches.run().name());
+        after_irreversible(trail, &done, branches.remove()).await
     }
 
-    pub async fn publish(&self, consent: Consent, title: &str, body: &str) -> Result<String> {
+    pub async fn publish(
+        &self,
+        trail: &Trail,
+        consent: Consent,
+        title: &str,
+        body: &str,
+        ready: Option<Worktree>,
+    ) -> Result<String> {
         consent.require("pr")?;
-        self.branches()?.publish(self.base()?, title, body).await
+        let [title, body] = [title, body].map(|text| self.store.secrets().hide(text));
+        let (branches, base) = (self.branches()?, self.base()?);
+        let remote = branches.push(base, ready).await?;
+        let done = format!("{} was pushed to {remote}", branches.run().name());
+        after_irreversible(trail, &done, branches.open_pull_request(base, &title, &body)).await
     }
 
-    pub async fn discard(&self, consent: Consent) -> Result<()> {
+    pub async fn discard(&self, trail: &Trail, consent: Consent) -> Result<()> {
         consent.require("discard")?;
-        self.branches()?.discard().await
+        let branches = self.branches()?;
+        let tip = branches.run().tip().await?;
+        branches.discard().await?;
+        trail.say(&format!("{} was discarded at {tip}", branches.run().name()));
+        Ok(())
     }
 
     fn base(&self) -> Result<&str> {
         let branch = self.origin.as_ref().and_then(|origin| origin.branch.as_deref());
         branch.ok_or_else(|| Error::Conflict("the run did not start on a branch".into()))
     }
+}
+
+/// Says at once what was `done`, and again if the `rest` fails. Otherwise a later error, such as a
+/// full disk, would read as if nothing had happened.
+async fn after_irreversible<T>(
+    trail: &Trail,
+    done: &str,
+    rest: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    trail.say(done);
+    rest.await.map_err(|error| match error {
+        Error::Stopped(_) => error,
+        _ => Error::Unavailable(format!("{done}, but then: {error}")),
+    })
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::watch;
-use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
 use super::host::Host;
@@ -16,7 +15,7 @@ use crate::agent::Agents;
 use crate::audit::{Notice, Trail, Usage};
 use crate::policy::{Right, Role};
 use crate::state::Scope;
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 /// A stopped task is gone at its next yield. One that takes this long is stuck in the kernel.
 const STOP_PATIENCE: Duration = Duration::from_secs(20);
@@ -58,7 +57,7 @@ impl Child {
 
     pub async fn stop(&mut self) -> Ending {
         self.stop = None;
-        let _ = tokio::time::timeout(STOP_PATIENCE, self.ended()).await;
+        let _ = clock::within(STOP_PATIENCE, self.ended()).await;
         self.ending().unwrap_or(Ending::Stuck)
     }
 }
@@ -151,14 +150,7 @@ async fn supervise(
 async fn expire(deadline: Option<Duration>, agents: Option<&Agents>) {
     let Some(deadline) = deadline else { return std::future::pending().await };
     let paused = || agents.map_or(Duration::ZERO, Agents::paused_total);
-    let (start, paused_before) = (Instant::now(), paused());
-    loop {
-        let worked = start.elapsed().saturating_sub(paused().saturating_sub(paused_before));
-        match deadline.checked_sub(worked) {
-            Some(left) if !left.is_zero() => tokio::time::sleep(left).await,
-            _ => return,
-        }
-    }
+    clock::expiry(deadline, paused).await;
 }
 
 fn store_ending(scope: &Scope, key: &str, ending: &Ending) -> Result<()> {

@@ -1,12 +1,12 @@
 //! Choosing a back end, and having it wall in a launch.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::launch::{Launch, Sockets, Wall};
 use super::view::View;
 use super::{bubblewrap, os, seatbelt};
-use crate::policy::{Network, Policy, SandboxChoice};
+use crate::policy::{Policy, SandboxChoice};
 use crate::{Error, Result};
 
 /// What confines processes.
@@ -57,26 +57,17 @@ impl Backend {
         })
     }
 
-    /// `proxy` is the port of the host's proxy, where the process shares the host's loopback.
-    pub(super) fn confine(
-        &self,
-        launch: &mut Launch,
-        view: &View,
-        network: &Network,
-        proxy: Option<u16>,
-    ) -> Result<()> {
-        let sockets = match network {
-            Network::All => Sockets::All,
-            Network::None | Network::Hosts(_) => proxy.map_or(Sockets::None, Sockets::Proxy),
-        };
+    pub(super) fn confine(&self, launch: &mut Launch, view: &View, sockets: Sockets) -> Result<()> {
         match *self {
             Self::Bubblewrap { ref program, abi } => {
-                bubblewrap::wrap(launch, program, abi, view, sockets);
+                bubblewrap::wrap(launch, program, abi, view, &sockets);
             }
-            Self::Landlock { abi: ..4 } if proxy.is_some() => {
+            Self::Landlock { abi: ..4 } if matches!(sockets, Sockets::Ports { .. }) => {
                 return Err(Error::Unavailable(
-                    "a list of hosts needs bubblewrap or Linux 6.7; install bubblewrap, or set \
-                     the policy's network to \"none\" or \"all\""
+                    "keeping a process to its hosts needs bubblewrap or Linux 6.7; install \
+                     bubblewrap, or let agents and set-up reach all that this machine does, with \
+                     `agent_network = \"all\"` and `setup_network = \"all\"` under [process] in \
+                     the policy"
                         .into(),
                 ));
             }
@@ -84,10 +75,23 @@ impl Backend {
                 let rules = os::landlock_rules(view, &launch.cwd);
                 launch.wall = Wall::Landlock { abi, rules, sockets };
             }
-            Self::Seatbelt => seatbelt::wrap(launch, view, sockets),
+            Self::Seatbelt => seatbelt::wrap(launch, view, &sockets),
             Self::Off => {}
         }
         Ok(())
+    }
+
+    /// Refuses to have agents write `folder`, the user's own, where that cannot be done safely.
+    pub fn require_guard_of(&self, folder: &Path) -> Result<()> {
+        if !matches!(self, Self::Landlock { .. }) {
+            return Ok(());
+        }
+        Err(Error::Unavailable(format!(
+            "Landlock cannot let agents write {} and keep them from git's hooks and the board in \
+             it. Install bubblewrap; or use the dev flow, whose agents have worktrees of their \
+             own; or pass `--policy review` to have them only read",
+            folder.display()
+        )))
     }
 }
 

@@ -37,7 +37,7 @@ fn trial(program: &Path, abi: u32) -> io::Result<()> {
         Launch { program: "/bin/sh".into(), args, cwd: "/".into(), ..Launch::default() };
     let mut view = View::default();
     view.grant(Path::new("/"), Access::Read);
-    wrap(&mut launch, program, abi, &view, Sockets::None);
+    wrap(&mut launch, program, abi, &view, &Sockets::None);
 
     let (mut errors, writer) = io::pipe()?;
     let streams = [File::open("/dev/null")?.into(), writer.try_clone()?.into(), writer.into()];
@@ -48,10 +48,10 @@ fn trial(program: &Path, abi: u32) -> io::Result<()> {
 }
 
 /// Makes `launch` start inside `bwrap`.
-pub fn wrap(launch: &mut Launch, program: &Path, abi: u32, view: &View, sockets: Sockets) {
+pub fn wrap(launch: &mut Launch, program: &Path, abi: u32, view: &View, sockets: &Sockets) {
     let mut options = Options::default();
     options.add("--unshare-all", &[]);
-    if sockets == Sockets::All {
+    if *sockets == Sockets::All {
         options.add("--share-net", &[]);
     }
     options.add("--die-with-parent", &[]);
@@ -106,7 +106,7 @@ impl Options {
         match access {
             Access::Hidden if path.is_dir() => self.add("--tmpfs", &[&path]),
             Access::Hidden => self.add("--ro-bind", &[&"/dev/null", &path]),
-            Access::Read => self.add("--ro-bind-try", &[&path, &path]),
+            Access::Read => self.add("--ro-bind-try", &[&view.source(path), &path]),
             // The policy may name a device, such as a GPU.
             Access::Write if path.starts_with("/dev") => {
                 self.add("--dev-bind-try", &[&path, &path])

@@ -6,7 +6,7 @@
 //! A repository's folder holds the caches of the user's own folder, the `trusted` ones and the
 //! `layers`. Each of these has a Cargo home and both [`Part`]s.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -23,6 +23,8 @@ use crate::{Error, Result};
 
 const TRUSTED: &str = "trusted";
 const CARGO_HOME: &str = "cargo";
+/// In pip's cache, the wheels that the host has fetched from a private index.
+pub const WHEELS: &str = "fetched";
 const GO_MODULES: &str = "go-modules";
 
 /// Each tool's variable, and its folder in [`Part::Shared`].
@@ -67,40 +69,55 @@ impl Part {
     }
 }
 
-/// The sets of caches that this process has prepared.
+/// The sets of caches that this process knows.
 #[derive(Debug, Default)]
-pub struct Folders(Mutex<BTreeSet<PathBuf>>);
+pub struct Folders {
+    prepared: Mutex<BTreeSet<PathBuf>>,
+    /// Of each repository, the set that its last baseline wrote.
+    bases: Mutex<BTreeMap<PathBuf, PathBuf>>,
+}
 
 /// The caches of one process. All paths are real.
 pub enum Selection {
     /// A set that it writes itself: the trusted one, or that of the user's own folder.
     Direct(PathBuf),
-    /// A copy of the trusted set.
-    Layer { trusted: PathBuf, layer: PathBuf, has_sources: bool },
+    /// A copy of the set `base`, which is the trusted one or stands in for it.
+    Layer { trusted: PathBuf, base: PathBuf, layer: PathBuf, has_sources: bool },
 }
 
 impl Folders {
     /// Makes the caches ready for a process at `site`.
-    pub async fn select(&self, site: &Site, fetches: bool) -> Result<Selection> {
+    pub async fn select(&self, site: &Site, fetches: bool, has_tokens: bool) -> Result<Selection> {
         let folder = folder_of(site.git.as_ref().map_or(&site.root, |git| &git.common_dir))?;
         let Some(lease) = site.lease.clone() else {
             return self.prepared(folder).map(Selection::Direct);
         };
         let trusted = self.prepared(folder.join(TRUSTED))?;
-        // It runs to its end even if the caller is stopped, so it holds the lease.
-        tokio::task::spawn_blocking(move || {
-            let Caches::Layer(layer) = lease.caches() else {
+        let (layer, is_base) = match lease.caches() {
+            Caches::Trusted => {
+                lock(&self.bases).remove(&folder);
                 return Ok(Selection::Direct(trusted));
-            };
-            let (layer, parts) =
-                layer.fill(&trusted, if fetches { &Part::ALL } else { &[Part::Shared] })?;
-            Ok(Selection::Layer { trusted, layer, has_sources: parts.contains(&Part::Sources) })
-        })
-        .await?
+            }
+            Caches::Base(layer) => (layer, true),
+            Caches::Layer(layer) => (layer, false),
+        };
+        let base = lock(&self.bases).get(&folder).cloned();
+        let base = base.filter(|base| base.is_dir() && !is_base && !has_tokens);
+        let base = base.unwrap_or_else(|| trusted.clone());
+        let parts: &[_] = if fetches || is_base { &Part::ALL } else { &[Part::Shared] };
+        let origin = base.clone();
+        // It runs to its end even if the caller is stopped, so it holds the lease.
+        let filling = tokio::task::spawn_blocking(move || (layer.fill(&origin, parts), lease));
+        let (layer, parts) = filling.await?.0?;
+        if is_base {
+            lock(&self.bases).insert(folder, layer.clone());
+        }
+        let base = if is_base { layer.clone() } else { base };
+        Ok(Selection::Layer { trusted, base, layer, has_sources: parts.contains(&Part::Sources) })
     }
 
     fn prepared(&self, folder: PathBuf) -> Result<PathBuf> {
-        let mut prepared = lock(&self.0);
+        let mut prepared = lock(&self.prepared);
         if !prepared.contains(&folder) {
             prepare(&folder).map_err(|error| {
                 Error::Unavailable(format!(
@@ -115,23 +132,34 @@ impl Folders {
 }
 
 impl Selection {
+    /// The set that the process writes.
+    pub fn written(&self) -> &Path {
+        match self {
+            Self::Direct(set) | Self::Layer { layer: set, .. } => set,
+        }
+    }
+
     pub fn offer(&self, backend: &Backend, view: &mut View, env: &mut Environment) {
         let (shared, sources) = match self {
             Self::Direct(set) => {
                 grant_sources(set, view);
                 (set, set.as_path())
             }
-            Self::Layer { trusted, layer, has_sources } => {
+            Self::Layer { trusted, base, layer, has_sources } => {
                 // The policy may allow a folder around them all.
                 view.restrict(trusted.parent().unwrap_or(trusted).to_owned(), Access::Hidden);
                 // What the base's set-up made may lead here, as a venv does to its Python.
                 view.grant_real(trusted.clone(), Access::Read);
-                (layer, layered_sources(trusted, has_sources.then_some(layer), backend, view))
+                view.grant_real(base.clone(), Access::Read);
+                (layer, layered_sources(base, has_sources.then_some(layer), backend, view))
             }
         };
         let shared = shared.join(Part::Shared.folder());
         for (variable, name) in CACHES {
             env.set_default(variable, shared.join(name));
+        }
+        if let Some(wheels) = Some(shared.join("pip").join(WHEELS)).filter(|it| it.is_dir()) {
+            env.set_default("PIP_FIND_LINKS", wheels);
         }
         view.grant_real(shared, Access::Write);
         env.set("CARGO_HOME", sources.join(CARGO_HOME));
@@ -143,16 +171,16 @@ impl Selection {
 
 /// Returns the set under whose path the process finds its sources.
 fn layered_sources<'a>(
-    trusted: &'a Path,
+    base: &'a Path,
     layer: Option<&'a PathBuf>,
     backend: &Backend,
     view: &mut View,
 ) -> &'a Path {
-    let Some(layer) = layer else { return trusted };
-    if let Backend::Bubblewrap { .. } = backend {
+    let Some(layer) = layer else { return base };
+    if matches!(backend, Backend::Bubblewrap { .. }) && layer != base {
         let sources = Part::Sources.folder();
-        view.substitute(trusted.join(sources), layer.join(sources));
-        return trusted;
+        view.substitute(base.join(sources), layer.join(sources));
+        return base;
     }
     grant_sources(layer, view);
     layer

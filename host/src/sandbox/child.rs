@@ -9,12 +9,14 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::sync::OwnedRwLockReadGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
 use super::denials::Denials;
 use super::launch::Launch;
-use super::warden::{Answer, Report, Warden};
+use super::registries::Aftermath;
+use super::warden::{Answer, Exceeded, Report, Warden};
 use super::{Lease, Process, Sandbox};
 use crate::{Error, Result};
 
@@ -30,14 +32,56 @@ pub enum Status {
     Signalled(i32),
     /// At its time limit.
     TimedOut,
+    /// At a limit on memory or processes.
+    Exceeded(Exceeded),
 }
 
+/// The signals that mean that something went wrong.
+const SIGNALS: &[(i32, &str)] = &[
+    (libc::SIGHUP, "SIGHUP"),
+    (libc::SIGINT, "SIGINT"),
+    (libc::SIGQUIT, "SIGQUIT"),
+    (libc::SIGILL, "SIGILL"),
+    (libc::SIGTRAP, "SIGTRAP"),
+    (libc::SIGABRT, "SIGABRT"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGKILL, "SIGKILL"),
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGPIPE, "SIGPIPE"),
+    (libc::SIGALRM, "SIGALRM"),
+    (libc::SIGTERM, "SIGTERM"),
+    (libc::SIGXCPU, "SIGXCPU"),
+    (libc::SIGXFSZ, "SIGXFSZ"),
+    (libc::SIGSYS, "SIGSYS"),
+];
+
 impl Status {
-    /// Its exit status, unless a signal or the time limit ended it.
+    /// Its exit status, unless a signal or a limit ended it.
     pub fn code(self) -> Option<i32> {
         match self {
             Self::Exited(code) => Some(code),
-            Self::Signalled(_) | Self::TimedOut => None,
+            Self::Signalled(_) | Self::TimedOut | Self::Exceeded(_) => None,
+        }
+    }
+
+    /// Which signal or limit ended it, in words that follow its name. The time limit is left to
+    /// whoever set it.
+    pub fn violent_end(self) -> Option<String> {
+        let name = |signal| SIGNALS.iter().find(|known| known.0 == signal).map(|known| known.1);
+        match self {
+            Self::Exited(code) => name(code - 128).map(|name| {
+                format!(
+                    "exited {code}, as one does that is ended by signal {} ({name})",
+                    code - 128
+                )
+            }),
+            Self::Signalled(signal) => Some(match name(signal) {
+                Some(name) => format!("was ended by signal {signal} ({name})"),
+                None => format!("was ended by signal {signal}"),
+            }),
+            Self::Exceeded(limit) => Some(format!("was ended for having {limit}")),
+            Self::TimedOut => None,
         }
     }
 
@@ -81,8 +125,17 @@ pub struct Child {
     status: Option<Status>,
     denials: Denials,
     sandbox: Sandbox,
+    /// What may explain a failure.
+    hints: Vec<String>,
     /// Declared after `warden`, whose drop waits for the last descendant.
-    _lease: Option<Arc<dyn Lease>>,
+    held: Held,
+}
+
+/// What a process holds until its last descendant has gone.
+pub struct Held {
+    pub _lease: Option<Arc<dyn Lease>>,
+    pub _layer: Option<OwnedRwLockReadGuard<()>>,
+    pub aftermath: Option<Aftermath>,
 }
 
 impl Child {
@@ -91,7 +144,7 @@ impl Child {
         launch: &Launch,
         process: Process,
         denials: Denials,
-        lease: Option<Arc<dyn Lease>>,
+        held: Held,
     ) -> Result<Self> {
         let (their_stdin, stdin) = io::pipe()?;
         let (stdout, their_stdout) = output_pipe()?;
@@ -114,8 +167,13 @@ impl Child {
             status: None,
             denials,
             sandbox,
-            _lease: lease,
+            hints: Vec::new(),
+            held,
         })
+    }
+
+    pub(super) fn hinting(self, hints: Vec<String>) -> Self {
+        Self { hints, ..self }
     }
 
     /// Waits until it has ended and no descendant is left. Safe to cancel and call again.
@@ -165,10 +223,16 @@ impl Child {
             drain(stderr, to_stderr, cap, &gone),
             feed
         );
+        if let Some(mut aftermath) = self.held.aftermath.take() {
+            tokio::task::spawn_blocking(move || aftermath.see_to()).await??;
+        }
         let truncated = stdout.is_truncated() || stderr.is_truncated();
-        let (status, stdout, stderr) = (status?, stdout.into_text(), stderr.into_text());
+        let [stdout, stderr] =
+            [stdout, stderr].map(|it| self.sandbox.secrets().hide(&it.into_text()));
+        let status = status?;
         let errors: &[&str] = if status.success() { &[] } else { &[&stderr, &stdout] };
-        let denials = self.denials.explain(errors);
+        let mut denials = self.denials.explain(errors);
+        denials.extend(self.hints.into_iter().filter(|_| !status.success()));
         Ok(Output { status, stdout, stderr, truncated, denials })
     }
 }

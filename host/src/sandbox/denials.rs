@@ -3,16 +3,16 @@
 //! The kernel tells only the process what it denied. So this reads the process's complaints, and
 //! keeps those that the sandbox really would have caused.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::proxy::Proxy;
+use super::network::{Proxy, Reach};
 use super::view::{Access, View};
 use super::{Backend, Purpose, Sandbox};
-use crate::policy::Network;
 
 /// How much of the end of each stream is read.
 const SCANNED_LINES: usize = 400;
 const MOST_PATHS: usize = 3;
+const MOST_HOSTS: usize = 8;
 
 const MISSING: &[&str] = &["no such file", "not found", "cannot open", "enoent", "nonexistent"];
 const REFUSED: &[&str] = &["permission denied", "read-only file system", "eacces", "erofs"];
@@ -39,25 +39,33 @@ pub struct Denials {
     sandbox: Sandbox,
     view: View,
     purpose: Purpose,
+    reach: Reach,
     /// It serves for as long as the process's denials may be asked for.
     proxy: Option<Proxy>,
 }
 
 impl Denials {
-    pub fn new(sandbox: Sandbox, view: View, purpose: Purpose, proxy: Option<Proxy>) -> Self {
-        Self { sandbox, view, purpose, proxy }
+    pub fn new(
+        sandbox: Sandbox,
+        view: View,
+        purpose: Purpose,
+        reach: Reach,
+        proxy: Option<Proxy>,
+    ) -> Self {
+        Self { sandbox, view, purpose, reach, proxy }
     }
 
     pub fn explain(&self, streams: &[&str]) -> Vec<String> {
         let key = self.purpose.network_key();
-        let refused = self.proxy.iter().flat_map(Proxy::refused);
+        let refused = self.proxy.iter().flat_map(|proxy| proxy.refused.hosts()).take(MOST_HOSTS);
         let mut denials: Vec<_> = refused
-            .map(|host| {
-                format!(
+            .map(|host| match self.purpose.fetches() {
+                true => format!("the proxy refused {host}; to allow it, pass --allow-host {host}"),
+                false => format!(
                     "the proxy refused {host}; to allow it, add \"{}\" to `{key}` under [process] \
                      in the policy",
                     host.name()
-                )
+                ),
             })
             .collect();
         if *self.sandbox.backend() == Backend::Off {
@@ -65,13 +73,32 @@ impl Denials {
         }
         let lines = streams.iter().flat_map(|stream| stream.lines().rev().take(SCANNED_LINES));
         let lines: Vec<&str> = lines.collect();
-        let mut paths: Vec<_> = lines.iter().filter_map(|line| self.path_denial(line)).collect();
+        let denial = |line: &&str| self.withheld_denial(line).or_else(|| self.path_denial(line));
+        let mut paths: Vec<_> = lines.iter().filter_map(denial).collect();
         paths.sort();
         paths.dedup();
         denials.extend(paths.into_iter().take(MOST_PATHS));
         let text = lines.join("\n").to_lowercase();
         denials.extend(self.device_denial(&text).or_else(|| self.network_denial(&text)));
+        denials.extend(self.own_folder_denial(&text).filter(|_| denials.is_empty()));
         denials
+    }
+
+    /// Git names such a file from its own repository, so only the end of the path can be compared.
+    fn withheld_denial(&self, line: &str) -> Option<String> {
+        let lower = line.to_lowercase();
+        let is_named = |path: &&PathBuf| {
+            let end = path.strip_prefix(path.ancestors().nth(2).unwrap_or(path));
+            end.is_ok_and(|end| line.contains(&*end.to_string_lossy()))
+        };
+        let path = self.view.withheld().iter().find(is_named)?;
+        (mentions(&lower, REFUSED) || lower.contains("resource busy")).then(|| {
+            format!(
+                "the sandbox withholds what may hold a nested repository's credentials, such as \
+                 {}; move them to your global git config, or remove it yourself",
+                path.display()
+            )
+        })
     }
 
     fn path_denial(&self, line: &str) -> Option<String> {
@@ -96,6 +123,23 @@ impl Denials {
         ))
     }
 
+    fn own_folder_denial(&self, text: &str) -> Option<String> {
+        let is_landlock = matches!(self.sandbox.backend(), Backend::Landlock { .. });
+        let folder =
+            self.view.guarded().first().filter(|it| self.view.access(it) == Access::Write)?;
+        let further = match self.view.withheld() {
+            [] => "",
+            _ => ", or on the way to a nested repository's credentials",
+        };
+        (is_landlock && mentions(text, REFUSED)).then(|| {
+            format!(
+                "to protect .git and the board, Landlock lets nothing be made or removed at the top \
+                 of {}{further}; make it beforehand, or install bubblewrap",
+                folder.display()
+            )
+        })
+    }
+
     /// Python names no path when it cannot make a lock or a terminal.
     fn device_denial(&self, text: &str) -> Option<String> {
         let refused = |call| text.contains(call) && mentions(text, REFUSED);
@@ -116,9 +160,8 @@ impl Denials {
 
     fn network_denial(&self, text: &str) -> Option<String> {
         let key = self.purpose.network_key();
-        let network = self.purpose.network(&self.sandbox.policy().process);
         let private_loopback = matches!(self.sandbox.backend(), Backend::Bubblewrap { .. });
-        if *network == Network::All {
+        if self.reach == Reach::Everything {
             None
         } else if !private_loopback && tells_of_a_refused_socket(text) {
             Some(format!(
@@ -126,10 +169,15 @@ impl Denials {
                  bubblewrap (see `deepwork doctor`), or set `{key} = \"all\"` under [process] in \
                  the policy"
             ))
-        } else if *network == Network::None && mentions(text, UNREACHABLE) {
+        } else if self.reach == Reach::Nothing && mentions(text, UNREACHABLE) {
             Some(format!(
                 "this command has no network; fetch what it needs in set-up, or set `{key}` to \
                  \"all\" or a list of hosts under [process] in the policy"
+            ))
+        } else if self.purpose.fetches() && mentions(text, UNREACHABLE) {
+            Some(format!(
+                "this process reaches only its hosts, and only through HTTPS_PROXY; to add one, pass \
+                 --allow-host HOST:PORT, or set `{key} = \"all\"` under [process] in the policy"
             ))
         } else {
             None

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::os;
-use super::view::Access;
+use super::warden::Limits;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Launch {
@@ -20,6 +20,7 @@ pub struct Launch {
     pub env: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
     pub time_limit: Option<Duration>,
+    pub limits: Limits,
     /// The private folder to remove when it has ended.
     pub scratch: PathBuf,
     pub wall: Wall,
@@ -37,17 +38,29 @@ pub enum Wall {
     },
     Landlock {
         abi: u32,
-        rules: Vec<(PathBuf, Access)>,
+        rules: Vec<(PathBuf, Allowance)>,
         sockets: Sockets,
     },
 }
 
-/// What a process may connect to outside its sandbox.
+/// What a Landlock rule allows at and beneath a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Allowance {
+    /// Reading the names in folders.
+    List,
+    Read,
+    Write,
+}
+
+/// What a process may connect to outside its sandbox.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sockets {
     None,
-    /// This TCP port.
-    Proxy(u16),
+    /// These TCP ports. It may also serve on one of its `own`.
+    Ports {
+        ports: Vec<u16>,
+        own: Option<u16>,
+    },
     All,
 }
 

@@ -5,10 +5,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
+
 use super::caches::{self, Part};
-use crate::Result;
 use crate::disk::{self, Image, Mirror};
 use crate::sync::lock;
+use crate::{Error, Result};
 
 const LAYERS: &str = "layers";
 
@@ -16,16 +18,28 @@ const LAYERS: &str = "layers";
 /// that none writes into the next use.
 pub trait Lease: Debug + Send + Sync {
     /// Which package caches its processes write.
-    fn caches(&self) -> &Caches;
+    fn caches(&self) -> Caches;
 }
 
 /// The package caches of a worktree that deepwork made.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Caches {
-    /// Those that every layer starts from. Only the user's own commits may write them.
+    /// Those that last, which only the user's own commands on their own commits may write.
     Trusted,
-    /// A copy of those.
+    /// A copy of those, for an agent's commands on such a commit. It stands in for them until the
+    /// run ends.
+    Base(Arc<Layer>),
+    /// A copy of either.
     Layer(Arc<Layer>),
+}
+
+impl Caches {
+    pub(super) fn layer(&self) -> Option<&Layer> {
+        match self {
+            Self::Trusted => None,
+            Self::Base(layer) | Self::Layer(layer) => Some(layer),
+        }
+    }
 }
 
 /// Each of its parts is copied when a process first needs it.
@@ -34,18 +48,45 @@ pub struct Layer {
     repository: PathBuf,
     name: String,
     mirror: Mutex<Mirror>,
+    /// Each process holds it for reading, but for one that has the user's tokens.
+    users: Arc<RwLock<()>>,
 }
 
 impl Layer {
     /// The layer `name` of the repository with this common git directory. It may exist or not.
     pub fn new(repository: &Path, name: &str) -> Self {
-        Self { repository: repository.to_owned(), name: name.to_owned(), mirror: Mutex::default() }
+        Self {
+            repository: repository.to_owned(),
+            name: name.to_owned(),
+            mirror: Mutex::default(),
+            users: Arc::default(),
+        }
     }
 
     /// Undoes all that was written, before the next process starts.
     pub fn discard(&self) -> Result<()> {
         let Ok(folder) = self.folder() else { return Ok(()) };
         Ok(Part::ALL.into_iter().try_for_each(|part| disk::remove(&mark(&folder, part)))?)
+    }
+
+    /// Whether a process has started with it.
+    pub(super) fn is_used(&self) -> bool {
+        self.folder().is_ok_and(|folder| mark(&folder, Part::Shared).exists())
+    }
+
+    /// Waits until no process with the user's tokens uses it, and keeps any from starting.
+    pub(super) async fn share(&self) -> OwnedRwLockReadGuard<()> {
+        Arc::clone(&self.users).read_owned().await
+    }
+
+    /// Undoes all that was written, and keeps it for processes with the user's tokens.
+    pub(super) fn start_afresh(&self) -> Result<OwnedRwLockWriteGuard<()>> {
+        let alone = Arc::clone(&self.users).try_write_owned().map_err(|_| {
+            Error::Unavailable(
+                "set-up cannot download while another process runs in its worktree".into(),
+            )
+        })?;
+        self.discard().map(|()| alone)
     }
 
     /// Frees its disk space.
@@ -61,11 +102,11 @@ impl Layer {
     }
 
     /// Copies those of `parts` that it lacks. Returns its folder and all the parts that it has.
-    pub(super) fn fill(&self, trusted: &Path, parts: &[Part]) -> Result<(PathBuf, Vec<Part>)> {
+    pub(super) fn fill(&self, origin: &Path, parts: &[Part]) -> Result<(PathBuf, Vec<Part>)> {
         let (mut mirror, folder) = (lock(&self.mirror), self.folder()?);
         let has = |part: &Part| mark(&folder, *part).exists();
         for &part in parts.iter().filter(|part| !has(part)) {
-            mirror.restore([&Image::of(trusted, part.folder())?], &folder, None)?;
+            mirror.restore([&Image::of(origin, part.folder())?], &folder, None)?;
             if part == Part::Sources {
                 caches::prepare(&folder)?;
             }

@@ -6,14 +6,14 @@ use std::process::Command;
 
 use rustix::process::Pid;
 
-use super::launch::Wall;
-use super::view::{Access, View};
+use super::launch::{Allowance, Wall};
+use super::view::View;
 
 pub fn landlock_abi() -> u32 {
     0
 }
 
-pub fn landlock_rules(_: &View, _: &Path) -> Vec<(PathBuf, Access)> {
+pub fn landlock_rules(_: &View, _: &Path) -> Vec<(PathBuf, Allowance)> {
     Vec::new()
 }
 
@@ -24,6 +24,35 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 pub fn children() -> Vec<Pid> {
     Vec::new()
+}
+
+pub fn machine_memory() -> u64 {
+    u64::MAX
+}
+
+/// It counts nothing, so no limit on memory or processes holds here.
+pub struct Census;
+
+impl Census {
+    pub fn is_possible() -> bool {
+        false
+    }
+
+    pub fn take(_: u64) -> Self {
+        Self
+    }
+
+    pub fn processes(&self) -> u64 {
+        0
+    }
+
+    pub fn threads(&self) -> u64 {
+        0
+    }
+
+    pub fn memory(&self, _: u64, _: bool) -> u64 {
+        0
+    }
 }
 
 pub struct Restraints;

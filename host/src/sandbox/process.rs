@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Site;
+use super::{Needs, Site};
 use crate::policy::{Network, Policy, ProcessPolicy};
 use crate::{Error, Result};
 
@@ -16,9 +16,9 @@ pub enum Purpose {
     Command,
     /// A git hook: a command that `process.programs` need not list.
     Hook,
-    /// Fetching dependencies, with the network and the user's registry settings.
+    /// Fetching dependencies, with the network and the user's registries.
     SetUp,
-    /// An outside agent, with the network and no time limit but its own.
+    /// An outside agent, with the hosts that it needs and no time limit but its own.
     Agent,
 }
 
@@ -31,9 +31,9 @@ impl Purpose {
         }
     }
 
-    /// Whether it may add packages to a cache. Without the network, some can from local files.
-    pub(super) fn fetches(self, network: &Network) -> bool {
-        matches!(self, Self::SetUp | Self::Agent) || !matches!(network, Network::None)
+    /// Whether it gets the policy's `hosts`, and may add packages to a cache with no network.
+    pub(super) fn fetches(self) -> bool {
+        matches!(self, Self::SetUp | Self::Agent)
     }
 
     /// The policy key behind [`Self::network`].
@@ -46,13 +46,25 @@ impl Purpose {
     }
 }
 
+/// Whose word set-up runs on, which decides whether it gets the user's registry tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// It is trusted as far as its worktree is.
+    #[default]
+    Worktrees,
+    /// The user chose both the command and the files.
+    Users,
+    /// The host's own download, which runs nothing.
+    Fetch,
+}
+
 /// A program with its arguments and settings. It has no `Debug`, since it may hold a key.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Process {
     pub(super) program: OsString,
     pub(super) args: Vec<OsString>,
-    cwd: PathBuf,
+    pub(super) cwd: PathBuf,
     pub(super) env: Vec<(OsString, OsString)>,
     pub(super) stdin: Vec<u8>,
     pub(super) time_limit: Option<Duration>,
@@ -62,6 +74,9 @@ pub struct Process {
     pub(super) home: Option<PathBuf>,
     pub(super) placed: Vec<(PathBuf, PathBuf)>,
     pub(super) merge_output: bool,
+    pub(super) trust: Trust,
+    pub(super) needs: Option<Needs>,
+    pub(super) port_flag: Option<&'static str>,
 }
 
 impl Process {
@@ -121,6 +136,25 @@ impl Process {
         self
     }
 
+    /// Says whose word it runs on, if it is set-up.
+    pub fn trust(mut self, trust: Trust) -> Self {
+        self.trust = trust;
+        self
+    }
+
+    /// Says what it must reach, which is all that it does by default.
+    pub fn needing(mut self, needs: Needs) -> Self {
+        self.needs = Some(needs);
+        self
+    }
+
+    /// For a program that talks to itself over TCP. With no private loopback, it is told by this
+    /// flag which port it may use.
+    pub fn serving_itself(mut self, port_flag: Option<&'static str>) -> Self {
+        self.port_flag = port_flag;
+        self
+    }
+
     /// Lets it read `path`, which must be the host's choice and never a component's.
     pub fn read(mut self, path: impl Into<PathBuf>) -> Self {
         self.read.push(path.into());
@@ -149,6 +183,10 @@ impl Process {
     pub fn merge_output(mut self) -> Self {
         self.merge_output = true;
         self
+    }
+
+    pub(super) fn has_tokens(&self) -> bool {
+        self.purpose == Purpose::SetUp && matches!(self.trust, Trust::Users | Trust::Fetch)
     }
 
     /// The user names the agent, so it may start wherever it is installed. But in a sealed build

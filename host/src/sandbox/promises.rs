@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Backend;
+use super::os::Census;
 
 /// One promise, and whether it holds.
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +28,8 @@ enum Needs {
     Signals,
     /// Landlock, alone or from ABI 6 under bubblewrap.
     SocketScope,
+    /// A kernel that lists each process's children.
+    Census,
 }
 
 /// Each promise's id and text, what it needs of Linux, and whether `sandbox-exec` should keep it.
@@ -52,7 +55,8 @@ const PROMISES: &[(&str, &str, Needs, bool)] = &[
     ("loopback", "tests have a private loopback for their servers", Needs::Bubblewrap, false),
     ("hosts", "a list of hosts is the only way out", Needs::Bubblewrap, true),
     ("metadata", "modes and times of files outside cannot be changed", Needs::Bubblewrap, true),
-    ("own-folder", "in your own folder, .git and the board are protected", Needs::Bubblewrap, true),
+    ("own-folder", "in your own folder, .git and the board are protected", Needs::AnyBackEnd, true),
+    ("limits", "a command's memory and processes are limited", Needs::Census, false),
     (
         "upward",
         "tools cannot see manifests in the folders above a worktree",
@@ -71,19 +75,13 @@ impl Backend {
         PROMISES.iter().map(judge).collect()
     }
 
-    /// What to tell a user whose own folder is about to be written, if the board and `.git` in it
-    /// will lie open.
-    pub fn own_folder_warning(&self) -> Option<&'static str> {
-        matches!(self, Self::Landlock { .. }).then_some(
-            "warning: Landlock cannot protect .git or the board in a folder that agents write; \
-             install bubblewrap to protect them",
-        )
-    }
-
     fn lack(&self, needs: &Needs, on_macos: bool) -> Option<&'static str> {
         match (self, needs) {
             (Self::Seatbelt, _) => (!on_macos).then_some("needs Linux with bubblewrap"),
             (_, Needs::Nothing) => None,
+            (_, Needs::Census) => {
+                (!Census::is_possible()).then_some("needs a Linux with CONFIG_PROC_CHILDREN")
+            }
             (Self::Off, _) => Some("needs a back end"),
             (Self::Landlock { .. }, Needs::Bubblewrap) => Some("needs bubblewrap"),
             (Self::Landlock { abi: ..6 }, Needs::Signals) => Some("needs bubblewrap or Linux 6.12"),

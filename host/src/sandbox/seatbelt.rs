@@ -17,12 +17,15 @@ const BASE: &str = r#"(version 1)
 (allow file-read* file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
 "#;
 
+const CERTIFICATES: &str = r#"(allow mach-lookup
+  (global-name "com.apple.SecurityServer")
+  (global-name "com.apple.trustd.agent"))
+"#;
+
 const WHOLE_NETWORK: &str = r#"(allow system-socket)
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip))
 (allow mach-lookup
-  (global-name "com.apple.SecurityServer")
-  (global-name "com.apple.trustd.agent")
   (global-name "com.apple.SystemConfiguration.configd")
   (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
 "#;
@@ -32,7 +35,7 @@ pub fn is_present() -> bool {
 }
 
 /// Makes `launch` start inside `sandbox-exec`. Later rules win, so parents come first.
-pub fn wrap(launch: &mut Launch, view: &View, sockets: Sockets) {
+pub fn wrap(launch: &mut Launch, view: &View, sockets: &Sockets) {
     let mut profile = BASE.to_owned();
     let mut options = Vec::new();
     for (index, (path, access)) in view.rules().enumerate() {
@@ -50,10 +53,17 @@ pub fn wrap(launch: &mut Launch, view: &View, sockets: Sockets) {
     }
     match sockets {
         Sockets::None => {}
-        Sockets::Proxy(port) => {
-            profile += &format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n");
+        Sockets::Ports { ports, own } => {
+            profile += CERTIFICATES;
+            for port in ports.iter().chain(own) {
+                profile += &format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n");
+            }
+            if let Some(port) = own {
+                let local = format!("(local tcp \"localhost:{port}\")");
+                profile += &format!("(allow network-bind network-inbound {local})\n");
+            }
         }
-        Sockets::All => profile += WHOLE_NETWORK,
+        Sockets::All => profile.extend([CERTIFICATES, WHOLE_NETWORK]),
     }
     options.extend(["-p".into(), profile.into()]);
     launch.wrap(PROGRAM.into(), options);

@@ -1,11 +1,12 @@
 //! Which files a process sees, in terms that every back end can enforce.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{GitDirs, Process, Site};
+use super::{Process, Site};
 use crate::policy::ProcessPolicy;
 
 /// What a process may do with a path and all below it.
@@ -40,8 +41,12 @@ pub struct View {
     rules: BTreeMap<PathBuf, Access>,
     /// The names under which paths were granted, where links lead from those to the real ones.
     aliases: BTreeMap<PathBuf, PathBuf>,
-    /// Folders that are shown in the place of others. Only bubblewrap can.
+    /// What is shown in the place of something else. Only bubblewrap can.
     stand_ins: BTreeMap<PathBuf, PathBuf>,
+    /// The user's own folders that have git's data or the board somewhere below them.
+    guarded: BTreeSet<PathBuf>,
+    /// What is hidden in those for the credentials that it may hold.
+    withheld: Vec<PathBuf>,
 }
 
 impl View {
@@ -65,6 +70,34 @@ impl View {
         self.stand_ins.insert(place, stand_in);
     }
 
+    /// Lets the process read `text` under the name of the file `place`.
+    pub fn show_instead(&mut self, place: PathBuf, text: &str, scratch: &Path) -> io::Result<()> {
+        let stand_in = scratch.join(format!("stand-in-{}", self.stand_ins.len()));
+        std::fs::write(&stand_in, text)?;
+        self.rules.insert(place.clone(), Access::Read);
+        self.stand_ins.insert(place, stand_in);
+        Ok(())
+    }
+
+    pub fn guarded(&self) -> &BTreeSet<PathBuf> {
+        &self.guarded
+    }
+
+    pub fn withheld(&self) -> &[PathBuf] {
+        &self.withheld
+    }
+
+    /// Hides `real` and guards the folders from `root` down to it. Each of those gets a rule of
+    /// its own, so that under bubblewrap it cannot be renamed to take `real` out of hiding.
+    pub fn withhold(&mut self, root: &Path, real: &Path) {
+        for folder in real.ancestors().skip(1).take_while(|folder| folder.starts_with(root)) {
+            self.rules.insert(folder.to_owned(), self.access(folder));
+            self.guarded.insert(folder.to_owned());
+        }
+        self.rules.insert(real.to_owned(), Access::Hidden);
+        self.withheld.push(real.to_owned());
+    }
+
     pub fn access(&self, real: &Path) -> Access {
         real.ancestors().find_map(|path| self.rules.get(path)).copied().unwrap_or(Access::Hidden)
     }
@@ -72,10 +105,15 @@ impl View {
     /// Allows at least `access` to what `path` leads to, if that exists.
     pub fn grant(&mut self, path: &Path, access: Access) {
         let Ok(real) = path.canonicalize() else { return };
-        if real != path && !path.components().any(|part| part.as_os_str() == "..") {
-            self.aliases.insert(path.components().collect(), real.clone());
-        }
+        self.note_alias(path, &real);
         self.grant_real(real, access);
+    }
+
+    /// Has `path` lead to `real` for the process too.
+    pub fn note_alias(&mut self, path: &Path, real: &Path) {
+        if real != path && !path.components().any(|part| part.as_os_str() == "..") {
+            self.aliases.insert(path.components().collect(), real.to_owned());
+        }
     }
 
     /// Like [`Self::grant`], for a path that is known to exist and to hold no link.
@@ -96,7 +134,7 @@ impl View {
     }
 
     /// Adds the site and what was asked for, on top of the system and the toolchains.
-    pub fn add_site(&mut self, site: &Site, allowed: &Allowed, process: &Process) {
+    pub fn add_site(&mut self, site: &Site, allowed: &Allowed) {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let root = real(&site.root);
         // The checkout may be on `PATH`, and both may lie in a system folder, as /usr/src/app does.
@@ -120,28 +158,17 @@ impl View {
         self.restrict(root.join(".git"), Access::Read);
         self.restrict(root.join(".deepwork"), Access::Hidden);
         self.restrict(root.join(".worktrees"), Access::Hidden);
-        if let Some(GitDirs { git_dir, common_dir }) = &site.git {
-            // `exec` finds these through a `.git` file that an earlier command may have rewritten.
-            let own =
-                [common_dir, git_dir].into_iter().filter(|folder| folder.join("HEAD").exists());
-            for folder in own.chain(&alternates(common_dir)) {
-                self.grant(folder, Access::Read);
-                self.restrict(real(folder), Access::Read);
-            }
-            self.restrict(real(common_dir).join("deepwork"), Access::Hidden);
+        let holds = |name| root.join(name).symlink_metadata().is_ok();
+        if site.lease.is_none() && (holds(".git") || holds(".deepwork")) {
+            self.guarded.insert(root);
         }
+    }
 
+    /// Adds what the host has given this one process.
+    pub fn add_process(&mut self, process: &Process) {
         process.read.iter().for_each(|path| self.grant(path, Access::Read));
         process.write.iter().chain(&process.home).for_each(|path| self.grant(path, Access::Write));
     }
-}
-
-/// The object stores that a clone made with `--shared` or `--reference` borrows from.
-fn alternates(common_dir: &Path) -> Vec<PathBuf> {
-    let objects = common_dir.join("objects");
-    let list = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
-    let stores = list.lines().map(|line| objects.join(line));
-    stores.filter(|store| store.ends_with("objects") && store.join("pack").is_dir()).collect()
 }
 
 #[cfg(test)]
@@ -156,24 +183,16 @@ mod tests {
         for name in [".git/deepwork", ".worktrees/one", ".worktrees/two", ".venv"] {
             std::fs::create_dir_all(checkout.join(name)).unwrap();
         }
-        std::fs::write(checkout.join(".git/HEAD"), "").unwrap();
-        let git = GitDirs { git_dir: checkout.join(".git"), common_dir: checkout.join(".git") };
         let root = checkout.join(".worktrees/one");
         std::os::unix::fs::symlink("../two", root.join(".git")).unwrap();
-        let site = Site {
-            root,
-            writable: true,
-            git: Some(git),
-            checkout: Some(checkout.clone()),
-            lease: None,
-        };
+        let site =
+            Site { root, writable: true, git: None, checkout: Some(checkout.clone()), lease: None };
 
         let mut view = View::default();
         view.grant(&system, Access::Read);
-        view.add_site(&site, &Allowed::default(), &Process::new("true"));
+        view.add_site(&site, &Allowed::default());
         for (name, access) in [
             ("secret", Access::Hidden),
-            (".git/HEAD", Access::Read),
             (".git/deepwork/board", Access::Hidden),
             (".worktrees/one/file", Access::Write),
             (".worktrees/two/file", Access::Hidden),
@@ -197,7 +216,7 @@ mod tests {
 
         let mut view = View::default();
         let site = Site { root, writable: true, git: None, checkout: None, lease: None };
-        view.add_site(&site, &allowed, &Process::new("true"));
+        view.add_site(&site, &allowed);
         assert_eq!(view.access(&private), Access::Hidden);
     }
 }

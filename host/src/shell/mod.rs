@@ -9,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::policy::{Grant, Right};
 use crate::sandbox::{self, Process, Purpose, Sandbox, Site};
+use crate::secrets::Secrets;
 use crate::{Error, Result};
 use exchange::Exchange;
 
@@ -112,7 +113,8 @@ impl Command {
         }
         let child = sandbox.spawn(site, self.process()?).await?;
         let Self { exchange, merge_output, .. } = self;
-        Ok(async move { Ok(Output::new(child.output().await?, merge_output, exchange)) })
+        let secrets = sandbox.secrets().clone();
+        Ok(async move { Ok(Output::new(child.output().await?, merge_output, exchange, secrets)) })
     }
 
     fn process(&self) -> Result<Process> {
@@ -170,7 +172,7 @@ impl Job {
 /// What a command left behind.
 #[derive(Debug)]
 pub struct Output {
-    /// Its exit status. `None` if a signal or the time limit ended it.
+    /// Its exit status. `None` if a signal or a limit ended it.
     pub exit_code: Option<i32>,
     /// Whether the time limit ended it.
     pub timed_out: bool,
@@ -181,21 +183,29 @@ pub struct Output {
     /// Whether either stream passed the cap.
     pub truncated: bool,
     exchange: Option<Exchange>,
+    secrets: Secrets,
 }
 
 impl Output {
-    fn new(output: sandbox::Output, merged: bool, exchange: Option<Exchange>) -> Self {
+    fn new(
+        output: sandbox::Output,
+        merged: bool,
+        exchange: Option<Exchange>,
+        secrets: Secrets,
+    ) -> Self {
         let sandbox::Output { status, mut stdout, mut stderr, truncated, denials } = output;
-        for denial in denials {
+        let ending = status.violent_end().map(|how| format!("the command {how}"));
+        for denial in denials.into_iter().chain(ending) {
             let stream = if merged { &mut stdout } else { &mut stderr };
             stream.push_str(&format!("\ndeepwork: {denial}\n"));
         }
         let (exit_code, timed_out) = (status.code(), status.timed_out());
-        Self { exit_code, timed_out, stdout, stderr, truncated, exchange }
+        Self { exit_code, timed_out, stdout, stderr, truncated, exchange, secrets }
     }
 
     /// The regular file `name` that it wrote in its exchange folder, if any.
     pub fn collect(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        self.exchange.as_ref().map_or(Ok(None), |exchange| exchange.collect(name))
+        let file = self.exchange.as_ref().map_or(Ok(None), |exchange| exchange.collect(name))?;
+        Ok(file.map(|content| self.secrets.hide_bytes(&content)))
     }
 }

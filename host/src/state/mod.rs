@@ -130,6 +130,7 @@ impl Scope {
         serde_json::from_str::<IgnoredAny>(&value).map_err(|error| {
             Error::Invalid(format!("the value for `{key}` is not JSON: {error}"))
         })?;
+        let value = self.store.secrets().hide_document(value);
         Ok(Write { scope: self.path.clone(), key: key.to_owned(), value })
     }
 }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rusqlite::{Connection, OptionalExtension, Row, RowIndex, Transaction, TransactionBehavior};
 use tokio::sync::watch;
 
+use crate::secrets::Secrets;
 use crate::sync::lock;
 use crate::{Error, Result};
 pub use key::Key;
@@ -29,6 +30,7 @@ struct Shared {
     /// With the inode of its file.
     connection: Mutex<Option<(Connection, Option<u64>)>>,
     owner: OnceLock<Owner>,
+    secrets: Secrets,
     writes: watch::Sender<()>,
 }
 
@@ -46,6 +48,7 @@ impl Store {
             folder: folder.into(),
             connection: Mutex::default(),
             owner: OnceLock::new(),
+            secrets: Secrets::default(),
             writes: watch::Sender::new(()),
         }))
     }
@@ -55,6 +58,11 @@ impl Store {
         &self.0.folder
     }
 
+    /// What this process must not write to it.
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.0.secrets
+    }
+
     /// Whether anything was ever written.
     pub fn exists(&self) -> bool {
         self.folder().join(FILE_NAME).exists()
@@ -62,7 +70,7 @@ impl Store {
 
     /// Runs `query` on one consistent view of the database.
     pub(crate) fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        if !self.exists() {
+        if !self.exists() && self.owned_run().is_none() {
             return query(&connection::empty()?);
         }
         self.transact(TransactionBehavior::Deferred, |transaction| query(transaction))
@@ -114,7 +122,7 @@ impl Store {
         self.0.owner.get().map(|owner| owner.run)
     }
 
-    /// Fails once another process has adopted the run.
+    /// Fails once another process has adopted the run, or the board has gone from its place.
     pub(crate) fn still_owned(&self) -> Result<()> {
         self.read(|db| self.check_owner(db))
     }
@@ -137,7 +145,12 @@ impl Store {
         let mut slot = lock(&self.0.connection);
         let file = self.folder().join(FILE_NAME);
         // A server outlives a board that is moved away. A run belongs to the one that it has.
-        slot.take_if(|(_, opened)| self.owned_run().is_none() && *opened != self.inode());
+        if slot.as_ref().is_some_and(|(_, opened)| *opened != self.inode()) {
+            match self.owned_run() {
+                Some(run) => return Err(moved(&file, run)),
+                None => *slot = None,
+            }
+        }
         let attempt = || {
             let (connection, _) = match &mut *slot {
                 Some(open) => open,
@@ -150,6 +163,14 @@ impl Store {
         };
         attempt().map_err(|error| connection::explain(error, &file))
     }
+}
+
+fn moved(file: &Path, run: Key) -> Error {
+    Error::Unavailable(format!(
+        "{} is gone, so the repository was renamed, moved or deleted during the run; where it is \
+         now, `deepwork resume {run}` goes on",
+        file.display()
+    ))
 }
 
 /// The time as the database keeps it: milliseconds since 1970.

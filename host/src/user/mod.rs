@@ -1,7 +1,7 @@
 //! Asking and notifying the person who started a run.
 
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -15,6 +15,7 @@ use crate::config::Words;
 use crate::policy::{Grant, Right};
 use crate::runs::{POLL, Question, Record, record};
 use crate::store::{Key, Store};
+use crate::sync::lock;
 use crate::{Error, Result};
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -50,6 +51,8 @@ pub struct User {
     pub prompter: Option<Prompter>,
     pub notify: Option<Words>,
     pub stop: CancellationToken,
+    /// What `finish` was told to do with the branch as it stands, until that is asked.
+    pub choice: Mutex<Option<String>>,
 }
 
 impl User {
@@ -88,7 +91,7 @@ impl User {
         let deliver = async {
             if let Some(mut stdin) = child.stdin.take() {
                 // A command need not read the report.
-                let _ = stdin.write_all(text.as_bytes()).await;
+                let _ = stdin.write_all(self.store.secrets().hide(text).as_bytes()).await;
             }
             child.wait().await
         };
@@ -102,9 +105,14 @@ impl User {
     }
 
     async fn answer_to(&self, grant: &Grant, question: Question) -> Result<Option<String>> {
+        let hide = |text: &String| self.store.secrets().hide(text);
+        let (text, options) = (hide(&question.text), question.options.iter().map(hide).collect());
+        let question = Question { text, options, ..question };
         grant.require(Right::User)?;
         let run = self.store.owned_run().ok_or(Error::Invalid("open the run first".into()))?;
-        let mut given = Record::load(&self.store, run)?.answer;
+        let chosen = lock(&self.choice).take_if(|_| !question.free_text);
+        let mut given =
+            chosen.map_or_else(|| self.answer_left(run, &question), |it| Ok(Some(it)))?;
         loop {
             match given.map(|text| question.read_answer(&text)) {
                 Some(Ok(answer)) => {
@@ -126,6 +134,20 @@ impl User {
             if given.is_none() {
                 return Ok(None);
             }
+        }
+    }
+
+    /// An answer counts only for the question that was shown when it was given.
+    fn answer_left(&self, run: Key, question: &Question) -> Result<Option<String>> {
+        let Record { question: shown, answer, .. } = Record::load(&self.store, run)?;
+        match answer {
+            Some(answer) if shown.as_ref() != Some(question) => {
+                self.trail.say(&format!(
+                    "warning: `{answer}` was not used, since it was no answer to what the run asks now"
+                ));
+                Ok(None)
+            }
+            answer => Ok(answer),
         }
     }
 

@@ -9,6 +9,7 @@ mod lint;
 mod red;
 mod repeats;
 mod scope;
+mod secret;
 mod suite;
 mod verify;
 
@@ -45,7 +46,8 @@ pub enum Occasion {
 type Step = fn(&Case, &mut Record) -> Gated<Finding>;
 
 /// The cheapest first. A ticket's Verify lines are left to its `check`, which plain work has too.
-const SEQUENCE: [(Step, &[Occasion]); 9] = [
+const SEQUENCE: [(Step, &[Occasion]); 10] = [
+    (secret::decide, &[Tests, Draft, Ticket, Prove]),
     (scope::decide, &[Tests, Draft, Ticket, Prove]),
     (red::decide, &[Tests, Ticket, Prove]),
     (frozen::by_text, &[Draft, Ticket, Prove]),

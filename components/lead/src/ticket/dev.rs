@@ -93,7 +93,13 @@ impl<'a> Dev<'a> {
         Ok(notes)
     }
 
-    pub fn after(&mut self, phase: Phase, attempt: &Attempt, work: Option<&Work>) -> Result<()> {
+    /// Keeps the agent's files. Returns why git would not store some, if so.
+    pub fn after(
+        &mut self,
+        phase: Phase,
+        attempt: &Attempt,
+        work: Option<&Work>,
+    ) -> Result<Vec<String>> {
         let declared = &mut self.workspace.memory.extra_files;
         for extra in work.iter().flat_map(|work| &work.extra_files) {
             declared.retain(|known| known.path != extra.path);
@@ -105,7 +111,7 @@ impl<'a> Dev<'a> {
             self.workspace.save()?
         }
         self.record_change(attempt, &self.workspace.latest);
-        Ok(())
+        self.workspace.refused()
     }
 
     pub fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {

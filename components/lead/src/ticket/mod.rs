@@ -2,9 +2,9 @@
 
 mod dev;
 
-use deepwork_proof::excerpt::around_failure;
+use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::Finding;
-use deepwork_sdk::documents::{Verdict, Work};
+use deepwork_sdk::documents::{Status, Verdict, Work};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::host::kanban::Ticket;
@@ -115,8 +115,13 @@ impl Effects for Live<'_> {
         let notes = self.dev(attempt)?.before(phase, attempt)?;
         let work = self.ask_agent(phase, attempt, notes);
         // Whatever became of the agent, its files are kept.
-        self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
-        work
+        let refused = self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
+        work.map(|work| match work.status {
+            Status::Done if !refused.is_empty() => {
+                Work { status: Status::Failed, summary: list(refused), ..work }
+            }
+            _ => work,
+        })
     }
 
     fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {

@@ -73,6 +73,7 @@ impl Run<'_> {
                 .chain(self.suite_problem())
                 .chain(altered)
                 .collect(),
+            refused_hosts: self.progress.refused_hosts.clone(),
             finish_error: None,
             text: String::new(),
         };
@@ -168,6 +169,10 @@ impl Run<'_> {
                 latest.and_then(|latest| Some(text::line(latest.lint_failure.as_ref()?, 400))),
             ),
             (if self.is_dev() { "Branch review" } else { "Critic" }, Some(review.join("\n  - "))),
+            (
+                "Refused hosts (`--allow-host HOST:PORT` allows one)",
+                Some(report.refused_hosts.join(", ")),
+            ),
             ("Branch", branch),
             ("Left out", dirty.then(|| "your uncommitted changes".to_owned())),
             ("Changes found in the run's worktree", Some(uncommitted.join(", "))),
@@ -189,7 +194,9 @@ impl Run<'_> {
                 text::bullets(&asked.options)
             ),
             (Stop::Waiting, None) => format!(
-                "Start it with `{resume} --answer start`, or answer `stop` or what to change."
+                "`deepwork status {}` shows the plan's files, commands and cost. Start it with \
+                 `{resume} --answer start`, or answer `stop` or what to change.",
+                self.key
             ),
             _ if self.progress.gone.is_some() => return None,
             (Stop::Done, _) => return None,

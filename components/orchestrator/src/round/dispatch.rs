@@ -7,18 +7,11 @@ use deepwork_sdk::plan::{Card, Kind, Tier};
 
 use super::landing::Candidate;
 use super::{Flight, Round, sharing};
+use crate::dependencies::Readiness;
 use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Place, Role, Spawn, Ticket};
 use crate::filing::{Special, assigned_tier, card_of};
 use crate::memory::Record;
 use crate::workspace::suffix;
-
-/// How a ticket's dependencies stand.
-enum Readiness {
-    Ready(Vec<Input>),
-    /// One of them runs in a later round.
-    Later,
-    Blocked(String),
-}
 
 impl Round<'_, '_> {
     pub(super) fn fill_slots(&mut self) -> Result<()> {
@@ -39,7 +32,7 @@ impl Round<'_, '_> {
         }
         let Some(cycle) = self.queue.cycle() else { return Ok(()) };
         let cause = format!("its dependencies form a cycle: {} → {}", cycle.join(" → "), cycle[0]);
-        cycle.iter().try_for_each(|key| self.block(key, cause.clone()))
+        cycle.iter().try_for_each(|key| self.block(key, cause.clone(), false))
     }
 
     fn next(&self) -> Option<&str> {
@@ -95,14 +88,14 @@ impl Round<'_, '_> {
         }
         let card = match self.read_card(&ticket) {
             Ok(card) => card,
-            Err(error) => return self.block(key, error.to_string()),
+            Err(error) => return self.block(key, error.to_string(), false),
         };
-        match self.readiness(&card)? {
+        match self.run.readiness(&card)? {
             Readiness::Ready(inputs) => {
                 let back = self.take_return(key);
                 self.start(&ticket, Flight { key: key.into(), card, record, back }, inputs)
             }
-            Readiness::Blocked(cause) => self.block(key, cause),
+            Readiness::Blocked(cause) => self.block(key, cause, true),
             Readiness::Later => {
                 self.queue.settle(key);
                 Ok(())
@@ -112,43 +105,15 @@ impl Round<'_, '_> {
 
     fn read_card(&self, ticket: &Ticket) -> Result<Card, CardError> {
         let card = card_of(ticket);
-        let parse = if self.commits(&card) { Card::parse_dev } else { Card::parse };
+        let parse = if self.run.commits(&card) { Card::parse_dev } else { Card::parse };
         parse(&ticket.title, &ticket.description).map(|_| card)
-    }
-
-    /// Whether the ticket ends in a commit.
-    fn commits(&self, card: &Card) -> bool {
-        self.run.is_dev() && card.tier == Tier::Impl
-    }
-
-    fn readiness(&self, card: &Card) -> Result<Readiness> {
-        let (mut inputs, mut later) = (Vec::new(), false);
-        for name in &card.depends_on {
-            let fault = match self.run.host.ticket(name)?.filter(|ticket| !ticket.deleted) {
-                None => "missing",
-                Some(ticket) if ticket.lane == Lane::Done => {
-                    inputs.push(self.run.input(&ticket)?);
-                    continue;
-                }
-                Some(ticket) if ticket.lane == Lane::Canceled => "canceled",
-                Some(ticket) if ticket.parent != self.run.key => {
-                    "not done, and no part of this run"
-                }
-                Some(ticket) if ticket.lane == Lane::Backlog => "parked",
-                Some(_) => {
-                    later = true;
-                    continue;
-                }
-            };
-            return Ok(Readiness::Blocked(format!("it depends on {name}, which is {fault}")));
-        }
-        Ok(if later { Readiness::Later } else { Readiness::Ready(inputs) })
     }
 
     fn start(&mut self, ticket: &Ticket, mut flight: Flight, inputs: Vec<Input>) -> Result<()> {
         let proof = self.earlier_proof(ticket, &flight.record)?;
         let mut edit = Edit::moving(Lane::InProgress, None).only_from(Lane::Todo);
         let record = &mut flight.record;
+        record.awaits_dependency = false;
         if assigned_tier(&ticket.assignee).is_none() && record.told_assignee != ticket.assignee {
             record.told_assignee.clone_from(&ticket.assignee);
             let (assignee, tier) = (&ticket.assignee, flight.card.tier.name());
@@ -159,7 +124,7 @@ impl Round<'_, '_> {
         if proof.is_none() {
             record.dispatches += 1;
             record.dispatched_card = Some(ticket.description.clone());
-            record.base = self.commits(&flight.card).then(|| self.run.tip()).transpose()?;
+            record.base = self.run.commits(&flight.card).then(|| self.run.tip()).transpose()?;
         }
         let edit =
             Edit { state: Some(record.document(&flight.key)?), pending: Some(false), ..edit };
@@ -239,7 +204,7 @@ impl Round<'_, '_> {
             round: progress.round.max(1),
             base: record.base.clone(),
             origin: self.run.base().filter(|_| self.run.is_dev()).map(str::to_owned),
-            mends: self.run.mending() && self.commits(card),
+            mends: self.run.mending() && self.run.commits(card),
             attempts_used: back.attempts_used,
             to_recheck: back.to_recheck.clone(),
             reasons: if was_tried { record.reasons() } else { Vec::new() },
@@ -253,10 +218,12 @@ impl Round<'_, '_> {
     /// Phases × attempts × (`deadline_min` + 2). A commit's gates count as a phase.
     pub(super) fn deadline_ms(&self, card: &Card) -> u64 {
         let options = &self.run.job.options;
-        let tests_then_code = self.commits(card) && card.kind == Kind::Feature;
+        let tests_then_code = self.run.commits(card) && card.kind == Kind::Feature;
         let checked = options.verify && !Special::Discover.fits(card);
-        let phases =
-            1 + [tests_then_code, self.commits(card), checked].map(u32::from).iter().sum::<u32>();
+        let phases = 1 + [tests_then_code, self.run.commits(card), checked]
+            .map(u32::from)
+            .iter()
+            .sum::<u32>();
         let minutes =
             f64::from(phases) * f64::from(options.attempts) * (options.deadline_min + 2.0);
         (minutes * 60_000.0) as u64

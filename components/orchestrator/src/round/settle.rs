@@ -29,7 +29,12 @@ impl Round<'_, '_> {
     pub(super) fn settle(&mut self, mut flight: Flight, mut report: TicketReport) -> Result<()> {
         self.run.keep_reported(&flight.key, &report)?;
         if let Some(cause) = report.halted.take() {
-            self.run.halted.get_or_insert(cause);
+            // A spent budget lets the other tickets' paid attempts finish.
+            if self.run.over_budget()? {
+                report.reasons = vec![cause];
+            } else {
+                self.run.halted.get_or_insert(cause);
+            }
             report.outcome = Outcome::Unfinished;
         }
         // It stays in progress, to be parked with all else that the run's end cuts short.
@@ -129,10 +134,16 @@ impl Round<'_, '_> {
     }
 
     /// Parks a ticket that cannot start.
-    pub(super) fn block(&mut self, key: &str, cause: String) -> Result<()> {
+    pub(super) fn block(
+        &mut self,
+        key: &str,
+        cause: String,
+        awaits_dependency: bool,
+    ) -> Result<()> {
         self.queue.settle(key);
         let remark = format!("blocked: {cause}");
         let mut record = Record::load(self.run.host, key)?;
+        record.awaits_dependency = awaits_dependency;
         let outcome = Outcome::Blocked;
         record.absorb(TicketReport { outcome, reasons: vec![cause], ..TicketReport::default() });
         let edit = Edit::moving(Lane::Backlog, Some(outcome)).only_from(Lane::Todo).saying(&remark);

@@ -161,6 +161,10 @@ impl Branches for Sim {
         Ok(self.call()?.one_in(5))
     }
 
+    fn has_push_hooks(&self) -> Result<bool> {
+        self.call().map(|_| false)
+    }
+
     fn resolve(&self, _revision: &str) -> Result<Option<String>> {
         self.call().map(|_| Some("0".into()))
     }

@@ -170,6 +170,10 @@ impl Tasks for Sim {
         self.world().paused.into()
     }
 
+    fn refused_hosts(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     fn check_plan(&self, json: &str, _known: &[String]) -> Result<String, Vec<String>> {
         Ok(json.into())
     }

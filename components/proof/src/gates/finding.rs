@@ -53,7 +53,13 @@ impl Finding {
 
     /// With the output around the failure.
     pub fn showing(self, output: &str) -> Self {
-        Self { output: around_failure(output), ..self }
+        // The host's own last line says which signal or limit ended a command.
+        let last = output.trim_end().lines().next_back().unwrap_or_default();
+        let summary = match last.strip_prefix("deepwork: the command ") {
+            Some(how) if !self.result.passes() => format!("{} (it {how})", self.summary),
+            _ => self.summary,
+        };
+        Self { output: around_failure(output), summary, ..self }
     }
 
     pub fn needing(self, remedy: Remedy) -> Self {

@@ -17,6 +17,7 @@ pub enum Gate {
     Verify,
     Review,
     Land,
+    Secret,
 }
 
 impl Gate {
@@ -34,6 +35,7 @@ impl Gate {
             Self::Verify => "verify",
             Self::Review => "review",
             Self::Land => "land",
+            Self::Secret => "secret",
         }
     }
 }

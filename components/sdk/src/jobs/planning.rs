@@ -49,6 +49,10 @@ pub struct Planned {
     pub card: Card,
 }
 
+/// How often the built-in planner asks for one plan: once, and twice more with its faults pointed
+/// out. The cost that approval shows counts on it.
+pub const PLANNER_TRIES: u32 = 3;
+
 /// A planner's input. The task's worktree is read-only.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

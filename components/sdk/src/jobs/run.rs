@@ -93,6 +93,9 @@ pub struct Report {
     pub cost: Cost,
     /// What is wrong with the run as a whole, such as a suite that fails or a merge that did.
     pub problems: Vec<String>,
+    /// The hosts, each with its port, that agents or set-up were not allowed to reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_hosts: Vec<String>,
     /// Why the user's choice for the branch was not carried out. It is among the `problems` too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finish_error: Option<String>,

@@ -4,20 +4,23 @@
 //! goes both ways: a refreshed token often voids the old one, for the user and for every other
 //! phase that is running.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::fs::File;
 use std::time::Duration;
 
 use cap_std::fs::Dir;
-use serde_json::Value;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
-use super::presets::{FILE_LIMIT, HomeFile, Preset};
-use crate::agent::secrets::Secrets;
+use super::login::Login;
+use super::presets::{HomeFile, Preset};
 use crate::sandbox::Process;
-use crate::{Result, fs, sandbox};
+use crate::secrets::Secrets;
+use crate::{Result, config, sandbox};
 
-const SYNC_EVERY: Duration = Duration::from_secs(1);
+const SYNC_EVERY: Duration = Duration::from_millis(200);
+/// How long other phases wait for the one that is to refresh the login.
+const LONGEST_TURN: Duration = Duration::from_secs(90);
 
 /// Dropping it hands a refreshed login back to the user.
 pub struct Home {
@@ -26,18 +29,38 @@ pub struct Home {
     dir: Dir,
     logins: Vec<Login>,
     secrets: Secrets,
+    /// Locked while this phase is the one that may refresh the login, in any run of this user's.
+    turn: Option<File>,
+    /// Whether the login has changed since the agent started.
+    has_changed: bool,
 }
 
 impl Home {
-    pub fn new(preset: &'static Preset, secrets: Secrets) -> Result<Self> {
+    /// With a login that is due to be refreshed, it waits until another phase has done so, or it
+    /// is this one's turn.
+    pub async fn new(preset: &'static Preset, secrets: Secrets) -> Result<Self> {
         let folder = sandbox::private_folder()?;
         let dir = Dir::open_ambient_dir(&folder, cap_std::ambient_authority())?;
-        let login = |file: &HomeFile| {
-            Some(Login { users: file.users()?, private: file.relative(), agreed: None })
-        };
-        let mut logins: Vec<Login> = preset.logins.iter().filter_map(login).collect();
-        logins.iter_mut().try_for_each(|login| login.sync(&dir, &secrets))?;
-        Ok(Self { preset, folder, dir, logins, secrets })
+        let login = |file: &HomeFile| Some(Login::new(file.users()?, file.relative()));
+        let logins = preset.logins.iter().filter_map(login).collect();
+        let mut home =
+            Self { preset, folder, dir, logins, secrets, turn: None, has_changed: false };
+        loop {
+            for login in &mut home.logins {
+                login.sync(&home.dir, &home.secrets)?;
+            }
+            if !home.logins.iter().any(Login::is_due) {
+                home.end_turn();
+                return Ok(home);
+            } else if home.turn.is_some() {
+                return Ok(home);
+            }
+            // With the turn it looks once more, since the last holder may just have refreshed.
+            home.turn = Some(turn_file(preset)?).filter(|file| file.try_lock().is_ok());
+            if home.turn.is_none() {
+                sleep(SYNC_EVERY).await;
+            }
+        }
     }
 
     /// Starts `process` in this home, with the user's settings.
@@ -48,109 +71,58 @@ impl Home {
         settings.fold(process, |process, (name, source)| process.place_in_home(name, source))
     }
 
-    pub async fn keep_in_sync(&mut self) -> std::convert::Infallible {
+    /// An agent that `has_answered` has done all the refreshing that it needs.
+    pub async fn keep_in_sync(
+        &mut self,
+        has_answered: &CancellationToken,
+    ) -> std::convert::Infallible {
+        let start = Instant::now();
         loop {
-            tokio::time::sleep(SYNC_EVERY).await;
+            sleep(SYNC_EVERY).await;
+            let is_done = has_answered.is_cancelled() || start.elapsed() > LONGEST_TURN;
             self.sync();
+            if is_done || self.has_changed {
+                self.end_turn();
+            }
         }
+    }
+
+    /// After a refusal: whether the login is another by now, as when a token expired while several
+    /// phases ran and one of the others was first to refresh it.
+    pub async fn has_another_login(&mut self) -> bool {
+        if self.logins.iter().any(Login::is_due) {
+            sleep(5 * SYNC_EVERY).await;
+        }
+        self.sync();
+        self.has_changed
     }
 
     fn sync(&mut self) {
         for login in &mut self.logins {
-            if let Err(error) = login.sync(&self.dir, &self.secrets) {
-                tracing::warn!("cannot keep {} up to date: {error}", login.users.display());
+            match login.sync(&self.dir, &self.secrets) {
+                Ok(has_changed) => self.has_changed |= has_changed,
+                Err(error) => {
+                    tracing::warn!("cannot keep {} up to date: {error}", login.users.display())
+                }
             }
         }
+    }
+
+    fn end_turn(&mut self) {
+        // Closing would not release it while a child that is being started shares the descriptor.
+        drop(self.turn.take().map(|turn| turn.unlock()));
     }
 }
 
 impl Drop for Home {
     fn drop(&mut self) {
         self.sync();
+        self.end_turn();
     }
 }
 
-struct Login {
-    users: PathBuf,
-    private: PathBuf,
-    /// What both files held when they were last the same.
-    agreed: Option<Value>,
-}
-
-impl Login {
-    /// Copies whichever file has changed. If both have, the user's wins.
-    fn sync(&mut self, home: &Dir, secrets: &Secrets) -> Result<()> {
-        // A file that is gone was logged out of, and one that is no JSON is being written.
-        let Some(users) = as_login(std::fs::read(&self.users)) else { return Ok(()) };
-        let current = if self.agreed.as_ref() != Some(&users) {
-            home.create_dir_all(self.private.parent().unwrap_or(Path::new("")))?;
-            let draft = self.private.with_added_extension(format!("{:x}", draft_number()?));
-            home.write(&draft, users.to_string())?;
-            home.rename(&draft, home, &self.private)?;
-            users
-        } else {
-            let private = as_login(fs::read_regular(home, &self.private, FILE_LIMIT));
-            let Some(refreshed) = private.filter(|private| is_refresh(&users, private)) else {
-                return Ok(());
-            };
-            // Readable by its owner alone, and renamed into place.
-            let mut draft = NamedTempFile::new_in(self.users.parent().unwrap_or(&self.users))?;
-            draft.write_all(format!("{refreshed:#}").as_bytes())?;
-            draft.persist(&self.users).map_err(|failure| failure.error)?;
-            refreshed
-        };
-        secrets.add_json(&current);
-        self.agreed = Some(current);
-        Ok(())
-    }
-}
-
-/// Unguessable, so that the agent cannot leave a pipe where the host is about to write.
-fn draft_number() -> std::io::Result<u64> {
-    getrandom::u64().map_err(std::io::Error::other)
-}
-
-fn as_login(bytes: std::io::Result<Vec<u8>>) -> Option<Value> {
-    serde_json::from_slice(&bytes.ok()?).ok().filter(Value::is_object)
-}
-
-/// A refresh changes the tokens of the accounts that are there. It adds and drops none.
-fn is_refresh(old: &Value, new: &Value) -> bool {
-    let accounts = |login: &Value| -> std::collections::BTreeSet<String> {
-        let entries = login.as_object().into_iter().flatten();
-        entries.filter(|(_, entry)| entry.is_object()).map(|(name, _)| name.clone()).collect()
-    };
-    old != new
-        && accounts(old) == accounts(new)
-        && new.as_object().is_some_and(|new| !new.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_refreshed_token_reaches_the_user_and_the_other_phases() {
-        let folder = tempfile::tempdir().unwrap();
-        let users = folder.path().join("users.json");
-        let home = Dir::open_ambient_dir(&folder, cap_std::ambient_authority()).unwrap();
-        let token = |name: &str| as_login(home.read(name)).unwrap()["me"]["token"].clone();
-        let mut logins = ["a/auth", "b/auth"].map(|name| Login {
-            users: users.clone(),
-            private: name.into(),
-            agreed: None,
-        });
-        let mut write_and_sync = |name: &str, text: &str| {
-            home.write(name, text).unwrap();
-            logins.iter_mut().for_each(|login| login.sync(&home, &Secrets::default()).unwrap());
-        };
-
-        write_and_sync("users.json", r#"{"me": {"token": "old"}}"#);
-        write_and_sync("a/auth", r#"{"me": {"token": "new"}}"#);
-        assert_eq!([token("users.json"), token("b/auth")], ["new", "new"]);
-        for no_refresh in ["", "{}", r#"{"me": {"token": "x"}, "other": {}}"#] {
-            write_and_sync("a/auth", no_refresh);
-            assert_eq!(token("users.json"), "new");
-        }
-    }
+fn turn_file(preset: &Preset) -> std::io::Result<File> {
+    let folder = config::cache_folder().unwrap_or_else(std::env::temp_dir);
+    std::fs::create_dir_all(&folder)?;
+    File::create(folder.join(format!("{}-login.lock", preset.name)))
 }

@@ -8,6 +8,7 @@ use agent_client_protocol::v1::schema::{
     RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
     SessionNotification, SessionUpdate, ToolCallStatus, Usage as TurnUsage,
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::agent::document;
 use crate::agent::journal::Journal;
@@ -20,6 +21,7 @@ use crate::sync::lock;
 pub struct Listener {
     journal: Journal,
     heard: Arc<Mutex<Heard>>,
+    answered: CancellationToken,
 }
 
 #[derive(Default)]
@@ -31,8 +33,8 @@ struct Heard {
 }
 
 impl Listener {
-    pub fn new(journal: Journal) -> Self {
-        Self { journal, heard: Arc::default() }
+    pub fn new(journal: Journal, answered: CancellationToken) -> Self {
+        Self { journal, heard: Arc::default(), answered }
     }
 
     /// Agents send notifications of their own invention, which are ignored.
@@ -40,6 +42,10 @@ impl Listener {
         let Ok(SessionNotification { update, .. }) = serde_json::from_value(message.params) else {
             return;
         };
+        // Mere words may be a warning of its own.
+        if matches!(update, SessionUpdate::ToolCall(_) | SessionUpdate::AgentThoughtChunk(_)) {
+            self.answered.cancel();
+        }
         match update {
             SessionUpdate::AgentMessageChunk(ContentChunk {
                 content: ContentBlock::Text(chunk),

@@ -1,7 +1,9 @@
 //! Agents that speak the Agent Client Protocol: one process and one session per phase.
 
 mod home;
+mod hosts;
 mod listener;
+mod login;
 mod presets;
 mod session;
 mod transport;
@@ -19,10 +21,10 @@ use super::command::{self, Program};
 use super::document::ResultFile;
 use super::fault::Fault;
 use super::patience::Patience;
-use super::secrets::Secrets;
-use crate::Result;
 use crate::sandbox::Child;
+use crate::secrets::Secrets;
 use crate::text::{one_line, tail};
+use crate::{Error, Result};
 use home::Home;
 pub use presets::Preset;
 use session::Session;
@@ -34,15 +36,15 @@ const LAST_WORDS: usize = 500;
 
 pub struct AcpAgent {
     program: Program,
-    preset: Option<&'static Preset>,
+    pub preset: Option<&'static Preset>,
 }
 
 impl AcpAgent {
     pub fn preset(preset: &'static Preset, program: Program, secrets: &Secrets) -> Self {
-        for text in preset.settings.iter().filter_map(presets::HomeFile::text) {
-            secrets.add_json(&serde_json::from_str(&text).unwrap_or_default());
-        }
+        preset.tell(secrets);
         let program = program.passing(&preset.variables(), secrets).with_defaults(preset.defaults);
+        let hosts = hosts::of(preset, &program.env, &program.words.args);
+        let program = program.confined_to(hosts);
         Self { program, preset: Some(preset) }
     }
 
@@ -54,20 +56,35 @@ impl AcpAgent {
         let result = ResultFile::new()?;
         let process = self.program.process(call, &result);
         let Some(preset) = self.preset else {
-            return self.drive(call.spawn(process).await?, call, &result).await;
+            let child = call.spawn(process).await?;
+            return self.drive(child, call, &result, CancellationToken::new()).await;
         };
-        let mut home = Home::new(preset, call.journal.shared.secrets.clone())?;
-        let child = call.spawn(home.house(process)).await?;
-        tokio::select! {
-            outcome = self.drive(child, call, &result) => outcome,
-            never = home.keep_in_sync() => match never {},
+        let (process, mut is_first) = (process.serving_itself(preset.port_flag), true);
+        loop {
+            let mut home = Home::new(preset, call.journal.shared.secrets.clone()).await?;
+            let (child, answered) =
+                (call.spawn(home.house(process.clone())).await?, CancellationToken::new());
+            let outcome = tokio::select! {
+                outcome = self.drive(child, call, &result, answered.clone()) => outcome,
+                never = home.keep_in_sync(&answered) => match never {},
+            };
+            let was_refused = matches!(outcome, Err(Error::Unavailable(_)));
+            if !(was_refused && std::mem::take(&mut is_first) && home.has_another_login().await) {
+                return outcome;
+            }
+            call.journal.action("the login has been refreshed meanwhile; starting again");
         }
     }
 
-    async fn drive(&self, child: Child, call: &Call<'_>, result: &ResultFile) -> Result<Outcome> {
-        let cancelled = CancellationToken::new();
-        let session =
-            Session { call, result, preset: self.preset, cancelled, is_open: false.into() };
+    async fn drive(
+        &self,
+        child: Child,
+        call: &Call<'_>,
+        result: &ResultFile,
+        answered: CancellationToken,
+    ) -> Result<Outcome> {
+        let (preset, cancelled) = (self.preset, CancellationToken::new());
+        let session = Session { call, result, preset, cancelled, answered, is_open: false.into() };
         let mut attending = pin!(attend(child, &session));
         match call.bounded(&mut attending).await {
             Ok(outcome) => outcome,

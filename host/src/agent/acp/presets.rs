@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::agent::spec::CommandLine;
+use crate::secrets::{self, Secrets};
 use crate::{Error, Result, text};
 
 /// The largest login or settings file. Claude's grows with its list of projects.
@@ -32,6 +33,14 @@ pub struct Preset {
     pub mode: Option<&'static str>,
     /// Whether the tokens in a turn's result are those of all its requests.
     pub counts_whole_turns: bool,
+    /// Whether it says what a turn cost, for a model whose price it knows.
+    pub reports_cost: bool,
+    /// What it calls with a key or a login, and to refresh that. From its own source.
+    pub hosts: &'static [&'static str],
+    /// Whether its settings choose among many providers.
+    pub has_many_providers: bool,
+    /// Sets the port of the server through which it talks to itself.
+    pub port_flag: Option<&'static str>,
 }
 
 /// A file `name` in a `folder` of the home, which a `variable` may move elsewhere.
@@ -42,7 +51,7 @@ pub struct HomeFile {
     name: &'static str,
 }
 
-const fn file(variable: &'static str, folder: &'static str, name: &'static str) -> HomeFile {
+pub const fn file(variable: &'static str, folder: &'static str, name: &'static str) -> HomeFile {
     HomeFile { variable, folder, name }
 }
 
@@ -58,6 +67,11 @@ impl HomeFile {
         let folder =
             moved.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(self.folder)));
         folder?.join(self.name).canonicalize().ok()
+    }
+
+    /// Whether it holds instructions, whose addresses are no settings.
+    pub fn is_prose(&self) -> bool {
+        self.name.ends_with(".md")
     }
 
     pub fn text(&self) -> Option<String> {
@@ -90,6 +104,10 @@ const CLAUDE: Preset = Preset {
     // Its `auto` mode pays a model to judge each command, and `plan` writes nothing.
     mode: Some("acceptEdits"),
     counts_whole_turns: true,
+    reports_cost: true,
+    hosts: &["api.anthropic.com", "platform.claude.com"],
+    has_many_providers: false,
+    port_flag: None,
 };
 
 const CODEX: Preset = Preset {
@@ -113,6 +131,10 @@ const CODEX: Preset = Preset {
     ],
     mode: None,
     counts_whole_turns: true,
+    reports_cost: false,
+    hosts: &["api.openai.com", "chatgpt.com", "auth.openai.com"],
+    has_many_providers: false,
+    port_flag: None,
 };
 
 const GEMINI: Preset = Preset {
@@ -139,6 +161,15 @@ const GEMINI: Preset = Preset {
     ],
     mode: None,
     counts_whole_turns: true,
+    reports_cost: false,
+    hosts: &[
+        "generativelanguage.googleapis.com",
+        "cloudcode-pa.googleapis.com",
+        "aiplatform.googleapis.com",
+        "oauth2.googleapis.com",
+    ],
+    has_many_providers: false,
+    port_flag: None,
 };
 
 const OPENCODE: Preset = Preset {
@@ -165,12 +196,15 @@ const OPENCODE: Preset = Preset {
     ],
     mode: None,
     counts_whole_turns: false,
+    reports_cost: true,
+    hosts: &["opencode.ai", "models.opencode.ai"],
+    has_many_providers: true,
+    port_flag: Some("--port"),
 };
 
 /// How Codex's and opencode's settings name the variable with a provider's key.
-static NAMED_VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:env_key\s*=\s*["']|\{env:)(\w+)"#).expect("the pattern is fixed, and tested")
-});
+static NAMED_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r#"(?:env_key\s*=\s*["']|\{env:)(\w+)"#));
 
 impl Preset {
     /// In the order in which they are looked for.
@@ -206,6 +240,20 @@ impl Preset {
         }
         let args = self.args.iter().map(|&arg| arg.to_owned()).chain(more).collect();
         Ok(CommandLine { program: self.program.into(), args })
+    }
+
+    /// Adds the keys and tokens of its variables, settings and logins to `secrets`.
+    pub fn tell(&self, secrets: &Secrets) {
+        for name in self.variables() {
+            secrets.add_named(&name, &std::env::var(&name).unwrap_or_default());
+        }
+        let files = self.settings.iter().chain(self.logins).filter(|file| !file.is_prose());
+        for text in files.filter_map(HomeFile::text) {
+            match serde_json::from_str(&text) {
+                Ok(json) => secrets.add_json(&json),
+                Err(_) => secrets::in_settings(&text).iter().for_each(|secret| secrets.add(secret)),
+            }
+        }
     }
 
     /// The user's variables that it gets, with those that its own settings refer to.

@@ -23,7 +23,7 @@ use crate::agent::command;
 use crate::agent::document::{self, ResultFile};
 use crate::agent::fault::Fault;
 use crate::agent::patience::{Next, Patience, Trouble};
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 /// How long an agent may take to open a session. One that waits for a browser never does.
 const HANDSHAKE: Duration = Duration::from_secs(180);
@@ -43,6 +43,8 @@ pub struct Session<'a> {
     pub result: &'a ResultFile,
     pub preset: Option<&'static Preset>,
     pub cancelled: CancellationToken,
+    /// Cancelled once its provider has answered it.
+    pub answered: CancellationToken,
     /// Whether the handshake is done.
     pub is_open: AtomicBool,
 }
@@ -74,7 +76,7 @@ impl From<Error> for Halt {
 impl Session<'_> {
     /// The outer error is a lost connection.
     pub async fn hold(&self, transport: impl ConnectTo<Client>) -> acp::Result<Result<Outcome>> {
-        let listener = Listener::new(self.call.journal.clone());
+        let listener = Listener::new(self.call.journal.clone(), self.answered.clone());
         let ear = listener.clone();
         let client = (Client.v1())
             .on_receive_notification(
@@ -183,10 +185,10 @@ impl Session<'_> {
     }
 
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Halt> {
-        let cause = match tokio::time::timeout(HANDSHAKE, self.shake_hands(agent)).await {
-            Ok(Ok(session)) => return Ok(session),
-            Ok(Err(error)) => trouble(error)?.words,
-            Err(_) => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
+        let cause = match clock::within(HANDSHAKE, self.shake_hands(agent)).await {
+            Some(Ok(session)) => return Ok(session),
+            Some(Err(error)) => trouble(error)?.words,
+            None => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
         };
         Err(self.not_opened(&cause).into())
     }

@@ -2,8 +2,8 @@
 
 use super::Settings;
 use super::call::{Call, Outcome};
-use super::secrets::Secrets;
 use crate::policy::Grant;
+use crate::secrets::Secrets;
 use crate::{Error, Result};
 
 pub enum Model {}

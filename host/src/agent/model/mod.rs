@@ -16,9 +16,10 @@ use super::call::{Call, Outcome};
 use super::fault::Fault;
 use super::journal::{Journal, UNPRICED};
 use super::patience::{Next, Patience};
-use super::secrets::Secrets;
+use super::settings::Tokens;
 use super::{PhaseName, Settings, Tier, document};
 use crate::policy::{Grant, Right};
+use crate::secrets::Secrets;
 use crate::sync::lock;
 use crate::{Error, Result};
 use refusal::Refusal;
@@ -162,6 +163,9 @@ impl ModelSession {
         let journal = &self.journal;
         let tokens = end.captured_usage.as_ref().map(wire::tokens).unwrap_or_default();
         journal.spend(journal.cost(tokens, None));
+        if tokens == Tokens::default() {
+            journal.shared.budget.note_silent(&self.server.name());
+        }
         journal.transcript().flush();
         let answer = Answer::new(end, tokens.all_input());
         answer.actions().for_each(|action| journal.action(&action));
@@ -171,7 +175,7 @@ impl ModelSession {
             Ok(Some(document)) => answer["document"] = document,
             Err(fault) => answer["document_fault"] = fault.into(),
         }
-        journal.shared.secrets.hide_json(&mut answer);
+        journal.shared.secrets.remove_in_json(&mut answer);
         Ok(answer.to_string())
     }
 }

@@ -9,9 +9,9 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ModelSpec, ServiceTarget};
 use reqwest::Url;
 
-use crate::agent::secrets::Secrets;
 use crate::agent::{Provider, Settings};
 use crate::policy::{Network, Policy};
+use crate::secrets::Secrets;
 use crate::{Error, Result};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
@@ -93,13 +93,21 @@ impl Server {
         let wanted = format!("{host}:{port}")
             .parse()
             .map_or(Network::All, |host| Network::Hosts(vec![host]));
-        if policy.process.agent_network().covers(&wanted) {
+        let (network, added) = (policy.process.agent_network(), policy.process.hosts.clone());
+        if *network == Network::Default
+            || network.covers(&wanted)
+            || Network::Hosts(added).covers(&wanted)
+        {
             return Ok(());
         }
         Err(Error::Unavailable(format!(
             "the policy keeps agents from the model's server; to allow it, add \"{host}:{port}\" \
              to `agent_network` under [process]"
         )))
+    }
+
+    pub fn name(&self) -> String {
+        self.model.model_name.to_string()
     }
 
     /// Other providers cache a conversation's start unasked.

@@ -41,7 +41,11 @@ impl Trial<'_> {
 
         let id = card.as_ref().and_then(|card| card["id"].as_str());
         let agent = Some(script::record(case, id, &self.recording)?);
-        let agents = Agents::new(agent::Settings { agent, ..Default::default() }, sandbox.clone())?;
+        let agents = Agents::new(
+            agent::Settings { agent, ..Default::default() },
+            sandbox.clone(),
+            Default::default(),
+        )?;
         let trail = Trail::new(run.store.clone(), Arc::clone(&self.observer));
         let runtime = Arc::new(Runtime {
             components: Components::default(),

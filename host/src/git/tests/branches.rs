@@ -14,8 +14,6 @@ async fn the_run_branch_moves_only_forward_and_from_where_it_is() {
     assert!(matches!(run.move_to(Some(base), &next).await, Err(Error::Conflict(_))));
     assert!(matches!(run.move_to(Some(&next), base).await, Err(Error::Denied(_))));
     assert!(matches!(run.delete().await, Err(Error::Denied(_))));
-    assert_eq!(files_in(&tree), "file");
-    repo.git.reset(&tree, &next).await.unwrap();
     assert_eq!(files_in(&tree), "a file");
 
     let absent = repo.branches.side("absent").unwrap();
@@ -114,6 +112,11 @@ async fn a_merge_happens_whole_or_not_at_all() {
     let (run, _) = repo.start(repo.branches.run()).await;
     let tip = repo.with_file(&repo.with_file(&repo.base, "new", "x").await, "file", "two\n").await;
     run.move_to(Some(&repo.base), &tip).await.unwrap();
+    let merge = async || {
+        let (_, draft) = repo.branches.draft_merge("trunk", "Merge").await?;
+        repo.branches.merge_draft("trunk", &draft).await?;
+        repo.branches.remove().await.map(|()| draft)
+    };
     let state = "git status --porcelain --ignored -b; git rev-parse HEAD; cat file new 2>&1 || :";
     for (obstacle, cause) in [
         ("git switch -qc other", "not on trunk"),
@@ -122,13 +125,13 @@ async fn a_merge_happens_whole_or_not_at_all() {
         ("echo mine > new", "new"),
     ] {
         let before = repo.sh(&format!("{obstacle}; {state}"));
-        let error = repo.branches.merge("trunk", "Merge").await.unwrap_err();
+        let error = merge().await.unwrap_err();
         assert!(matches!(&error, Error::Conflict(text) if text.contains(cause)), "{error}");
         assert_eq!(repo.sh(state), before);
         repo.sh(&format!("git switch -q trunk; git reset -q --hard {}; rm -f new", repo.base));
     }
 
-    let merged = repo.branches.merge("trunk", "Merge").await.unwrap();
+    let merged = merge().await.unwrap();
     assert_eq!(repo.git.parents(&merged).await.unwrap(), [repo.base.clone(), tip]);
     let left =
         "git rev-parse HEAD; git status --porcelain; git branch -l 'deepwork/*'; ls .worktrees";
@@ -160,6 +163,7 @@ async fn a_draft_moves_nothing_and_is_merged_only_while_both_sides_stand() {
 
     let (_, current) = draft().await;
     repo.branches.merge_draft("trunk", &current).await.unwrap();
+    repo.branches.remove().await.unwrap();
     assert_eq!(repo.sh("git rev-parse HEAD; git branch -l 'deepwork/*'"), current);
 }
 

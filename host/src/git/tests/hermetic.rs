@@ -91,7 +91,14 @@ impl Bench {
         assert_ne!(sh(layers, "ls"), "");
         // A child that another test is starting shares the worktrees' leases for a moment.
         for _ in 0..1000 {
-            collect_garbage(repo.git.location().clone(), false).await.unwrap();
+            collect_garbage(
+                repo.git.location().clone(),
+                Default::default(),
+                std::time::Duration::MAX,
+                false,
+            )
+            .await
+            .unwrap();
             if repo.sh("ls .worktrees").is_empty() {
                 break;
             }

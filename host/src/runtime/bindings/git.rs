@@ -138,6 +138,14 @@ impl git::HostRepository for Host {
         Ok(self.push(worktree)?)
     }
 
+    async fn distrust(
+        &mut self,
+        repository: Resource<Repository>,
+        worktree: Resource<Worktree>,
+    ) -> Answer<()> {
+        Ok(self.cloned(&repository)?.distrust(&self.cloned(&worktree)?)?)
+    }
+
     async fn prepared(
         &mut self,
         repository: Resource<Repository>,
@@ -255,6 +263,37 @@ impl git::HostRepository for Host {
             Committed::Made(commit) => git::Committed::Made(commit),
             Committed::Rejected(output) => git::Committed::Rejected(output),
         })
+    }
+
+    async fn refused(
+        &mut self,
+        repository: Resource<Repository>,
+        worktree: Resource<Worktree>,
+    ) -> Answer<Vec<(String, String)>> {
+        let worktree = self.cloned(&worktree)?;
+        Ok(self.cloned(&repository)?.refused(&worktree).await?)
+    }
+
+    async fn find_secrets(
+        &mut self,
+        repository: Resource<Repository>,
+        base: String,
+        head: String,
+    ) -> Answer<Vec<String>> {
+        Ok(self.cloned(&repository)?.find_secrets(&base, &head).await?)
+    }
+
+    async fn size(
+        &mut self,
+        repository: Resource<Repository>,
+        commit: String,
+        path: String,
+    ) -> Answer<Option<u64>> {
+        Ok(self.cloned(&repository)?.size(&commit, &path).await?)
+    }
+
+    async fn has_push_hooks(&mut self, repository: Resource<Repository>) -> Answer<bool> {
+        Ok(self.cloned(&repository)?.has_push_hooks().await?)
     }
 
     async fn has_hooks(&mut self, repository: Resource<Repository>) -> Answer<bool> {

@@ -36,6 +36,7 @@ mod generated {
             "deepwork:host/runs.[method]run.draft-merge": async | trappable,
             "deepwork:host/runs.[method]run.merge-draft": async | trappable,
             "deepwork:host/runs.[method]run.publish": async | trappable,
+            "deepwork:host/runs.[method]run.publish-from": async | trappable,
             "deepwork:host/runs.[method]run.discard": async | trappable,
             "deepwork:host/shell.[static]command.run": async | trappable,
             "deepwork:host/shell.[static]command.start": async | trappable,

@@ -149,7 +149,7 @@ impl runs::HostRun for Host {
         message: String,
     ) -> Answer<String> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.merge(consent, &message).await?)
+        Ok(run_of(&self.task)?.merge(&self.task.trail, consent, &message).await?)
     }
 
     async fn draft_merge(&mut self, _: This, message: String) -> Answer<(String, String)> {
@@ -163,7 +163,7 @@ impl runs::HostRun for Host {
         draft: String,
     ) -> Answer<()> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.merge_draft(consent, &draft).await?)
+        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &draft).await?)
     }
 
     async fn publish(
@@ -174,12 +174,30 @@ impl runs::HostRun for Host {
         body: String,
     ) -> Answer<String> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.publish(consent, &title, &body).await?)
+        Ok(run_of(&self.task)?.publish(&self.task.trail, consent, &title, &body, None).await?)
+    }
+
+    async fn publish_from(
+        &mut self,
+        _: This,
+        consent: Resource<Consent>,
+        title: String,
+        body: String,
+        checkout: Resource<Worktree>,
+    ) -> Answer<String> {
+        let (consent, checkout) = (self.table.delete(consent)?, self.cloned(&checkout)?);
+        Ok(run_of(&self.task)?
+            .publish(&self.task.trail, consent, &title, &body, Some(checkout))
+            .await?)
+    }
+
+    fn refused_hosts(&mut self, _: This) -> Sure<Vec<String>> {
+        Ok(self.task.runtime.sandbox.refused_hosts().iter().map(ToString::to_string).collect())
     }
 
     async fn discard(&mut self, _: This, consent: Resource<Consent>) -> Answer<()> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.discard(consent).await?)
+        Ok(run_of(&self.task)?.discard(&self.task.trail, consent).await?)
     }
 
     fn drop(&mut self, run: This) -> Sure<()> {

@@ -46,7 +46,7 @@ impl state::HostScope for Host {
         keys: Vec<String>,
         timeout_ms: u64,
     ) -> Answer<Vec<String>> {
-        let timeout = tokio::time::sleep(Duration::from_millis(timeout_ms));
+        let timeout = crate::clock::expiry(Duration::from_millis(timeout_ms), || Duration::ZERO);
         let give_up = self.task.stop.clone().run_until_cancelled_owned(timeout);
         let scope = self.table.get(&scope)?.clone();
         Ok(scope.barrier(keys, async { give_up.await.unwrap_or_default() }).await?)

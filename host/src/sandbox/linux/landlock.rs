@@ -9,7 +9,7 @@ use landlock::{
     RulesetError, Scope, path_beneath_rules,
 };
 
-use crate::sandbox::launch::Sockets;
+use crate::sandbox::launch::{Allowance, Sockets};
 use crate::sandbox::view::{Access, View};
 
 /// Not `/dev/pts` or `/dev/shm`, which the user's other programs share.
@@ -52,51 +52,70 @@ pub fn enforce(ruleset: &OwnedFd) -> io::Result<()> {
 }
 
 /// The view as rules that only ever allow, which is all that Landlock has.
-pub fn rules(view: &View, cwd: &Path) -> Vec<(PathBuf, Access)> {
+pub fn rules(view: &View, cwd: &Path) -> Vec<(PathBuf, Allowance)> {
     let hidden: Vec<&Path> = view
         .rules()
         .filter(|(_, access)| *access == Access::Hidden)
         .map(|(path, _)| path)
         .collect();
-    let mut rules = vec![("/proc".into(), Access::Read)];
-    rules.extend(DEVICES.iter().map(|device| (device.into(), Access::Write)));
+    let mut rules = vec![("/proc".into(), Allowance::Read), ("/etc".into(), Allowance::List)];
+    rules.extend(DEVICES.iter().map(|device| (device.into(), Allowance::Write)));
     for (path, access) in view.rules() {
         match access {
             Access::Hidden => {}
-            Access::Read => read_around(path, &hidden, &mut rules),
-            // Going around a child here would forbid making new files beside it.
-            Access::Write => rules.push((path.to_owned(), access)),
+            Access::Read => {
+                if view.guarded().contains(path) {
+                    rules.push((path.to_owned(), Allowance::List));
+                }
+                read_around(path, &hidden, &mut rules);
+            }
+            // What may be done in a folder may be done in its `.git`, so nothing new can be made
+            // in those on the way there.
+            Access::Write if view.guarded().contains(path) => {
+                let open = entries(path).filter(|entry| {
+                    view.access(entry) == Access::Write && !view.guarded().contains(entry)
+                });
+                rules.extend(open.map(|entry| (entry, Allowance::Write)));
+                rules.push((path.to_owned(), Allowance::List));
+            }
+            // In a worktree `.git` is only a pointer, which the host never follows.
+            Access::Write => rules.push((path.to_owned(), Allowance::Write)),
         }
     }
     let above = cwd.ancestors().filter(|folder| view.access(folder) == Access::Hidden);
     let sought = above.flat_map(|folder| SOUGHT_UPWARD.iter().map(|name| folder.join(name)));
     let present = sought.filter(|file| file.symlink_metadata().is_ok_and(|found| found.is_file()));
-    rules.extend(present.map(|file| (file, Access::Read)));
+    rules.extend(present.map(|file| (file, Allowance::Read)));
     rules
 }
 
 /// Allows reading `path`, entry by entry where something hidden lies below it.
-fn read_around(path: &Path, hidden: &[&Path], rules: &mut Vec<(PathBuf, Access)>) {
+fn read_around(path: &Path, hidden: &[&Path], rules: &mut Vec<(PathBuf, Allowance)>) {
     if !hidden.iter().any(|hidden| hidden.starts_with(path)) {
-        rules.push((path.to_owned(), Access::Read));
+        rules.push((path.to_owned(), Allowance::Read));
     } else if !hidden.contains(&path) {
-        let entries = fs::read_dir(path).into_iter().flatten().flatten();
-        // A rule on a link would apply to its target.
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
-        {
-            read_around(&entry.path(), hidden, rules);
-        }
+        entries(path).for_each(|entry| read_around(&entry, hidden, rules));
     }
+}
+
+/// Not the links, since a rule on one would apply to its target.
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|it| it.path())
 }
 
 fn features(abi: u32) -> ABI {
     ABI::from(i32::try_from(abi).unwrap_or(i32::MAX))
 }
 
-pub fn ruleset(abi: u32, rules: &[(PathBuf, Access)], sockets: Sockets) -> anyhow::Result<OwnedFd> {
+pub fn ruleset(
+    abi: u32,
+    rules: &[(PathBuf, Allowance)],
+    sockets: &Sockets,
+) -> anyhow::Result<OwnedFd> {
     let abi = features(abi);
     let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(abi))?;
-    if abi >= ABI::V4 && sockets != Sockets::All {
+    if abi >= ABI::V4 && *sockets != Sockets::All {
         ruleset = ruleset.handle_access(AccessNet::BindTcp | AccessNet::ConnectTcp)?;
     }
     if abi >= ABI::V6 {
@@ -105,10 +124,16 @@ pub fn ruleset(abi: u32, rules: &[(PathBuf, Access)], sockets: Sockets) -> anyho
     let paths = |wanted| rules.iter().filter(move |rule| rule.1 == wanted).map(|rule| &rule.0);
     let mut ruleset = ruleset
         .create()?
-        .add_rules(path_beneath_rules(paths(Access::Read), AccessFs::from_read(abi)))?
-        .add_rules(path_beneath_rules(paths(Access::Write), AccessFs::from_all(abi)))?;
-    if let Sockets::Proxy(port) = sockets {
-        ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
+        .add_rules(path_beneath_rules(paths(Allowance::List), AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(paths(Allowance::Read), AccessFs::from_read(abi)))?
+        .add_rules(path_beneath_rules(paths(Allowance::Write), AccessFs::from_all(abi)))?;
+    if let Sockets::Ports { ports, own } = sockets {
+        for &port in ports.iter().chain(own) {
+            ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
+        }
+        if let Some(port) = *own {
+            ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::BindTcp))?;
+        }
     }
     Option::from(ruleset).ok_or_else(|| anyhow::anyhow!("the kernel refused a Landlock ruleset"))
 }

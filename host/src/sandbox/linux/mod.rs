@@ -1,5 +1,6 @@
 //! What only Linux has: Landlock, seccomp, capabilities and subreapers.
 
+mod census;
 mod landlock;
 mod seccomp;
 
@@ -10,12 +11,13 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
-use rustix::fs::MemfdFlags;
+use rustix::fs::{MemfdFlags, Mode, OFlags};
 use rustix::io::FdFlags;
 use rustix::process::{Pid, getpid};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::BpfProgram;
 
+pub use self::census::{Census, machine_memory};
 pub use self::landlock::{abi as landlock_abi, rules as landlock_rules};
 use super::launch::Wall;
 
@@ -62,8 +64,8 @@ impl Restraints {
                 })
             }
             Wall::Landlock { abi, rules, sockets } => Ok(Self {
-                ruleset: Some(landlock::ruleset(*abi, rules, *sockets).map_err(io::Error::other)?),
-                filter: Some(seccomp::for_landlock(*abi, *sockets).map_err(io::Error::other)?),
+                ruleset: Some(landlock::ruleset(*abi, rules, sockets).map_err(io::Error::other)?),
+                filter: Some(seccomp::for_landlock(*abi, sockets).map_err(io::Error::other)?),
                 drops_capabilities: true,
                 inherited: None,
             }),
@@ -72,6 +74,12 @@ impl Restraints {
 
     /// Restrains the calling process for good. It makes system calls and nothing else.
     pub fn apply(&self) -> io::Result<()> {
+        // When several commands together use up the memory, the kernel is to end one of them first.
+        if let Ok(score) =
+            rustix::fs::open(c"/proc/self/oom_score_adj", OFlags::WRONLY, Mode::empty())
+        {
+            let _ = rustix::io::write(score, b"500");
+        }
         if let Some(file) = &self.inherited {
             rustix::io::fcntl_setfd(file, FdFlags::empty())?;
         }

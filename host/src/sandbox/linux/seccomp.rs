@@ -20,7 +20,7 @@ pub fn for_bubblewrap() -> Result<BpfProgram> {
     Denied::everywhere().compile()
 }
 
-pub fn for_landlock(abi: u32, sockets: Sockets) -> Result<BpfProgram> {
+pub fn for_landlock(abi: u32, sockets: &Sockets) -> Result<BpfProgram> {
     let mut denied = Denied::everywhere();
     // With no IPC namespace, these reach the user's other programs.
     denied.always(&[libc::SYS_shmat, libc::SYS_shmctl, libc::SYS_msgsnd, libc::SYS_msgrcv]);
@@ -61,7 +61,7 @@ impl Denied {
     }
 
     /// Allows a kind of socket only where the policy does, or Landlock can police it.
-    fn sockets(&mut self, abi: u32, sockets: Sockets) -> Result<()> {
+    fn sockets(&mut self, abi: u32, sockets: &Sockets) -> Result<()> {
         let mut families = Vec::new();
         if abi >= 9 {
             families.push(libc::AF_UNIX);
@@ -70,11 +70,15 @@ impl Denied {
             self.when(libc::SYS_socketpair, &[(1, SOCKET_TYPE, libc::SOCK_DGRAM)])?;
             self.when(libc::SYS_socketpair, &[(1, SOCKET_TYPE, libc::SOCK_RAW)])?;
         }
-        if sockets == Sockets::All {
+        if *sockets == Sockets::All {
             families.extend([libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]);
         } else if abi >= 4 {
             families.extend([libc::AF_INET, libc::AF_INET6]);
             self.all_but_tcp_connect()?;
+            // Listening on an unbound socket binds it, unseen by Landlock.
+            if !matches!(sockets, Sockets::Ports { own: Some(_), .. }) {
+                self.always(&[libc::SYS_listen]);
+            }
         }
         if families.is_empty() {
             self.always(&[libc::SYS_socket]);
@@ -92,8 +96,7 @@ impl Denied {
             self.when(libc::SYS_socket, &[not_unix.clone(), has_flag(1, bit)])?;
         }
         self.when(libc::SYS_socket, &[not_unix, (2, Ne, 0), (2, Ne, libc::IPPROTO_TCP)])?;
-        // Listening on an unbound socket binds it, and Fast Open connects as it sends.
-        self.always(&[libc::SYS_listen]);
+        // Fast Open connects as it sends.
         for (call, flags) in
             [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
         {

@@ -8,6 +8,7 @@
 //! warden answers with a [`Report`] in the same form, once no descendant is left.
 
 pub mod descriptors;
+mod limits;
 mod serve;
 
 use std::io::{self, Read};
@@ -22,6 +23,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
+pub use limits::{Exceeded, Limits};
 pub use serve::serve;
 
 use super::Status;

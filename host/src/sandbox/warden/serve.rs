@@ -1,6 +1,7 @@
 //! The warden's own side.
 
 use std::os::fd::{AsFd, OwnedFd};
+use std::pin::pin;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -10,7 +11,8 @@ use tokio::net::UnixStream;
 use tokio::signal::unix::{self, SignalKind};
 
 use super::{Report, descriptors};
-use crate::sandbox::launch::Launch;
+use crate::clock;
+use crate::sandbox::launch::{Launch, Wall};
 use crate::sandbox::{Status, os};
 
 /// Runs commands for the host on standard input, until it hangs up.
@@ -50,7 +52,7 @@ impl Serving {
     async fn run(mut self) -> io::Result<()> {
         while let Some((launch, streams)) = self.next().await? {
             let report = match launch.spawn(streams) {
-                Ok(child) => self.watch(Pid::from_child(&child), launch.time_limit).await,
+                Ok(child) => self.watch(Pid::from_child(&child), &launch).await,
                 Err(error) => Some(Report::NotStarted(error.to_string())),
             };
             let answered = match report {
@@ -83,14 +85,17 @@ impl Serving {
     }
 
     /// Waits for the command and ends what is left of it. `None` if the warden is to stop too.
-    async fn watch(&mut self, command: Pid, limit: Option<Duration>) -> Option<Report> {
-        let mut deadline = std::pin::pin!(tokio::time::sleep(limit.unwrap_or(Duration::MAX)));
+    async fn watch(&mut self, command: Pid, launch: &Launch) -> Option<Report> {
+        let time_limit = launch.time_limit.unwrap_or(Duration::MAX);
+        let mut deadline = pin!(clock::expiry(time_limit, || Duration::ZERO));
+        let mut limits = pin!(launch.limits.passed(matches!(launch.wall, Wall::Bubblewrap { .. })));
         let status = loop {
             tokio::select! {
                 _ = self.child_ended.recv() => if let Some(status) = reap(command) {
                     break Some(status);
                 },
                 () = &mut deadline => break Some(Status::TimedOut),
+                limit = &mut limits => break Some(Status::Exceeded(limit)),
                 _ = self.host.read_u8() => break None,
                 _ = self.terminated.recv() => break None,
             }

@@ -1,0 +1,90 @@
+//! The files of a project that say what to download, and from where.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::{FETCHERS, pip};
+use crate::policy::HostPattern;
+
+const FILE_LIMIT: u64 = 64 << 20;
+
+/// These can name programs to start and servers to send a token to.
+const SETTINGS: &[&str] = &[
+    ".cargo/config",
+    ".cargo/config.toml",
+    "rust-toolchain",
+    "rust-toolchain.toml",
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    ".python-version",
+    "uv.toml",
+];
+const OTHER_LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "poetry.lock", "requirements.txt"];
+
+/// Texts by their paths from the top.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Files(pub BTreeMap<PathBuf, String>);
+
+impl Files {
+    /// No link is followed. Of Rust's sources, Cargo needs only the names.
+    pub fn of(root: &Path) -> Self {
+        let is_source = |entry: &DirEntry| {
+            let is_installed = || {
+                ["node_modules", ".git"].iter().any(|name| entry.file_name() == *name)
+                    || ["CACHEDIR.TAG", "pyvenv.cfg"]
+                        .iter()
+                        .any(|it| entry.path().join(it).exists())
+            };
+            !entry.file_type().is_dir() || !is_installed()
+        };
+        let read = |entry: DirEntry| {
+            let path = entry.path().strip_prefix(root).ok()?.to_owned();
+            if path.extension().is_some_and(|extension| extension == "rs") {
+                return Some((path, String::new()));
+            }
+            let tools = FETCHERS.iter().flat_map(|tool| tool.locks.iter().chain([&tool.manifest]));
+            let is_named =
+                tools.chain(SETTINGS).chain(OTHER_LOCKS).any(|name| path.ends_with(name));
+            (is_named || pip::is_list(&path)).then_some(())?;
+            entry.metadata().ok().filter(|stat| stat.len() <= FILE_LIMIT)?;
+            Some((path, fs::read_to_string(entry.path()).ok()?))
+        };
+        let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_source).flatten();
+        Self(entries.filter(|entry| entry.file_type().is_file()).filter_map(read).collect())
+    }
+
+    pub fn get(&self, path: impl AsRef<Path>) -> Option<&str> {
+        self.0.get(path.as_ref()).map(|text| text.trim_start_matches('\u{feff}'))
+    }
+
+    /// Those that have one of these names, in any folder.
+    pub fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = (PathBuf, String)> + 'a {
+        let found = self.0.keys().filter(|path| names.iter().any(|name| path.ends_with(name)));
+        found.filter_map(|path| Some((path.clone(), self.get(path)?.to_owned())))
+    }
+
+    /// The registries that the settings and the lock files name.
+    pub fn hosts(&self) -> Vec<HostPattern> {
+        let locks = FETCHERS.iter().flat_map(|tool| tool.locks).chain(OTHER_LOCKS);
+        let names: Vec<_> = SETTINGS.iter().chain(locks).copied().collect();
+        let tools = self.named(&["pyproject.toml"]).filter_map(|(_, text)| {
+            Some(text.parse::<toml::Table>().ok()?.get("tool")?.to_string())
+        });
+        let texts = self.named(&names).map(|(_, text)| text).chain(tools);
+        let mut hosts: Vec<_> = texts.flat_map(|text| HostPattern::in_urls(&text)).collect();
+        hosts.sort();
+        hosts.dedup();
+        hosts
+    }
+
+    pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {
+        self.0.iter().try_for_each(|(path, text)| {
+            fs::create_dir_all(folder.join(path).with_file_name(""))?;
+            fs::write(folder.join(path), text)
+        })
+    }
+}
