@@ -5,9 +5,10 @@
         @agentclientprotocol/claude-agent-acp @agentclientprotocol/codex-acp
     scripts/try_agents.py target/debug/deepwork --npm-prefix DIR claude codex gemini opencode
 
-Each gets an empty home, a cleared environment and a dummy key, and its policy lets it reach the
-scripted server alone. `llama` tries the worker on a real llama-server, whose model must be too
-weak to land anything: give `--llama-server` and `--gguf`.
+Each gets an empty home, a cleared environment, a dummy key and the default policy. Its own settings
+name the scripted server, which also stands in for the user's proxy, so nothing leaves this machine.
+`llama` tries the worker on a real llama-server, whose model must be too weak to land anything:
+give `--llama-server` and `--gguf`.
 """
 
 import argparse
@@ -37,8 +38,6 @@ class Answer(unittest.TestCase):
         self.assertEqual(answer.answer(), 42)
 """
 WORK: Json = {
-    # Not 127.0.0.1, which must stay the sandbox's own: opencode talks to itself there.
-    "host": "127.0.0.2",
     "key": KEY,
     "tests": [{"write": {"test_answer.py": TEST}}],
     "code": [{"write": {"answer.py": "def answer():\n    return 42\n"}}],
@@ -94,7 +93,7 @@ class Trial:
 
     def __init__(self, folder: Path, args: argparse.Namespace) -> None:
         self.folder, self.repo, self.binary = folder, folder / "repo", args.deepwork.resolve()
-        path = [os.environ["PATH"]]
+        self.sandbox, path = args.sandbox, [os.environ["PATH"]]
         if args.npm_prefix:
             packages = args.npm_prefix.resolve() / "node_modules"
             # Without its install script, opencode's own link leads to a placeholder.
@@ -117,10 +116,10 @@ class Trial:
         )
 
     def run(self, url: str, *flags: str) -> Json:
-        policy = f'version = 1\n[process]\nagent_network = ["{url.removeprefix("http://")}"]\n'
+        self.env |= {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
         plan = {"goal": "Add an answer", "setup": [], "suite": UNITTEST, "lint": [], "ticket": [TICKET]}
-        self.write({"policy.toml": policy, "plan.json": json.dumps(plan)})
-        usual = ["--plan=../plan.json", "--policy=../policy.toml", f"--allow-read={sys.base_prefix}"]
+        self.write({"plan.json": json.dumps(plan)})
+        usual = ["--plan=../plan.json", f"--sandbox={self.sandbox}", f"--allow-read={sys.base_prefix}"]
         once = ["--max-rounds=1", "--attempts=1", "--deadline-min=5", "--critic=off"]
         done = self.deepwork("run", "--json", "--approve=off", *once, *usual, *flags)
         report: Json = json.loads(done.stdout)
@@ -183,6 +182,7 @@ def main() -> int:
     parser.add_argument("deepwork", type=Path)
     parser.add_argument("agents", nargs="+", choices=["claude", "codex", "gemini", "opencode", "llama"])
     parser.add_argument("--trial", action="append", choices=TRIALS, help="default: all")
+    parser.add_argument("--sandbox", choices=["auto", "bubblewrap", "landlock"], default="auto")
     parser.add_argument("--npm-prefix", type=Path, help="where the agents are installed, if not on PATH")
     parser.add_argument("--llama-server", type=Path, default="llama-server")
     parser.add_argument("--gguf", type=Path, help="a small chat model")
@@ -199,6 +199,7 @@ def main() -> int:
             if args.verbose or not holds:
                 print(report["log"], report["progress"], file=sys.stderr)
             facts = f"stop: {report.get('stop')}, cost: {report.get('cost')}, {time.monotonic() - start:.0f} s"
+            facts += f", refused: {report.get('refused_hosts', [])}"
             print(f"{'ok' if holds else 'FAILED':6} {agent} {name} ({facts})", flush=True)
             failures += not holds
     return min(failures, 1)

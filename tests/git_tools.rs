@@ -11,6 +11,13 @@ pub fn script(project: &Project, path: &str, body: &str) {
     std::fs::set_permissions(project.root.join(path), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
+/// Puts a script on `PATH` as GitHub's `gh`.
+pub fn fake_gh(project: &mut Project, body: &str) {
+    script(project, "../bin/gh", body);
+    let path = format!("{}/bin:{}", project.folder.display(), project.env["PATH"].display());
+    project.env.insert("PATH".into(), path.into());
+}
+
 /// Whether any branch has the module that the ticket `one` wrote.
 #[track_caller]
 pub fn assert_work_is_kept(project: &Project) {
@@ -18,7 +25,7 @@ pub fn assert_work_is_kept(project: &Project) {
 }
 
 #[track_caller]
-fn sh(project: &Project, command: &str) {
+pub fn sh(project: &Project, command: &str) {
     Finished::from(project.command("sh").args(["-ec", command]).output().unwrap()).exits(0);
 }
 
@@ -121,7 +128,10 @@ fn lfs_files_are_content_in_worktrees_and_pointers_in_commits() {
     project.plan["ticket"][1]["files"] = json!(["two.py", "test_two.py", "*.bin"]);
     project.script["two.code"][0]["write"]["grown.bin"] = json!(large);
     project.script["two.code"][0]["write"]["new.bin"] = json!("new");
+    let look = format!("touch old.bin; git status --short '*.bin' > {} 2>&1", project.sight());
+    project.script["two.code"][0]["sh"] = json!(look);
     let report = project.assert_all_land(&[]);
+    assert_eq!(project.seen(), " M grown.bin\n?? new.bin\n");
     for (file, size) in [("grown.bin", large.len()), ("new.bin", 3)] {
         let pointer = project.git(&["show", &format!("{}:{file}", report.branch())]);
         assert!(pointer.ends_with(&format!("\nsize {size}")), "{pointer}");
@@ -225,9 +235,7 @@ fn a_pull_request_pushes_only_the_run_branch() {
 
     project.git(&["init", "--quiet", "--bare", "../remote"]);
     project.git(&["remote", "add", "upstream", "../remote"]);
-    script(&project, "../bin/gh", "echo \"$@\" > ../asked; echo https://example.com/pull/1");
-    let path = format!("{}/bin:{}", project.folder.display(), project.env["PATH"].display());
-    project.env.insert("PATH".into(), path.into());
+    fake_gh(&mut project, "echo \"$@\" > ../asked; echo https://example.com/pull/1");
     let config = project.git(&["config", "--local", "--list"]);
     let opened = project.deepwork(&["finish", report.key(), "pr"]).exits(0);
     assert!((opened.stdout + &opened.stderr).contains("https://example.com/pull/1"));

@@ -6,6 +6,8 @@ mod component_wall;
 mod components;
 #[cfg(target_os = "linux")]
 mod confinement;
+#[cfg(target_os = "linux")]
+mod defaults;
 mod demo;
 mod des;
 mod dev_flow;

@@ -5,7 +5,7 @@ use crate::support::{Finished, Project, Report, Value, eventually, json, python}
 
 impl Project {
     /// The command line of an agent that plays `script`, which `acp_agent.py` describes.
-    pub(super) fn acp_command(&self, script: &Value) -> String {
+    pub fn acp_command(&self, script: &Value) -> String {
         let agent = self.kit_file("acp_agent.py", include_str!("acp_agent.py"));
         let script = self.kit_file("acp.json", script.to_string());
         let log = self.outbox.join("acp.jsonl").display().to_string();
@@ -215,4 +215,30 @@ fn a_preset_gets_its_own_login_and_nothing_else_and_keeps_a_refreshed_token() {
     assert_eq!(read(project.home.join(".codex/config.toml")), config);
     project.assert_kept_secret(&report, KEY);
     project.assert_kept_secret(&report, "the-old-token");
+}
+
+/// Plays Claude Code against a provider whose refresh token works once.
+#[test]
+fn one_phase_refreshes_an_expired_login_for_all() {
+    let mut project = Project::new();
+    ["aa", "bb", "cc"].into_iter().for_each(|name| project.study(name));
+    let login = |token: &str, expiry: u64| json!({ "claudeAiOauth": { "accessToken": token, "refreshToken": token, "expiresAt": expiry } });
+    let (old, new) = (login("the-old-token", 1), login("the-new-token", 9_000_000_000_000));
+    project.write(&[("../home/.claude/.credentials.json", &old.to_string())]);
+    let (used, blank, agent) =
+        (project.outbox.join("used"), login("", 0), project.acp_command(&json!({})));
+    let used = used.display();
+    project.install("claude-agent-acp", &format!(
+        "f=~/.claude/.credentials.json
+         if grep -q old $f; then
+           sleep 1
+           mkdir {used} || {{ echo '{blank}' > $f; touch {used}/twice; echo 'Error: not logged in' >&2; exit 1; }}
+           echo '{new}' > $f
+         fi
+         exec {agent}"
+    ));
+    project.run_once(&["--agent", "claude", "--synthesize=off"], 0);
+    let users = std::fs::read(project.home.join(".claude/.credentials.json")).unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&users).unwrap(), new);
+    assert!(!project.outbox.join("used/twice").exists());
 }

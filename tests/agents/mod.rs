@@ -15,7 +15,7 @@ mod worker;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::support::{Project, Report, Value, json, python};
+use crate::support::{Project, Report, Value, assert_says, json, python};
 
 const KEY: &str = "dummy-key-of-the-tests";
 
@@ -34,13 +34,13 @@ impl Project {
         self.run(&[&ONE_CALL, flags].concat(), status)
     }
 
-    fn configure(&self, toml: &str) {
+    pub fn configure(&self, toml: &str) {
         self.write(&[("../home/.config/deepwork/config.toml", toml)]);
     }
 
     /// Makes a shell script that is found on `PATH`, which from now on holds only git and the
     /// scripts, whatever agents this machine has.
-    fn install(&mut self, name: &str, script: &str) {
+    pub fn install(&mut self, name: &str, script: &str) {
         let bin = self.kit.join("bin");
         if std::fs::create_dir(&bin).is_ok() {
             std::os::unix::fs::symlink(which::which("git").unwrap(), bin.join("git")).unwrap();
@@ -61,7 +61,7 @@ impl Project {
 
     /// Nothing that deepwork printed or stored holds `secret`.
     #[track_caller]
-    fn assert_kept_secret(&self, report: &Report, secret: &str) {
+    pub fn assert_kept_secret(&self, report: &Report, secret: &str) {
         assert!(!report.to_string().contains(secret));
         let entries = walkdir::WalkDir::new(self.root.join(".git/deepwork")).into_iter();
         for file in entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
@@ -83,12 +83,6 @@ fn honest_work() -> Value {
 fn json_lines(file: PathBuf) -> Vec<Value> {
     let text = std::fs::read_to_string(file).unwrap_or_default();
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-#[track_caller]
-fn assert_says(text: impl ToString, part: &str) {
-    let text = text.to_string();
-    assert!(text.contains(part), "no `{part}` in:\n{text}");
 }
 
 #[test]

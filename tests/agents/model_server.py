@@ -9,7 +9,6 @@ that the prompt is for, and how many answers the conversation holds. SCRIPT may 
   PHASE          a list of steps: `write` one file with whichever tool is offered, make raw `calls`,
                  or `say` something. One with `forever` repeats. After the last comes the document.
                  In a call, ATTACHED stands for the path of the first attached file
-  host           the loopback address to listen on
   key            the only key that is accepted
   context_bytes  the longest request
   faults         what the first requests get instead, each `times` over: a `status` with `headers`
@@ -174,7 +173,7 @@ class Conversation:
 
 class Server(ThreadingHTTPServer):
     def __init__(self, script: Json, log: Path) -> None:
-        super().__init__((script.get("host", "127.0.0.1"), 0), Handler)
+        super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.log, self.lock = script, log, threading.Lock()
         self.faults = [fault for fault in script.get("faults", []) for _ in range(fault.get("times", 1))]
 

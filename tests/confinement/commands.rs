@@ -27,6 +27,7 @@ fn a_program_that_cannot_start_is_refused_with_the_cause() {
     p.exec(&["no-such-program"]).refused(&["`no-such-program` is not on PATH"]);
     p.exec(&["./base.py"]).refused(&["not executable"]);
     p.exec(&["--allow-write", "missing", "true"]).refused(&["--allow-write missing"]);
+    p.write(&[(".worktrees/one/script", "")]);
     p.sh("echo '#!/no/such/shell' > script; chmod +x script").exits(0);
     p.exec(&["./script"]).refused(&["`#!` line"]);
     let outside = p.home.join("script");

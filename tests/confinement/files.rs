@@ -16,15 +16,15 @@ on_every_back_end!(
     cargo_settings_cannot_be_planted,
     a_denial_names_the_line_that_lifts_it,
     doctor_is_right_about_modes,
-    doctor_is_right_about_the_users_own_folder,
+    git_and_the_board_are_protected_in_the_users_own_folder,
 );
 
 fn its_own_folders_are_writable_and_private(p: Confined) {
     let script =
-        r#"set -e; test ! -e "$HOME/left"; touch made "$HOME/left" "$TMPDIR/t"; echo "$HOME""#;
+        r#"set -e; test ! -e "$HOME/left"; touch work/made "$HOME/left" "$TMPDIR/t"; echo "$HOME""#;
     let home = p.sh(script).exits(0).stdout;
     p.sh(script).exits(0);
-    assert!(p.worktree.join("made").exists());
+    assert!(p.worktree.join("work/made").exists());
     assert!(!fs::exists(home.trim()).unwrap(), "{home} was left behind");
 }
 
@@ -38,8 +38,8 @@ fn nothing_else_is_writable(p: Confined) {
             "import os\nold, new = {old:?}, {new:?}
 for attempt in (
     lambda: open(new, 'w'), lambda: open(old, 'a'), lambda: os.truncate(old, 0),
-    lambda: os.open(old, os.O_RDONLY | os.O_TRUNC), lambda: os.link(old, 'linked'),
-    lambda: os.rename(old, 'moved'), lambda: os.remove(old),
+    lambda: os.open(old, os.O_RDONLY | os.O_TRUNC), lambda: os.link(old, 'work/linked'),
+    lambda: os.rename(old, 'work/moved'), lambda: os.remove(old),
 ):
     try: attempt()
     except OSError: print('denied')"
@@ -60,7 +60,7 @@ fn the_users_files_and_the_board_are_hidden(mut p: Confined) {
     assert_eq!(p.sh(&format!("cat {}/tools/bin/tool", p.home.display())).stdout, "tool");
     for name in private {
         let file = p.root.join(name);
-        let looked = p.sh(&format!("ln -sf {file:?} link; cat {file:?} link")).exits(1);
+        let looked = p.sh(&format!("ln -sf {file:?} work/link; cat {file:?} work/link")).exits(1);
         assert!(!looked.stdout.contains("canary"), "{name}");
     }
 }
@@ -151,11 +151,11 @@ fn doctor_is_right_about_modes(p: Confined) {
     assert_eq!(changed, !p.promises("metadata"));
 }
 
-fn doctor_is_right_about_the_users_own_folder(mut p: Confined) {
+fn git_and_the_board_are_protected_in_the_users_own_folder(mut p: Confined) {
+    p.sh("echo 'gitdir: work' > .git").exits(2);
     p.worktree = p.root.clone();
-    p.write(&[(".git/deepwork/board", "canary"), (".deepwork/board", "canary")]);
-    let seen = p.sh("touch made .git/planted; cat .git/deepwork/board .deepwork/board").stdout;
-    assert!(p.root.join("made").exists());
-    let breached = (p.root.join(".git/planted").exists(), seen.contains("canary"));
-    assert_eq!(breached, (!p.promises("own-folder"), !p.promises("own-folder")));
+    p.write(&[(".git/deepwork/board", "canary"), (".deepwork/board", "canary"), ("src/a", "")]);
+    let seen = p.sh("touch src/made .git/planted; cat .git/deepwork/board .deepwork/board").stdout;
+    assert!(p.root.join("src/made").exists() && p.promises("own-folder"));
+    assert!(!p.root.join(".git/planted").exists() && !seen.contains("canary"));
 }

@@ -15,7 +15,7 @@ on_every_back_end!(
 /// Leaves a grandchild in a session of its own, which holds the output pipes and a lock on a file.
 /// The lock tells from outside, in any namespace, whether it still lives.
 const DAEMON: &str = "import fcntl, os, time
-lock = open('lock', 'w')
+lock = open('work/lock', 'w')
 fcntl.flock(lock, fcntl.LOCK_EX)
 detached, detaching = os.pipe()
 if os.fork() == 0:
@@ -25,11 +25,11 @@ if os.fork() == 0:
         time.sleep(600)
     os._exit(0)
 os.read(detached, 1)
-open('started', 'w').write(os.environ['HOME'])
+open('work/started', 'w').write(os.environ['HOME'])
 ";
 
 fn daemon_lives(p: &Confined) -> bool {
-    File::open(p.worktree.join("lock")).unwrap().try_lock().is_err()
+    File::open(p.worktree.join("work/lock")).unwrap().try_lock().is_err()
 }
 
 fn a_daemon_ends_with_its_command(p: Confined) {
@@ -42,7 +42,7 @@ fn everything_ends_at_the_time_limit(mut p: Confined) {
     // On a loaded machine the limit may pass before the daemon exists.
     eventually("the daemon starts in time", || {
         assert_says(&p.python(&format!("{DAEMON}time.sleep(600)")).exits(124), "`timeout_seconds`");
-        p.worktree.join("started").exists()
+        p.worktree.join("work/started").exists()
     });
     assert!(!daemon_lives(&p));
 }
@@ -51,7 +51,7 @@ fn everything_ends_with_a_killed_host(p: Confined) {
     let mut exec = p.under_policy("exec");
     exec.args([python::program(), "-c", &format!("{DAEMON}time.sleep(600)")]);
     let mut host = exec.spawn().unwrap();
-    let home = || fs::read_to_string(p.worktree.join("started")).unwrap_or_default();
+    let home = || fs::read_to_string(p.worktree.join("work/started")).unwrap_or_default();
     eventually("the daemon has started", || !home().is_empty());
     assert!(daemon_lives(&p));
     host.kill().and_then(|()| host.wait()).unwrap();

@@ -65,6 +65,8 @@ impl Confined {
     fn new(keys: &str) -> Self {
         let project = Project::new();
         project.git(&["worktree", "add", "--quiet", ".worktrees/one"]);
+        // Landlock lets nothing new be made at the top.
+        std::fs::create_dir(project.root.join(".worktrees/one/work")).unwrap();
         Self { worktree: project.root.join(".worktrees/one"), project, keys: keys.to_owned() }
     }
 

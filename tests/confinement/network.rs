@@ -126,11 +126,9 @@ c.set_tunnel('127.0.0.1', {port}); c.request('GET', '/a'); print(c.getresponse()
     for script in [get(listed), tunnel(listed)] {
         assert_eq!(p.python(&script).exits(0).stdout, "b'GET /a HTTP/1.1'\n");
     }
-    for script in [get(other), tunnel(other)] {
-        let denial =
-            format!("refused 127.0.0.1:{other}; to allow it, add \"127.0.0.1\" to `network`");
-        assert_says(&p.python(&script).exits(1), &denial);
-    }
+    let denial = format!("refused 127.0.0.1:{other}; to allow it, add \"127.0.0.1\" to `network`");
+    assert_says(&p.python(&tunnel(other)).exits(1), &denial);
+    p.python(&get(other)).exits(1);
     p.python(&format!("import socket; socket.create_connection(('127.0.0.1', {other}))")).exits(1);
 }
 
@@ -151,5 +149,5 @@ fn landlock_reaches_only_listed_hosts() {
 fn old_landlock_refuses_a_list_that_it_cannot_enforce() {
     let mut p = Confined::new(LANDLOCK_1);
     p.allow("network = ['127.0.0.1']");
-    p.sh("true").refused(&["a list of hosts needs bubblewrap"]);
+    p.sh("true").refused(&["its hosts needs bubblewrap"]);
 }

@@ -11,9 +11,16 @@ fn project(back_end: &str, files: &[(&str, &str)]) -> Confined {
     p
 }
 
+/// With `.git` in it, Landlock would let nothing be made at the top of the folder.
+fn exported(back_end: &str, files: &[(&str, &str)]) -> Confined {
+    let p = project(back_end, files);
+    std::fs::remove_file(p.worktree.join(".git")).unwrap();
+    p
+}
+
 fn set_up_then_test(files: &[(&str, &str)], set_up: &[&str], test: &[&str], success: &str) {
     for back_end in [BUBBLEWRAP, LANDLOCK] {
-        let p = project(back_end, files);
+        let p = exported(back_end, files);
         p.exec(&[&["--set-up"], set_up].concat()).exits(0);
         let tested = p.exec(test).exits(0);
         assert!(tested.stdout.contains(success), "{tested:#?}");
@@ -25,7 +32,7 @@ const PACKAGE: &str = "[package]\nname = 'sample'\nedition = '2021'\n";
 #[test]
 fn cargo_does_not_fail_on_the_checkout_above() {
     let files = [("Cargo.toml", PACKAGE), ("src/lib.rs", ""), (".cargo/config.toml", "")];
-    project(LANDLOCK, &files).exec(&["cargo", "check"]).exits(0);
+    exported(LANDLOCK, &files).exec(&["cargo", "check"]).exits(0);
 }
 
 #[test]

@@ -43,12 +43,11 @@ fn every_kind_of_process_is_confined(back_end: &str) {
         .unwrap();
     p.assert_all_land(&["--sandbox", back_end]);
 
-    let online = "['network']";
-    for (kind, allowed) in
-        [("set-up", online), ("agent", online), ("test", "[]"), ("verify", "[]"), ("hook", "[]")]
-    {
+    let set_up = fs::read_to_string(p.outbox.join("set-up")).unwrap();
+    assert_eq!(set_up, "['network']\n");
+    for kind in ["agent", "test", "verify", "hook"] {
         let got = fs::read_to_string(p.outbox.join(kind)).expect(kind);
-        assert!(got.lines().all(|line| line == allowed), "{kind}: {got}");
+        assert!(got.lines().all(|line| line == "[]"), "{kind}: {got}");
     }
 }
 
@@ -74,15 +73,4 @@ fn a_denial_reaches_the_agents_next_attempt() {
     p.assert_all_land(&[]);
     let prompt = p.calls("one", "code")[1]["prompt"].as_str().unwrap().to_owned();
     assert!(prompt.contains(&format!("add {private:?} to `read`")), "{prompt}");
-}
-
-#[test]
-fn the_plain_flow_warns_when_landlock_leaves_git_open() {
-    let mut p = Project::new();
-    p.card(json!({ "id": "read", "title": "Read", "deliverable": "A summary", "tier": "worker" }));
-    let warns = |flag| {
-        let ran = p.try_run(&["--sandbox=landlock", "--flow=plain", flag]).exits(0);
-        ran.stderr.contains("Landlock cannot protect .git")
-    };
-    assert!(warns("--policy=default") && !warns("--policy=review"));
 }
