@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use deepwork::internals::{
-    Component, Components, Handles, Policy, Runtime, Sandbox, Source, Store, Task, Trail,
+    Component, ComponentSource, Components, Handles, Policy, Runtime, Sandbox, Store, Task, Trail,
 };
 use deepwork::{Role, SandboxChoice};
 use wasmtime::component::{InstancePre, Linker, Resource, ResourceType};
@@ -19,7 +19,7 @@ const STARTS: usize = 5000;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let source = Source::read(VERIFIER.as_ref())?;
+    let source = ComponentSource::read(VERIFIER.as_ref())?;
     let bare = Bare::new(&source.wasm)?;
 
     let mut policy = Policy::default();

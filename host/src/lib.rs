@@ -37,8 +37,8 @@ mod web;
 
 // 2. Jobs.
 mod authoring;
+mod lifecycle;
 mod prove;
-mod run;
 mod seal;
 
 // 3. The component runtime.
@@ -60,6 +60,8 @@ mod user;
 mod audit;
 mod clock;
 mod config;
+#[allow(dead_code, reason = "components use the rest")]
+mod contract;
 mod disk;
 mod error;
 mod policy;
@@ -71,14 +73,15 @@ mod text;
 
 pub use audit::{Notice, Observer, Usage};
 pub use cli::main as run_command_line;
-pub use config::{ComponentFile, ComponentFiles, Options, Words};
+pub use config::{ComponentFile, ComponentFiles, Options};
+pub use contract::ids::Key;
+pub use contract::words::Words;
 pub use error::{Error, Result};
-pub use plan::Plan;
+pub use lifecycle::{Report, Request, Settings};
+pub use plan::CheckedPlan as Plan;
 pub use policy::{Confinement, HostPattern, PolicySource, Role, SandboxChoice};
-pub use run::{Report, Request, Settings};
 pub use runs::Question;
 pub use sandbox::run_if_helper;
-pub use store::Key;
 pub use text::inert;
 pub use tokio_util::sync::CancellationToken;
 pub use user::Prompter;
@@ -89,7 +92,7 @@ pub use user::Prompter;
 pub mod internals {
     pub use crate::audit::Trail;
     pub use crate::policy::Policy;
-    pub use crate::runtime::{Component, Components, Handles, Runtime, Source, Task};
+    pub use crate::runtime::{Component, ComponentSource, Components, Handles, Runtime, Task};
     pub use crate::sandbox::{GitDirs, Process, Sandbox, Site};
     pub use crate::store::Store;
 }

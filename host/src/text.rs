@@ -47,11 +47,6 @@ fn too_large(name: &str, limit: u64) -> Error {
     Error::Limit(format!("{name} is over the limit of {} MB", limit.div_ceil(1 << 20)))
 }
 
-/// Splits a typed line as a shell splits words. A line pasted from a web page has no-break spaces.
-pub fn split_words(line: &str) -> Result<Vec<String>, shell_words::ParseError> {
-    shell_words::split(&line.replace('\u{a0}', " "))
-}
-
 /// `json` with U+FFFD for each half of a surrogate pair that stands alone. JavaScript writes one
 /// wherever it cuts an emoji in two, and no Rust string can hold it.
 pub fn mend_json(json: &str) -> Cow<'_, str> {

@@ -16,12 +16,8 @@
 //! deepwork_sdk::export!(verifier, verify);
 //! ```
 
-pub mod card;
-pub mod documents;
+mod contract;
 mod entry;
-pub mod jobs;
-pub mod options;
-pub mod plan;
 pub mod prompt;
 mod task;
 
@@ -30,6 +26,7 @@ pub mod host {
     pub use crate::entry::imports::deepwork::host::*;
 }
 
+pub use contract::{OtherKeys, card, documents, ids, jobs, options, plan};
 #[doc(hidden)]
 pub use entry::{call, worlds};
 pub use host::tasks::Task;

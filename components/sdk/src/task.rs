@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::documents::{Opinion, Verdict};
 use crate::host::tasks::{self, Ending, Spawn};
 use crate::jobs::CheckJob;
 use crate::{Error, Result, Task};
@@ -70,15 +69,6 @@ impl Spawn {
                 None => tasks::wait(&[&child], 60_000),
             };
         }
-    }
-}
-
-impl Verdict {
-    /// A fail with these reasons, or a pass if there is none.
-    pub fn from_faults(faults: impl IntoIterator<Item = String>) -> Self {
-        let reasons = Vec::from_iter(faults);
-        let verdict = if reasons.is_empty() { Opinion::Pass } else { Opinion::Fail };
-        Self { verdict, reasons, ..Self::default() }
     }
 }
 

@@ -32,13 +32,12 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use crate::Result;
 use crate::audit::{Trail, Usage};
 use crate::fs::Worktree;
 use crate::policy::{Grant, Right};
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
-use crate::store::Key;
+use crate::{Key, Result};
 pub use budget::Budget;
 use call::Call;
 pub use model::ModelSession;

@@ -10,11 +10,10 @@ use cap_std::fs::Dir;
 
 use super::take::{Change, SIZE_LIMIT, Series, Take};
 use super::{Context, Phase, Reply};
-use crate::Result;
 use crate::fs::{self, Listing, Worktree};
 use crate::runs::record::run_folder;
 use crate::secrets::Secrets;
-use crate::store::Key;
+use crate::{Key, Result};
 
 pub struct Recorder {
     run: Key,

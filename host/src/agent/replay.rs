@@ -12,8 +12,7 @@ use super::take::{Change, SIZE_LIMIT, Series, Take};
 use crate::fs::{self, Worktree};
 use crate::policy::{Grant, Role};
 use crate::runs::record::run_folder;
-use crate::store::Key;
-use crate::{Error, Result, text};
+use crate::{Error, Key, Result, text};
 
 /// The folder of an earlier run.
 pub struct Replay(PathBuf);

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::acp::Preset;
 use crate::config::path_from;
-use crate::text::split_words;
+use crate::contract::words::Words;
 use crate::{Error, Result};
 
 /// An agent as the user names it.
@@ -108,7 +108,7 @@ impl FromStr for CommandLine {
 
     fn from_str(text: &str) -> Result<Self> {
         let invalid = |cause| Error::Invalid(format!("the agent's command `{text}` {cause}"));
-        let words = split_words(text).map_err(|_| invalid("lacks a closing quote"))?;
+        let Words(words) = text.parse().map_err(|_| invalid("lacks a closing quote"))?;
         let mut words = words.into_iter();
         let program = words.next().ok_or_else(|| invalid("is empty; name a program"))?;
         Ok(Self { program, args: words.collect() })

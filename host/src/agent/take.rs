@@ -14,8 +14,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Context, Phase, PhaseName};
-use crate::Result;
-use crate::store::Key;
+use crate::{Key, Result};
 
 /// The most that one take's files may hold.
 pub const SIZE_LIMIT: usize = 64 << 20;

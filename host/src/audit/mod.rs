@@ -9,10 +9,10 @@ use rusqlite::{Row, ToSql, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::policy::Role;
-use crate::store::{self, Key, Store};
+use crate::store::{self, Store};
 use crate::sync::lock;
+use crate::{Key, Result};
 pub use usage::Usage;
 
 /// One entry of the audit trail.

@@ -6,8 +6,8 @@ use std::ops::AddAssign;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::store::{Key, Store};
+use crate::store::Store;
+use crate::{Key, Result};
 
 /// What agents have spent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,9 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::config::{ComponentFile, ComponentFiles, Trusted};
+use crate::lifecycle::chosen_components;
 use crate::policy::{Policy, Role};
-use crate::run::chosen_components;
-use crate::runtime::{Component, Shape, Source};
+use crate::runtime::{Component, ComponentSource, Shape};
 use crate::{Error, Result};
 
 /// A component, as read without running it.
@@ -28,10 +28,10 @@ pub struct Description {
 
 impl Description {
     pub fn read(file: &Path) -> Result<Self> {
-        Self::of(&Source::read(file)?)
+        Self::of(&ComponentSource::read(file)?)
     }
 
-    pub(super) fn of(source: &Source) -> Result<Self> {
+    pub(super) fn of(source: &ComponentSource) -> Result<Self> {
         let Shape { roles, version, mut capabilities, other_imports } = Shape::of(source)?;
         capabilities.sort();
         Ok(Self {
@@ -58,7 +58,7 @@ impl Description {
 
 /// Loads the component as a run would, in `role` or else its own, and returns that role.
 pub async fn check(file: &Path, role: Option<Role>, policy: &Policy) -> Result<Role> {
-    let source = Source::read(file)?;
+    let source = ComponentSource::read(file)?;
     let role = role.map_or_else(|| Description::of(&source)?.role(), Ok)?;
     Component::load(source, &policy.grant(role)).await?;
     Ok(role)
@@ -111,7 +111,7 @@ pub fn list(
             (None, Some(source)) => Listed::held(role.name(), "sealed", source),
             (None, None) => Listed {
                 file: None,
-                ..Listed::held(role.name(), "built-in", &Source::built_in(role))
+                ..Listed::held(role.name(), "built-in", &ComponentSource::built_in(role))
             },
         };
     let mut listed: Vec<_> = Role::ALL.iter().map(player).collect();
@@ -121,7 +121,7 @@ pub fn list(
 }
 
 impl Listed {
-    fn held(role: &'static str, from: &'static str, source: &Source) -> Self {
+    fn held(role: &'static str, from: &'static str, source: &ComponentSource) -> Self {
         let (file, sha256) = (Some(source.name.clone()), Some(source.digest()));
         Self { role, from, file, sha256, refusal: None }
     }
@@ -138,8 +138,8 @@ impl Listed {
             Some(role) => alone.replacements.extend([(role, file.clone())]),
             None => alone.checks.push(file.clone()),
         }
-        let source = Source::read(&file.file);
-        let sha256 = source.as_ref().ok().map(Source::digest);
+        let source = ComponentSource::read(&file.file);
+        let sha256 = source.as_ref().ok().map(ComponentSource::digest);
         let fit = chosen_components(&alone).and(source).and_then(|source| {
             let grant = policy.grant(role.unwrap_or(Role::Verifier));
             Shape::of(&source)?.check_fit(&source.name, &grant)

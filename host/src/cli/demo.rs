@@ -8,9 +8,9 @@ use git2::{IndexAddOption, Repository, RepositoryInitOptions};
 use include_dir::{Dir, include_dir};
 
 use super::output::note;
-use super::{Output, attend, report};
-use crate::plan::Plan;
-use crate::run::Request;
+use super::{Output, foreground, report};
+use crate::lifecycle::Request;
+use crate::plan::CheckedPlan;
 use crate::{Error, Result};
 
 static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
@@ -43,12 +43,12 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
          project: {place}"
     ));
 
-    let plan = Plan::read(&folder.join("plan.toml"))?;
+    let plan = CheckedPlan::read(&folder.join("plan.toml"))?;
     let mut request = Request::new(&folder);
     request.read_config = false;
     request.settings.agent = Some(format!("replay:{place}/recording"));
     request.settings.options.approve = Some(false);
-    let report = attend::attend(request, |request| request.start("", Some(plan)))?;
+    let report = foreground::follow(request, |request| request.start("", Some(plan)))?;
     let status = report::print(&report, output)?;
     note(&format!(
         "\nLook around:\n  cd {}\n  deepwork board\n  deepwork log KAN-3   # the cheat, and what \

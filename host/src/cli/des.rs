@@ -9,8 +9,7 @@ use serde_json::json;
 use super::{Output, ticket, top};
 use crate::des::log::{self, Event};
 use crate::des::{Explanation, Export, ProjectId, StepId, settings};
-use crate::store::Key;
-use crate::{Result, text};
+use crate::{Key, Result, text};
 
 const PROMPT_LIMIT: u64 = 16 << 20;
 

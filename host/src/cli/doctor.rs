@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::confine::ConfineArgs;
 use super::{Output, block_on, top};
-use crate::config::{Commands, Config};
+use crate::config::Config;
+use crate::contract::plan::Commands;
 use crate::policy::{Policy, SandboxChoice};
 use crate::sandbox::{self, Backend, Process, Promise, Purpose, Sandbox, Site};
 use crate::{Error, Result, prove, seal};
@@ -104,11 +105,11 @@ impl Findings {
         for Check { name, ok, detail } in &self.checks {
             text += &format!("{}  {name:<12} {detail}\n", mark(*ok));
         }
-        if let Some(Commands { setup, suite, lint }) = &self.commands {
+        if let Some(Commands { setup, suite, lint, .. }) = &self.commands {
             text += "\nThis project's commands (to override one, set it in deepwork.toml or the plan):\n";
             for (name, words) in [("setup", setup), ("suite", suite), ("lint", lint)] {
                 let words = words.as_ref().filter(|words| !words.0.is_empty());
-                let command = words.map_or("none".into(), |words| shell_words::join(&words.0));
+                let command = words.map_or("none".into(), |words| words.to_string());
                 text += &format!("     {name:<12} {command}\n");
             }
         }

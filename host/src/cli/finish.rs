@@ -3,11 +3,10 @@
 use std::process::ExitCode;
 
 use super::run::SettingsArgs;
-use super::{Output, attend, block_on, report, ticket};
-use crate::run::control;
-use crate::store::Key;
+use super::{Output, block_on, foreground, report, ticket};
+use crate::lifecycle::control;
 use crate::user::FINISH_CHOICES;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 /// Merge, publish, keep or discard a run's branch
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub fn run(Args { key, choice, settings }: Args, output: Output) -> Result<ExitC
     let board = ticket::here()?;
     let status = control::status(&board, key)?;
     let report = if !status.live {
-        attend::attend(settings.request()?, |request| request.finish(key, &choice))?
+        foreground::follow(settings.request()?, |request| request.finish(key, &choice))?
     } else if status.question.is_some_and(|question| !question.free_text) {
         // Its owner is asking just this, in another terminal.
         block_on(control::finish_live(&board, key, &choice))?

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::output::Output;
 use super::ticket;
 use crate::git::{Fate, Garbage, Location, Swept, collect_garbage};
-use crate::run::control;
+use crate::lifecycle::control;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]

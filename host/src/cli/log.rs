@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Output, ticket};
-use crate::Result;
 use crate::audit::{self, Event};
-use crate::store::{Key, Store};
+use crate::store::Store;
+use crate::{Key, Result};
 
 #[derive(clap::Args)]
 pub struct Args {

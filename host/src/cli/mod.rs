@@ -1,6 +1,5 @@
 //! The command line: a file per subcommand.
 
-mod attend;
 mod board;
 mod completions;
 mod component;
@@ -11,6 +10,7 @@ mod des;
 mod doctor;
 mod exec;
 mod finish;
+mod foreground;
 mod gc;
 mod hook;
 mod log;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::output::note;
+use crate::Key;
 use crate::audit::Notice;
-use crate::store::Key;
 use crate::sync::lock;
 use crate::text::{inert, one_line};
 

@@ -7,8 +7,9 @@ use super::confine::ConfineArgs;
 use super::output::note;
 use super::{Output, block_on};
 use crate::config::Config;
-use crate::plan::Plan;
-use crate::prove::{Findings, GateReport, GateResult, Planned, Proof, Standing, prove};
+use crate::contract::jobs::{GateReport, GateResult, Proof, Proved};
+use crate::plan::CheckedPlan;
+use crate::prove::{RangeProof, TrustedPlan, prove};
 use crate::{Result, seal};
 
 #[derive(clap::Args)]
@@ -26,60 +27,56 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    let plan = args.plan.as_deref().map(Plan::read).transpose()?;
-    let plan = plan.map(|plan| Planned::new(&plan, args.allow_extra_files)).transpose()?;
+    let plan = args.plan.as_deref().map(CheckedPlan::read).transpose()?;
+    let plan = plan.map(|plan| TrustedPlan::new(plan, args.allow_extra_files));
     // The checkout's own config is not read: it may be the work of the commits on trial.
     let policy = seal::resolve(&args.confine.confinement()?.or(Config::of_user()?.confinement))?;
     let here = std::env::current_dir()?;
-    let progress = |proof: &Proof| note(&format!("{}: {}", short(&proof.commit), verdict(proof)));
+    let progress = |proof: &Proof| note(&format!("{}: {}", proof.commit.short(), verdict(proof)));
     let findings = block_on(prove(&here, &args.range, plan, policy, progress))?;
     output.print(&findings, || text(&findings))?;
     Ok(if findings.proved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn short(commit: &str) -> &str {
-    commit.get(..12).unwrap_or(commit)
-}
-
 fn verdict(proof: &Proof) -> String {
     match (proof.result, &proof.gate) {
-        (Standing::Proved, _) => "proved".into(),
-        (Standing::Merge, _) => "a merge that adds nothing".into(),
-        (Standing::NoTrailers, _) => "NOT PROVED: it has no trailers".into(),
-        (Standing::Failed, Some(gate)) => {
+        (Proved::Proved, _) => "proved".into(),
+        (Proved::Merge, _) => "a merge that adds nothing".into(),
+        (Proved::NoTrailers, _) => "NOT PROVED: it has no trailers".into(),
+        (Proved::Failed, Some(gate)) => {
             let unrun = proof.gates.iter().any(|line| line.result == GateResult::CouldNotRun);
             let how = if unrun { "could not run" } else { "does not hold" };
             format!("NOT PROVED: the {gate} gate {how}")
         }
-        (Standing::Failed, None) => "NOT PROVED".into(),
+        (Proved::Failed, None) => "NOT PROVED".into(),
     }
 }
 
-fn text(findings: &Findings) -> String {
+fn text(findings: &RangeProof) -> String {
     let mut text = String::new();
     if let (Some(base), Some(cause)) = (&findings.base, &findings.base_obstacle) {
-        text += &format!("The commands prove nothing on the base {}: {cause}\n\n", short(base));
+        text += &format!("The commands prove nothing on the base {}: {cause}\n\n", base.short());
     }
     text.extend(findings.commits.iter().map(describe));
     if !findings.absent.is_empty() {
         text += &format!("In the plan but not in the range: {}\n", findings.absent.join(", "));
     }
     let count = |result| findings.commits.iter().filter(|proof| proof.result == result).count();
-    let wanted = findings.commits.len() - count(Standing::Merge);
-    text + &format!("{} of {wanted} commits proved", count(Standing::Proved))
+    let wanted = findings.commits.len() - count(Proved::Merge);
+    text + &format!("{} of {wanted} commits proved", count(Proved::Proved))
 }
 
 fn describe(proof: &Proof) -> String {
     let mut rows = Vec::new();
     if let Some(card) = &proof.card {
-        rows.push(("kind", card.kind.clone()));
-        rows.push(("test", shell_words::join(&card.test.0)));
-        rows.extend(card.verify.iter().map(|line| ("verify", shell_words::join(&line.run.0))));
+        rows.push(("kind", card.kind.to_string()));
+        rows.push(("test", card.test.to_string()));
+        rows.extend(card.verify.iter().map(|line| ("verify", line.run.to_string())));
         rows.push(("drops", card.drops.join(", ")));
         rows.push(("fixes", proof.fixes.join(", ")));
     }
     let commands = [("set-up", &proof.setup), ("suite", &proof.suite), ("lint", &proof.lint)];
-    rows.extend(commands.map(|(name, words)| (name, shell_words::join(&words.0))));
+    rows.extend(commands.map(|(name, words)| (name, words.to_string())));
     rows.extend(proof.gates.iter().map(|gate| ("gate", gate_line(gate))));
     rows.extend(proof.notes.iter().map(|note| ("note", note.clone())));
     rows.push(("result", verdict(proof)));
@@ -88,15 +85,10 @@ fn describe(proof: &Proof) -> String {
     // Indented, a test's output cannot pass for another commit's result.
     let rows =
         rows.map(|(name, value)| format!("  {name:<7} {}\n", value.replace('\n', "\n          ")));
-    format!("{} {}\n{}\n", short(&proof.commit), proof.subject, rows.collect::<String>())
+    format!("{} {}\n{}\n", proof.commit.short(), proof.subject, rows.collect::<String>())
 }
 
-fn gate_line(GateReport { gate, result, summary }: &GateReport) -> String {
-    let result = match result {
-        GateResult::Held => "held",
-        GateResult::Breached => "breached",
-        GateResult::DoesNotApply => "does not apply",
-        GateResult::CouldNotRun => "could not run",
-    };
+fn gate_line(GateReport { gate, result, summary, .. }: &GateReport) -> String {
+    let result = result.words();
     format!("{gate:<7} {result:<15} {summary}").trim_end().to_owned()
 }

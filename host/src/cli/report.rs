@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use super::{Output, ticket};
-use crate::Result;
-use crate::run::{Report, control};
-use crate::store::Key;
+use crate::lifecycle::{Report, control};
+use crate::{Key, Result};
 
 #[derive(clap::Args)]
 pub struct Args {

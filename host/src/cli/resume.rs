@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use super::run::SettingsArgs;
-use super::{Output, attend};
-use crate::Result;
-use crate::store::Key;
+use super::{Output, foreground};
+use crate::{Key, Result};
 
 /// Adopt a planned, parked, crashed or finished run
 #[derive(clap::Args)]
@@ -21,5 +20,5 @@ pub struct Args {
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     let answer = args.answer.as_deref();
-    attend::run(args.settings.request()?, output, |request| request.resume(args.key, answer))
+    foreground::run(args.settings.request()?, output, |request| request.resume(args.key, answer))
 }

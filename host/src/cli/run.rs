@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use super::components::ComponentArgs;
 use super::confine::ConfineArgs;
-use super::{Output, attend};
+use super::{Output, foreground};
 use crate::Result;
 use crate::config::Options;
-use crate::plan::Plan;
-use crate::run::{Request, Settings};
+use crate::lifecycle::{Request, Settings};
+use crate::plan::CheckedPlan;
 
 /// Plan a goal, or take a ready plan, and land the tickets that are proved
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ impl SettingsArgs {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let plan = args.plan.as_deref().map(Plan::read).transpose()?;
+    let plan = args.plan.as_deref().map(CheckedPlan::read).transpose()?;
     let goal = args.goal.unwrap_or_default();
-    attend::run(args.settings.request()?, output, |request| request.start(&goal, plan))
+    foreground::run(args.settings.request()?, output, |request| request.start(&goal, plan))
 }

@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use super::{Output, ticket};
-use crate::Result;
 use crate::kanban::Lane;
-use crate::run::control::{self, State, Status};
-use crate::store::Key;
+use crate::lifecycle::control::{self, State, Status};
+use crate::{Key, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +35,7 @@ fn headline(status: &Status) -> String {
         State::Waiting => "waiting",
         State::Planned => "planned",
         State::Interrupted => "interrupted",
-        State::Finished => status.stop.as_deref().unwrap_or_default(),
+        State::Finished => status.stop.as_ref().map_or("", |stop| stop.name()),
     };
     let done = tickets.iter().filter(|ticket| ticket.status == Lane::Done).count();
     format!("{run:<8} {state:<13} {title}  ({done} of {} done, {cost})", tickets.len())
@@ -53,7 +52,7 @@ pub fn describe(status: &Status) -> String {
             .push(format!("{:<8} {:<12} {detail:<11} {}", ticket.key, ticket.status, ticket.title));
     }
     if let Some(question) = &status.question {
-        lines.push(format!("\n{}", super::attend::question_text(question)));
+        lines.push(format!("\n{}", super::foreground::question_text(question)));
         lines.push(format!("answer with `deepwork resume {run} --answer TEXT`"));
     } else if matches!(status.state, State::Planned | State::Interrupted) {
         lines.push(format!("\ngo on with `deepwork resume {run}`"));

@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use super::{Output, block_on, status, ticket};
-use crate::Result;
-use crate::run::control;
-use crate::store::Key;
+use crate::lifecycle::control;
+use crate::{Key, Result};
 
 #[derive(clap::Args)]
 pub struct Args {

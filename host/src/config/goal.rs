@@ -1,9 +1,8 @@
 //! A goal, and the options on its `args:` line.
 
 use super::Options;
-use crate::store::Key;
-use crate::text::split_words;
-use crate::{Error, Result};
+use crate::contract::words::Words;
+use crate::{Error, Key, Result};
 
 const MARK: &str = "args:";
 const GOAL_LIMIT: usize = 1 << 20;
@@ -38,7 +37,7 @@ impl Goal {
         let refuse = |what: &str, fix: &str| {
             Error::Invalid(format!("`{}` on the goal's `args:` line: {fix}", what.trim()))
         };
-        for word in split_words(line).map_err(|_| refuse(line, "close the quote"))? {
+        for word in line.parse::<Words>().map_err(|_| refuse(line, "close the quote"))?.0 {
             let (name, value) = word.split_once('=').ok_or(refuse(&word, "write name=value"))?;
             match name.to_lowercase().replace('-', "_").as_str() {
                 "resume" => self.resume = Some(value.parse()?),

@@ -4,18 +4,17 @@ mod components;
 mod file;
 mod goal;
 mod options;
-mod words;
 
 use std::path::{Path, PathBuf};
 
 use crate::Result;
+use crate::contract::plan::Commands;
 use crate::policy::Confinement;
 pub(crate) use components::Trusted;
 pub use components::{ComponentFile, ComponentFiles};
 use file::{ConfigFile, Owner};
 pub(crate) use goal::Goal;
 pub use options::Options;
-pub use words::{Commands, Words};
 
 const FILE_LIMIT: u64 = 1 << 20;
 

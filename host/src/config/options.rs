@@ -1,18 +1,17 @@
-//! The options of `run` and `resume`. Each is a flag, a config key and an `args:` word, and is
-//! defined once, here.
+//! The contract's options as people give them: each is a flag, a config key and an `args:` word.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::Words;
+use crate::contract::options::{self, Flow, Isolation, Schedule, SuiteAt, Verifier, with_options};
+use crate::contract::words::Words;
 use crate::policy::Limits;
 
 type Parsed<T> = Result<T, String>;
 
-macro_rules! options {
-    ($($(#[doc = $doc:literal])+ $name:ident: $type:ty = $parse:expr, $value:literal;)*) => {
+macro_rules! given {
+    ($($(#[$doc:meta])+ $name:ident: $_t:ty = $_d:expr => $type:ty, $parse:expr, $value:literal;)*) => {
         /// Workflow options from one source. What is `None` is left to the sources below it.
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
         #[command(next_help_heading = "Workflow options")]
@@ -20,7 +19,7 @@ macro_rules! options {
         #[non_exhaustive]
         pub struct Options {
             $(
-                $(#[doc = $doc])+
+                $(#[$doc])+
                 #[arg(long, value_name = $value, value_parser = $parse)]
                 pub $name: Option<$type>,
             )*
@@ -46,99 +45,28 @@ macro_rules! options {
     };
 }
 
-options! {
-    /// Test first with a commit per ticket (dev), or work and check (plain) [default: auto]
-    flow: String = one_of(&["auto", "dev", "plain"]), "auto|dev|plain";
-    /// Ask about the design, the plan and the finish [default: on]
-    approve: bool = switch, "on|off";
-    /// End once the tickets are on the board [default: off]
-    plan_only: bool = switch, "on|off";
-    /// A worktree per ticket, or one for all [default: ticket]
-    isolation: String = one_of(&["ticket", "shared"]), "ticket|shared";
-    /// Fill a slot as soon as it is free, or wait for the whole wave [default: eager]
-    schedule: String = one_of(&["eager", "waves"]), "eager|waves";
-    /// Run the whole suite before tickets land, or only after each round [default: landing]
-    suite_at: String = one_of(&["landing", "round"]), "landing|round";
-    /// Tickets at a time, 1 to 256 [default: 8]
-    concurrency: u32 = count(1..=256), "N";
-    /// Rounds before the run ends [default: 3]
-    max_rounds: u32 = count(1..=1_000), "N";
-    /// Attempts per ticket and round [default: 2]
-    attempts: u32 = count(1..=100), "N";
-    /// Minutes that one phase may take [default: 20]
-    deadline_min: f64 = minutes, "MINUTES";
-    /// Ask agents to verify and review; the gates hold either way [default: on]
-    verify: bool = switch, "on|off";
-    /// deepwork-adversary, which also probes what was left unchecked, or deepwork-verifier
-    /// [default: deepwork-adversary]
-    verifier: String = one_of(&["deepwork-adversary", "deepwork-verifier"]), "NAME";
-    /// Comma-separated agents or models, whose majority replaces the verify opinion
-    judges: Names = names, "AGENTS";
-    /// Ask before the end what the goal still needs [default: on]
-    critic: bool = switch, "on|off";
-    /// Merge the results of the plain flow into one report [default: on]
-    synthesize: bool = switch, "on|off";
-    /// The most tickets that a run makes for itself [default: 5 × concurrency]
-    max_items: u32 = count(1..=100_000), "N";
-    /// Start no ticket or retry once this many US dollars are spent [default: none]
-    budget_usd: f64 = or_none(amount, f64::INFINITY), "USD";
-    /// Start no ticket or retry once this many tokens are spent [default: none]
-    budget_tokens: u64 = or_none(tokens, u64::MAX), "N";
+// The host runs `notify` itself, so components never see it.
+with_options!(given! {
     /// A command that gets the report on stdin [default: none]
-    notify: Words = or_none(str::parse, Words::default()), "COMMAND";
-    /// The project to file the tickets under [default: a new one]
-    project: String = name, "NAME";
-    /// The release to file the tickets under
-    release: String = name, "NAME";
-}
+    notify: () = () => Words, or_none(str::parse, Words::default()), "COMMAND";
+});
 
 /// An alias, since clap would read a `Vec` as a flag that repeats.
 type Names = Vec<String>;
 
-const DEFAULT_CONCURRENCY: u32 = 8;
-const DEFAULT_DEADLINE_MIN: f64 = 20.0;
-
 impl Options {
-    /// How long one phase may take.
-    pub(crate) fn phase_deadline(&self) -> std::time::Duration {
-        std::time::Duration::from_secs_f64(self.deadline_min.unwrap_or(DEFAULT_DEADLINE_MIN) * 60.0)
-    }
-
-    /// What components are given: every key, with the defaults filled in. A judge's command
-    /// line is the host's business, so they get only a name for it.
-    pub(crate) fn for_components(&self) -> Value {
-        let concurrency = self.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
+    /// What components are given. A judge's command line is the host's business, so they get
+    /// only a name for it.
+    pub(crate) fn resolved(&self) -> serde_json::Result<options::Options> {
         let judges = (1..=self.judges.as_ref().map_or(0, Vec::len)).map(|n| format!("judge {n}"));
-        json!({
-            "flow": self.flow.as_deref().unwrap_or("auto"),
-            "approve": self.approve.unwrap_or(true),
-            "plan_only": self.plan_only.unwrap_or(false),
-            "isolation": self.isolation.as_deref().unwrap_or("ticket"),
-            "schedule": self.schedule.as_deref().unwrap_or("eager"),
-            "suite_at": self.suite_at.as_deref().unwrap_or("landing"),
-            "concurrency": concurrency,
-            "max_rounds": self.max_rounds.unwrap_or(3),
-            "attempts": self.attempts.unwrap_or(2),
-            "deadline_min": self.deadline_min.unwrap_or(DEFAULT_DEADLINE_MIN),
-            "verify": self.verify.unwrap_or(true),
-            "verifier": self.verifier.as_deref().unwrap_or("deepwork-adversary"),
-            "judges": judges.collect::<Vec<_>>(),
-            "critic": self.critic.unwrap_or(true),
-            "synthesize": self.synthesize.unwrap_or(true),
-            "max_items": self.max_items.unwrap_or(5 * concurrency),
-            "budget_usd": self.budgets().0,
-            "budget_tokens": self.budgets().1,
-            "project": self.project,
-            "release": self.release,
-        })
-    }
-
-    /// The budget in dollars and that in tokens.
-    pub(crate) fn budgets(&self) -> (Option<f64>, Option<u64>) {
-        (
-            self.budget_usd.filter(|it| it.is_finite()),
-            self.budget_tokens.filter(|&it| it < u64::MAX),
-        )
+        let shown = Self {
+            judges: Some(judges.collect()),
+            notify: None,
+            budget_usd: self.budget_usd.filter(|it| it.is_finite()),
+            budget_tokens: self.budget_tokens.filter(|&it| it < u64::MAX),
+            ..self.clone()
+        };
+        options::Options::resolve(serde_json::from_value(serde_json::to_value(shown)?)?)
     }
 
     /// Brings them under a policy's ceilings. Returns the first that had asked for more.
@@ -153,7 +81,8 @@ impl Options {
             if self.concurrency > Some(most) {
                 excess = Some(format!("`concurrency = {most}`"));
             }
-            self.concurrency = Some(self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).min(most));
+            let asked = self.concurrency.unwrap_or(options::Options::default().concurrency);
+            self.concurrency = Some(asked.min(most));
         }
         excess
     }
@@ -170,7 +99,7 @@ impl Options {
         let dropped = [
             ("approve=off", self.approve.take_if(|approve| !*approve).is_some()),
             // It lets agents write the user's checkout, with no gate.
-            ("flow=plain", self.flow.take_if(|flow| flow == "plain").is_some()),
+            ("flow=plain", self.flow.take_if(|flow| flow == Flow::Plain.name()).is_some()),
             ("judges", self.judges.take().is_some()),
             ("notify", self.notify.take().is_some()),
             ("a higher budget_usd", drop_higher(&mut self.budget_usd, users.budget_usd)),
@@ -206,10 +135,11 @@ fn switch(text: &str) -> Parsed<bool> {
     }
 }
 
-fn one_of(choices: &'static [&'static str]) -> impl Fn(&str) -> Parsed<String> + Clone {
+fn one_of(known: impl Iterator<Item: ToString>) -> impl Fn(&str) -> Parsed<String> + Clone {
+    let choices: Vec<_> = known.map(|choice| choice.to_string()).collect();
     move |text| {
         let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
-        choice.map(|&choice| choice.into()).ok_or(format!("use one of {}", choices.join(", ")))
+        choice.cloned().ok_or(format!("use one of {}", choices.join(", ")))
     }
 }
 
@@ -243,4 +173,24 @@ fn name(text: &str) -> Parsed<String> {
 fn names(text: &str) -> Parsed<Names> {
     let names = text.split(',').map(str::trim).filter(|name| !["", "none"].contains(name));
     Ok(names.map(str::to_owned).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_defaults_that_help_shows_are_the_ones_that_apply() {
+        let mut stated = Options::default();
+        let command = <Options as clap::Args>::augment_args(clap::Command::new("run"));
+        for flag in command.get_arguments().filter(|flag| flag.get_id() != "project") {
+            let help = flag.get_help().unwrap().to_string().replace("5 × concurrency", "40");
+            if let Some((_, default)) = help.split_once("[default: ") {
+                stated.set(flag.get_id().as_str(), default.trim_end_matches(']')).unwrap();
+            }
+        }
+        assert_eq!(stated.concurrency, Some(8));
+        assert_eq!(stated.resolved().unwrap(), options::Options::default());
+        assert_eq!(Options::default().resolved().unwrap(), options::Options::default());
+    }
 }

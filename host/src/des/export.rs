@@ -9,9 +9,8 @@ use super::files;
 use super::ids::{ProjectId, StepId};
 use super::log::{self, Event, ExecutionLog};
 use crate::kanban::{Board, Filter, Ticket};
-use crate::runs::Record;
-use crate::store::Key;
-use crate::{Error, Result, audit};
+use crate::runs::RunRecord;
+use crate::{Error, Key, Result, audit};
 
 /// The two documents of one run.
 #[derive(Debug, Serialize)]
@@ -24,7 +23,7 @@ pub struct Export {
 
 impl Export {
     pub fn of(board: &Board, run: Key) -> Result<Self> {
-        let slug = Record::load(board.store(), run)?.slug;
+        let slug = RunRecord::load(board.store(), run)?.slug;
         let project: ProjectId = slug.unwrap_or(run.to_string().to_ascii_lowercase()).parse()?;
         let run = board.get(run)?;
         let items = board.list(&Filter { parent: Some(run.key), ..Filter::default() })?;

@@ -4,9 +4,8 @@ use rusqlite::Connection;
 
 use super::{Lane, OUTCOMES, RUN_LABEL, Ticket};
 use crate::state;
-use crate::store::Key;
 use crate::text::one_line;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 /// The most characters in a title, label, assignee, project or release.
 pub const LINE_LIMIT: usize = 2_000;

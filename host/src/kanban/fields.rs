@@ -4,8 +4,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::{Edit, Lane, Place};
-use crate::store::Key;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 /// The fields to set. Those left out stay as they are.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -85,5 +84,4 @@ macro_rules! string_schema {
     };
 }
 
-string_schema!(Key, { "type": "string", "examples": ["KAN-7"] });
 string_schema!(Lane, { "type": "string", "enum": Lane::ALL });

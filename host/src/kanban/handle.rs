@@ -2,8 +2,7 @@
 
 use super::{Actor, Board, Comment, Edit, Filter, Ticket};
 use crate::policy::Grant;
-use crate::store::Key;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 #[derive(Clone)]
 pub struct TicketHandle {

@@ -13,8 +13,8 @@ use rusqlite::{Connection, params};
 
 use crate::git::Location;
 use crate::policy::{Grant, Right};
-use crate::store::{self, Key, Store};
-use crate::{Error, Result};
+use crate::store::{self, Store};
+use crate::{Error, Key, Result};
 pub use edit::{Edit, LINE_LIMIT, Place, TEXT_LIMIT};
 pub use fields::Fields;
 pub(crate) use handle::TicketHandle;

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{self, Key};
-use crate::{Error, Result};
+use crate::store;
+use crate::{Error, Key, Result};
 
 /// The label of a run's own ticket.
 pub const RUN_LABEL: &str = "dw:run";

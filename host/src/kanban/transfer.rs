@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::{Comment, LINE_LIMIT, OUTCOMES, Ticket, edit};
 use crate::audit::Event;
-use crate::store::{self, Key, Store};
-use crate::{Error, Result};
+use crate::store::{self, Store};
+use crate::{Error, Key, Result};
 
 const FORMAT: &str = "deepwork-board";
 const VERSION: u32 = 1;

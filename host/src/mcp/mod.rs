@@ -14,7 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio_util::compat::FuturesAsyncReadCompatExt;
 
 use crate::kanban::{Board, Edit, Filter, Place};
-use crate::run::control;
+use crate::lifecycle::control;
 use crate::store::Store;
 use crate::text::mend_json;
 use views::{Brief, Change, Listing, Move, Named, NewTicket, Query, Remark, Traced, Whole};

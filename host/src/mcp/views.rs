@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::Key;
 use crate::kanban::{Fields, Lane, Thread, Ticket};
-use crate::store::Key;
 
 // A tool's arguments, read so that a fault names its field. A doc comment would enter the schemas.
 #[derive(JsonSchema)]

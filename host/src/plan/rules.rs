@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Card, Plan, Tier};
+use serde::Serialize;
+
+use crate::contract::OtherKeys;
+use crate::contract::plan::{Card, Kind, Plan, VerifyLine};
 use crate::kanban;
 use crate::text::one_line;
 
@@ -17,12 +20,13 @@ const WHOLE_LIMIT: usize = 15 << 20;
 pub struct Fault {
     /// An index into the plan's tickets.
     pub ticket: Option<usize>,
-    pub key: &'static str,
+    pub key: String,
     pub message: String,
 }
 
 pub fn normalise(plan: &mut Plan) {
-    plan.usage = None;
+    // Any agent's document may carry this. It is no part of the plan.
+    plan.other.remove("usage");
     for (index, card) in plan.tickets.iter_mut().enumerate() {
         // On one line, a title or subject cannot smuggle in a trailer or a card's field.
         let lines = [&mut card.id, &mut card.title, &mut card.commit];
@@ -35,20 +39,15 @@ pub fn normalise(plan: &mut Plan) {
         for path in &mut card.files {
             *path = path.trim().trim_start_matches("./").to_owned();
         }
-        card.tier = card.tier.or(Some(default_tier(card)));
-        card.kind.get_or_insert_default();
     }
 }
 
-/// A title counts only where nothing else on the card says that it changes files.
-fn default_tier(card: &Card) -> Tier {
-    let is_research = ["Discover:", "Synthesize:"].iter().any(|word| card.title.starts_with(word));
-    let builds = card.kind.is_some() || !card.files.is_empty() || !card.test.0.is_empty();
-    if is_research && !builds { Tier::Worker } else { Tier::Impl }
-}
-
 pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
-    let whole = |message| vec![Fault { ticket: None, key: "ticket", message }];
+    let top = |key: &str, message| vec![Fault { ticket: None, key: key.into(), message }];
+    if let Some((key, message)) = unknown_key::<Plan>(&plan.other) {
+        return top(key, message);
+    }
+    let whole = |message| top("ticket", message);
     match plan.tickets.len() {
         0 if known.is_empty() => return whole("there is none; add a [[ticket]]".into()),
         count if count > TICKET_LIMIT => {
@@ -58,11 +57,7 @@ pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
     }
     let about = size(&(&plan.goal, &plan.design));
     if about > TEXT_LIMIT {
-        return vec![Fault {
-            ticket: None,
-            key: "design",
-            message: too_long("with the goal it", TEXT_LIMIT),
-        }];
+        return top("design", too_long("with the goal it", TEXT_LIMIT));
     } else if size(&plan.tickets) + 2 * about > WHOLE_LIMIT {
         return whole(too_long("together with the design, their text", WHOLE_LIMIT));
     }
@@ -72,7 +67,9 @@ pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
     }
     let mut faults = Vec::new();
     for (index, card) in plan.tickets.iter().enumerate() {
-        let mut add = |key, message| faults.push(Fault { ticket: Some(index), key, message });
+        let mut add = |key: &str, message| {
+            faults.push(Fault { ticket: Some(index), key: key.into(), message })
+        };
         if indexes[card.id.as_str()] != index {
             add("id", "an earlier ticket has it too; give each its own".into());
         }
@@ -87,7 +84,13 @@ pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
     faults
 }
 
-fn check_card(card: &Card, mut add: impl FnMut(&'static str, String)) {
+fn check_card(card: &Card, mut add: impl FnMut(&str, String)) {
+    if let Some((key, message)) = unknown_key::<Card>(&card.other) {
+        add(key, message);
+    }
+    if let Kind::Other(kind) = &card.kind {
+        add("kind", format!("`{kind}` is not a kind; use `feature`, `chore` or `correction`"));
+    }
     for (key, text, limit) in [("id", &card.id, ID_LIMIT), ("title", &card.title, TITLE_LIMIT)] {
         if text.chars().count() > limit {
             add(key, format!("it is over {limit} characters; shorten it"));
@@ -107,7 +110,9 @@ fn check_card(card: &Card, mut add: impl FnMut(&'static str, String)) {
         }
     }
     for line in &card.verify {
-        if line.run.0.is_empty() {
+        if let Some((_, message)) = unknown_key::<VerifyLine>(&line.other) {
+            add("verify", message);
+        } else if line.run.is_empty() {
             add("verify", "a line has an empty `run`; give it a command".into());
         }
         if let Some(fault) = line.cwd.as_deref().and_then(path_fault) {
@@ -116,8 +121,16 @@ fn check_card(card: &Card, mut add: impl FnMut(&'static str, String)) {
     }
 }
 
+/// Components pass unknown keys on, but in a plan one is a slip that would be silently ignored.
+fn unknown_key<T: Default + Serialize>(other: &OtherKeys) -> Option<(&str, String)> {
+    let key = other.keys().next()?;
+    let blank = serde_json::json!(T::default());
+    let known: Vec<_> = blank.as_object()?.keys().map(|key| format!("`{key}`")).collect();
+    Some((key, format!("unknown field `{key}`, expected one of {}", known.join(", "))))
+}
+
 /// No less than its bytes on the board, where each line may be indented.
-fn size(text: &impl serde::Serialize) -> usize {
+fn size(text: &impl Serialize) -> usize {
     serde_json::to_string(text).map_or(0, |json| json.len() + 2 * json.matches("\\n").count())
 }
 
@@ -157,7 +170,7 @@ fn cycle(cards: &[Card], indexes: &BTreeMap<&str, usize>) -> Option<Fault> {
                 let ids: Vec<&str> =
                     path[first..].iter().chain([&next]).map(|&i| cards[i].id.as_str()).collect();
                 let message = format!("{} is a cycle; remove one dependency", ids.join(" -> "));
-                return Some(Fault { ticket: Some(next), key: "depends_on", message });
+                return Some(Fault { ticket: Some(next), key: "depends_on".into(), message });
             }
             path.push(next);
         }

@@ -13,10 +13,10 @@ two"""
 files = ["./text.py"]
 "#;
 
-fn read(text: &str) -> Result<Plan, String> {
+fn read(text: &str) -> Result<CheckedPlan, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("plan"), text).unwrap();
-    Plan::read(&folder.path().join("plan")).map_err(|error| error.to_string())
+    CheckedPlan::read(&folder.path().join("plan")).map_err(|error| error.to_string())
 }
 
 #[track_caller]
@@ -41,13 +41,15 @@ fn every_way_of_saving_gives_the_same_plan() {
 #[test]
 fn faults_name_their_place() {
     assert_refused(&format!("{TOML}colour = 1"), &["line 10", "unknown field `colour`"]);
+    assert_refused(&TOML.replace("[[ticket", "[[tikcet"), &["line 4", "unknown field `tikcet`"]);
+    assert_refused(&format!("{TOML}verify = [{{ rnu = 'a' }}]"), &["line 10", "field `rnu`"]);
     assert_refused(&format!("{TOML}test = \"a 'b\""), &["line 10", "quote"]);
     assert_refused(&format!("{TOML}depends_on = ['x']"), &["line 10, ticket `slug`", "id `x`"]);
     assert_refused(&format!("{TOML}depends_on = ['slug']"), &["slug -> slug is a cycle"]);
     assert_refused(&format!("{TOML}[[ticket]]\nid = 'slug'"), &["line 11", "its own", "`title`"]);
     assert_refused(
         r#"{"ticket": [{"title": "a"}, {"kind": "big"}]}"#,
-        &["ticket[1].kind", "chore"],
+        &["ticket `ticket-2`, `kind`", "chore"],
     );
     assert_refused(r#"{"ticket": [{"title": "a"}]} {}"#, &["trailing characters"]);
     assert_refused("", &["add a [[ticket]]"]);
@@ -75,8 +77,8 @@ fn a_cycle_is_named_without_the_tickets_that_lead_to_it() {
 #[test]
 fn an_agents_plan_may_carry_usage_and_depend_on_known_tickets() {
     let plan = json!({ "usage": {}, "ticket": [{ "title": "a", "depends_on": ["KAN-2"] }] });
-    assert!(Plan::check(&plan.to_string(), &["KAN-2".into()]).is_ok());
-    assert!(Plan::check(&plan.to_string(), &[]).is_err());
+    assert!(CheckedPlan::check(&plan.to_string(), &["KAN-2".into()]).is_ok());
+    assert!(CheckedPlan::check(&plan.to_string(), &[]).is_err());
 }
 
 #[test]
@@ -84,6 +86,7 @@ fn a_title_chooses_the_tier_only_where_the_card_does_not() {
     for (card, tier) in [
         (json!({ "title": "Discover: what is missing" }), "worker"),
         (json!({ "title": " Synthesize: the findings" }), "worker"),
+        (json!({ "title": "Discover: peers", "tier": null }), "worker"),
         (json!({ "title": "Add discovery" }), "impl"),
         (json!({ "title": "Discover: peers", "tier": "impl" }), "impl"),
         (json!({ "title": "Discover: peers", "kind": "chore" }), "impl"),

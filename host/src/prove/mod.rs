@@ -2,34 +2,36 @@
 //!
 //! The gates are the built-in lead's, the same that a run applies. Set-up, suite and linter come
 //! from the range's base, since a commit's author chose its trailers and its files.
+//!
+//! `range` lists the commits, `lead` has the lead prove each, and `plan` holds them to a plan.
 
 mod lead;
 mod plan;
-mod proof;
 mod range;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::json;
 
-use crate::config::{Commands, Config};
+use crate::config::Config;
+use crate::contract::ids::CommitId;
+use crate::contract::jobs::{Baseline, Lack, LeadJob, Proof, ProveJob, Proved};
+use crate::contract::plan::Commands;
 use crate::git::Repository;
 use crate::policy::Policy;
 use crate::{Error, Result};
-use lead::{Baseline, Lead};
-pub use plan::Planned;
-pub use proof::{GateReport, GateResult, Proof, Standing};
+use lead::Lead;
+pub use plan::TrustedPlan;
 use range::Range;
 
 /// The proofs of a range of commits.
 #[derive(Clone, Debug, Serialize)]
-pub struct Findings {
+pub struct RangeProof {
     /// Whether each commit is proved, or a plain merge that keeps the suite.
     pub proved: bool,
     /// The commit that the commands come from. A root commit has none.
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
     /// Why they prove nothing on that commit. One in the range may mend that.
     pub base_obstacle: Option<String>,
     /// Oldest first.
@@ -42,10 +44,10 @@ pub struct Findings {
 pub async fn prove(
     folder: &Path,
     range: &str,
-    plan: Option<Planned>,
+    plan: Option<TrustedPlan>,
     policy: Policy,
     each: impl FnMut(&Proof),
-) -> Result<Findings> {
+) -> Result<RangeProof> {
     let lead = Lead::new(folder, policy)?;
     let repository = lead.repository().ok_or_else(|| {
         Error::Invalid("this is not a git repository; run `prove` in a clone".into())
@@ -74,9 +76,9 @@ async fn commands(
     lead: &Lead,
     repository: &Repository,
     range: &Range,
-    plan: Option<&Planned>,
+    plan: Option<&TrustedPlan>,
 ) -> Result<Commands> {
-    let planned = plan.map(Planned::commands).unwrap_or_default();
+    let planned = plan.map(TrustedPlan::commands).unwrap_or_default();
     let Some(base) = &range.base else { return Ok(planned) };
     let config = Config::at_commit(base, repository.blob(base, Config::FILE_NAME).await?)?;
     let found = lead.detect(repository.checkout(base).await?).await?;
@@ -89,15 +91,15 @@ struct Prover<'a> {
     range: &'a Range,
     commands: Commands,
     /// By commit, so that the suite runs once on each.
-    baselines: BTreeMap<String, Baseline>,
+    baselines: BTreeMap<CommitId, Baseline>,
 }
 
 impl Prover<'_> {
     async fn prove(
         mut self,
-        mut plan: Option<Planned>,
+        mut plan: Option<TrustedPlan>,
         mut each: impl FnMut(&Proof),
-    ) -> Result<Findings> {
+    ) -> Result<RangeProof> {
         let Range { base, trusted, commits } = self.range;
         let (mut memo, mut base_obstacle) = (None, None);
         if let Some(base) = base.as_ref().filter(|_| *trusted) {
@@ -107,36 +109,36 @@ impl Prover<'_> {
         }
         let mut proofs = Vec::new();
         for (index, commit) in commits.iter().enumerate() {
-            let job = json!({
-                "job": "prove",
-                "commit": commit,
-                "base": base,
-                "commands": self.commands,
-                "later": commits[index + 1..],
-                "planned": plan.is_some(),
-                "memo": memo,
+            let job = LeadJob::Prove(ProveJob {
+                commit: commit.clone(),
+                base: base.clone(),
+                commands: self.commands.clone(),
+                later: commits[index + 1..].to_vec(),
+                planned: plan.is_some(),
+                memo,
+                ..ProveJob::default()
             });
             let mut proof: Proof = self.lead.ask(job, None).await?;
             memo = proof.memo.take();
             if let Some(plan) = &mut plan
                 && let Some(departure) = self.departure(plan, &proof).await?
             {
-                proof.result = Standing::Failed;
+                proof.result = Proved::Failed;
                 proof.reasons.push(departure);
             }
             each(&proof);
             proofs.push(proof);
         }
-        Ok(Findings {
+        Ok(RangeProof {
             proved: proofs.iter().all(Proof::holds),
             base: base.clone(),
             base_obstacle,
             commits: proofs,
-            absent: plan.map(Planned::absent).unwrap_or_default(),
+            absent: plan.map(TrustedPlan::absent).unwrap_or_default(),
         })
     }
 
-    async fn departure(&mut self, plan: &mut Planned, proof: &Proof) -> Result<Option<String>> {
+    async fn departure(&mut self, plan: &mut TrustedPlan, proof: &Proof) -> Result<Option<String>> {
         let departure = plan.departure(proof);
         let chooses_files = proof.holds() && !proof.fixes.is_empty() && !plan.allows_extra_files();
         if departure.is_some() || !chooses_files || self.range_broke_what_it_fixes(proof).await? {
@@ -156,18 +158,27 @@ impl Prover<'_> {
             return Ok(false);
         }
         for fork in self.range.forks(self.repository).await? {
-            if !self.baseline(&fork).await?.rules_out(&proof.fixes, &proof.suite) {
+            if !rules_out_fixes(self.baseline(&fork).await?, proof) {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    async fn baseline(&mut self, commit: &str) -> Result<&Baseline> {
+    async fn baseline(&mut self, commit: &CommitId) -> Result<&Baseline> {
         if !self.baselines.contains_key(commit) {
             let baseline = self.lead.baseline(commit, &self.commands).await?;
-            self.baselines.insert(commit.to_owned(), baseline);
+            self.baselines.insert(commit.clone(), baseline);
         }
         Ok(&self.baselines[commit])
     }
+}
+
+/// Whether a baseline shows that none of the tests which a commit claims to fix fails there.
+fn rules_out_fixes(Baseline { suite, obstacle, .. }: &Baseline, proof: &Proof) -> bool {
+    // Where the runner names no test, the command stands for any of them.
+    let whole = proof.suite.to_string();
+    let mut failed = suite.failures.iter().chain(&suite.flaky);
+    obstacle.as_ref().is_none_or(|obstacle| obstacle.lack == Lack::Tests)
+        && !failed.any(|name| *name == whole || proof.fixes.contains(name))
 }

@@ -2,34 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use serde_json::json;
 
-use super::proof::{Claim, Proof};
-use crate::Result;
-use crate::config::Commands;
-use crate::plan::Plan;
+use crate::contract::jobs::{ClaimedCard, Proof};
+use crate::contract::plan::{Card, Commands, Kind, Plan};
+use crate::plan::CheckedPlan;
 
-/// A plan's commands, and the part of its tickets that trailers repeat.
-#[derive(Deserialize)]
-pub struct Planned {
-    #[serde(flatten)]
-    commands: Commands,
-    ticket: Vec<Claim>,
-    /// The ids that commits have claimed so far.
-    #[serde(skip)]
+/// The plan that the user gave, and how much of it the commits have claimed.
+pub struct TrustedPlan {
+    plan: Plan,
     claimed: BTreeSet<String>,
-    #[serde(skip)]
     allows_extra_files: bool,
 }
 
-impl Planned {
-    pub fn new(plan: &Plan, allows_extra_files: bool) -> Result<Self> {
-        Ok(Self { allows_extra_files, ..serde_json::from_value(serde_json::to_value(plan)?)? })
+impl TrustedPlan {
+    pub fn new(plan: CheckedPlan, allows_extra_files: bool) -> Self {
+        Self { plan: plan.0, claimed: BTreeSet::new(), allows_extra_files }
     }
 
     pub(super) fn commands(&self) -> Commands {
-        self.commands.clone()
+        self.plan.commands()
     }
 
     pub(super) fn allows_extra_files(&self) -> bool {
@@ -39,7 +31,7 @@ impl Planned {
     /// How a commit's trailers differ from its ticket, if they do. Each ticket has one commit.
     pub(super) fn departure(&mut self, proof: &Proof) -> Option<String> {
         let claim = proof.card.as_ref()?;
-        let card = match self.ticket.iter().find(|card| card.id == claim.id) {
+        let card = match self.plan.tickets.iter().find(|card| card.id == claim.id) {
             Some(card) if self.claimed.insert(card.id.clone()) => card,
             None if !proof.fixes.is_empty() => return departure_of_fix(claim),
             _ => {
@@ -57,7 +49,7 @@ impl Planned {
         }
         // A card with no test takes the suite. A run may find one only after its first ticket.
         let tests = [&card.test, &proof.suite];
-        let test = tests.into_iter().find(|words| !words.0.is_empty()).unwrap_or(&claim.test);
+        let test = tests.into_iter().find(|words| !words.is_empty()).unwrap_or(&claim.test);
         let pairs = [
             ("kind", json!(claim.kind), json!(card.kind)),
             ("test command", json!(claim.test), json!(test)),
@@ -72,14 +64,14 @@ impl Planned {
 
     /// The ids of the tickets that change files and that no commit has claimed.
     pub(super) fn absent(self) -> Vec<String> {
-        let is_absent = |card: &Claim| !card.files.is_empty() && !self.claimed.contains(&card.id);
-        self.ticket.into_iter().filter(is_absent).map(|card| card.id).collect()
+        let is_absent = |card: &Card| !card.files.is_empty() && !self.claimed.contains(&card.id);
+        self.plan.tickets.into_iter().filter(is_absent).map(|card| card.id).collect()
     }
 }
 
 /// No plan has a card for a run's own `Fix:` ticket, so it is held to the one that a run writes.
-fn departure_of_fix(claim: &Claim) -> Option<String> {
-    (claim.kind != "feature" || !claim.drops.is_empty()).then(|| {
+fn departure_of_fix(claim: &ClaimedCard) -> Option<String> {
+    (claim.kind != Kind::Feature || !claim.drops.is_empty()).then(|| {
         "it is no ticket of the plan, and a run's own `Fix:` is a feature that drops no test".into()
     })
 }

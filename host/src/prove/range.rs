@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 
+use crate::contract::ids::CommitId;
 use crate::git::Repository;
 use crate::{Error, Result};
 
 pub struct Range {
     /// Where the commands come from: `BASE`, or a single commit's first parent if it has one.
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
     /// Whether the user named the base. A single commit's parent may be a stranger's work too, so
     /// it must not fill the caches that later runs start from.
     pub trusted: bool,
     /// Oldest first.
-    pub commits: Vec<String>,
+    pub commits: Vec<CommitId>,
 }
 
 impl Range {
     /// Reads `BASE..BRANCH`, where a side that is left out is `HEAD`, or one commit.
     pub async fn resolve(repository: &Repository, text: &str) -> Result<Self> {
         let Some((base, head)) = text.split_once("..") else {
-            let commit = repository.resolve(text).await?;
-            let base = repository.parents(&commit).await?.into_iter().next();
+            let commit = CommitId(repository.resolve(text).await?);
+            let base = repository.parents(&commit).await?.into_iter().next().map(CommitId);
             return Ok(Self { base, trusted: false, commits: vec![commit] });
         };
         if head.starts_with('.') {
@@ -36,14 +37,18 @@ impl Range {
                 "`{text}` holds no commit; write the range as BASE..BRANCH, as in main..HEAD"
             )));
         }
-        Ok(Self { base: Some(base), trusted: true, commits })
+        Ok(Self {
+            base: Some(CommitId(base)),
+            trusted: true,
+            commits: commits.into_iter().map(CommitId).collect(),
+        })
     }
 
     /// The commits that it is built on: the base or, if that has moved on, its ancestors.
-    pub async fn forks(&self, repository: &Repository) -> Result<BTreeSet<String>> {
+    pub async fn forks(&self, repository: &Repository) -> Result<BTreeSet<CommitId>> {
         let mut forks = BTreeSet::new();
         for commit in &self.commits {
-            forks.extend(repository.parents(commit).await?);
+            forks.extend(repository.parents(commit).await?.into_iter().map(CommitId));
         }
         for commit in &self.commits {
             forks.remove(commit);

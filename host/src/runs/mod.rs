@@ -1,7 +1,7 @@
 //! The authority over a run, behind `wit/runs.wit`. This is where the host keeps consent:
 //! whatever the orchestrator, only the run's branches move, and only the user finishes them.
 
-mod claim;
+mod lock;
 pub mod record;
 
 use std::sync::Mutex;
@@ -14,12 +14,12 @@ use crate::git::{Branch, Origin, Repository, RunBranches, fresh_slug};
 use crate::kanban::{Board, Edit, TicketHandle};
 use crate::policy::{Grant, Right};
 use crate::state::Scope;
-use crate::store::{Key, Owner, Store};
+use crate::store::{Owner, Store};
 use crate::sync::lock;
 use crate::user::Consent;
-use crate::{Error, Result};
-pub use claim::{Claim, POLL, is_live};
-pub use record::{Question, Record};
+use crate::{Error, Key, Result};
+pub use lock::{OwnerLock, POLL, is_live};
+pub use record::{Question, RunRecord};
 
 const STEP_PHASES: [&str; 3] = ["RED", "GREEN", "COMMIT"];
 const STEP_STATUSES: [&str; 2] = ["EXECUTED", "SKIPPED"];
@@ -34,21 +34,21 @@ pub struct Run {
     /// Stored when the run is opened, for `resume`.
     pub launch: Value,
     /// Set from the start for an adopted run, and by `open` for a new one.
-    pub claim: Mutex<Option<Claim>>,
+    pub owner_lock: Mutex<Option<OwnerLock>>,
 }
 
 impl Run {
     /// Files the run, unless it is filed already.
     pub fn open(&self, edit: &Edit) -> Result<TicketHandle> {
-        let mut claim = lock(&self.claim);
-        if claim.is_none() {
+        let mut owner_lock = lock(&self.owner_lock);
+        if owner_lock.is_none() {
             let run = Board::add_run(&self.store, &self.grant, edit, |db, run| {
                 record::insert(db, run, &self.launch)?;
                 // Before the commit, so that nobody sees the run without its owner.
-                *claim = Some(Claim::first(&self.store, run)?);
+                *owner_lock = Some(OwnerLock::first(&self.store, run)?);
                 Ok(())
             });
-            let run = run.inspect_err(|_| *claim = None)?;
+            let run = run.inspect_err(|_| *owner_lock = None)?;
             self.store.own(Owner { run, epoch: 1 });
         }
         let board = self.board()?;
@@ -68,7 +68,7 @@ impl Run {
     }
 
     pub fn slug(&self) -> Result<Option<String>> {
-        Ok(Record::load(&self.store, self.key()?)?.slug)
+        Ok(RunRecord::load(&self.store, self.key()?)?.slug)
     }
 
     pub fn claim_branch(&self, words: &str) -> Result<Branch> {
@@ -82,7 +82,7 @@ impl Run {
 
     pub fn branches(&self) -> Result<RunBranches> {
         let slug =
-            self.slug()?.ok_or_else(|| Error::Invalid("claim the run branch first".into()))?;
+            self.slug()?.ok_or_else(|| Error::Invalid("owner_lock the run branch first".into()))?;
         RunBranches::new(self.repository()?, &slug)
     }
 

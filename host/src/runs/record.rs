@@ -6,8 +6,8 @@ use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::store::{Key, Store, json_in};
-use crate::{Error, Result};
+use crate::store::{Store, json_in};
+use crate::{Error, Key, Result};
 
 /// Something that a run asks the user.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Question {
 }
 
 #[derive(Debug)]
-pub struct Record {
+pub struct RunRecord {
     pub key: Key,
     /// How it was started, in the form that only `run` reads.
     pub launch: Value,
@@ -36,7 +36,7 @@ pub struct Record {
     pub report: Option<Value>,
 }
 
-impl Record {
+impl RunRecord {
     pub fn load(store: &Store, key: Key) -> Result<Self> {
         let record = store.read(|db| {
             let mut query = db.prepare_cached("SELECT * FROM runs WHERE ticket = ?")?;
@@ -103,7 +103,7 @@ pub fn set_report(store: &Store, run: Key, report: &Value) -> Result<()> {
 }
 
 /// Undoes what an owner that was refused has recorded.
-pub fn restore(store: &Store, earlier: &Record) -> Result<()> {
+pub fn restore(store: &Store, earlier: &RunRecord) -> Result<()> {
     let sql = "UPDATE runs SET launch = ?2, question = ?3, answer = NULL, report = ?4
                WHERE ticket = ?1";
     let question = earlier.question.as_ref().map(serde_json::to_string).transpose()?;

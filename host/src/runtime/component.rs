@@ -19,14 +19,14 @@ pub const SIZE_LIMIT: u64 = 128 << 20;
 
 /// A component's bytes, not yet checked.
 #[derive(Clone)]
-pub struct Source {
+pub struct ComponentSource {
     /// How messages name it.
     pub name: String,
     pub wasm: std::borrow::Cow<'static, [u8]>,
     pub settings: Value,
 }
 
-impl Source {
+impl ComponentSource {
     pub fn built_in(role: Role) -> Self {
         let wasm: &[u8] = match role {
             Role::Orchestrator => include_bytes!("../../components/orchestrator.wasm"),
@@ -77,7 +77,7 @@ pub struct Component {
 
 impl Component {
     /// Compiles a custom component, if it fits the role and rights of `grant`.
-    pub async fn load(source: Source, grant: &Grant) -> Result<Arc<Self>> {
+    pub async fn load(source: ComponentSource, grant: &Grant) -> Result<Arc<Self>> {
         Shape::of(&source)?.check_fit(&source.name, grant)?;
         Self::compile(source, grant.role()).await
     }
@@ -89,9 +89,9 @@ impl Component {
 
     /// A built-in skips the check of imports: under a narrow policy it runs, and gets a denial
     /// for each call that it may not make.
-    pub(super) async fn compile(source: Source, role: Role) -> Result<Arc<Self>> {
+    pub(super) async fn compile(source: ComponentSource, role: Role) -> Result<Arc<Self>> {
         tokio::task::spawn_blocking(move || {
-            let Source { name, wasm, settings } = source;
+            let ComponentSource { name, wasm, settings } = source;
             let engine = Engine::shared()?;
             let unfit = |error: wasmtime::Error| {
                 Error::Invalid(format!("{name} does not fit the world `{role}`: {error:#}"))

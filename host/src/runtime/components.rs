@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use tokio::sync::OnceCell;
 
-use super::{Component, Source};
+use super::{Component, ComponentSource};
 use crate::config::{ComponentFile, ComponentFiles, Trusted};
 use crate::policy::{Policy, Role};
 use crate::{Error, Result};
@@ -14,8 +14,8 @@ use crate::{Error, Result};
 /// Custom components as bytes, from files or from a sealed build.
 #[derive(Clone, Default)]
 pub struct Chosen {
-    pub replacements: BTreeMap<Role, Source>,
-    pub checks: Vec<Source>,
+    pub replacements: BTreeMap<Role, ComponentSource>,
+    pub checks: Vec<ComponentSource>,
 }
 
 impl Chosen {
@@ -38,8 +38,11 @@ impl Chosen {
     }
 }
 
-fn read_pinned(file: &ComponentFile) -> Result<Source> {
-    let source = Source { settings: file.settings.clone().into(), ..Source::read(&file.file)? };
+fn read_pinned(file: &ComponentFile) -> Result<ComponentSource> {
+    let source = ComponentSource {
+        settings: file.settings.clone().into(),
+        ..ComponentSource::read(&file.file)?
+    };
     let Some(pinned) = &file.sha256 else { return Ok(source) };
     let digest = source.digest();
     if !pinned.trim().trim_start_matches("sha256:").eq_ignore_ascii_case(&digest) {
@@ -89,7 +92,7 @@ impl Components {
     }
 
     pub async fn built_in(&self, role: Role) -> Result<Arc<Component>> {
-        let compile = || Component::compile(Source::built_in(role), role);
+        let compile = || Component::compile(ComponentSource::built_in(role), role);
         self.built_in[&role].get_or_try_init(compile).await.cloned()
     }
 

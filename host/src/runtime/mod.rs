@@ -25,7 +25,7 @@ use crate::policy::Policy;
 use crate::runs::Run;
 use crate::sandbox::Sandbox;
 use crate::user::User;
-pub use component::{Component, Source};
+pub use component::{Component, ComponentSource};
 pub use components::{Chosen, Components};
 pub use model::Model;
 pub use shape::{Shape, entry_point, is_core_module};

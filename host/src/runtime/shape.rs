@@ -3,7 +3,7 @@
 use wit_parser::decoding::{DecodedWasm, decode};
 use wit_parser::{Function, Resolve, Type, TypeDefKind, WorldItem};
 
-use super::component::Source;
+use super::component::ComponentSource;
 use crate::policy::{Grant, Right, Role};
 use crate::{Error, Result};
 
@@ -52,7 +52,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn of(source: &Source) -> Result<Self> {
+    pub fn of(source: &ComponentSource) -> Result<Self> {
         let name = &source.name;
         let refuse = |cause: &str| {
             Error::Invalid(format!("{name} {cause}; `deepwork component build` makes a component"))

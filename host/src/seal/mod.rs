@@ -13,7 +13,7 @@ pub use payload::{Sealed, SealedComponent};
 
 use crate::config::ComponentFiles;
 use crate::policy::{Confinement, Policy, Role};
-use crate::runtime::{Chosen, Components, Source};
+use crate::runtime::{Chosen, ComponentSource, Components};
 use crate::{Error, Result};
 
 /// What this executable is sealed with, if anything. A damaged payload is an error.
@@ -49,7 +49,7 @@ impl Sealed {
     }
 }
 
-fn held(role: Role, added_check: bool, source: Source) -> SealedComponent {
+fn held(role: Role, added_check: bool, source: ComponentSource) -> SealedComponent {
     // The folder that it came from means nothing on another machine.
     let name = Path::new(&source.name).file_name().unwrap_or_default().display().to_string();
     SealedComponent { role, added_check, name, settings: source.settings, wasm: source.wasm.into() }

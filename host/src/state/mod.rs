@@ -4,8 +4,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::IgnoredAny;
 
 use crate::policy::{Grant, Right};
-use crate::store::{Key, Store};
-use crate::{Error, Result};
+use crate::store::Store;
+use crate::{Error, Key, Result};
 
 const DOCUMENT_LIMIT: usize = 16 << 20;
 const NAME_LIMIT: usize = 500;

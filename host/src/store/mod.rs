@@ -1,19 +1,19 @@
 //! The one SQLite file that holds board, state and audit trail.
 
 mod connection;
-mod key;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Row, RowIndex, Transaction, TransactionBehavior};
 use tokio::sync::watch;
 
+use crate::contract::ids::Key;
 use crate::secrets::Secrets;
 use crate::sync::lock;
 use crate::{Error, Result};
-pub use key::Key;
 
 crate::error::other_from!(rusqlite::Error);
 
@@ -194,6 +194,18 @@ pub(crate) fn json_in<T: serde::de::DeserializeOwned>(
 
 fn conversion_failure(cause: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
     rusqlite::types::FromSqlError::Other(Box::new(cause)).into()
+}
+
+impl ToSql for Key {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(target)
+    }
+}
+
+impl FromSql for Key {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        u32::column_result(value).map(Self)
+    }
 }
 
 #[cfg(test)]

@@ -11,12 +11,12 @@ use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 
 use crate::audit::Trail;
-use crate::config::Words;
+use crate::contract::words::Words;
 use crate::policy::{Grant, Right};
-use crate::runs::{POLL, Question, Record, record};
-use crate::store::{Key, Store};
+use crate::runs::{POLL, Question, RunRecord, record};
+use crate::store::Store;
 use crate::sync::lock;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -139,7 +139,7 @@ impl User {
 
     /// An answer counts only for the question that was shown when it was given.
     fn answer_left(&self, run: Key, question: &Question) -> Result<Option<String>> {
-        let Record { question: shown, answer, .. } = Record::load(&self.store, run)?;
+        let RunRecord { question: shown, answer, .. } = RunRecord::load(&self.store, run)?;
         match answer {
             Some(answer) if shown.as_ref() != Some(question) => {
                 self.trail.say(&format!(
@@ -154,7 +154,7 @@ impl User {
     async fn answer_from_elsewhere(&self, run: Key) -> Result<String> {
         loop {
             tokio::time::sleep(POLL).await;
-            if let Some(answer) = Record::load(&self.store, run)?.answer {
+            if let Some(answer) = RunRecord::load(&self.store, run)?.answer {
                 return Ok(answer);
             }
         }

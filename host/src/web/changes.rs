@@ -9,9 +9,9 @@ use futures::Stream;
 use tokio::sync::watch;
 
 use super::Site;
-use crate::Result;
-use crate::runs::{Record, is_live};
-use crate::store::{Key, Store};
+use crate::runs::{RunRecord, is_live};
+use crate::store::Store;
+use crate::{Key, Result};
 
 /// SQLite has no signal for another process's write, but asking it takes microseconds.
 const POLL: Duration = Duration::from_millis(200);
@@ -62,7 +62,7 @@ impl Sighting {
         let version = store.outside_version()?;
         let mut live = match last {
             Some(last) if last.version == version => last.live,
-            _ => Record::all(store)?.iter().map(|record| record.key).collect(),
+            _ => RunRecord::all(store)?.iter().map(|record| record.key).collect(),
         };
         live.retain(|&run| is_live(store, run));
         Ok(Self { version, live })

@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reply, Site};
 use crate::audit::{self, Event, Usage};
+use crate::contract::jobs::GateResult;
 use crate::git::Location;
-use crate::prove::GateResult;
 use crate::runs::is_live;
-use crate::store::{Key, Store};
-use crate::{Error, Result};
+use crate::store::Store;
+use crate::{Error, Key, Result};
 
 /// How much of a transcript's end the page shows.
 const TAIL_LIMIT: usize = 256 << 10;

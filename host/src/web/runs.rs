@@ -2,13 +2,11 @@
 
 use std::io::Seek;
 use std::process::Stdio;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, State};
 use jiff::Timestamp;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,13 +14,14 @@ use super::history::{self, Phase};
 use super::tickets::{Activity, Summary};
 use super::{Reply, Site};
 use crate::audit::Usage;
+use crate::contract::plan::Card;
 use crate::kanban::{Board, Filter, Lane};
-use crate::run::control::{self, Status};
+use crate::lifecycle::Report;
+use crate::lifecycle::control::{self, Status};
 use crate::runs::Question;
-use crate::runs::{POLL, Record, is_live};
-use crate::store::Key;
+use crate::runs::{POLL, RunRecord, is_live};
 use crate::user::FINISH_CHOICES;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 /// A resume that has owned its run this long was not refused.
 const SETTLING: Duration = Duration::from_secs(1);
@@ -47,7 +46,7 @@ impl RunSummary {
             title: status.title,
             created: board.get(status.run)?.created,
             state: match status.state {
-                control::State::Finished => status.stop.into(),
+                control::State::Finished => serde_json::to_value(status.stop)?,
                 other => serde_json::to_value(other)?,
             },
             question: status.question.filter(|_| status.state == control::State::Waiting),
@@ -115,14 +114,10 @@ pub async fn show(State(site): State<Site>, Path(run): Path<Key>) -> Reply<Page>
     .await
 }
 
-/// The keys on a card's `Depends on:` line. They are only drawn; the orchestrator reads its own.
-fn dependencies(card: &str) -> Vec<Key> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)^[-*+ \t]*depends on\**:(.*)").expect("a valid pattern")
-    });
-    let line = LINE.captures(card).map_or("", |found| found.extract::<1>().1[0]);
-    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
-    words.filter_map(|word| word.parse().ok()).collect()
+/// A card that cannot be read depends on nothing, since it will not run.
+fn dependencies(description: &str) -> Vec<Key> {
+    let card = Card::parse("", description).unwrap_or_default();
+    card.depends_on.iter().filter_map(|key| key.parse().ok()).collect()
 }
 
 #[derive(Deserialize)]
@@ -151,7 +146,7 @@ pub async fn answer(
     // A live owner either reads the answer, or was about to park and leaves it to a resume.
     loop {
         let live = is_live(site.board.store(), run);
-        let Json(record) = site.with(move |board| Record::load(board.store(), run)).await?;
+        let Json(record) = site.with(move |board| RunRecord::load(board.store(), run)).await?;
         match (record.answer, live) {
             (None, _) => return Ok(Json(())),
             (Some(_), false) => return resume(State(site), Path(run)).await,
@@ -207,16 +202,15 @@ pub async fn finish(
         FINISH_CHOICES.into_iter().find(|known| *known == finish.choice).ok_or_else(|| {
             Error::Invalid(format!("the choice is one of {}", FINISH_CHOICES.join(", ")))
         })?;
-    let report = adopt(&site, "finish", run, Some(choice)).await?;
-    match report["finish_error"].as_str() {
-        Some(cause) => Err(Error::Conflict(cause.to_owned())),
+    match adopt(&site, "finish", run, Some(choice)).await?.fields.finish_error {
+        Some(cause) => Err(Error::Conflict(cause)),
         None => Ok(Json(())),
     }
 }
 
 /// Runs `deepwork COMMAND RUN` and returns its report. The process has a group of its own and
 /// no pipe to this one, so the run goes on when the future is dropped or the server ends.
-async fn adopt(site: &Site, command: &str, run: Key, choice: Option<&str>) -> Result<Value> {
+async fn adopt(site: &Site, command: &str, run: Key, choice: Option<&str>) -> Result<Report> {
     if is_live(site.board.store(), run) {
         return Err(Error::Conflict(format!("{run} is running; stop it first")));
     }
@@ -232,7 +226,7 @@ async fn adopt(site: &Site, command: &str, run: Key, choice: Option<&str>) -> Re
         })?;
     match report["error"].as_str() {
         Some(refusal) => Err(Error::Invalid(refusal.to_owned())),
-        None => Ok(report),
+        None => Report::new(report),
     }
 }
 

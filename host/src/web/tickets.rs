@@ -10,10 +10,9 @@ use super::history::History;
 use super::{Reply, Site};
 use crate::audit::Usage;
 use crate::kanban::{Board, Fields, Filter, Lane, Thread, Ticket};
-use crate::run::control;
+use crate::lifecycle::control;
 use crate::runs::is_live;
-use crate::store::Key;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 /// A ticket without its card.
 #[derive(Serialize)]

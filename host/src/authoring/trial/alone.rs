@@ -10,10 +10,15 @@ use super::script::{self, ScriptedModel};
 use super::{Answer, Case, Trial};
 use crate::agent::{self, Agents};
 use crate::audit::Trail;
+use crate::contract::documents::{Status, Work};
+use crate::contract::ids::CommitId;
+use crate::contract::jobs::{CheckJob, PlanJob, WorkerJob};
+use crate::contract::options::Options;
+use crate::contract::plan::{Card, Tier};
 use crate::fs::Worktree;
 use crate::git::{Location, Repository};
 use crate::kanban::{self, Edit, Lane};
-use crate::plan::Plan;
+use crate::plan::CheckedPlan;
 use crate::policy::{Grant, Role};
 use crate::runs::Run;
 use crate::runtime::{Components, Handles, Runtime, Task};
@@ -39,7 +44,7 @@ impl Trial<'_> {
         let mut job = self.job(&repository, card.as_ref()).await?;
         lay_over(&mut job, &case.job);
 
-        let id = card.as_ref().and_then(|card| card["id"].as_str());
+        let id = card.as_ref().map(|card| card.id.as_str());
         let agent = Some(script::record(case, id, &self.recording)?);
         let agents = Agents::new(
             agent::Settings { agent, ..Default::default() },
@@ -75,19 +80,18 @@ impl Trial<'_> {
             repository: Some(repository.clone()),
             origin: None,
             launch: Value::Null,
-            claim: Mutex::new(None),
+            owner_lock: Mutex::new(None),
             grant,
         })
     }
 
-    fn handles(&self, run: &Run, worktree: &Worktree, card: Option<&Value>) -> Result<Handles> {
-        let text = |value: &Value| value.as_str().map(str::to_owned);
+    fn handles(&self, run: &Run, worktree: &Worktree, card: Option<&Card>) -> Result<Handles> {
         let started = Edit { lane: Some(Lane::InProgress), ..Edit::default() };
         let mut ticket =
             run.open(&Edit { title: Some("Test a component".into()), ..started.clone() })?;
         if let Some(card) = card {
-            let (item, title) = (text(&card["id"]), text(&card["title"]));
-            let edit = Edit { item, title, description: text(&card["deliverable"]), ..started };
+            let (item, title) = (Some(card.id.clone()), Some(card.title.clone()));
+            let edit = Edit { item, title, description: Some(card.deliverable.clone()), ..started };
             let board = run.board()?;
             ticket = board.handle(board.add(&edit)?);
         }
@@ -106,28 +110,33 @@ impl Trial<'_> {
         })
     }
 
-    async fn job(&self, repository: &Repository, card: Option<&Value>) -> Result<Value> {
-        let (goal, base, commit) = (&self.case.goal, &self.commits.base, &self.commits.change);
-        let changes = repository.changes(base, commit).await?;
-        let changed: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+    async fn job(&self, repository: &Repository, card: Option<&Card>) -> Result<Value> {
+        let (base, commit) = (&self.commits.base, &self.commits.change);
+        let (goal, changes) = (self.case.goal.clone(), repository.changes(base, commit).await?);
         Ok(match self.bench.role {
             Role::Worker => {
-                json!({ "phase": "work", "prompt": goal, "tier": "impl", "context_tokens": null })
+                json!(WorkerJob { prompt: goal, tier: Some(Tier::Impl), ..WorkerJob::default() })
             }
-            Role::Planner => json!({
-                "job": "plan", "goal": goal, "flow": "auto", "max_items": 40, "round": 1,
-                "commands": { "setup": null, "suite": null, "lint": null },
-                "questions_left": 3, "decisions": [], "design": "", "tickets": [],
-                "request": "", "items": [], "inputs": [],
-            }),
-            _ => json!({
-                "mode": "verify", "goal": goal, "verifier": "deepwork-adversary", "judge": 0,
-                "round": 1, "attempt": 1, "card": card, "requirements": [], "inputs": [],
-                "base": base, "commit": commit, "changed": changed, "suite": null,
-                "work": {
-                    "status": "done", "summary": "", "result": null, "evidence": null,
-                    "question": "", "extra_files": [], "new_items": [], "loose_ends": [],
-                },
+            Role::Planner => {
+                let max_items = Options::default().max_items;
+                json!(PlanJob {
+                    goal,
+                    max_items,
+                    round: 1,
+                    questions_left: 3,
+                    ..PlanJob::default()
+                })
+            }
+            _ => json!(CheckJob {
+                goal,
+                round: 1,
+                attempt: 1,
+                card: card.cloned().unwrap_or_default(),
+                work: Work { status: Status::Done, ..Work::default() },
+                base: Some(CommitId(base.clone())),
+                commit: Some(CommitId(commit.clone())),
+                changed: changes.into_iter().map(|change| change.path).collect(),
+                ..CheckJob::default()
             }),
         })
     }
@@ -155,7 +164,7 @@ fn accept(role: Role, job: &Value, document: &str) -> Answer {
             let tickets = job["tickets"].as_array().into_iter().flatten();
             let names = tickets.flat_map(|known| [&known["key"], &known["card"]["id"]]);
             let known: Vec<_> = names.filter_map(Value::as_str).map(str::to_owned).collect();
-            let plan = Plan::check(document, &known);
+            let plan = CheckedPlan::check(document, &known);
             let plan =
                 plan.map_err(|faults| format!("its plan is not valid: {}", faults.join("; ")))?;
             serde_json::to_value(plan).map_err(|error| error.to_string())

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::script::{AgentStep, ModelStep};
-use crate::plan::Plan;
+use crate::contract::plan::Card;
+use crate::plan::CheckedPlan;
 use crate::policy::Role;
 use crate::text::read_file;
 use crate::{Error, Result};
@@ -109,17 +110,17 @@ impl Case {
     }
 
     /// The card in the normal form in which a verifier gets it.
-    pub(super) fn card(&self) -> Result<Value> {
+    pub(super) fn card(&self) -> Result<Card> {
         let mut card = self.card.clone();
         card.entry("title").or_insert("A change".into());
-        Ok(serde_json::to_value(self.checked(&json!({ "ticket": [card] }))?)?["ticket"][0].take())
+        Ok(self.checked(&json!({ "ticket": [card] }))?.0.tickets.remove(0))
     }
 
-    pub(super) fn plan(&self) -> Result<Option<Plan>> {
+    pub(super) fn plan(&self) -> Result<Option<CheckedPlan>> {
         (!self.plan.is_empty()).then(|| self.checked(&self.plan.clone().into())).transpose()
     }
 
-    fn checked(&self, plan: &Value) -> Result<Plan> {
-        Plan::check(&plan.to_string(), &[]).map_err(|faults| self.invalid(faults.join("; ")))
+    fn checked(&self, plan: &Value) -> Result<CheckedPlan> {
+        CheckedPlan::check(&plan.to_string(), &[]).map_err(|faults| self.invalid(faults.join("; ")))
     }
 }

@@ -17,9 +17,9 @@ use serde_json::Value;
 
 use crate::audit::{Notice, Observer};
 use crate::config::{ComponentFile, Goal, Options};
+use crate::lifecycle::Request;
 use crate::policy::{Confinement, Policy, Role};
-use crate::run::Request;
-use crate::runtime::{Component, Source};
+use crate::runtime::{Component, ComponentSource};
 use crate::sync::lock;
 use crate::{Result, seal};
 pub use case::Case;
@@ -54,7 +54,7 @@ impl Bench {
     pub async fn load(file: &Path, role: Role, confinement: Confinement) -> Result<Self> {
         seal::forbid(&format!("load the component {}", file.display()))?;
         let policy = Arc::new(seal::resolve(&confinement)?);
-        let component = Component::load(Source::read(file)?, &policy.grant(role)).await?;
+        let component = Component::load(ComponentSource::read(file)?, &policy.grant(role)).await?;
         Ok(Self { file: std::path::absolute(file)?, role, component, confinement, policy })
     }
 

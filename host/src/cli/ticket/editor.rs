@@ -4,8 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::kanban::{Board, Edit, TEXT_LIMIT, Ticket};
-use crate::store::Key;
-use crate::{Error, Result, text};
+use crate::{Error, Key, Result, text};
 
 /// If what was typed cannot be stored, the file is kept and the error says where.
 pub fn edit(board: &Board, key: Key) -> Result<Ticket> {

@@ -6,9 +6,8 @@ pub mod view;
 use std::process::ExitCode;
 
 use super::Output;
-use crate::Result;
 use crate::kanban::{self, Board, Edit, Filter, Lane, Place, TEXT_LIMIT, Ticket};
-use crate::store::Key;
+use crate::{Key, Result};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use wasmtime::component::Resource;
 
-use super::{Answer, Host, Sure, wit, wit::agent};
+use super::{Host, HostResult, TrapResult, wit, wit::agent};
 use crate::agent::Reply;
 use crate::fs::Worktree;
 use crate::runtime::phase::PhaseRequest;
@@ -10,50 +10,60 @@ use crate::runtime::phase::PhaseRequest;
 impl agent::Host for Host {}
 
 impl agent::HostReply for Host {
-    fn document(&mut self, reply: Resource<Reply>) -> Sure<Option<String>> {
+    fn document(&mut self, reply: Resource<Reply>) -> TrapResult<Option<String>> {
         Ok(self.get(&reply)?.document.as_ref().map(ToString::to_string))
     }
 
-    fn failure(&mut self, reply: Resource<Reply>) -> Sure<Option<String>> {
+    fn failure(&mut self, reply: Resource<Reply>) -> TrapResult<Option<String>> {
         Ok(self.get(&reply)?.failure.clone())
     }
 
-    fn output(&mut self, reply: Resource<Reply>) -> Sure<String> {
+    fn output(&mut self, reply: Resource<Reply>) -> TrapResult<String> {
         Ok(self.get(&reply)?.output.clone())
     }
 
-    fn usage(&mut self, reply: Resource<Reply>) -> Sure<wit::types::Usage> {
+    fn usage(&mut self, reply: Resource<Reply>) -> TrapResult<wit::types::Usage> {
         Ok(self.get(&reply)?.usage.into())
     }
 
-    fn drop(&mut self, reply: Resource<Reply>) -> Sure<()> {
+    fn drop(&mut self, reply: Resource<Reply>) -> TrapResult<()> {
         self.release(reply)
     }
 }
 
 impl agent::HostPhase for Host {
-    fn new(&mut self, name: String, prompt: String) -> Sure<Resource<PhaseRequest>> {
+    fn new(&mut self, name: String, prompt: String) -> TrapResult<Resource<PhaseRequest>> {
         self.allowance.store(name.len() + prompt.len())?;
         self.push(PhaseRequest { name, prompt, ..PhaseRequest::default() })
     }
 
-    fn position(&mut self, phase: Resource<PhaseRequest>, round: u32, attempt: u32) -> Sure<()> {
+    fn position(
+        &mut self,
+        phase: Resource<PhaseRequest>,
+        round: u32,
+        attempt: u32,
+    ) -> TrapResult<()> {
         self.grow(&phase, 0).map(|phase| phase.position = Some((round, attempt)))
     }
 
-    fn tier(&mut self, phase: Resource<PhaseRequest>, tier: String) -> Sure<()> {
+    fn tier(&mut self, phase: Resource<PhaseRequest>, tier: String) -> TrapResult<()> {
         self.grow(&phase, tier.len()).map(|phase| phase.tier = Some(tier))
     }
 
-    fn judge(&mut self, phase: Resource<PhaseRequest>, index: u32) -> Sure<()> {
+    fn judge(&mut self, phase: Resource<PhaseRequest>, index: u32) -> TrapResult<()> {
         self.grow(&phase, 0).map(|phase| phase.judge = Some(index as usize))
     }
 
-    fn deadline_ms(&mut self, phase: Resource<PhaseRequest>, deadline_ms: u64) -> Sure<()> {
+    fn deadline_ms(&mut self, phase: Resource<PhaseRequest>, deadline_ms: u64) -> TrapResult<()> {
         self.grow(&phase, 0).map(|phase| phase.deadline = Some(Duration::from_millis(deadline_ms)))
     }
 
-    fn attach(&mut self, phase: Resource<PhaseRequest>, name: String, text: String) -> Sure<()> {
+    fn attach(
+        &mut self,
+        phase: Resource<PhaseRequest>,
+        name: String,
+        text: String,
+    ) -> TrapResult<()> {
         self.grow(&phase, name.len() + text.len()).map(|phase| phase.attachments.push((name, text)))
     }
 
@@ -61,13 +71,13 @@ impl agent::HostPhase for Host {
         &mut self,
         phase: Resource<PhaseRequest>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Resource<Reply>> {
+    ) -> HostResult<Resource<Reply>> {
         let (request, worktree) = (self.table.delete(phase)?, self.cloned(&worktree)?);
         let reply = self.task.run_phase(request, &worktree).await?;
         Ok(self.push(reply)?)
     }
 
-    fn drop(&mut self, phase: Resource<PhaseRequest>) -> Sure<()> {
+    fn drop(&mut self, phase: Resource<PhaseRequest>) -> TrapResult<()> {
         self.release(phase)
     }
 }

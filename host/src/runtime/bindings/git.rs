@@ -1,6 +1,6 @@
 use wasmtime::component::Resource;
 
-use super::{Answer, Host, Sure, wit::git};
+use super::{Host, HostResult, TrapResult, wit::git};
 use crate::fs::Worktree;
 use crate::git::{Branch, Change, Committed, Picked, Repository, Source};
 
@@ -11,11 +11,15 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         revision: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         Ok(self.cloned(&repository)?.resolve(&revision).await?)
     }
 
-    async fn tree(&mut self, repository: Resource<Repository>, commit: String) -> Answer<String> {
+    async fn tree(
+        &mut self,
+        repository: Resource<Repository>,
+        commit: String,
+    ) -> HostResult<String> {
         Ok(self.cloned(&repository)?.tree(&commit).await?)
     }
 
@@ -23,7 +27,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         commit: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         Ok(self.cloned(&repository)?.message(&commit).await?)
     }
 
@@ -31,7 +35,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         commit: String,
-    ) -> Answer<Vec<String>> {
+    ) -> HostResult<Vec<String>> {
         Ok(self.cloned(&repository)?.parents(&commit).await?)
     }
 
@@ -40,7 +44,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         one: String,
         other: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         Ok(self.cloned(&repository)?.merge_base(&one, &other).await?)
     }
 
@@ -49,7 +53,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         base: String,
         head: String,
-    ) -> Answer<Vec<String>> {
+    ) -> HostResult<Vec<String>> {
         Ok(self.cloned(&repository)?.log(&base, &head).await?)
     }
 
@@ -57,7 +61,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         commit: String,
-    ) -> Answer<Vec<String>> {
+    ) -> HostResult<Vec<String>> {
         Ok(self.cloned(&repository)?.files(&commit).await?)
     }
 
@@ -66,7 +70,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         commit: String,
         path: String,
-    ) -> Answer<Option<Vec<u8>>> {
+    ) -> HostResult<Option<Vec<u8>>> {
         Ok(self.cloned(&repository)?.blob(&commit, &path).await?)
     }
 
@@ -75,7 +79,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         base: String,
         head: String,
-    ) -> Answer<Vec<git::Change>> {
+    ) -> HostResult<Vec<git::Change>> {
         let changes = self.cloned(&repository)?.changes(&base, &head).await?;
         let convert =
             |Change { path, old_blob, new_blob }| git::Change { path, old_blob, new_blob };
@@ -89,7 +93,7 @@ impl git::HostRepository for Host {
         head: String,
         paths: Vec<String>,
         context: u32,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         Ok(self.cloned(&repository)?.diff(&base, &head, paths, context).await?)
     }
 
@@ -97,7 +101,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.head(&worktree).await?)
     }
@@ -106,7 +110,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Vec<String>> {
+    ) -> HostResult<Vec<String>> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.status(&worktree).await?)
     }
@@ -115,7 +119,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Vec<String>> {
+    ) -> HostResult<Vec<String>> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.left_out(&worktree).await?)
     }
@@ -124,7 +128,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         commit: String,
-    ) -> Answer<Resource<Worktree>> {
+    ) -> HostResult<Resource<Worktree>> {
         let worktree = self.cloned(&repository)?.checkout(&commit).await?;
         Ok(self.push(worktree)?)
     }
@@ -133,7 +137,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         commit: String,
-    ) -> Answer<Resource<Worktree>> {
+    ) -> HostResult<Resource<Worktree>> {
         let worktree = self.cloned(&repository)?.trusted_checkout(&commit).await?;
         Ok(self.push(worktree)?)
     }
@@ -142,7 +146,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         Ok(self.cloned(&repository)?.distrust(&self.cloned(&worktree)?)?)
     }
 
@@ -150,7 +154,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Option<String>> {
+    ) -> HostResult<Option<String>> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.prepared(&worktree).await?)
     }
@@ -160,7 +164,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
         stamp: String,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.mark_prepared(&worktree, &stamp).await?)
     }
@@ -169,7 +173,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.clear_prepared(&worktree).await?)
     }
@@ -180,7 +184,7 @@ impl git::HostRepository for Host {
         parent: String,
         files: Vec<(String, git::Source)>,
         message: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         let mut sources = Vec::new();
         for (path, source) in files {
             let source = match source {
@@ -201,7 +205,7 @@ impl git::HostRepository for Host {
         base: String,
         head: String,
         onto: String,
-    ) -> Answer<git::Picked> {
+    ) -> HostResult<git::Picked> {
         Ok(match self.cloned(&repository)?.pick(&base, &head, &onto).await? {
             Picked::Clean(commit) => git::Picked::Clean(commit),
             Picked::Conflicts(paths) => git::Picked::Conflicts(paths),
@@ -213,7 +217,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
         commit: String,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.reset(&worktree, &commit).await?)
     }
@@ -223,7 +227,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
         entries: Vec<String>,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.name_files(&worktree, entries).await?)
     }
@@ -234,7 +238,7 @@ impl git::HostRepository for Host {
         worktree: Resource<Worktree>,
         commit: String,
         paths: Vec<String>,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.restore(&worktree, &commit, paths).await?)
     }
@@ -245,7 +249,7 @@ impl git::HostRepository for Host {
         worktree: Resource<Worktree>,
         parent: String,
         message: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.snapshot(&worktree, &parent, &message).await?)
     }
@@ -257,7 +261,7 @@ impl git::HostRepository for Host {
         parent: String,
         paths: Vec<String>,
         message: String,
-    ) -> Answer<git::Committed> {
+    ) -> HostResult<git::Committed> {
         let worktree = self.cloned(&worktree)?;
         Ok(match self.cloned(&repository)?.commit(&worktree, &parent, paths, &message).await? {
             Committed::Made(commit) => git::Committed::Made(commit),
@@ -269,7 +273,7 @@ impl git::HostRepository for Host {
         &mut self,
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Vec<(String, String)>> {
+    ) -> HostResult<Vec<(String, String)>> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.refused(&worktree).await?)
     }
@@ -279,7 +283,7 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         base: String,
         head: String,
-    ) -> Answer<Vec<String>> {
+    ) -> HostResult<Vec<String>> {
         Ok(self.cloned(&repository)?.find_secrets(&base, &head).await?)
     }
 
@@ -288,15 +292,15 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         commit: String,
         path: String,
-    ) -> Answer<Option<u64>> {
+    ) -> HostResult<Option<u64>> {
         Ok(self.cloned(&repository)?.size(&commit, &path).await?)
     }
 
-    async fn has_push_hooks(&mut self, repository: Resource<Repository>) -> Answer<bool> {
+    async fn has_push_hooks(&mut self, repository: Resource<Repository>) -> HostResult<bool> {
         Ok(self.cloned(&repository)?.has_push_hooks().await?)
     }
 
-    async fn has_hooks(&mut self, repository: Resource<Repository>) -> Answer<bool> {
+    async fn has_hooks(&mut self, repository: Resource<Repository>) -> HostResult<bool> {
         Ok(self.cloned(&repository)?.has_hooks().await?)
     }
 
@@ -305,22 +309,22 @@ impl git::HostRepository for Host {
         repository: Resource<Repository>,
         worktree: Resource<Worktree>,
         commit: String,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let worktree = self.cloned(&worktree)?;
         Ok(self.cloned(&repository)?.keep(&worktree, &commit).await?)
     }
 
-    async fn drop(&mut self, repository: Resource<Repository>) -> Sure<()> {
+    async fn drop(&mut self, repository: Resource<Repository>) -> TrapResult<()> {
         self.release(repository)
     }
 }
 
 impl git::HostBranch for Host {
-    async fn name(&mut self, branch: Resource<Branch>) -> Sure<String> {
+    async fn name(&mut self, branch: Resource<Branch>) -> TrapResult<String> {
         Ok(self.get(&branch)?.name().to_owned())
     }
 
-    async fn tip(&mut self, branch: Resource<Branch>) -> Answer<String> {
+    async fn tip(&mut self, branch: Resource<Branch>) -> HostResult<String> {
         Ok(self.cloned(&branch)?.tip().await?)
     }
 
@@ -329,24 +333,24 @@ impl git::HostBranch for Host {
         branch: Resource<Branch>,
         expected: Option<String>,
         to: String,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         Ok(self.cloned(&branch)?.move_to(expected.as_deref(), &to).await?)
     }
 
-    async fn worktree(&mut self, branch: Resource<Branch>) -> Answer<Resource<Worktree>> {
+    async fn worktree(&mut self, branch: Resource<Branch>) -> HostResult<Resource<Worktree>> {
         let worktree = self.cloned(&branch)?.worktree().await?;
         Ok(self.push(worktree)?)
     }
 
-    async fn close(&mut self, branch: Resource<Branch>) -> Answer<()> {
+    async fn close(&mut self, branch: Resource<Branch>) -> HostResult<()> {
         Ok(self.cloned(&branch)?.close().await?)
     }
 
-    async fn delete(&mut self, branch: Resource<Branch>) -> Answer<()> {
+    async fn delete(&mut self, branch: Resource<Branch>) -> HostResult<()> {
         Ok(self.cloned(&branch)?.delete().await?)
     }
 
-    async fn drop(&mut self, branch: Resource<Branch>) -> Sure<()> {
+    async fn drop(&mut self, branch: Resource<Branch>) -> TrapResult<()> {
         self.release(branch)
     }
 }

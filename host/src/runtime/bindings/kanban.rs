@@ -1,17 +1,17 @@
 use wasmtime::component::Resource;
 
-use super::{Answer, Host, Sure, wit::kanban};
+use super::{Host, HostResult, TrapResult, wit::kanban};
 use crate::kanban::{Board, Edit, Lane, Ticket, TicketHandle};
 use crate::state::Scope;
 
 /// An edit as the guest builds it. Its setters cannot fail, so its writes are checked at the end.
 #[derive(Default)]
-pub struct Draft {
+pub struct EditBuilder {
     edit: Edit,
     writes: Vec<(Scope, String, String)>,
 }
 
-impl Draft {
+impl EditBuilder {
     pub fn checked(mut self) -> crate::Result<Edit> {
         for (scope, key, value) in self.writes {
             self.edit.state.push(scope.prepare(&key, value)?);
@@ -47,55 +47,55 @@ impl From<Lane> for kanban::Lane {
 impl kanban::Host for Host {}
 
 impl kanban::HostFields for Host {
-    fn key(&mut self, fields: Resource<Ticket>) -> Sure<String> {
+    fn key(&mut self, fields: Resource<Ticket>) -> TrapResult<String> {
         Ok(self.get(&fields)?.key.to_string())
     }
 
-    fn item(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+    fn item(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
         Ok(self.get(&fields)?.item.clone())
     }
 
-    fn title(&mut self, fields: Resource<Ticket>) -> Sure<String> {
+    fn title(&mut self, fields: Resource<Ticket>) -> TrapResult<String> {
         Ok(self.get(&fields)?.title.clone())
     }
 
-    fn description(&mut self, fields: Resource<Ticket>) -> Sure<String> {
+    fn description(&mut self, fields: Resource<Ticket>) -> TrapResult<String> {
         Ok(self.get(&fields)?.description.clone())
     }
 
-    fn lane(&mut self, fields: Resource<Ticket>) -> Sure<kanban::Lane> {
+    fn lane(&mut self, fields: Resource<Ticket>) -> TrapResult<kanban::Lane> {
         Ok(self.get(&fields)?.lane.into())
     }
 
-    fn labels(&mut self, fields: Resource<Ticket>) -> Sure<Vec<String>> {
+    fn labels(&mut self, fields: Resource<Ticket>) -> TrapResult<Vec<String>> {
         Ok(self.get(&fields)?.labels.clone())
     }
 
-    fn outcome(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+    fn outcome(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
         Ok(self.get(&fields)?.outcome().map(str::to_owned))
     }
 
-    fn assignee(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+    fn assignee(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
         Ok(self.get(&fields)?.assignee.clone())
     }
 
-    fn parent(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+    fn parent(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
         Ok(self.get(&fields)?.parent.map(String::from))
     }
 
-    fn project(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+    fn project(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
         Ok(self.get(&fields)?.project.clone())
     }
 
-    fn release(&mut self, fields: Resource<Ticket>) -> Sure<Option<String>> {
+    fn release(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
         Ok(self.get(&fields)?.release.clone())
     }
 
-    fn deleted(&mut self, fields: Resource<Ticket>) -> Sure<bool> {
+    fn deleted(&mut self, fields: Resource<Ticket>) -> TrapResult<bool> {
         Ok(self.get(&fields)?.deleted)
     }
 
-    fn drop(&mut self, fields: Resource<Ticket>) -> Sure<()> {
+    fn drop(&mut self, fields: Resource<Ticket>) -> TrapResult<()> {
         self.release(fields)
     }
 }
@@ -103,10 +103,10 @@ impl kanban::HostFields for Host {
 impl Host {
     fn set_text(
         &mut self,
-        draft: Resource<Draft>,
+        draft: Resource<EditBuilder>,
         text: String,
         field: fn(&mut Edit) -> &mut Option<String>,
-    ) -> Sure<()> {
+    ) -> TrapResult<()> {
         let edit = &mut self.grow(&draft, text.len())?.edit;
         *field(edit) = Some(text);
         Ok(())
@@ -114,96 +114,96 @@ impl Host {
 
     fn add_text(
         &mut self,
-        draft: Resource<Draft>,
+        draft: Resource<EditBuilder>,
         text: String,
         list: fn(&mut Edit) -> &mut Vec<String>,
-    ) -> Sure<()> {
+    ) -> TrapResult<()> {
         list(&mut self.grow(&draft, text.len())?.edit).push(text);
         Ok(())
     }
 }
 
 impl kanban::HostEdit for Host {
-    fn new(&mut self) -> Sure<Resource<Draft>> {
-        self.push(Draft::default())
+    fn new(&mut self) -> TrapResult<Resource<EditBuilder>> {
+        self.push(EditBuilder::default())
     }
 
-    fn item(&mut self, draft: Resource<Draft>, item: String) -> Sure<()> {
+    fn item(&mut self, draft: Resource<EditBuilder>, item: String) -> TrapResult<()> {
         self.set_text(draft, item, |edit| &mut edit.item)
     }
 
-    fn title(&mut self, draft: Resource<Draft>, title: String) -> Sure<()> {
+    fn title(&mut self, draft: Resource<EditBuilder>, title: String) -> TrapResult<()> {
         self.set_text(draft, title, |edit| &mut edit.title)
     }
 
-    fn description(&mut self, draft: Resource<Draft>, description: String) -> Sure<()> {
+    fn description(&mut self, draft: Resource<EditBuilder>, description: String) -> TrapResult<()> {
         self.set_text(draft, description, |edit| &mut edit.description)
     }
 
-    fn lane(&mut self, draft: Resource<Draft>, lane: kanban::Lane) -> Sure<()> {
+    fn lane(&mut self, draft: Resource<EditBuilder>, lane: kanban::Lane) -> TrapResult<()> {
         self.table.get_mut(&draft)?.edit.lane = Some(lane.into());
         Ok(())
     }
 
-    fn assignee(&mut self, draft: Resource<Draft>, assignee: String) -> Sure<()> {
+    fn assignee(&mut self, draft: Resource<EditBuilder>, assignee: String) -> TrapResult<()> {
         self.set_text(draft, assignee, |edit| &mut edit.assignee)
     }
 
-    fn project(&mut self, draft: Resource<Draft>, name: String) -> Sure<()> {
+    fn project(&mut self, draft: Resource<EditBuilder>, name: String) -> TrapResult<()> {
         self.set_text(draft, name, |edit| &mut edit.project)
     }
 
-    fn release(&mut self, draft: Resource<Draft>, name: String) -> Sure<()> {
+    fn release(&mut self, draft: Resource<EditBuilder>, name: String) -> TrapResult<()> {
         self.set_text(draft, name, |edit| &mut edit.release)
     }
 
-    fn add_label(&mut self, draft: Resource<Draft>, label: String) -> Sure<()> {
+    fn add_label(&mut self, draft: Resource<EditBuilder>, label: String) -> TrapResult<()> {
         self.add_text(draft, label, |edit| &mut edit.add_labels)
     }
 
-    fn remove_label(&mut self, draft: Resource<Draft>, label: String) -> Sure<()> {
+    fn remove_label(&mut self, draft: Resource<EditBuilder>, label: String) -> TrapResult<()> {
         self.add_text(draft, label, |edit| &mut edit.remove_labels)
     }
 
-    fn outcome(&mut self, draft: Resource<Draft>, outcome: Option<String>) -> Sure<()> {
+    fn outcome(&mut self, draft: Resource<EditBuilder>, outcome: Option<String>) -> TrapResult<()> {
         let bytes = outcome.as_ref().map_or(0, String::len);
         self.grow(&draft, bytes)?.edit.outcome = Some(outcome);
         Ok(())
     }
 
-    fn comment(&mut self, draft: Resource<Draft>, body: String) -> Sure<()> {
+    fn comment(&mut self, draft: Resource<EditBuilder>, body: String) -> TrapResult<()> {
         self.add_text(draft, body, |edit| &mut edit.comments)
     }
 
     fn put_state(
         &mut self,
-        draft: Resource<Draft>,
+        draft: Resource<EditBuilder>,
         scope: Resource<Scope>,
         key: String,
         value: String,
-    ) -> Sure<()> {
+    ) -> TrapResult<()> {
         let scope = self.get(&scope)?.clone();
         self.grow(&draft, key.len() + value.len())?.writes.push((scope, key, value));
         Ok(())
     }
 
-    fn expect_lane(&mut self, draft: Resource<Draft>, lane: kanban::Lane) -> Sure<()> {
+    fn expect_lane(&mut self, draft: Resource<EditBuilder>, lane: kanban::Lane) -> TrapResult<()> {
         self.table.get_mut(&draft)?.edit.expect_lane = Some(lane.into());
         Ok(())
     }
 
-    fn drop(&mut self, draft: Resource<Draft>) -> Sure<()> {
+    fn drop(&mut self, draft: Resource<EditBuilder>) -> TrapResult<()> {
         self.release(draft)
     }
 }
 
 impl kanban::HostTicket for Host {
-    fn read(&mut self, ticket: Resource<TicketHandle>) -> Answer<Resource<Ticket>> {
+    fn read(&mut self, ticket: Resource<TicketHandle>) -> HostResult<Resource<Ticket>> {
         let fields = self.get(&ticket)?.read()?;
         Ok(self.push(fields)?)
     }
 
-    fn comments(&mut self, ticket: Resource<TicketHandle>) -> Answer<Vec<kanban::Comment>> {
+    fn comments(&mut self, ticket: Resource<TicketHandle>) -> HostResult<Vec<kanban::Comment>> {
         let comments = self.get(&ticket)?.comments()?.into_iter().map(|comment| kanban::Comment {
             id: comment.id.into(),
             author: comment.author,
@@ -213,44 +213,48 @@ impl kanban::HostTicket for Host {
         Ok(comments.collect())
     }
 
-    fn comment(&mut self, ticket: Resource<TicketHandle>, body: String) -> Answer<()> {
+    fn comment(&mut self, ticket: Resource<TicketHandle>, body: String) -> HostResult<()> {
         self.allowance.print(body.len())?;
         Ok(self.get(&ticket)?.comment(&body)?)
     }
 
-    fn apply(&mut self, ticket: Resource<TicketHandle>, draft: Resource<Draft>) -> Answer<()> {
+    fn apply(
+        &mut self,
+        ticket: Resource<TicketHandle>,
+        draft: Resource<EditBuilder>,
+    ) -> HostResult<()> {
         let edit = self.table.delete(draft)?.checked()?;
         Ok(self.get(&ticket)?.apply(&edit)?)
     }
 
-    fn drop(&mut self, ticket: Resource<TicketHandle>) -> Sure<()> {
+    fn drop(&mut self, ticket: Resource<TicketHandle>) -> TrapResult<()> {
         self.release(ticket)
     }
 }
 
 impl kanban::HostBoard for Host {
-    fn get(&mut self, board: Resource<Board>, key: String) -> Answer<Resource<TicketHandle>> {
+    fn get(&mut self, board: Resource<Board>, key: String) -> HostResult<Resource<TicketHandle>> {
         let handle = self.table.get(&board)?.find(&key)?;
         Ok(self.push(handle)?)
     }
 
-    fn items(&mut self, board: Resource<Board>) -> Answer<Vec<Resource<Ticket>>> {
+    fn items(&mut self, board: Resource<Board>) -> HostResult<Vec<Resource<Ticket>>> {
         let items = self.table.get(&board)?.items()?;
-        Ok(items.into_iter().map(|fields| self.push(fields)).collect::<Sure<_>>()?)
+        Ok(items.into_iter().map(|fields| self.push(fields)).collect::<TrapResult<_>>()?)
     }
 
     fn create(
         &mut self,
         board: Resource<Board>,
-        draft: Resource<Draft>,
-    ) -> Answer<Resource<TicketHandle>> {
+        draft: Resource<EditBuilder>,
+    ) -> HostResult<Resource<TicketHandle>> {
         let edit = self.table.delete(draft)?.checked()?;
         let board = self.table.get(&board)?;
         let handle = board.handle(board.add(&edit)?);
         Ok(self.push(handle)?)
     }
 
-    fn drop(&mut self, board: Resource<Board>) -> Sure<()> {
+    fn drop(&mut self, board: Resource<Board>) -> TrapResult<()> {
         self.release(board)
     }
 }

@@ -1,22 +1,22 @@
 use serde_json::{Value, json};
 
-use super::{Host, Sure, wit::log};
+use super::{Host, TrapResult, wit::log};
 use crate::audit::Trail;
 
 impl log::Host for Host {
-    fn progress(&mut self, activity: String) -> Sure<()> {
+    fn progress(&mut self, activity: String) -> TrapResult<()> {
         self.allowance.print(activity.len())?;
         self.task.trail.progress(&activity);
         Ok(())
     }
 
-    fn say(&mut self, message: String) -> Sure<()> {
+    fn say(&mut self, message: String) -> TrapResult<()> {
         self.allowance.print(message.len())?;
         self.task.trail.say(&message);
         Ok(())
     }
 
-    fn evidence(&mut self, kind: String, data: String) -> Sure<()> {
+    fn evidence(&mut self, kind: String, data: String) -> TrapResult<()> {
         self.allowance.print(kind.len() + data.len())?;
         keep_evidence(&self.task.trail, &kind, data);
         Ok(())

@@ -51,7 +51,7 @@ mod generated {
             "deepwork:host/user.notify": async | trappable,
             default: trappable,
         },
-        trappable_error_type: { "deepwork:host/types.error" => super::Fault },
+        trappable_error_type: { "deepwork:host/types.error" => super::TrappableError },
         with: {
             "deepwork:host/agent.phase": crate::runtime::phase::PhaseRequest,
             "deepwork:host/agent.reply": crate::agent::Reply,
@@ -59,7 +59,7 @@ mod generated {
             "deepwork:host/git.branch": crate::git::Branch,
             "deepwork:host/git.repository": crate::git::Repository,
             "deepwork:host/kanban.board": crate::kanban::Board,
-            "deepwork:host/kanban.edit": super::kanban::Draft,
+            "deepwork:host/kanban.edit": super::kanban::EditBuilder,
             "deepwork:host/kanban.fields": crate::kanban::Ticket,
             "deepwork:host/kanban.ticket": crate::kanban::handle::TicketHandle,
             "deepwork:host/runs.origin": crate::git::Origin,
@@ -81,7 +81,7 @@ pub fn add_to_linker(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
 }
 
 /// Why a call did not succeed.
-pub enum Fault {
+pub enum TrappableError {
     /// The guest is told, and may go on.
     Error(Error),
     /// The guest broke the contract or passed a limit, and ends.
@@ -89,34 +89,34 @@ pub enum Fault {
 }
 
 /// The result of a call that the guest can see fail.
-type Answer<T> = Result<T, Fault>;
+type HostResult<T> = Result<T, TrappableError>;
 /// The result of a call that can only trap.
-type Sure<T> = wasmtime::Result<T>;
+type TrapResult<T> = wasmtime::Result<T>;
 
-impl From<Error> for Fault {
+impl From<Error> for TrappableError {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
 }
 
-impl From<wasmtime::Error> for Fault {
+impl From<wasmtime::Error> for TrappableError {
     fn from(trap: wasmtime::Error) -> Self {
         Self::Trap(trap)
     }
 }
 
-impl From<ResourceTableError> for Fault {
+impl From<ResourceTableError> for TrappableError {
     fn from(trap: ResourceTableError) -> Self {
         Self::Trap(trap.into())
     }
 }
 
 impl wit::types::Host for Host {
-    fn convert_error(&mut self, fault: Fault) -> Sure<wit::types::Error> {
+    fn convert_error(&mut self, fault: TrappableError) -> TrapResult<wit::types::Error> {
         use wit::types::Error as Wit;
         let error = match fault {
-            Fault::Error(error) => error,
-            Fault::Trap(trap) => return Err(trap),
+            TrappableError::Error(error) => error,
+            TrappableError::Trap(trap) => return Err(trap),
         };
         self.audit(&error)?;
         Ok(match error {
@@ -139,30 +139,33 @@ impl From<Usage> for wit::types::Usage {
 }
 
 impl Host {
-    fn get<T: 'static>(&self, handle: &Resource<T>) -> Sure<&T> {
+    fn get<T: 'static>(&self, handle: &Resource<T>) -> TrapResult<&T> {
         Ok(self.table.get(handle)?)
     }
 
     /// The table cannot be borrowed across an `await`, and handles are cheap to copy.
-    fn cloned<T: Clone + 'static>(&self, handle: &Resource<T>) -> Sure<T> {
+    fn cloned<T: Clone + 'static>(&self, handle: &Resource<T>) -> TrapResult<T> {
         self.get(handle).cloned()
     }
 
     /// A builder, for a change that makes the host keep `bytes` more.
-    fn grow<T: 'static>(&mut self, handle: &Resource<T>, bytes: usize) -> Sure<&mut T> {
+    fn grow<T: 'static>(&mut self, handle: &Resource<T>, bytes: usize) -> TrapResult<&mut T> {
         self.allowance.store(bytes)?;
         Ok(self.table.get_mut(handle)?)
     }
 
-    fn push<T: Send + 'static>(&mut self, value: T) -> Sure<Resource<T>> {
+    fn push<T: Send + 'static>(&mut self, value: T) -> TrapResult<Resource<T>> {
         Ok(self.table.push(value)?)
     }
 
-    fn push_some<T: Send + 'static>(&mut self, value: Option<T>) -> Sure<Option<Resource<T>>> {
+    fn push_some<T: Send + 'static>(
+        &mut self,
+        value: Option<T>,
+    ) -> TrapResult<Option<Resource<T>>> {
         value.map(|value| self.push(value)).transpose()
     }
 
-    fn release<T: 'static>(&mut self, handle: Resource<T>) -> Sure<()> {
+    fn release<T: 'static>(&mut self, handle: Resource<T>) -> TrapResult<()> {
         Ok(self.table.delete(handle).map(drop)?)
     }
 }

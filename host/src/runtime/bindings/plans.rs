@@ -1,9 +1,13 @@
-use super::{Host, Sure, wit::plans};
-use crate::plan::Plan;
+use super::{Host, TrapResult, wit::plans};
+use crate::plan::CheckedPlan;
 
 impl plans::Host for Host {
-    fn check(&mut self, plan: String, known: Vec<String>) -> Sure<Result<String, Vec<String>>> {
-        Ok(match Plan::check(&plan, &known) {
+    fn check(
+        &mut self,
+        plan: String,
+        known: Vec<String>,
+    ) -> TrapResult<Result<String, Vec<String>>> {
+        Ok(match CheckedPlan::check(&plan, &known) {
             Ok(plan) => Ok(serde_json::to_string(&plan)?),
             Err(faults) => Err(faults),
         })

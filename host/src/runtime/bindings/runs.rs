@@ -1,8 +1,8 @@
 use wasmtime::component::Resource;
 
-use super::kanban::Draft;
+use super::kanban::EditBuilder;
 use super::log::keep_evidence;
-use super::{Answer, Host, Sure, absent, wit, wit::runs};
+use super::{Host, HostResult, TrapResult, absent, wit, wit::runs};
 use crate::Error;
 use crate::agent::Agents;
 use crate::fs::Worktree;
@@ -30,89 +30,93 @@ fn run_of(task: &Task) -> crate::Result<&Run> {
 }
 
 impl runs::Host for Host {
-    fn current(&mut self) -> Answer<This> {
+    fn current(&mut self) -> HostResult<This> {
         run_of(&self.task)?;
         Ok(self.push(RunHandle)?)
     }
 }
 
 impl runs::HostOrigin for Host {
-    fn branch(&mut self, origin: Resource<Origin>) -> Sure<Option<String>> {
+    fn branch(&mut self, origin: Resource<Origin>) -> TrapResult<Option<String>> {
         Ok(self.get(&origin)?.branch.clone())
     }
 
-    fn commit(&mut self, origin: Resource<Origin>) -> Sure<Option<String>> {
+    fn commit(&mut self, origin: Resource<Origin>) -> TrapResult<Option<String>> {
         Ok(self.get(&origin)?.commit.clone())
     }
 
-    fn dirty(&mut self, origin: Resource<Origin>) -> Sure<bool> {
+    fn dirty(&mut self, origin: Resource<Origin>) -> TrapResult<bool> {
         Ok(self.get(&origin)?.dirty)
     }
 
-    fn drop(&mut self, origin: Resource<Origin>) -> Sure<()> {
+    fn drop(&mut self, origin: Resource<Origin>) -> TrapResult<()> {
         self.release(origin)
     }
 }
 
 impl runs::HostRun for Host {
-    fn origin(&mut self, _: This) -> Sure<Option<Resource<Origin>>> {
+    fn origin(&mut self, _: This) -> TrapResult<Option<Resource<Origin>>> {
         let origin = run_of(&self.task)?.origin.clone();
         self.push_some(origin)
     }
 
-    async fn check_repository(&mut self, _: This) -> Answer<()> {
+    async fn check_repository(&mut self, _: This) -> HostResult<()> {
         Ok(run_of(&self.task)?.repository()?.check().await?)
     }
 
-    fn open(&mut self, _: This, draft: Resource<Draft>) -> Answer<Resource<TicketHandle>> {
+    fn open(
+        &mut self,
+        _: This,
+        draft: Resource<EditBuilder>,
+    ) -> HostResult<Resource<TicketHandle>> {
         let edit = self.table.delete(draft)?.checked()?;
         let ticket = run_of(&self.task)?.open(&edit)?;
         Ok(self.push(ticket)?)
     }
 
-    fn board(&mut self, _: This) -> Answer<Resource<Board>> {
+    fn board(&mut self, _: This) -> HostResult<Resource<Board>> {
         let board = run_of(&self.task)?.board()?;
         Ok(self.push(board)?)
     }
 
-    fn scope(&mut self, _: This) -> Answer<Resource<Scope>> {
+    fn scope(&mut self, _: This) -> HostResult<Resource<Scope>> {
         let scope = run_of(&self.task)?.scope()?;
         Ok(self.push(scope)?)
     }
 
-    fn folder(&mut self, _: This) -> Answer<Resource<Worktree>> {
+    fn folder(&mut self, _: This) -> HostResult<Resource<Worktree>> {
         let folder = run_of(&self.task)?.folder.clone();
         Ok(self.push(folder)?)
     }
 
-    fn claim_branch(&mut self, _: This, words: String) -> Answer<Resource<Branch>> {
+    fn claim_branch(&mut self, _: This, words: String) -> HostResult<Resource<Branch>> {
         let branch = run_of(&self.task)?.claim_branch(&words)?;
         Ok(self.push(branch)?)
     }
 
-    fn side_branch(&mut self, _: This, suffix: String) -> Answer<Resource<Branch>> {
+    fn side_branch(&mut self, _: This, suffix: String) -> HostResult<Resource<Branch>> {
         let branch = run_of(&self.task)?.branches()?.side(&suffix)?;
         Ok(self.push(branch)?)
     }
 
-    async fn side_branches(&mut self, _: This) -> Answer<Vec<String>> {
+    async fn side_branches(&mut self, _: This) -> HostResult<Vec<String>> {
         Ok(run_of(&self.task)?.branches()?.sides().await?)
     }
 
-    fn usage(&mut self, _: This) -> Answer<wit::types::Usage> {
+    fn usage(&mut self, _: This) -> HostResult<wit::types::Usage> {
         Ok(self.task.trail.run_usage()?.into())
     }
 
-    fn stop_requested(&mut self, _: This) -> Sure<bool> {
+    fn stop_requested(&mut self, _: This) -> TrapResult<bool> {
         Ok(self.task.stop.is_cancelled())
     }
 
-    fn paused_ms(&mut self, _: This) -> Sure<u64> {
+    fn paused_ms(&mut self, _: This) -> TrapResult<u64> {
         let pause = self.task.runtime.agents.as_ref().map(Agents::paused_for).unwrap_or_default();
         Ok(pause.as_millis().try_into()?)
     }
 
-    fn replans(&mut self, _: This, after: u64) -> Answer<Vec<runs::Request>> {
+    fn replans(&mut self, _: This, after: u64) -> HostResult<Vec<runs::Request>> {
         let requests = run_of(&self.task)?.replans(after)?.into_iter();
         Ok(requests.map(|(id, text)| runs::Request { id: id.into(), text }).collect())
     }
@@ -124,7 +128,7 @@ impl runs::HostRun for Host {
         phase: String,
         status: String,
         data: String,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         self.allowance.print(data.len())?;
         let trail = self.task.trail.about(self.get(&ticket)?.key());
         Ok(run_of(&self.task)?.log_step(&trail, &phase, &status, &data)?)
@@ -136,7 +140,7 @@ impl runs::HostRun for Host {
         ticket: Resource<TicketHandle>,
         kind: String,
         data: String,
-    ) -> Sure<()> {
+    ) -> TrapResult<()> {
         self.allowance.print(kind.len() + data.len())?;
         keep_evidence(&self.task.trail.about(self.get(&ticket)?.key()), &kind, data);
         Ok(())
@@ -147,12 +151,12 @@ impl runs::HostRun for Host {
         _: This,
         consent: Resource<Consent>,
         message: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.merge(&self.task.trail, consent, &message).await?)
     }
 
-    async fn draft_merge(&mut self, _: This, message: String) -> Answer<(String, String)> {
+    async fn draft_merge(&mut self, _: This, message: String) -> HostResult<(String, String)> {
         Ok(run_of(&self.task)?.draft_merge(&message).await?)
     }
 
@@ -161,7 +165,7 @@ impl runs::HostRun for Host {
         _: This,
         consent: Resource<Consent>,
         draft: String,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &draft).await?)
     }
@@ -172,7 +176,7 @@ impl runs::HostRun for Host {
         consent: Resource<Consent>,
         title: String,
         body: String,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.publish(&self.task.trail, consent, &title, &body, None).await?)
     }
@@ -184,23 +188,23 @@ impl runs::HostRun for Host {
         title: String,
         body: String,
         checkout: Resource<Worktree>,
-    ) -> Answer<String> {
+    ) -> HostResult<String> {
         let (consent, checkout) = (self.table.delete(consent)?, self.cloned(&checkout)?);
         Ok(run_of(&self.task)?
             .publish(&self.task.trail, consent, &title, &body, Some(checkout))
             .await?)
     }
 
-    fn refused_hosts(&mut self, _: This) -> Sure<Vec<String>> {
+    fn refused_hosts(&mut self, _: This) -> TrapResult<Vec<String>> {
         Ok(self.task.runtime.sandbox.refused_hosts().iter().map(ToString::to_string).collect())
     }
 
-    async fn discard(&mut self, _: This, consent: Resource<Consent>) -> Answer<()> {
+    async fn discard(&mut self, _: This, consent: Resource<Consent>) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.discard(&self.task.trail, consent).await?)
     }
 
-    fn drop(&mut self, run: This) -> Sure<()> {
+    fn drop(&mut self, run: This) -> TrapResult<()> {
         self.release(run)
     }
 }

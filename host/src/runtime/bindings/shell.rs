@@ -3,38 +3,38 @@ use std::time::Duration;
 use serde_json::json;
 use wasmtime::component::Resource;
 
-use super::{Answer, Host, Sure, wit::shell};
+use super::{Host, HostResult, TrapResult, wit::shell};
 use crate::fs::Worktree;
 use crate::shell::{Command, Job, Output};
 
 impl shell::Host for Host {}
 
 impl shell::HostOutput for Host {
-    fn exit_code(&mut self, output: Resource<Output>) -> Sure<Option<i32>> {
+    fn exit_code(&mut self, output: Resource<Output>) -> TrapResult<Option<i32>> {
         Ok(self.get(&output)?.exit_code)
     }
 
-    fn timed_out(&mut self, output: Resource<Output>) -> Sure<bool> {
+    fn timed_out(&mut self, output: Resource<Output>) -> TrapResult<bool> {
         Ok(self.get(&output)?.timed_out)
     }
 
-    fn stdout(&mut self, output: Resource<Output>) -> Sure<String> {
+    fn stdout(&mut self, output: Resource<Output>) -> TrapResult<String> {
         Ok(self.get(&output)?.stdout.clone())
     }
 
-    fn stderr(&mut self, output: Resource<Output>) -> Sure<String> {
+    fn stderr(&mut self, output: Resource<Output>) -> TrapResult<String> {
         Ok(self.get(&output)?.stderr.clone())
     }
 
-    fn truncated(&mut self, output: Resource<Output>) -> Sure<bool> {
+    fn truncated(&mut self, output: Resource<Output>) -> TrapResult<bool> {
         Ok(self.get(&output)?.truncated)
     }
 
-    fn collect(&mut self, output: Resource<Output>, name: String) -> Answer<Option<Vec<u8>>> {
+    fn collect(&mut self, output: Resource<Output>, name: String) -> HostResult<Option<Vec<u8>>> {
         Ok(self.get(&output)?.collect(&name)?)
     }
 
-    fn drop(&mut self, output: Resource<Output>) -> Sure<()> {
+    fn drop(&mut self, output: Resource<Output>) -> TrapResult<()> {
         self.release(output)
     }
 }
@@ -44,55 +44,55 @@ impl shell::HostJob for Host {
         &mut self,
         job: Resource<Job>,
         timeout_ms: u64,
-    ) -> Answer<Option<Resource<Output>>> {
+    ) -> HostResult<Option<Resource<Output>>> {
         let waiting = self.table.get_mut(&job)?.wait(Duration::from_millis(timeout_ms));
         let output = self.task.unless_stopped(waiting).await?;
         Ok(output.map(|output| self.keep_output(output)).transpose()?)
     }
 
-    fn drop(&mut self, job: Resource<Job>) -> Sure<()> {
+    fn drop(&mut self, job: Resource<Job>) -> TrapResult<()> {
         self.release(job)
     }
 }
 
 impl Host {
-    fn keep_output(&mut self, output: Output) -> Sure<Resource<Output>> {
+    fn keep_output(&mut self, output: Output) -> TrapResult<Resource<Output>> {
         self.allowance.store(output.stdout.len() + output.stderr.len())?;
         self.push(output)
     }
 }
 
 impl shell::HostCommand for Host {
-    fn new(&mut self, program: String, args: Vec<String>) -> Sure<Resource<Command>> {
+    fn new(&mut self, program: String, args: Vec<String>) -> TrapResult<Resource<Command>> {
         self.allowance.store(program.len() + args.iter().map(String::len).sum::<usize>())?;
         self.push(Command::new(program, args))
     }
 
-    fn arg(&mut self, command: Resource<Command>, arg: String) -> Sure<()> {
+    fn arg(&mut self, command: Resource<Command>, arg: String) -> TrapResult<()> {
         self.grow(&command, arg.len()).map(|command| command.arg(arg))
     }
 
-    fn cwd(&mut self, command: Resource<Command>, path: String) -> Sure<()> {
+    fn cwd(&mut self, command: Resource<Command>, path: String) -> TrapResult<()> {
         self.grow(&command, path.len()).map(|command| command.cwd(path))
     }
 
-    fn env(&mut self, command: Resource<Command>, name: String, value: String) -> Sure<()> {
+    fn env(&mut self, command: Resource<Command>, name: String, value: String) -> TrapResult<()> {
         self.grow(&command, name.len() + value.len()).map(|command| command.env(name, value))
     }
 
-    fn timeout_ms(&mut self, command: Resource<Command>, timeout_ms: u64) -> Sure<()> {
+    fn timeout_ms(&mut self, command: Resource<Command>, timeout_ms: u64) -> TrapResult<()> {
         self.grow(&command, 0).map(|command| command.time_limit(Duration::from_millis(timeout_ms)))
     }
 
-    fn merge_output(&mut self, command: Resource<Command>) -> Sure<()> {
+    fn merge_output(&mut self, command: Resource<Command>) -> TrapResult<()> {
         self.grow(&command, 0).map(Command::merge_output)
     }
 
-    fn set_up(&mut self, command: Resource<Command>) -> Sure<()> {
+    fn set_up(&mut self, command: Resource<Command>) -> TrapResult<()> {
         self.grow(&command, 0).map(Command::set_up)
     }
 
-    fn exchange(&mut self, command: Resource<Command>) -> Answer<String> {
+    fn exchange(&mut self, command: Resource<Command>) -> HostResult<String> {
         Ok(self.grow(&command, 0)?.exchange()?)
     }
 
@@ -101,7 +101,7 @@ impl shell::HostCommand for Host {
         command: Resource<Command>,
         name: String,
         content: Vec<u8>,
-    ) -> Answer<()> {
+    ) -> HostResult<()> {
         Ok(self.grow(&command, content.len())?.provide(&name, &content)?)
     }
 
@@ -109,7 +109,7 @@ impl shell::HostCommand for Host {
         &mut self,
         command: Resource<Command>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Resource<Output>> {
+    ) -> HostResult<Resource<Output>> {
         let (command, site) = (self.table.delete(command)?, self.get(&worktree)?.site());
         let (task, line) = (&self.task, command.line());
         let output =
@@ -122,7 +122,7 @@ impl shell::HostCommand for Host {
         &mut self,
         command: Resource<Command>,
         worktree: Resource<Worktree>,
-    ) -> Answer<Resource<Job>> {
+    ) -> HostResult<Resource<Job>> {
         let (command, site) = (self.table.delete(command)?, self.get(&worktree)?.site());
         let (task, line) = (&self.task, command.line());
         let job = command.start(&task.runtime.sandbox, &task.grant, &site).await?;
@@ -130,7 +130,7 @@ impl shell::HostCommand for Host {
         Ok(self.push(job)?)
     }
 
-    fn drop(&mut self, command: Resource<Command>) -> Sure<()> {
+    fn drop(&mut self, command: Resource<Command>) -> TrapResult<()> {
         self.release(command)
     }
 }

@@ -4,7 +4,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use wasmtime::component::Resource;
 
-use super::{Answer, Host, Sure, wit, wit::tasks};
+use super::{Host, HostResult, TrapResult, wit, wit::tasks};
 use crate::fs::Worktree;
 use crate::git::Repository;
 use crate::kanban::TicketHandle;
@@ -28,7 +28,11 @@ impl From<Ending> for tasks::Ending {
 }
 
 impl tasks::Host for Host {
-    async fn wait(&mut self, children: Vec<Resource<Child>>, timeout_ms: u64) -> Sure<Option<u32>> {
+    async fn wait(
+        &mut self,
+        children: Vec<Resource<Child>>,
+        timeout_ms: u64,
+    ) -> TrapResult<Option<u32>> {
         let mut endings = FuturesUnordered::new();
         for (index, child) in (0..).zip(&children) {
             endings.push(self.get(child)?.ended().map(move |()| index));
@@ -42,106 +46,106 @@ impl tasks::Host for Host {
         })
     }
 
-    fn checks(&mut self) -> Sure<Vec<String>> {
+    fn checks(&mut self) -> TrapResult<Vec<String>> {
         Ok(self.task.runtime.components.checks().iter().map(|check| check.name.clone()).collect())
     }
 
-    fn now_ms(&mut self) -> Sure<u64> {
+    fn now_ms(&mut self) -> TrapResult<u64> {
         Ok(crate::store::now().try_into()?)
     }
 }
 
 impl tasks::HostTask for Host {
-    fn input(&mut self, _: This) -> Sure<String> {
+    fn input(&mut self, _: This) -> TrapResult<String> {
         Ok(self.task.input.clone())
     }
 
-    fn settings(&mut self, _: This) -> Sure<String> {
+    fn settings(&mut self, _: This) -> TrapResult<String> {
         Ok(self.settings.clone())
     }
 
-    fn rights(&mut self, _: This) -> Sure<Vec<String>> {
+    fn rights(&mut self, _: This) -> TrapResult<Vec<String>> {
         Ok(self.task.grant.rights().iter().map(ToString::to_string).collect())
     }
 
-    fn ticket(&mut self, _: This) -> Sure<Option<Resource<TicketHandle>>> {
+    fn ticket(&mut self, _: This) -> TrapResult<Option<Resource<TicketHandle>>> {
         self.push_some(self.task.handles.ticket.clone())
     }
 
-    fn worktree(&mut self, _: This) -> Sure<Option<Resource<Worktree>>> {
+    fn worktree(&mut self, _: This) -> TrapResult<Option<Resource<Worktree>>> {
         self.push_some(self.task.handles.worktree.clone())
     }
 
-    fn scope(&mut self, _: This) -> Sure<Option<Resource<Scope>>> {
+    fn scope(&mut self, _: This) -> TrapResult<Option<Resource<Scope>>> {
         self.push_some(self.task.handles.scope.clone())
     }
 
-    fn repository(&mut self, _: This) -> Sure<Option<Resource<Repository>>> {
+    fn repository(&mut self, _: This) -> TrapResult<Option<Resource<Repository>>> {
         self.push_some(self.task.repository())
     }
 
-    async fn snapshot(&mut self, _: This, named: Vec<String>, since_ms: u64) -> Answer<String> {
+    async fn snapshot(&mut self, _: This, named: Vec<String>, since_ms: u64) -> HostResult<String> {
         Ok(self.task.snapshot(named, since_ms).await?)
     }
 
-    fn drop(&mut self, task: This) -> Sure<()> {
+    fn drop(&mut self, task: This) -> TrapResult<()> {
         self.release(task)
     }
 }
 
 impl tasks::HostChild for Host {
-    fn ending(&mut self, child: Resource<Child>) -> Sure<Option<tasks::Ending>> {
+    fn ending(&mut self, child: Resource<Child>) -> TrapResult<Option<tasks::Ending>> {
         Ok(self.get(&child)?.ending().map(Into::into))
     }
 
-    async fn stop(&mut self, child: Resource<Child>) -> Sure<tasks::Ending> {
+    async fn stop(&mut self, child: Resource<Child>) -> TrapResult<tasks::Ending> {
         Ok(self.table.get_mut(&child)?.stop().await.into())
     }
 
-    fn usage(&mut self, child: Resource<Child>) -> Sure<wit::types::Usage> {
+    fn usage(&mut self, child: Resource<Child>) -> TrapResult<wit::types::Usage> {
         Ok(self.get(&child)?.usage().into())
     }
 
-    fn drop(&mut self, child: Resource<Child>) -> Sure<()> {
+    fn drop(&mut self, child: Resource<Child>) -> TrapResult<()> {
         self.release(child)
     }
 }
 
 impl tasks::HostSpawn for Host {
-    fn new(&mut self, role: String, input: String) -> Sure<Resource<Spawn>> {
+    fn new(&mut self, role: String, input: String) -> TrapResult<Resource<Spawn>> {
         self.allowance.store(role.len() + input.len())?;
         self.push(Spawn { role, input, ..Spawn::default() })
     }
 
-    fn check(&mut self, spawn: Resource<Spawn>, index: u32) -> Sure<()> {
+    fn check(&mut self, spawn: Resource<Spawn>, index: u32) -> TrapResult<()> {
         self.grow(&spawn, 0).map(|spawn| spawn.check = Some(index))
     }
 
-    fn built_in(&mut self, spawn: Resource<Spawn>) -> Sure<()> {
+    fn built_in(&mut self, spawn: Resource<Spawn>) -> TrapResult<()> {
         self.grow(&spawn, 0).map(|spawn| spawn.built_in = true)
     }
 
-    fn rights(&mut self, spawn: Resource<Spawn>, rights: Vec<String>) -> Sure<()> {
+    fn rights(&mut self, spawn: Resource<Spawn>, rights: Vec<String>) -> TrapResult<()> {
         let bytes = rights.iter().map(String::len).sum();
         self.grow(&spawn, bytes).map(|spawn| spawn.rights = Some(rights))
     }
 
-    fn ticket(&mut self, spawn: Resource<Spawn>, ticket: Resource<TicketHandle>) -> Sure<()> {
+    fn ticket(&mut self, spawn: Resource<Spawn>, ticket: Resource<TicketHandle>) -> TrapResult<()> {
         let ticket = self.cloned(&ticket)?;
         self.grow(&spawn, 0).map(|spawn| spawn.handles.ticket = Some(ticket))
     }
 
-    fn worktree(&mut self, spawn: Resource<Spawn>, worktree: Resource<Worktree>) -> Sure<()> {
+    fn worktree(&mut self, spawn: Resource<Spawn>, worktree: Resource<Worktree>) -> TrapResult<()> {
         let worktree = self.cloned(&worktree)?;
         self.grow(&spawn, 0).map(|spawn| spawn.handles.worktree = Some(worktree))
     }
 
-    fn scope(&mut self, spawn: Resource<Spawn>, scope: Resource<Scope>) -> Sure<()> {
+    fn scope(&mut self, spawn: Resource<Spawn>, scope: Resource<Scope>) -> TrapResult<()> {
         let scope = self.cloned(&scope)?;
         self.grow(&spawn, 0).map(|spawn| spawn.handles.scope = Some(scope))
     }
 
-    fn deadline_ms(&mut self, spawn: Resource<Spawn>, deadline_ms: u64) -> Sure<()> {
+    fn deadline_ms(&mut self, spawn: Resource<Spawn>, deadline_ms: u64) -> TrapResult<()> {
         self.grow(&spawn, 0).map(|spawn| spawn.deadline = Some(Duration::from_millis(deadline_ms)))
     }
 
@@ -150,18 +154,18 @@ impl tasks::HostSpawn for Host {
         spawn: Resource<Spawn>,
         scope: Resource<Scope>,
         key: String,
-    ) -> Sure<()> {
+    ) -> TrapResult<()> {
         let scope = self.cloned(&scope)?;
         self.grow(&spawn, key.len()).map(|spawn| spawn.record = Some((scope, key)))
     }
 
-    async fn start(&mut self, spawn: Resource<Spawn>) -> Answer<Resource<Child>> {
+    async fn start(&mut self, spawn: Resource<Spawn>) -> HostResult<Resource<Child>> {
         let spawn = self.table.delete(spawn)?;
         let child = self.start_child(spawn).await?;
         Ok(self.push(child)?)
     }
 
-    fn drop(&mut self, spawn: Resource<Spawn>) -> Sure<()> {
+    fn drop(&mut self, spawn: Resource<Spawn>) -> TrapResult<()> {
         self.release(spawn)
     }
 }

@@ -1,6 +1,6 @@
 use wasmtime::component::Resource;
 
-use super::{Answer, Host, Sure, absent, wit::user};
+use super::{Host, HostResult, TrapResult, absent, wit::user};
 use crate::runtime::Task;
 use crate::user::{Consent, User};
 
@@ -9,29 +9,29 @@ fn user_of(task: &Task) -> crate::Result<&User> {
 }
 
 impl user::Host for Host {
-    async fn ask(&mut self, question: String, options: Vec<String>) -> Answer<Option<String>> {
+    async fn ask(&mut self, question: String, options: Vec<String>) -> HostResult<Option<String>> {
         self.allowance.print(question.len() + options.iter().map(String::len).sum::<usize>())?;
         Ok(user_of(&self.task)?.ask(&self.task.grant, question, options).await?)
     }
 
-    async fn ask_to_finish(&mut self, summary: String) -> Answer<Option<Resource<Consent>>> {
+    async fn ask_to_finish(&mut self, summary: String) -> HostResult<Option<Resource<Consent>>> {
         self.allowance.print(summary.len())?;
         let consent = user_of(&self.task)?.ask_to_finish(&self.task.grant, &summary).await?;
         Ok(self.push_some(consent)?)
     }
 
-    async fn notify(&mut self, text: String) -> Answer<()> {
+    async fn notify(&mut self, text: String) -> HostResult<()> {
         self.allowance.print(text.len())?;
         Ok(user_of(&self.task)?.notify(&self.task.grant, &text).await?)
     }
 }
 
 impl user::HostConsent for Host {
-    fn choice(&mut self, consent: Resource<Consent>) -> Sure<String> {
+    fn choice(&mut self, consent: Resource<Consent>) -> TrapResult<String> {
         Ok(self.get(&consent)?.choice().to_owned())
     }
 
-    fn drop(&mut self, consent: Resource<Consent>) -> Sure<()> {
+    fn drop(&mut self, consent: Resource<Consent>) -> TrapResult<()> {
         self.release(consent)
     }
 }

@@ -1,0 +1,74 @@
+//! The gates, and what came of each.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::OtherKeys;
+
+open_enums! {
+    /// A condition that work must meet before it lands.
+    pub enum Gate {
+        Red,
+        Kept,
+        Frozen,
+        Scope,
+        Green,
+        Lint,
+        Suite,
+        Hook,
+        Verify,
+        Review,
+        Land,
+        Secret,
+    }
+}
+
+closed_enums! {
+    /// What came of a gate.
+    pub enum GateResult {
+        Held,
+        Breached,
+        /// It asks nothing of this work, as Red asks nothing of a chore.
+        DoesNotApply,
+        /// It has seen nothing, so the work does not land.
+        CouldNotRun,
+    }
+}
+
+impl GateResult {
+    /// Whether the work may go on.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Held | Self::DoesNotApply)
+    }
+
+    /// As text for people has it.
+    pub fn words(self) -> String {
+        self.name().replace('_', " ")
+    }
+}
+
+/// One gate's line in a report.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GateReport {
+    pub gate: Gate,
+    pub result: GateResult,
+    /// What it saw, on one line.
+    pub summary: String,
+    /// The keys that this version does not know.
+    #[serde(flatten)]
+    pub other: OtherKeys,
+}
+
+impl GateReport {
+    pub fn new(gate: Gate, result: GateResult, summary: impl Into<String>) -> Self {
+        Self { gate, result, summary: summary.into(), other: OtherKeys::new() }
+    }
+
+    /// Puts this among `gates`, in place of an earlier line for its gate.
+    pub fn enter(self, gates: &mut Vec<Self>) {
+        match gates.iter_mut().find(|known| known.gate == self.gate) {
+            Some(known) => *known = self,
+            None => gates.push(self),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! What each role is asked to do, and what it answers.
+
+mod check;
+mod gates;
+mod lead;
+mod phase;
+mod planning;
+mod prove;
+mod run;
+mod suite;
+
+pub use check::*;
+pub use gates::*;
+pub use lead::*;
+pub use phase::*;
+pub use planning::*;
+pub use prove::*;
+pub use run::*;
+pub use suite::*;

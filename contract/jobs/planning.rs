@@ -1,0 +1,104 @@
+//! A planner's job and its answer.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Input;
+use crate::contract::OtherKeys;
+use crate::contract::documents::NewItem;
+use crate::contract::ids::Key;
+use crate::contract::options::Flow;
+use crate::contract::plan::{Card, Commands, Plan};
+
+open_enums! {
+    /// What a planner is asked for. Each is answered with a plan, so a planner that reads only
+    /// [`PlanJob::goal`] is a whole one.
+    #[derive(Default)]
+    pub enum Planning {
+        /// The tickets that reach the goal.
+        #[default]
+        Plan,
+        /// The design and the queued tickets again, changed as [`PlanJob::request`] says. A ticket
+        /// that keeps its id keeps its place on the board, and one that is left out is canceled.
+        Replan,
+        /// A card for each of [`PlanJob::items`], with the item's title.
+        Cards,
+    }
+}
+
+/// A design question.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    pub question: String,
+    /// Two or three approaches, the recommended one first.
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// The keys that this version does not know.
+    #[serde(flatten)]
+    pub other: OtherKeys,
+}
+
+objects! {
+    /// A design question that is settled.
+    pub struct Decision {
+        pub question: String,
+        pub answer: String,
+    }
+
+    /// A ticket that the run has already.
+    pub struct Planned {
+        pub key: Key,
+        /// Its lane.
+        pub status: String,
+        /// Its `id` is its key where it has no other.
+        pub card: Card,
+    }
+}
+
+/// How often the built-in planner asks for one plan: once, and twice more with its faults pointed
+/// out. The cost that approval shows counts on it.
+pub const PLANNER_TRIES: u32 = 3;
+
+objects! {
+    /// A planner's input. The task's worktree is read-only.
+    pub struct PlanJob {
+        pub job: Planning,
+        pub goal: String,
+        /// `Auto` leaves the choice to the plan.
+        pub flow: Flow,
+        /// The commands that were given or found.
+        pub commands: Commands,
+        /// The most tickets that the plan may have.
+        pub max_items: u32,
+        /// How many more questions the user may be asked.
+        pub questions_left: u32,
+        pub decisions: Vec<Decision>,
+        pub round: u32,
+        pub design: String,
+        pub tickets: Vec<Planned>,
+        /// For `Replan`, what the user wants changed.
+        pub request: String,
+        /// For `Cards`, the work that was found, and the results of the tickets that found it.
+        pub items: Vec<NewItem>,
+        pub inputs: Vec<Input>,
+    }
+}
+
+impl PlanJob {
+    /// What `depends_on` may name besides the plan's own ids.
+    pub fn known(&self) -> Vec<String> {
+        self.tickets
+            .iter()
+            .flat_map(|known| [known.key.to_string(), known.card.id.clone()])
+            .collect()
+    }
+}
+
+/// A planner's answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum PlanAnswer {
+    // First, since any object reads as a plan.
+    Question(Question),
+    Plan(Plan),
+}

@@ -1,0 +1,85 @@
+//! The job of proving a landed commit again, and its answer.
+
+use super::{Gate, GateReport, Memo};
+use crate::contract::ids::CommitId;
+use crate::contract::plan::{Card, Commands, Kind, VerifyLine, Words};
+
+objects! {
+    /// One commit of a range.
+    pub struct ProveJob {
+        pub commit: CommitId,
+        /// The range's base, which alone is trusted. Without one it is the commit's parent.
+        pub base: Option<CommitId>,
+        /// The commands that the base or a trusted plan names. The others are found in the base.
+        pub commands: Commands,
+        /// The range's commits after this one.
+        pub later: Vec<CommitId>,
+        /// Whether the caller holds the commit's trailers to a plan.
+        pub planned: bool,
+        pub memo: Memo,
+    }
+
+    /// The part of a card that a commit's trailers repeat. The commit's author chose it.
+    pub struct ClaimedCard {
+        pub id: String,
+        pub kind: Kind,
+        pub files: Vec<String>,
+        pub test: Words,
+        pub verify: Vec<VerifyLine>,
+        pub drops: Vec<String>,
+    }
+}
+
+impl From<Card> for ClaimedCard {
+    fn from(Card { id, kind, files, test, verify, drops, .. }: Card) -> Self {
+        Self { id, kind, files, test, verify, drops, ..Self::default() }
+    }
+}
+
+closed_enums! {
+    /// What came of proving one commit.
+    #[derive(Default)]
+    pub enum Proved {
+        /// Its gates hold.
+        Proved,
+        /// It merges its parents and adds nothing of its own.
+        Merge,
+        /// It has no trailers, so it claims nothing.
+        NoTrailers,
+        #[default]
+        Failed,
+    }
+}
+
+objects! {
+    /// A lead's answer to [`super::LeadJob::Prove`].
+    pub struct Proof {
+        pub commit: CommitId,
+        pub subject: String,
+        pub result: Proved,
+        /// What its trailers say, if it has any.
+        pub card: Option<ClaimedCard>,
+        /// The base's commands, which were run.
+        pub setup: Words,
+        pub suite: Words,
+        pub lint: Words,
+        /// For a `Fix:` ticket, the failures that it claims as its red.
+        pub fixes: Vec<String>,
+        /// The paths that it changes beyond the card's files.
+        pub extra_files: Vec<String>,
+        /// The gate that it does not pass.
+        pub gate: Option<Gate>,
+        pub gates: Vec<GateReport>,
+        pub reasons: Vec<String>,
+        /// What else a reader should weigh: extra files, a weaker proof.
+        pub notes: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub memo: Memo,
+    }
+}
+
+impl Proof {
+    pub fn holds(&self) -> bool {
+        matches!(self.result, Proved::Proved | Proved::Merge)
+    }
+}

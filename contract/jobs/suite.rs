@@ -1,0 +1,111 @@
+//! The jobs that run the project's whole suite, and their answers.
+
+use super::GateReport;
+use crate::contract::ids::CommitId;
+use crate::contract::plan::Commands;
+
+closed_enums! {
+    /// How the suite ended.
+    #[derive(Default)]
+    pub enum SuiteState {
+        Green,
+        Red,
+        #[default]
+        NotRun,
+    }
+}
+
+objects! {
+    /// What the suite showed on one commit.
+    pub struct SuiteReport {
+        pub state: SuiteState,
+        /// The failing tests. Where the runner names none, one entry stands for the whole suite.
+        pub failures: Vec<String>,
+        /// The tests that were seen both to fail and to pass.
+        pub flaky: Vec<String>,
+        /// Whether no test runner was recognised, so that only the exit status is known.
+        pub by_exit_status: bool,
+        /// The output around the failures, or why the suite did not run.
+        pub detail: String,
+        /// The linter's output, if it ran and failed.
+        pub lint_failure: Option<String>,
+    }
+}
+
+closed_enums! {
+    /// What a command lacks when it proves nothing.
+    #[derive(Default)]
+    pub enum Lack {
+        /// Set-up failed, or the runner or linter did not start.
+        #[default]
+        Tools,
+        /// The runner found no test.
+        Tests,
+        /// No test passed, or the runner died halfway.
+        Passes,
+        /// It failed or never ended, and some or all of its tests have no result.
+        Results,
+    }
+}
+
+objects! {
+    /// Why the project's commands prove nothing on a commit.
+    pub struct Obstacle {
+        pub lack: Lack,
+        /// On one line.
+        pub cause: String,
+        /// The output that shows it.
+        pub output: String,
+        /// The paths that the command or its output names.
+        pub paths: Vec<String>,
+    }
+}
+
+/// The suite's results in the lead's own form. Handed to its next job, they save a run.
+pub type Memo = Option<String>;
+
+objects! {
+    /// A lead's answer to [`super::LeadJob::Baseline`].
+    pub struct Baseline {
+        pub suite: SuiteReport,
+        pub obstacle: Option<Obstacle>,
+        pub memo: Memo,
+    }
+
+    /// A branch that is about to move.
+    pub struct Advance {
+        /// Where it is.
+        pub base: CommitId,
+        /// Where it would be.
+        pub commit: CommitId,
+        /// A gate whose command is left out does not apply.
+        pub commands: Commands,
+        /// The tests that may stop running.
+        pub drops: Vec<String>,
+        /// Whether the commit is to mend a base on which the commands cannot run.
+        pub mends: bool,
+        pub memo: Memo,
+    }
+
+    /// A lead's answer to [`super::LeadJob::Land`] and [`super::LeadJob::Merge`].
+    pub struct AdvanceReport {
+        /// Up to the first that does not pass.
+        pub gates: Vec<GateReport>,
+        /// Why that one does not, with its output.
+        pub reason: String,
+        /// Whether no attempt at the work can mend that.
+        pub needs_person: bool,
+        /// What else a reader should weigh, such as a weaker proof.
+        pub notes: Vec<String>,
+        /// The suite on the commit, if it passed.
+        pub suite: Option<SuiteReport>,
+        pub memo: Memo,
+    }
+}
+
+impl AdvanceReport {
+    /// Whether the branch may move.
+    pub fn passes(&self) -> bool {
+        !self.gates.is_empty() && self.gates.iter().all(|gate| gate.result.passes())
+    }
+}

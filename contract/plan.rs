@@ -1,0 +1,230 @@
+//! Plans and their cards.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+pub use super::words::Words;
+
+objects! {
+    /// The project's commands. One that is absent is detected; an empty one means none.
+    pub struct Commands {
+        /// Installs what the tests need.
+        pub setup: Option<Words>,
+        /// Runs all tests.
+        pub suite: Option<Words>,
+        /// Runs the linter.
+        pub lint: Option<Words>,
+        #[serde(skip_serializing_if = "ByAgent::is_none")]
+        pub by_agent: ByAgent,
+    }
+
+    /// Which commands an agent chose. They get no registry token, and write no cache that lasts.
+    pub struct ByAgent {
+        pub setup: bool,
+        /// The suite or the linter.
+        pub checks: bool,
+    }
+}
+
+impl ByAgent {
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Commands {
+    pub fn new(setup: Option<Words>, suite: Option<Words>, lint: Option<Words>) -> Self {
+        Self { setup, suite, lint, ..Self::default() }
+    }
+
+    /// These commands, with `fallback`'s where they are not known.
+    pub fn or(self, fallback: Self) -> Self {
+        let lacks_checks = self.suite.is_none() || self.lint.is_none();
+        Self {
+            by_agent: ByAgent {
+                setup: if self.setup.is_some() { &self.by_agent } else { &fallback.by_agent }.setup,
+                checks: self.by_agent.checks || (lacks_checks && fallback.by_agent.checks),
+                ..self.by_agent
+            },
+            setup: self.setup.or(fallback.setup),
+            suite: self.suite.or(fallback.suite),
+            lint: self.lint.or(fallback.lint),
+            other: fallback.other.into_iter().chain(self.other).collect(),
+        }
+    }
+}
+
+objects! {
+    /// A goal and the tickets that reach it.
+    pub struct Plan {
+        pub goal: String,
+        /// The approach in a few sentences, which every ticket's agent reads.
+        pub design: String,
+        pub setup: Option<Words>,
+        pub suite: Option<Words>,
+        pub lint: Option<Words>,
+        #[serde(rename = "ticket", alias = "tickets")]
+        pub tickets: Vec<Card>,
+    }
+}
+
+impl Plan {
+    /// The commands that the plan names.
+    pub fn commands(&self) -> Commands {
+        Commands::new(self.setup.clone(), self.suite.clone(), self.lint.clone())
+    }
+
+    /// What its tickets lack for the dev flow, in which each that changes files ends in a commit.
+    pub fn dev_faults(&self) -> Vec<String> {
+        let fault = |card: &Card| {
+            let lack = if card.files.is_empty() {
+                "`files`; list what it may change, or give it the tier `worker`"
+            } else if card.test.is_empty() && card.kind != Kind::Chore {
+                "`test`; name the command that runs its test, or give it the kind `chore`"
+            } else {
+                return None;
+            };
+            Some(format!("ticket `{}` has no {lack}", card.id))
+        };
+        self.tickets.iter().filter(|card| card.tier == Tier::Impl).filter_map(fault).collect()
+    }
+}
+
+open_enums! {
+    /// What kind of change a dev ticket makes, which decides its phases and gates.
+    #[derive(Default)]
+    pub enum Kind {
+        /// New behaviour or a bug fix, test first.
+        #[default]
+        Feature,
+        /// A change that no new test can show.
+        Chore,
+        /// A change to tests alone.
+        Correction,
+    }
+}
+
+closed_enums! {
+    /// What a ticket's agent may do.
+    #[derive(Default)]
+    pub enum Tier {
+        /// Changes files.
+        #[default]
+        Impl,
+        /// Reads and reports.
+        Worker,
+    }
+}
+
+objects! {
+    /// A command and what it must show.
+    pub struct VerifyLine {
+        pub run: Words,
+        pub exit: i32,
+        /// Text that one of its two streams must hold.
+        pub contains: Option<String>,
+        pub cwd: Option<String>,
+    }
+
+    /// One ticket's work. Text that is not given is empty.
+    pub struct Card {
+        /// Its name within the plan.
+        pub id: String,
+        pub title: String,
+        #[serde(deserialize_with = "or_default")]
+        pub tier: Tier,
+        #[serde(deserialize_with = "or_default")]
+        pub kind: Kind,
+        /// Ids in a plan; ticket keys on the board.
+        pub depends_on: Vec<String>,
+        pub deliverable: String,
+        /// The paths and globs that may change.
+        pub files: Vec<String>,
+        /// The test to write and the failure to expect.
+        pub test_first: String,
+        /// The command that runs that test.
+        pub test: Words,
+        pub implement: String,
+        /// Criteria that no command covers.
+        #[serde(deserialize_with = "prose")]
+        #[schemars(schema_with = "prose_schema")]
+        pub acceptance: String,
+        pub verify: Vec<VerifyLine>,
+        /// The commit's subject.
+        pub commit: String,
+        #[serde(deserialize_with = "prose")]
+        #[schemars(schema_with = "prose_schema")]
+        pub out_of_scope: String,
+        /// Tests that may stop running.
+        pub drops: Vec<String>,
+        /// The shape of the `result` that the agent hands in.
+        #[serde(deserialize_with = "prose")]
+        #[schemars(schema_with = "prose_schema")]
+        pub result_schema: String,
+        /// What its title announces. Only [`Card::parse`] sets it.
+        #[serde(skip)]
+        pub research: Option<Research>,
+    }
+}
+
+/// The two kinds of read-only ticket that the workflow treats apart. People mark one by its title.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+pub enum Research {
+    /// Finds the work, and hands it in as new items.
+    Discover,
+    /// Merges other tickets' results into one.
+    Synthesize,
+}
+
+impl Research {
+    /// Reads a title such as `Discover: what is missing`.
+    pub fn from_title(title: &str) -> Option<Self> {
+        title.split_once(':')?.0.parse().ok()
+    }
+}
+
+impl Card {
+    /// A title makes no research of a ticket that may change files.
+    pub fn is(&self, research: Research) -> bool {
+        self.tier == Tier::Worker && self.research == Some(research)
+    }
+
+    /// For a plan that states neither tier nor kind. The title counts only where nothing else on
+    /// the card says that it changes files.
+    pub fn default_tier(&self) -> Tier {
+        let builds = !self.files.is_empty() || !self.test.is_empty();
+        if Research::from_title(&self.title).is_some() && !builds {
+            Tier::Worker
+        } else {
+            Tier::Impl
+        }
+    }
+}
+
+/// Models write `null` for what they leave out.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// Prose may also be written as a list of points, and a schema as a table.
+fn prose<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let text = |value: Value| match value {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        other => other.to_string(),
+    };
+    Ok(match Value::deserialize(deserializer)? {
+        Value::Array(points) => points.into_iter().map(text).collect::<Vec<_>>().join("\n"),
+        value => text(value),
+    })
+}
+
+fn prose_schema(generator: &mut SchemaGenerator) -> Schema {
+    if generator.contract().is_serialize() {
+        return String::json_schema(generator);
+    }
+    json_schema!({ "type": ["string", "array", "object"] })
+}
