@@ -2,9 +2,10 @@
 
 pub use deepwork_proof::gates::{Finding, Remedy};
 use deepwork_sdk::documents::{ExtraFile, LooseEnd, NewItem, Opinion, Status, Verdict, Work};
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Gate, GateReport, GateResult, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::options::Flow;
-use deepwork_sdk::plan::{Card, Kind, Tier};
+use deepwork_sdk::plan::{Card, Kind, Research, Tier};
 use deepwork_sdk::{Error, Result};
 
 use crate::citations;
@@ -28,7 +29,7 @@ impl Phase {
 }
 
 /// What a ticket is for, which decides its phases.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// It ends in a commit.
     Dev(Kind),
@@ -41,11 +42,10 @@ pub enum Shape {
 
 impl Shape {
     pub fn of(job: &TicketJob, card: &Card) -> Self {
-        // A title only picks the form of a reader's report.
         match job.tier {
-            Tier::Worker if card.title.starts_with("Discover:") => Self::Discover,
-            Tier::Worker if card.title.starts_with("Synthesize:") => Self::Synthesize,
-            Tier::Impl if job.flow == Flow::Dev => match card.kind {
+            Tier::Worker if card.is(Research::Discover) => Self::Discover,
+            Tier::Worker if card.is(Research::Synthesize) => Self::Synthesize,
+            Tier::Impl if job.flow == Flow::Dev => match card.kind.clone() {
                 Kind::Feature if job.fixes.is_some() => Self::Fix,
                 kind => Self::Dev(kind),
             },
@@ -53,7 +53,7 @@ impl Shape {
         }
     }
 
-    pub fn commits(self) -> bool {
+    pub fn commits(&self) -> bool {
         matches!(self, Self::Dev(_) | Self::Fix)
     }
 }
@@ -105,7 +105,7 @@ pub type Gated<T> = std::result::Result<T, Refusal>;
 /// A commit that has passed its gates.
 #[derive(Clone, Debug, Default)]
 pub struct Proved {
-    pub commit: String,
+    pub commit: CommitId,
     pub extra_files: Vec<ExtraFile>,
 }
 
@@ -148,7 +148,7 @@ pub trait Effects {
         finding: Option<&Finding>,
     ) -> Result<()>;
     /// Sets aside work that will not land now, and returns its commit if there is any.
-    fn park(&mut self) -> Result<Option<String>>;
+    fn park(&mut self) -> Result<Option<CommitId>>;
 }
 
 /// Works one round of a ticket.
@@ -303,13 +303,13 @@ impl<E: Effects> Round<'_, E> {
     fn enter(&mut self, gate: Gate, verdicts: &[(Gate, Verdict)]) {
         let own = || verdicts.iter().filter(|(of, _)| *of == gate).map(|(_, verdict)| verdict);
         let saying = |opinion| own().find(|verdict| verdict.verdict == opinion);
-        let first_reason = |verdict| reasons_of(gate, verdict).swap_remove(0);
+        let first_reason = |verdict| reasons_of(&gate, verdict).swap_remove(0);
         let finding = match (saying(Opinion::Fail), saying(Opinion::Unsure), own().count()) {
-            (Some(verdict), ..) => Finding::breached(gate, first_reason(verdict)),
-            (_, Some(verdict), _) => Finding::could_not_run(gate, first_reason(verdict)),
+            (Some(verdict), ..) => Finding::breached(gate.clone(), first_reason(verdict)),
+            (_, Some(verdict), _) => Finding::could_not_run(gate.clone(), first_reason(verdict)),
             (.., 0) if verdicts.iter().any(|(_, it)| it.verdict != Opinion::Pass) => return,
-            (.., 0) => Finding::does_not_apply(gate, "no opinion was asked"),
-            (.., count) => Finding::held(gate, format!("verdicts that pass it: {count}")),
+            (.., 0) => Finding::does_not_apply(gate.clone(), "no opinion was asked"),
+            (.., count) => Finding::held(gate.clone(), format!("verdicts that pass it: {count}")),
         };
         finding.report().enter(&mut self.report.gates);
     }
@@ -331,9 +331,9 @@ impl<E: Effects> Round<'_, E> {
             (Opinion::Unsure, Outcome::Unverified)
         };
         self.report.reasons =
-            saying(opinion).flat_map(|(gate, verdict)| reasons_of(*gate, verdict)).collect();
-        self.report.gate = saying(opinion).next().map(|(gate, _)| *gate);
-        self.report.gate.map(|_| outcome)
+            saying(opinion).flat_map(|(gate, verdict)| reasons_of(gate, verdict)).collect();
+        self.report.gate = saying(opinion).next().map(|(gate, _)| gate.clone());
+        self.report.gate.as_ref().map(|_| outcome)
     }
 
     fn collect(&mut self, items: &[NewItem], ends: &[LooseEnd]) {
@@ -346,17 +346,17 @@ impl<E: Effects> Round<'_, E> {
 
     fn stopped(&mut self, finding: &Finding) -> Outcome {
         finding.report().enter(&mut self.report.gates);
-        self.report.gate = Some(finding.gate);
+        self.report.gate = Some(finding.gate.clone());
         self.report.reasons = vec![finding.reason()];
         match (finding.remedy, finding.result) {
             (Remedy::Person, GateResult::CouldNotRun) => Outcome::Unverified,
-            (Remedy::Person, _) => self.block(Some(finding.gate), finding.summary.clone()),
+            (Remedy::Person, _) => self.block(Some(finding.gate.clone()), finding.summary.clone()),
             _ => Outcome::Failed,
         }
     }
 
     fn block(&mut self, gate: Option<Gate>, question: String) -> Outcome {
-        self.report.gate = gate.or(self.report.gate);
+        self.report.gate = gate.or(self.report.gate.take());
         self.report.reasons = vec![question.clone()];
         self.report.question = question;
         Outcome::Blocked
@@ -373,7 +373,7 @@ fn blames_tests(reason: &str) -> bool {
     reason.trim_start().get(..5).is_some_and(|start| start.eq_ignore_ascii_case("test:"))
 }
 
-fn reasons_of(gate: Gate, verdict: &Verdict) -> Vec<String> {
+fn reasons_of(gate: &Gate, verdict: &Verdict) -> Vec<String> {
     match verdict.reasons.is_empty() {
         true => vec![format!("{} did not pass it, and gave no reason", gate.name())],
         false => verdict.reasons.clone(),

@@ -34,7 +34,7 @@ pub struct Bench<'a> {
     pub setup: &'a [String],
     pub suite: &'a [String],
     pub lint: &'a [String],
-    by_agent: ByAgent,
+    by_agent: &'a ByAgent,
     runs: RefCell<BTreeMap<Key, Vec<Rc<Run>>>>,
     lints: RefCell<BTreeMap<Key, Rc<Linted>>>,
 }
@@ -50,7 +50,7 @@ impl<'a> Bench<'a> {
             setup: words(&commands.setup),
             suite: words(&commands.suite),
             lint: words(&commands.lint),
-            by_agent: commands.by_agent,
+            by_agent: &commands.by_agent,
             runs: RefCell::new(runs.collect()),
             lints: RefCell::new(lints.collect()),
         }
@@ -83,7 +83,7 @@ impl<'a> Bench<'a> {
     }
 
     fn key(&self, commit: &str, words: &[String]) -> Result<Key> {
-        Ok((self.repository.tree(commit)?, self.setup.to_vec(), words.to_vec()))
+        Ok((self.repository.tree(commit)?, Words::from_iter(self.setup), Words::from_iter(words)))
     }
 
     /// The `nth` run of a test command on the commit's files, from 0. No words run only set-up.

@@ -7,13 +7,14 @@ use serde_json::Value;
 pub fn check(result: &Value, inputs: &[Input]) -> Result<(), String> {
     let report = result["report"].as_str().filter(|report| !report.trim().is_empty());
     let report = report.ok_or("`result.report` must hold the report as text")?;
-    let keys = || list(inputs.iter().map(|input| &input.key));
+    let keys = || list(inputs.iter().map(|input| input.key.to_string()));
     let bracketed = report.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
     let cited: Vec<&str> = bracketed
         .flat_map(|inside| inside.split([',', ';', ' ']))
         .filter(|word| is_key(word))
         .collect();
-    let is_input = |key: &str| inputs.iter().any(|input| input.key.eq_ignore_ascii_case(key));
+    let is_input =
+        |key: &str| inputs.iter().any(|input| input.key.to_string().eq_ignore_ascii_case(key));
     let strays: Vec<&str> = cited.iter().copied().filter(|key| !is_input(key)).collect();
     if cited.is_empty() {
         Err(format!(
@@ -41,7 +42,8 @@ mod tests {
 
     #[test]
     fn only_a_report_that_cites_its_inputs_holds() {
-        let inputs = ["KAN-2", "KAN-3"].map(|key| Input { key: key.into(), ..Input::default() });
+        let inputs =
+            ["KAN-2", "KAN-3"].map(|key| Input { key: key.parse().unwrap(), ..Input::default() });
         let fault = |report: Value| check(&json!({ "report": report }), &inputs).err();
         assert_eq!(fault(json!("Both read [UTF-8] [kan-2, KAN-3].")), None);
         assert!(fault(json!("Fine [KAN-2] [KAN-30].")).unwrap().contains("cites KAN-30,"));

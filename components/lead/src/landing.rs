@@ -64,5 +64,6 @@ pub fn advance(
         notes: record.notes,
         suite: record.suite,
         memo: bench.memo(&[&job.base, &job.commit])?,
+        ..AdvanceReport::default()
     })
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use deepwork_sdk::host::git::{Repository, Source};
 use deepwork_sdk::host::state::Scope;
 use deepwork_sdk::host::tasks;
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::CheckJob;
 use deepwork_sdk::{Error, Result, Task};
 use serde::{Deserialize, Serialize};
@@ -64,7 +65,7 @@ pub fn show(task: &Task, job: &mut CheckJob) -> Result<()> {
     let base = repository.compose(&now, &old, MESSAGE)?;
     let commit = repository.compose(&base, &new, MESSAGE)?;
     job.changed = repository.changes(&base, &commit)?.into_iter().map(|it| it.path).collect();
-    (job.base, job.commit) = (Some(base), Some(commit));
+    (job.base, job.commit) = (Some(CommitId(base)), Some(CommitId(commit)));
     Ok(())
 }
 

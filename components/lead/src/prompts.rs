@@ -8,7 +8,7 @@ use crate::attempts::{Attempt, Phase, Shape};
 
 /// `notes` are facts about the worktree.
 pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]) -> Prompt {
-    let instructions = match (attempt.shape, phase) {
+    let instructions = match (&attempt.shape, phase) {
         (Shape::Dev(Kind::Correction), _) => include_str!("../prompts/correction.md"),
         (Shape::Dev(Kind::Chore), _) => include_str!("../prompts/chore.md"),
         (Shape::Discover, _) => include_str!("../prompts/discover.md"),
@@ -33,7 +33,7 @@ pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]
 fn commands(job: &TicketJob, attempt: &Attempt) -> Vec<String> {
     let line = |(name, words): (&str, &Option<Words>)| {
         let words = words.as_ref().filter(|words| attempt.shape.commits() && !words.is_empty())?;
-        Some(format!("{name}: `{}`", shell_words::join(words)))
+        Some(format!("{name}: `{words}`"))
     };
     let named = [("Suite", &job.commands.suite), ("Linter", &job.commands.lint)];
     named.into_iter().filter_map(line).collect()

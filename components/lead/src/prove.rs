@@ -7,7 +7,7 @@ use deepwork_proof::trailers::{Trailers, short_id};
 use deepwork_proof::{Change, patch};
 use deepwork_sdk::host::git::{Picked, Repository, Source};
 use deepwork_sdk::jobs::{Gate, Proof, ProveJob, Proved};
-use deepwork_sdk::plan::{Card, Commands, Kind};
+use deepwork_sdk::plan::{Card, Commands, Kind, Words};
 use deepwork_sdk::{Error, Result};
 
 use crate::attempts::{Gated, Refusal};
@@ -22,7 +22,7 @@ pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
     let (commit, message) = (&job.commit, repository.message(&job.commit)?);
     let subject = message.lines().next().unwrap_or_default().to_owned();
     let memo = job.memo.clone();
-    let mut proof = Proof { commit: commit.into(), subject, memo, ..Proof::default() };
+    let mut proof = Proof { commit: commit.clone(), subject, memo, ..Proof::default() };
     match (repository.parents(commit)?.as_slice(), Trailers::parse(&message)) {
         ([one, other], _) if is_plain_merge(repository, commit, one, other)? => {
             // Where the base was merged in, its failures are not the range's.
@@ -41,7 +41,7 @@ pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
                 proof.extra_files.push(extra.path.clone());
                 proof.notes.push(format!("extra file {}: {}", extra.path, extra.why));
             }
-            (proof.card, proof.fixes) = (Some(trailers.card), trailers.fixes);
+            (proof.card, proof.fixes) = (Some(trailers.card.into()), trailers.fixes);
         }
     }
     Ok(proof)
@@ -87,7 +87,7 @@ fn repeat(
         None => (trial.decide(Occasion::Merge).map_err(Refusal::Host), Proved::Merge),
     };
     (proof.setup, proof.suite, proof.lint) =
-        (bench.setup.to_vec(), bench.suite.to_vec(), bench.lint.to_vec());
+        [bench.setup, bench.suite, bench.lint].map(Words::from_iter).into();
     proof.memo = bench.memo(&[&job.commit])?;
     let record = match record {
         Ok(record) => record,
@@ -100,7 +100,7 @@ fn repeat(
         Err(Refusal::Host(error)) => return Err(error),
     };
     match record.stop() {
-        Some(stop) => (proof.gate, proof.reasons) = (Some(stop.gate), vec![stop.text()]),
+        Some(stop) => (proof.gate, proof.reasons) = (Some(stop.gate.clone()), vec![stop.text()]),
         None => proof.result = passed,
     }
     (proof.gates, proof.notes) = (record.reports(), record.notes);
@@ -141,7 +141,7 @@ fn repeat_ticket(trial: Trial, trailers: &Trailers, planned: bool) -> Gated<Reco
     let claim = match card.kind {
         Kind::Feature if trailers.fixes.is_empty() => rebuild_red(&trial, trailers)?,
         Kind::Feature => {
-            card.test = suite.to_vec();
+            card.test = Words::from_iter(suite);
             Claim::Fixes(trailers.fixes.clone())
         }
         Kind::Chore | Kind::Correction if suite.is_empty() && !planned => {
@@ -150,6 +150,9 @@ fn repeat_ticket(trial: Trial, trailers: &Trailers, planned: bool) -> Gated<Reco
             return Err(Finding::could_not_run(Gate::Suite, summary).into());
         }
         Kind::Chore | Kind::Correction => Claim::Nothing,
+        Kind::Other(name) => {
+            return Err(Error::Invalid(format!("the kind `{name}` is unknown")).into());
+        }
     };
     let mends = changes.iter().any(|change| is_build(&change.path));
     let trial =

@@ -103,7 +103,7 @@ pub fn baseline(repository: &Repository, commit: &str, commands: &Commands) -> R
     };
     // Any feature brings a test, so that lack must not hide a worse one.
     let obstacle = of_suite.into_iter().chain(of_lint).min_by_key(|it| it.lack == Lack::Tests);
-    Ok(Baseline { suite, obstacle, memo: bench.memo(&[commit])? })
+    Ok(Baseline { suite, obstacle, memo: bench.memo(&[commit])?, ..Baseline::default() })
 }
 
 fn lint_failure(linted: &Linted) -> Option<String> {
@@ -146,5 +146,5 @@ pub fn summarise(run: &Run, suite: &[String], flaky: Vec<String>) -> SuiteReport
         failures.push(shell_words::join(suite));
     }
     let by_exit_status = state != SuiteState::NotRun && run.source == Source::ExitStatus;
-    SuiteReport { state, failures, flaky, by_exit_status, detail, lint_failure: None }
+    SuiteReport { state, failures, flaky, by_exit_status, detail, ..SuiteReport::default() }
 }

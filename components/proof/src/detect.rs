@@ -29,7 +29,7 @@ pub fn configured(files: &impl Files) -> Commands {
         return Commands::default();
     };
     let command = |key: &str| match table.get_ref().get(key)?.get_ref() {
-        DeValue::String(line) => shell_words::split(line).ok(),
+        DeValue::String(line) => line.parse().ok(),
         DeValue::Array(words) => {
             words.iter().map(|word| Some(word.get_ref().as_str()?.to_owned())).collect()
         }
@@ -50,7 +50,7 @@ pub fn affects_setup(path: &str, setup: &[String]) -> bool {
 }
 
 fn words(command: &str) -> Option<Words> {
-    Some(command.split(' ').map(str::to_owned).collect())
+    Some(command.split(' ').collect())
 }
 
 struct Project<'a, F> {

@@ -117,5 +117,5 @@ fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstac
     }
     paths.sort();
     paths.dedup();
-    Obstacle { lack, cause, output, paths }
+    Obstacle { lack, cause, output, paths, ..Obstacle::default() }
 }

@@ -1,7 +1,7 @@
 //! Seeded property tests of the readers, and the cases that need no real runner.
 
 use deepwork_sdk::documents::ExtraFile;
-use deepwork_sdk::plan::{Card, Kind, VerifyLine};
+use deepwork_sdk::plan::{Card, Kind, VerifyLine, Words};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -90,11 +90,12 @@ proptest! {
     fn trailers_read_back_whatever_they_hold(
         subject in word(), list in vec(word(), 1..4), old in noise(), new in word(),
     ) {
-        let line = VerifyLine { run: list.clone(), exit: 3, contains: Some(subject.clone()), cwd: None };
+        let (list, contains) = (Words(list), Some(subject.clone()));
+        let line = VerifyLine { run: list.clone(), exit: 3, contains, ..VerifyLine::default() };
         let trailers = Trailers {
             ticket: "KAN-2".into(),
             card: Card { kind: Kind::Chore, test: list.clone(), verify: vec![line], ..Card::default() },
-            extra_files: vec![ExtraFile { path: list[0].clone(), why: subject.clone() }],
+            extra_files: vec![ExtraFile { path: list[0].clone(), why: subject.clone(), ..ExtraFile::default() }],
             test_lines: vec![TestLines { path: list[0].clone(), hunks: patch::diff(&old, &new) }],
             setup: list,
             ..Trailers::default()
@@ -166,7 +167,7 @@ fn the_base_runs_only_the_targets_that_it_has() {
     ] {
         assert_eq!(
             on_base(&words(command), &["tests/test_new.py", "tests/new.rs"]),
-            expected.map(words)
+            expected.map(words).map(Words)
         );
     }
 }

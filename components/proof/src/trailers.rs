@@ -135,25 +135,23 @@ impl Trailers {
         Ok(found.then_some(trailers))
     }
 
-    fn set(&mut self, key: &str, words: Words) -> Option<()> {
+    fn set(&mut self, key: &str, words: Vec<String>) -> Option<()> {
         match (key, words.as_slice()) {
             ("Ticket", [key]) => self.ticket.clone_from(key),
             ("Run", [key]) => self.run.clone_from(key),
             ("Item", [id]) => self.card.id.clone_from(id),
             ("Base", [commit]) => self.base.clone_from(commit),
-            ("Kind", [name]) => {
-                let kinds = [Kind::Feature, Kind::Chore, Kind::Correction];
-                self.card.kind = kinds.into_iter().find(|kind| kind.name() == name)?;
-            }
+            ("Kind", [name]) => self.card.kind = Kind::known().find(|kind| kind.name() == name)?,
             ("Files", _) => self.card.files = words,
-            ("Setup", _) => self.setup = words,
-            ("Test", _) => self.card.test = words,
+            ("Setup", _) => self.setup = Words(words),
+            ("Test", _) => self.card.test = Words(words),
             ("Drops", _) => self.card.drops = words,
             ("Fixes", _) => self.fixes = words,
             ("Test-Locks", _) => self.test_locks = words,
             ("Verify", _) => self.card.verify.push(read_verify(&words)?),
             ("Extra-File", [path, why]) => {
-                self.extra_files.push(ExtraFile { path: path.clone(), why: why.clone() })
+                let (path, why) = (path.clone(), why.clone());
+                self.extra_files.push(ExtraFile { path, why, ..ExtraFile::default() });
             }
             ("Test-File", [path, old, new]) => {
                 self.test_files.push(TestFile {
@@ -207,7 +205,7 @@ fn is_plain(text: &str) -> bool {
         && !text.contains(|c: char| c != '\t' && (c.is_control() || c.is_whitespace() && c != ' '))
 }
 
-fn read_words(value: &str) -> Option<Words> {
+fn read_words(value: &str) -> Option<Vec<String>> {
     if value.starts_with('[') {
         serde_json::from_str(value).ok()
     } else {
@@ -245,7 +243,7 @@ fn read_verify(mut words: &[String]) -> Option<VerifyLine> {
     loop {
         let (name, rest) = words.split_first()?;
         match (name.as_str(), rest.first()) {
-            ("--", Some(_)) => return Some(VerifyLine { run: rest.to_vec(), ..line }),
+            ("--", Some(_)) => return Some(VerifyLine { run: Words(rest.to_vec()), ..line }),
             ("exit", Some(status)) => line.exit = status.parse().ok()?,
             ("contains", Some(text)) => line.contains = Some(text.clone()),
             ("cwd", Some(path)) => line.cwd = Some(path.clone()),

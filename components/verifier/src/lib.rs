@@ -6,6 +6,7 @@ use deepwork_sdk::documents::Verdict;
 use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::jobs::{CheckJob, Mode, SuiteReport, SuiteState};
 use deepwork_sdk::options::Verifier;
+use deepwork_sdk::plan::Kind;
 use deepwork_sdk::prompt::Prompt;
 use deepwork_sdk::{Error, Result, Task};
 
@@ -17,13 +18,7 @@ const DIFF_BYTES: usize = 4 << 20;
 fn verify(task: &Task, job: CheckJob) -> Result<Verdict> {
     let worktree =
         task.worktree().ok_or_else(|| Error::Invalid("a verifier needs a worktree".into()))?;
-    let name = match job.mode {
-        Mode::Verify => "verify",
-        Mode::Review => "review",
-        Mode::Judge => "judge",
-        Mode::Critic => "critic",
-    };
-    let phase = prompt(&job, &diff(task, &job)?).phase(name)?;
+    let phase = prompt(&job, &diff(task, &job)?)?.phase(job.mode.name())?;
     phase.position(job.round.max(1), job.attempt.max(1));
     if job.mode == Mode::Judge {
         phase.judge(job.judge);
@@ -54,17 +49,29 @@ fn diff(task: &Task, job: &CheckJob) -> Result<String> {
     }
 }
 
-fn prompt(job: &CheckJob, diff: &str) -> Prompt {
-    let prompt = match job.mode {
-        Mode::Review => Prompt::new(include_str!("../prompts/review.md")),
-        Mode::Critic => Prompt::new(include_str!("../prompts/critic.md")),
-        Mode::Verify | Mode::Judge => {
-            let adversary = job.verifier == Verifier::Adversary;
-            let probe = if adversary { include_str!("../prompts/adversary.md") } else { "" };
-            Prompt::new(include_str!("../prompts/verify.md")).section("Be an adversary", probe)
-        }
+/// No verdict is given on terms that this version does not know.
+fn instructions(job: &CheckJob) -> Result<Prompt> {
+    let unknown = |what: &str, name: &str| {
+        Err(Error::Invalid(format!(
+            "the built-in verifier does not know the {what} `{name}`; use a verifier that does"
+        )))
     };
-    let mut prompt = prompt.section("Goal of the run", &job.goal);
+    let verify = || Prompt::new(include_str!("../prompts/verify.md"));
+    Ok(match (&job.mode, &job.card.kind, &job.verifier) {
+        (Mode::Other(name), ..) => return unknown("mode", name),
+        (_, Kind::Other(name), _) => return unknown("kind", name),
+        (Mode::Review, ..) => Prompt::new(include_str!("../prompts/review.md")),
+        (Mode::Critic, ..) => Prompt::new(include_str!("../prompts/critic.md")),
+        (.., Verifier::Other(name)) => return unknown("`verifier` option", name),
+        (.., Verifier::Plain) => verify(),
+        (.., Verifier::Adversary) => {
+            verify().section("Be an adversary", include_str!("../prompts/adversary.md"))
+        }
+    })
+}
+
+fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
+    let mut prompt = instructions(job)?.section("Goal of the run", &job.goal);
     if job.mode != Mode::Critic {
         prompt = prompt
             .section("Ticket", &format!("{}\n\n{}", job.card.title, job.card.render()))
@@ -74,11 +81,11 @@ fn prompt(job: &CheckJob, diff: &str) -> Prompt {
                 &serde_json::to_string_pretty(&job.work).unwrap_or_default(),
             );
     }
-    prompt
+    Ok(prompt
         .results(&job.inputs)
         .section("Suite and linter", &job.suite.as_ref().map(describe).unwrap_or_default())
         .section("Diff", diff)
-        .section("Your document", include_str!("../prompts/document.md"))
+        .section("Your document", include_str!("../prompts/document.md")))
 }
 
 fn describe(suite: &SuiteReport) -> String {
@@ -107,9 +114,18 @@ mod tests {
                 requirements: vec!["Handle tabs".into()],
                 ..CheckJob::default()
             };
-            let prompt = prompt(&job, "");
+            let prompt = prompt(&job, "").unwrap();
             assert_eq!(prompt.text().contains("admits that it did"), probes);
             assert!(prompt.text().contains("- Handle tabs"));
+        }
+    }
+
+    #[test]
+    fn no_agent_is_asked_about_a_job_with_an_unknown_name_in_it() {
+        for job in [r#"{"mode": "new"}"#, r#"{"card": {"kind": "new"}}"#, r#"{"verifier": "new"}"#]
+        {
+            let refusal = prompt(&serde_json::from_str(job).unwrap(), "").unwrap_err();
+            assert!(refusal.message().contains("`new`"), "{job}");
         }
     }
 }

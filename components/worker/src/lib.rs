@@ -9,8 +9,9 @@ mod toolbox;
 mod tools;
 
 use deepwork_sdk::host::model;
+use deepwork_sdk::jobs::WorkerJob;
+use deepwork_sdk::plan::Tier;
 use deepwork_sdk::{Error, Result, Task};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use history::{Answer, History};
@@ -32,15 +33,8 @@ const CALLS_PER_TURN: usize = 24;
 /// What current hosted models can read at the least. A smaller context is learnt when it fills.
 const CONTEXT_TOKENS: u64 = 128_000;
 
-#[derive(Deserialize)]
-struct Job {
-    prompt: String,
-    tier: Option<String>,
-    context_tokens: Option<u64>,
-}
-
-fn work(task: &Task, job: Job) -> Result<Value> {
-    let mut toolbox = Toolbox::new(task, job.tier.as_deref() != Some("worker"))?;
+fn work(task: &Task, job: WorkerJob) -> Result<Value> {
+    let mut toolbox = Toolbox::new(task, job.tier != Some(Tier::Worker))?;
     let mut history = History::new(job.prompt, job.context_tokens.unwrap_or(CONTEXT_TOKENS));
     let (mut idle, mut has_worked, mut document_fault) = (0, false, None);
     for turns_left in (0..TURNS).rev() {

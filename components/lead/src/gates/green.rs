@@ -18,7 +18,7 @@ pub fn decide(case: &Case, record: &mut Record) -> Gated<Finding> {
         return without_tests(case, record);
     }
     let (tests, written) = (red::seen(case)?, Written::new(&case.changes, words));
-    let target = match (&tests, case.card.kind) {
+    let target = match (&tests, &case.card.kind) {
         (Some(tests), _) => Target::Feature(&tests.red, &tests.written),
         (None, Kind::Chore) => Target::Chore,
         _ if case.occasion == Occasion::Recheck => Target::Combined(&written),

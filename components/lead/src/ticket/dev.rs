@@ -7,6 +7,7 @@ use deepwork_sdk::Result;
 use deepwork_sdk::documents::{ExtraFile, Work};
 use deepwork_sdk::host::git::Committed;
 use deepwork_sdk::host::log;
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate};
 use deepwork_sdk::options::Isolation;
 use deepwork_sdk::plan::{Card, Kind};
@@ -168,7 +169,7 @@ impl<'a> Dev<'a> {
     }
 
     fn claim(&self, attempt: &Attempt) -> Result<Claim> {
-        Ok(match (attempt.shape, &self.handles.job.fixes) {
+        Ok(match (&attempt.shape, &self.handles.job.fixes) {
             (Shape::Fix, Some(failures)) => Claim::Fixes(failures.clone()),
             (Shape::Dev(Kind::Feature), _) => {
                 let commit = self.workspace.memory.tests.as_deref().unwrap_or(self.base);
@@ -208,7 +209,7 @@ impl<'a> Dev<'a> {
         let message = self.message(attempt, &extra_files)?;
         let paths = self.workspace.paths(self.base, &latest)?;
         match self.bench.repository.commit(&self.handles.worktree, self.base, &paths, &message)? {
-            Committed::Made(commit) => Ok(Proved { commit, extra_files }),
+            Committed::Made(commit) => Ok(Proved { commit: CommitId(commit), extra_files }),
             Committed::Rejected(output) => {
                 Err(Finding::breached(Gate::Hook, "a commit hook refused the work")
                     .showing(&output)
@@ -241,7 +242,7 @@ impl<'a> Dev<'a> {
             run: fields.parent().unwrap_or_default(),
             base: self.base.into(),
             card: card.clone(),
-            setup: self.bench.setup.to_vec(),
+            setup: self.bench.setup.iter().collect(),
             extra_files: extra_files.to_vec(),
             ..Trailers::default()
         };
@@ -264,7 +265,7 @@ impl<'a> Dev<'a> {
     pub fn hand_over(&self, job: &mut CheckJob) -> Result<&Bench<'a>> {
         let proved = given(self.proved.clone(), "a proved commit")?;
         job.changed = self.workspace.paths(self.base, &proved.commit)?;
-        job.base = Some(self.base.into());
+        job.base = Some(CommitId(self.base.into()));
         job.commit = Some(proved.commit);
         job.work.extra_files = proved.extra_files;
         Ok(&self.bench)
@@ -283,8 +284,8 @@ impl<'a> Dev<'a> {
         self.workspace.remember()
     }
 
-    pub fn park(&mut self) -> Result<Option<String>> {
-        self.workspace.park()
+    pub fn park(&mut self) -> Result<Option<CommitId>> {
+        Ok(self.workspace.park()?.map(CommitId))
     }
 
     fn passed(&mut self, attempt: &Attempt, finding: &Finding) {

@@ -10,6 +10,7 @@ use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::host::kanban::Ticket;
 use deepwork_sdk::host::state::Scope;
 use deepwork_sdk::host::{agent, log, tasks};
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate, GateResult, TicketJob, TicketReport, fingerprint};
 use deepwork_sdk::plan::{Card, Tier};
 use deepwork_sdk::prompt::shorten;
@@ -84,7 +85,7 @@ impl Effects for Live<'_> {
         let Handles { job, ticket, .. } = self.handles;
         let fields = ticket.read()?;
         let title = fields.title();
-        let commits = Shape::of(job, &Card { title: title.clone(), ..Card::default() }).commits();
+        let commits = Shape::of(job, &Card::default()).commits();
         let parse = if commits { Card::parse_dev } else { Card::parse };
         let mut card = match parse(&title, &fields.description()) {
             Ok(card) => Card { id: fields.item().unwrap_or_default(), tier: job.tier, ..card },
@@ -149,7 +150,7 @@ impl Effects for Live<'_> {
         log::progress("check");
         let mut check_job = CheckJob {
             goal: job.goal.clone(),
-            verifier: job.options.verifier,
+            verifier: job.options.verifier.clone(),
             round: job.round,
             attempt: attempt.number,
             card: attempt.card.clone(),
@@ -203,7 +204,7 @@ impl Effects for Live<'_> {
         ))
     }
 
-    fn park(&mut self) -> Result<Option<String>> {
+    fn park(&mut self) -> Result<Option<CommitId>> {
         self.dev.as_mut().map_or(Ok(None), Dev::park)
     }
 }

@@ -83,7 +83,7 @@ impl Finding {
 
     /// Its line in a report.
     pub fn report(&self) -> GateReport {
-        let summary = self.summary.lines().next().unwrap_or_default().to_owned();
-        GateReport { gate: self.gate, result: self.result, summary }
+        let summary = self.summary.lines().next().unwrap_or_default();
+        GateReport::new(self.gate.clone(), self.result, summary)
     }
 }

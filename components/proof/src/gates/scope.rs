@@ -27,9 +27,7 @@ pub fn scope(
         }
         match declaration(declared, &change.path) {
             Some(_) if touches_tests(change, class) => refused.push(change.path.clone()),
-            Some(extra) => {
-                used.push(ExtraFile { path: change.path.clone(), why: extra.why.clone() })
-            }
+            Some(extra) => used.push(ExtraFile { path: change.path.clone(), ..extra.clone() }),
             None => undeclared.push(change.path.clone()),
         }
     }

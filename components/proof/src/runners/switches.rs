@@ -71,7 +71,7 @@ impl Switches {
         keep_variables(&mut words, &env);
         load_python_reporter(&mut words, exchange);
         run_every_cargo_target(&mut words);
-        Self { words, env }
+        Self { words: Words(words), env }
     }
 
     /// Whether Node refused to start because the command names a reporter with no destination.
@@ -106,7 +106,7 @@ fn load_python_reporter(words: &mut [String], exchange: &str) {
 }
 
 /// Cargo stops at the first executable that fails, and names no doctest when quiet.
-fn run_every_cargo_target(words: &mut Words) {
+fn run_every_cargo_target(words: &mut Vec<String>) {
     let Some(cargo) = words.iter().position(|word| program_name(word) == "cargo") else { return };
     let end = words.iter().skip(cargo).position(|word| word == "--");
     let mut theirs = words.split_off(end.map_or(words.len(), |end| cargo + end));

@@ -86,7 +86,7 @@ fn unnamed_tests_still_run(case: &Case) -> Gated<()> {
     let build = case.steering(&case.changes)?;
     let deleted = case.changes.iter().filter(|it| it.new.is_none() && is_old_case(&it.path));
     let deleted: Vec<String> = deleted.map(|change| change.path.clone()).collect();
-    let words = if case.bench.suite.is_empty() { &case.card.test } else { case.bench.suite };
+    let words = if case.bench.suite.is_empty() { &case.card.test[..] } else { case.bench.suite };
     if build.is_empty() && deleted.is_empty() {
         return Ok(());
     }
