@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use deepwork::SandboxChoice;
-use deepwork::internals::{GitDirs, Policy, Process, Sandbox, Site};
+use deepwork::internals::{GitDirs, Policy, Process, Sandbox, Workspace};
 
 const PROGRAM: &str = "/usr/bin/true";
 const STARTS: usize = 500;
@@ -19,7 +19,7 @@ fn main() -> anyhow::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(compare(&site))
 }
 
-async fn compare(site: &Site) -> anyhow::Result<()> {
+async fn compare(site: &Workspace) -> anyhow::Result<()> {
     println!("{:<36} {:>9} {:>9} {:>7}", "median of 500 starts", "confined", "bare", "ratio");
     for choice in [SandboxChoice::Landlock, SandboxChoice::Bubblewrap] {
         let mut policy = Policy::default();
@@ -50,7 +50,7 @@ async fn compare(site: &Site) -> anyhow::Result<()> {
 }
 
 /// A linked worktree inside a checkout that has a board, as a ticket's is.
-fn worktree(checkout: &std::path::Path) -> anyhow::Result<Site> {
+fn worktree(checkout: &std::path::Path) -> anyhow::Result<Workspace> {
     for line in ["init -q", "commit -q --allow-empty -m Start", "worktree add -q .worktrees/one"] {
         let mut git = std::process::Command::new("git");
         git.args(["-c", "user.name=Bench", "-c", "user.email=bench@example.com"]);
@@ -58,7 +58,7 @@ fn worktree(checkout: &std::path::Path) -> anyhow::Result<Site> {
     }
     let common_dir = checkout.join(".git");
     std::fs::create_dir(common_dir.join("deepwork"))?;
-    Ok(Site {
+    Ok(Workspace {
         lease: None,
         root: checkout.join(".worktrees/one"),
         writable: true,

@@ -93,6 +93,6 @@ pub mod internals {
     pub use crate::audit::Trail;
     pub use crate::policy::Policy;
     pub use crate::runtime::{Component, ComponentSource, Components, Handles, Runtime, Task};
-    pub use crate::sandbox::{GitDirs, Process, Sandbox, Site};
+    pub use crate::sandbox::{GitDirs, Process, Sandbox, Workspace};
     pub use crate::store::Store;
 }

@@ -6,7 +6,7 @@ use super::fault::Fault;
 use super::patience::{Next, Patience, Trouble};
 use super::spec::CommandLine;
 use crate::policy::HostPattern;
-use crate::sandbox::{Child, Needs, Output, Process, Purpose, Status};
+use crate::sandbox::{Child, NetworkNeeds, Output, Process, Purpose, Status};
 use crate::secrets::{self, Secrets};
 use crate::{Error, Result};
 
@@ -18,7 +18,7 @@ pub const LOGIN_FIX: &str = "agents start with an empty home and environment, so
 pub struct Program {
     pub words: CommandLine,
     pub env: Vec<(String, String)>,
-    needs: Needs,
+    needs: NetworkNeeds,
 }
 
 impl Program {
@@ -39,7 +39,7 @@ impl Program {
         for (_, value) in apart.chain(joined).filter(|(name, _)| secrets::names_token(name)) {
             secrets.add_named("key", value);
         }
-        let needs = Needs { public: true, ..Needs::default() };
+        let needs = NetworkNeeds { public: true, ..NetworkNeeds::default() };
         Ok(Self { words, env: Vec::new(), needs }.passing(passed, secrets))
     }
 
@@ -58,7 +58,7 @@ impl Program {
     /// Gives it these hosts and the package registries, in place of every public address.
     pub fn confined_to(mut self, hosts: Vec<HostPattern>) -> Self {
         self.needs.hosts.extend(hosts);
-        Self { needs: Needs { public: false, users_registries: true, ..self.needs }, ..self }
+        Self { needs: NetworkNeeds { public: false, users_registries: true, ..self.needs }, ..self }
     }
 
     /// Sets those of `variables` that it does not get from the host.

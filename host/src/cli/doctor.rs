@@ -10,7 +10,7 @@ use super::{Output, block_on, top};
 use crate::config::Config;
 use crate::contract::plan::Commands;
 use crate::policy::{Policy, SandboxChoice};
-use crate::sandbox::{self, Backend, Process, Promise, Purpose, Sandbox, Site};
+use crate::sandbox::{self, Backend, Process, Promise, Purpose, Sandbox, Workspace};
 use crate::{Error, Result, prove, seal};
 
 #[derive(clap::Args)]
@@ -81,7 +81,7 @@ fn git_version() -> Result<String> {
 /// The policy's back end, once a command has really run in it.
 fn working_back_end(policy: Policy) -> Result<Backend> {
     let sandbox = Sandbox::new(Arc::new(policy))?;
-    let site = Site {
+    let site = Workspace {
         root: std::env::current_dir()?,
         writable: false,
         git: None,

@@ -10,7 +10,7 @@ use super::output::note;
 use super::{Output, block_on};
 use crate::Result;
 use crate::git::Location;
-use crate::sandbox::{GitDirs, Process, Purpose, Sandbox, Site, Status, Trust};
+use crate::sandbox::{GitDirs, Process, Purpose, Sandbox, Status, Trust, Workspace};
 
 /// The status that `timeout` gives.
 const TIMED_OUT: u8 = 124;
@@ -79,12 +79,12 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     }))
 }
 
-fn site(root: PathBuf) -> Result<Site> {
+fn site(root: PathBuf) -> Result<Workspace> {
     let found = Location::discover(&root)?;
     let checkout = found.as_ref().map(|Location { top, common_dir, .. }| {
         // From a linked worktree, it is the main one that must be hidden.
         common_dir.parent().filter(|_| common_dir.ends_with(".git")).unwrap_or(top).to_owned()
     });
     let git = found.map(|Location { git_dir, common_dir, .. }| GitDirs { git_dir, common_dir });
-    Ok(Site { root, writable: true, git, checkout, lease: None })
+    Ok(Workspace { root, writable: true, git, checkout, lease: None })
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use crate::git::{Checkout, Location};
 use crate::policy::{Grant, Right};
-use crate::sandbox::{GitDirs, Site};
+use crate::sandbox::{GitDirs, Workspace};
 use crate::{Error, Result};
 pub use attachments::Attachments;
 pub use files::File;
@@ -85,14 +85,14 @@ impl Worktree {
     }
 
     /// Where a process that is started here may read and write.
-    pub fn site(&self) -> Site {
+    pub fn site(&self) -> Workspace {
         let Folder { root, location, checkout } = &*self.folder;
         let git = location.as_ref().map(|location| GitDirs {
             git_dir: checkout.as_ref().map_or(&*location.git_dir, |own| own.git_dir()).to_owned(),
             common_dir: location.common_dir.clone(),
         });
         let around = location.as_ref().filter(|_| checkout.is_some());
-        Site {
+        Workspace {
             root: root.clone(),
             writable: !self.read_only,
             git,

@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 use super::environment::Environment;
 use super::view::{Access, View};
-use super::{Backend, Caches, Site};
+use super::{Backend, Caches, Workspace};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -87,7 +87,12 @@ pub enum Selection {
 
 impl Folders {
     /// Makes the caches ready for a process at `site`.
-    pub async fn select(&self, site: &Site, fetches: bool, has_tokens: bool) -> Result<Selection> {
+    pub async fn select(
+        &self,
+        site: &Workspace,
+        fetches: bool,
+        has_tokens: bool,
+    ) -> Result<Selection> {
         let folder = folder_of(site.git.as_ref().map_or(&site.root, |git| &git.common_dir))?;
         let Some(lease) = site.lease.clone() else {
             return self.prepared(folder).map(Selection::Direct);

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::Site;
+use super::Workspace;
 use super::environment::Environment;
 
 /// The folders from which the Python environments on `PATH` import such packages.
@@ -25,7 +25,7 @@ impl Editables {
         Self(files.flat_map(|file| import_folders(&file)).collect())
     }
 
-    pub fn offer(&self, site: &Site, env: &mut Environment) {
+    pub fn offer(&self, site: &Workspace, env: &mut Environment) {
         let is_worktree = site.git.as_ref().is_some_and(|git| git.git_dir != git.common_dir);
         let Some(checkout) = site.checkout.as_ref().filter(|_| is_worktree) else { return };
         let inside = self.0.iter().filter_map(|folder| folder.strip_prefix(checkout).ok());

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use super::environment::Environment;
 use super::git_config::{GitConfig, Rest};
 use super::view::{Access, View};
-use super::{Backend, GitDirs, Purpose, Site};
+use super::{Backend, GitDirs, Purpose, Workspace};
 use crate::disk;
 
 /// In a worktree's git directory, the one that its processes are led to where no file can be
@@ -24,7 +24,7 @@ const SHARED: &[&str] = &["objects", "refs", "packed-refs", "shallow", "info", "
 const OWN: &[&str] = &["HEAD", "index", "commondir", "ORIG_HEAD", "MERGE_HEAD"];
 
 pub struct GitData<'a> {
-    pub site: &'a Site,
+    pub site: &'a Workspace,
     pub backend: &'a Backend,
     pub scratch: &'a Path,
     pub purpose: Purpose,

@@ -46,7 +46,7 @@ pub use child::{Child, Output, Status};
 pub(crate) use git_config::{GitConfig, setting as git_setting};
 pub(crate) use git_data::{STAND_IN as GIT_STAND_IN, is_git_dir, lead_to, leads_to};
 pub use layer::{Caches, Layer, Lease};
-pub use network::{Needs, over_https};
+pub use network::{NetworkNeeds, over_https};
 pub use process::{Process, Purpose, Trust};
 pub use promises::Promise;
 
@@ -111,7 +111,7 @@ pub(crate) fn private_folder() -> Result<TempDir> {
 
 /// Where a process works. All paths are absolute, and come from the host's own records.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct Workspace {
     /// Its worktree, or the user's own folder.
     pub root: PathBuf,
     /// Whether it may change `root`.
@@ -205,19 +205,19 @@ impl Sandbox {
     }
 
     /// Runs `process` to its end, with no descendant left. A failing status is no error.
-    pub async fn run(&self, site: &Site, process: Process) -> Result<Output> {
+    pub async fn run(&self, site: &Workspace, process: Process) -> Result<Output> {
         self.spawn(site, process).await?.output().await
     }
 
     /// Starts `process` with pipes for its three streams.
-    pub async fn spawn(&self, site: &Site, process: Process) -> Result<Child> {
+    pub async fn spawn(&self, site: &Workspace, process: Process) -> Result<Child> {
         match process.purpose {
             Purpose::SetUp => self.spawn_set_up(site, process).await,
             _ => self.start(site, process).await,
         }
     }
 
-    async fn start(&self, site: &Site, mut process: Process) -> Result<Child> {
+    async fn start(&self, site: &Workspace, mut process: Process) -> Result<Child> {
         let Shared { policy, backend, caches, limits, .. } = &*self.0;
         let cwd = process.working_folder(site)?;
         let program = program::find(&process, &cwd, policy)?;
@@ -264,7 +264,7 @@ impl Sandbox {
     /// All that `process` sees but for its caches, and the variables that lead it there.
     fn view(
         &self,
-        site: &Site,
+        site: &Workspace,
         process: &Process,
         program: &Path,
         scratch: &Path,

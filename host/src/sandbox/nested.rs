@@ -15,7 +15,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::git_config::GitConfig;
 use super::git_data::{git_dirs, is_history};
 use super::view::{Access, View};
-use super::{Backend, Site};
+use super::{Backend, Workspace};
 use crate::secrets::{in_settings, without_url_credentials};
 use crate::sync::lock;
 
@@ -30,7 +30,7 @@ pub struct Nested(Mutex<BTreeMap<PathBuf, Arc<[PathBuf]>>>);
 impl Nested {
     pub fn withhold(
         &self,
-        site: &Site,
+        site: &Workspace,
         backend: &Backend,
         scratch: &Path,
         view: &mut View,

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Needs, Site};
+use super::{NetworkNeeds, Workspace};
 use crate::policy::{Network, Policy, ProcessPolicy};
 use crate::{Error, Result};
 
@@ -75,7 +75,7 @@ pub struct Process {
     pub(super) placed: Vec<(PathBuf, PathBuf)>,
     pub(super) merge_output: bool,
     pub(super) trust: Trust,
-    pub(super) needs: Option<Needs>,
+    pub(super) needs: Option<NetworkNeeds>,
     pub(super) port_flag: Option<&'static str>,
 }
 
@@ -143,7 +143,7 @@ impl Process {
     }
 
     /// Says what it must reach, which is all that it does by default.
-    pub fn needing(mut self, needs: Needs) -> Self {
+    pub fn needing(mut self, needs: NetworkNeeds) -> Self {
         self.needs = Some(needs);
         self
     }
@@ -195,7 +195,7 @@ impl Process {
         self.purpose == Purpose::Agent && !policy.sealed
     }
 
-    pub(super) fn working_folder(&self, site: &Site) -> Result<PathBuf> {
+    pub(super) fn working_folder(&self, site: &Workspace) -> Result<PathBuf> {
         let wanted = site.root.join(&self.cwd);
         let place = wanted.display();
         let folder = wanted.canonicalize().ok().filter(|folder| folder.is_dir());

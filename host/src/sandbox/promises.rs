@@ -19,7 +19,7 @@ pub struct Promise {
 }
 
 /// What a promise needs of Linux.
-enum Needs {
+enum Prerequisite {
     /// Only the warden and the cleared environment.
     Nothing,
     AnyBackEnd,
@@ -33,34 +33,59 @@ enum Needs {
 }
 
 /// Each promise's id and text, what it needs of Linux, and whether `sandbox-exec` should keep it.
-const PROMISES: &[(&str, &str, Needs, bool)] = &[
-    ("write", "writes stay in the worktree and private folders", Needs::AnyBackEnd, true),
+const PROMISES: &[(&str, &str, Prerequisite, bool)] = &[
+    ("write", "writes stay in the worktree and private folders", Prerequisite::AnyBackEnd, true),
     (
         "read",
         "your home, checkout, other worktrees and the board are hidden",
-        Needs::AnyBackEnd,
+        Prerequisite::AnyBackEnd,
         true,
     ),
-    ("git", "in a worktree, git's data can be read but not written", Needs::AnyBackEnd, true),
-    ("environment", "the environment is cleared", Needs::Nothing, true),
-    ("network", "tests and hooks reach no network", Needs::AnyBackEnd, true),
-    ("unix-sockets", "other programs' Unix sockets are out of reach", Needs::SocketScope, true),
-    ("lifetime", "no process outlives its command or a killed host", Needs::Nothing, false),
+    (
+        "git",
+        "in a worktree, git's data can be read but not written",
+        Prerequisite::AnyBackEnd,
+        true,
+    ),
+    ("environment", "the environment is cleared", Prerequisite::Nothing, true),
+    ("network", "tests and hooks reach no network", Prerequisite::AnyBackEnd, true),
+    (
+        "unix-sockets",
+        "other programs' Unix sockets are out of reach",
+        Prerequisite::SocketScope,
+        true,
+    ),
+    ("lifetime", "no process outlives its command or a killed host", Prerequisite::Nothing, false),
     (
         "signals",
         "your processes, and the sandbox's helper, cannot be signalled",
-        Needs::Signals,
+        Prerequisite::Signals,
         true,
     ),
-    ("loopback", "tests have a private loopback for their servers", Needs::Bubblewrap, false),
-    ("hosts", "a list of hosts is the only way out", Needs::Bubblewrap, true),
-    ("metadata", "modes and times of files outside cannot be changed", Needs::Bubblewrap, true),
-    ("own-folder", "in your own folder, .git and the board are protected", Needs::AnyBackEnd, true),
-    ("limits", "a command's memory and processes are limited", Needs::Census, false),
+    (
+        "loopback",
+        "tests have a private loopback for their servers",
+        Prerequisite::Bubblewrap,
+        false,
+    ),
+    ("hosts", "a list of hosts is the only way out", Prerequisite::Bubblewrap, true),
+    (
+        "metadata",
+        "modes and times of files outside cannot be changed",
+        Prerequisite::Bubblewrap,
+        true,
+    ),
+    (
+        "own-folder",
+        "in your own folder, .git and the board are protected",
+        Prerequisite::AnyBackEnd,
+        true,
+    ),
+    ("limits", "a command's memory and processes are limited", Prerequisite::Census, false),
     (
         "upward",
         "tools cannot see manifests in the folders above a worktree",
-        Needs::Bubblewrap,
+        Prerequisite::Bubblewrap,
         false,
     ),
 ];
@@ -75,17 +100,19 @@ impl Backend {
         PROMISES.iter().map(judge).collect()
     }
 
-    fn lack(&self, needs: &Needs, on_macos: bool) -> Option<&'static str> {
+    fn lack(&self, needs: &Prerequisite, on_macos: bool) -> Option<&'static str> {
         match (self, needs) {
             (Self::Seatbelt, _) => (!on_macos).then_some("needs Linux with bubblewrap"),
-            (_, Needs::Nothing) => None,
-            (_, Needs::Census) => {
+            (_, Prerequisite::Nothing) => None,
+            (_, Prerequisite::Census) => {
                 (!Census::is_possible()).then_some("needs a Linux with CONFIG_PROC_CHILDREN")
             }
             (Self::Off, _) => Some("needs a back end"),
-            (Self::Landlock { .. }, Needs::Bubblewrap) => Some("needs bubblewrap"),
-            (Self::Landlock { abi: ..6 }, Needs::Signals) => Some("needs bubblewrap or Linux 6.12"),
-            (Self::Bubblewrap { abi: ..6, .. }, Needs::SocketScope) => {
+            (Self::Landlock { .. }, Prerequisite::Bubblewrap) => Some("needs bubblewrap"),
+            (Self::Landlock { abi: ..6 }, Prerequisite::Signals) => {
+                Some("needs bubblewrap or Linux 6.12")
+            }
+            (Self::Bubblewrap { abi: ..6, .. }, Prerequisite::SocketScope) => {
                 Some("needs Linux 6.12, for abstract sockets in processes that have the network")
             }
             _ => None,

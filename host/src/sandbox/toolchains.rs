@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Site;
+use super::Workspace;
 use super::editable::Editables;
 use super::environment::Environment;
 use super::view::{Access, View};
@@ -116,7 +116,7 @@ impl Toolchains {
         }
     }
 
-    pub fn offer(&self, site: &Site, view: &mut View, env: &mut Environment) {
+    pub fn offer(&self, site: &Workspace, view: &mut View, env: &mut Environment) {
         self.editables.offer(site, env);
         view.clone_from(&self.view);
         self.env.iter().for_each(|(name, value)| env.set(name, value));
@@ -124,7 +124,7 @@ impl Toolchains {
 }
 
 /// Makes a program readable, with its installation. One in the worktree may be a planted link.
-pub fn offer_program(program: &Path, site: &Site, view: &mut View) {
+pub fn offer_program(program: &Path, site: &Workspace, view: &mut View) {
     let root = site.root.canonicalize().unwrap_or_else(|_| site.root.clone());
     if !program.starts_with(&root) && !program.starts_with(&site.root) {
         add_program(program, view);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Process, Site};
+use super::{Process, Workspace};
 use crate::policy::ProcessPolicy;
 
 /// What a process may do with a path and all below it.
@@ -134,7 +134,7 @@ impl View {
     }
 
     /// Adds the site and what was asked for, on top of the system and the toolchains.
-    pub fn add_site(&mut self, site: &Site, allowed: &Allowed) {
+    pub fn add_site(&mut self, site: &Workspace, allowed: &Allowed) {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let root = real(&site.root);
         // The checkout may be on `PATH`, and both may lie in a system folder, as /usr/src/app does.
@@ -185,8 +185,13 @@ mod tests {
         }
         let root = checkout.join(".worktrees/one");
         std::os::unix::fs::symlink("../two", root.join(".git")).unwrap();
-        let site =
-            Site { root, writable: true, git: None, checkout: Some(checkout.clone()), lease: None };
+        let site = Workspace {
+            root,
+            writable: true,
+            git: None,
+            checkout: Some(checkout.clone()),
+            lease: None,
+        };
 
         let mut view = View::default();
         view.grant(&system, Access::Read);
@@ -215,7 +220,7 @@ mod tests {
         std::os::unix::fs::symlink(&private, data).unwrap();
 
         let mut view = View::default();
-        let site = Site { root, writable: true, git: None, checkout: None, lease: None };
+        let site = Workspace { root, writable: true, git: None, checkout: None, lease: None };
         view.add_site(&site, &allowed);
         assert_eq!(view.access(&private), Access::Hidden);
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::policy::{Grant, Right};
-use crate::sandbox::{self, Process, Purpose, Sandbox, Site};
+use crate::sandbox::{self, Process, Purpose, Sandbox, Workspace};
 use crate::secrets::Secrets;
 use crate::{Error, Result};
 use exchange::Exchange;
@@ -91,12 +91,12 @@ impl Command {
     }
 
     /// Runs it to its end, with no descendant left. A failing status is no error.
-    pub async fn run(self, sandbox: &Sandbox, grant: &Grant, site: &Site) -> Result<Output> {
+    pub async fn run(self, sandbox: &Sandbox, grant: &Grant, site: &Workspace) -> Result<Output> {
         self.launch(sandbox, grant, site).await?.await
     }
 
     /// Starts it in the background.
-    pub async fn start(self, sandbox: &Sandbox, grant: &Grant, site: &Site) -> Result<Job> {
+    pub async fn start(self, sandbox: &Sandbox, grant: &Grant, site: &Workspace) -> Result<Job> {
         let running = self.launch(sandbox, grant, site).await?;
         Ok(Job { task: Some(AbortOnDropHandle::new(tokio::spawn(running))) })
     }
@@ -105,7 +105,7 @@ impl Command {
         self,
         sandbox: &Sandbox,
         grant: &Grant,
-        site: &Site,
+        site: &Workspace,
     ) -> Result<impl Future<Output = Result<Output>> + use<>> {
         grant.require(Right::Shell)?;
         if self.purpose == Purpose::SetUp {

@@ -32,7 +32,7 @@ const REGISTRIES: &[&str] = &[
 
 /// What a process needs of the network, and gets unless the policy says otherwise.
 #[derive(Clone, Debug, Default)]
-pub struct Needs {
+pub struct NetworkNeeds {
     /// These hosts, wherever they are.
     pub hosts: Vec<HostPattern>,
     /// Any address that is neither this machine's nor a private network's.
@@ -54,7 +54,7 @@ impl Reach {
     /// needs is the user's own, and by default reaches what they do.
     pub fn new(
         network: &Network,
-        needs: Option<Needs>,
+        needs: Option<NetworkNeeds>,
         added: &[HostPattern],
         backend: &Backend,
     ) -> Self {
@@ -62,7 +62,9 @@ impl Reach {
             (Network::None, _) if added.is_empty() => return Self::Nothing,
             (Network::None, _) => (Vec::new(), false),
             (Network::Hosts(hosts), _) => (hosts.clone(), false),
-            (Network::Default, Some(Needs { hosts, public, .. })) if *backend != Backend::Off => {
+            (Network::Default, Some(NetworkNeeds { hosts, public, .. }))
+                if *backend != Backend::Off =>
+            {
                 (hosts.into_iter().chain(over_https(REGISTRIES)).collect(), public)
             }
             (Network::Default | Network::All, _) => return Self::Everything,

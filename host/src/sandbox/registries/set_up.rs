@@ -11,7 +11,7 @@ use crate::Result;
 use crate::policy::HostPattern;
 use crate::sandbox::process::Trust;
 use crate::sandbox::{
-    Caches, Child, Layer, Needs, Process, Purpose, Sandbox, Site, private_folder,
+    Caches, Child, Layer, NetworkNeeds, Process, Purpose, Sandbox, Workspace, private_folder,
 };
 use crate::secrets::Secrets;
 use crate::sync::lock;
@@ -46,7 +46,7 @@ pub struct Aftermath {
 impl Sandbox {
     pub(in crate::sandbox) async fn spawn_set_up(
         &self,
-        site: &Site,
+        site: &Workspace,
         process: Process,
     ) -> Result<Child> {
         let (is_trusted, is_users_commit) = match site.lease.as_ref().map(|it| it.caches()) {
@@ -85,7 +85,7 @@ impl Sandbox {
     /// was made.
     pub(in crate::sandbox) fn aftermath(
         &self,
-        site: &Site,
+        site: &Workspace,
         caches: &Path,
         scratch: &Path,
     ) -> Result<Option<Aftermath>> {
@@ -103,7 +103,7 @@ impl Sandbox {
     /// that have set-up take it from the caches, and what failed.
     async fn fetch_for(
         &self,
-        site: &Site,
+        site: &Workspace,
     ) -> Result<(Vec<(&'static str, &'static str)>, Vec<String>)> {
         let (mut from_cache, mut faults) = (Vec::new(), Vec::new());
         let tools = FETCHERS.iter().filter(|tool| self.0.registries.withholds(tool.settings));
@@ -147,7 +147,7 @@ impl Sandbox {
     }
 
     /// What fails here shows in the set-up that needs it.
-    async fn fetch_for_baseline(&self, site: &Site, users: &Files) -> Result<()> {
+    async fn fetch_for_baseline(&self, site: &Workspace, users: &Files) -> Result<()> {
         for tool in FETCHERS.iter().filter(|tool| self.0.registries.withholds(tool.settings)) {
             let Some(command) = tool.for_baseline else { continue };
             let staged = (tool.stage)(users, users);
@@ -161,7 +161,7 @@ impl Sandbox {
     /// Runs `words` with the tokens, among the `staged` files alone. Returns why it failed, if it did.
     async fn fetch(
         &self,
-        site: &Site,
+        site: &Workspace,
         staged: &Files,
         folder: &Path,
         words: &[String],
@@ -170,7 +170,7 @@ impl Sandbox {
         staged.write_to(stage.path())?;
         let process = Process::new(&words[0]).args(&words[1..]).cwd(folder);
         let process = process.purpose(Purpose::SetUp).needing(registries()).merge_output();
-        let site = Site { root: stage.path().canonicalize()?, writable: true, ..site.clone() };
+        let site = Workspace { root: stage.path().canonicalize()?, writable: true, ..site.clone() };
         let ended = match self.start(&site, Process { trust: Trust::Fetch, ..process }).await {
             Ok(child) => child.output().await?,
             Err(error) => return Ok(Some(error.to_string())),
@@ -215,11 +215,11 @@ impl Drop for Aftermath {
     }
 }
 
-fn registries() -> Needs {
-    Needs { hosts: Vec::new(), public: true, users_registries: true }
+fn registries() -> NetworkNeeds {
+    NetworkNeeds { hosts: Vec::new(), public: true, users_registries: true }
 }
 
-async fn files_of(site: &Site) -> Result<Files> {
+async fn files_of(site: &Workspace) -> Result<Files> {
     let root = site.root.clone();
     Ok(tokio::task::spawn_blocking(move || Files::of(&root)).await?)
 }
