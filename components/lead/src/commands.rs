@@ -175,7 +175,5 @@ fn verify_line(worktree: &Worktree, line: &VerifyLine) -> Result<Option<Verdict>
         return Ok(None);
     };
     let shown = around_failure(&runners::plain(&streams.concat()));
-    Ok(Some(Verdict::fail(
-        format!("Verify: `{}` {fault}\n{shown}", shell_words::join(&line.run)).trim_end(),
-    )))
+    Ok(Some(Verdict::fail(format!("Verify: `{}` {fault}\n{shown}", line.run).trim_end())))
 }
