@@ -350,6 +350,7 @@ impl Tasks for Adapter {
             complete: usage.complete,
             input_tokens: usage.input_tokens,
             output_tokens: usage.output_tokens,
+            ..Cost::default()
         })
     }
 

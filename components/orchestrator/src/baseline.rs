@@ -30,9 +30,9 @@ impl Run<'_> {
         if self.footing.taken_with.as_ref() == Some(&commands) {
             return Ok(());
         }
-        let commit = self.base().unwrap_or_default().to_owned();
+        let commit = deepwork_sdk::ids::CommitId(self.base().unwrap_or_default().to_owned());
         let job = LeadJob::Baseline { commit, commands: commands.clone() };
-        let Baseline { suite, obstacle, memo } =
+        let Baseline { suite, obstacle, memo, .. } =
             self.call(self.lead_for(&job)?)?.map_err(|cause| {
                 Error::Unavailable(format!(
                     "the baseline could not be taken, so no work could be checked: {cause}. Mend \
@@ -149,7 +149,7 @@ fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
         Lack::Tools => false,
         Lack::Tests => card.kind != Kind::Chore || card.files.iter().any(is_test),
         Lack::Passes => !card.test.is_empty() || card.files.iter().any(is_test),
-        Lack::Results => !card.test.is_empty() && card.test == suite,
+        Lack::Results => !card.test.is_empty() && *card.test == *suite,
     };
     card.tier == Tier::Impl
         && (brings_what_lacks
@@ -181,7 +181,12 @@ mod tests {
             (Lack::Results, Kind::Chore, "a.c", "", false),
             (Lack::Results, Kind::Feature, "a.c", "one", false),
         ] {
-            let card = Card { kind, files: words(files), test: words(test), ..Card::default() };
+            let card = Card {
+                kind,
+                files: words(files),
+                test: words(test).into_iter().collect(),
+                ..Card::default()
+            };
             let obstacle = Obstacle { lack, paths: words("scripts/setup"), ..Obstacle::default() };
             assert_eq!(may_mend(&card, &obstacle, &words("suite")), expected, "{lack:?} {files}");
             assert!(!may_mend(&Card { tier: Tier::Worker, ..card }, &obstacle, &words("suite")));

@@ -35,7 +35,7 @@ impl Run<'_> {
         let report = TicketReport { new_items, loose_ends, ..TicketReport::default() };
         Record { report, ..Record::default() }.save(self.host, &self.key)?;
         self.progress.review = [opinion.to_owned()].into_iter().chain(reasons).collect();
-        self.progress.reviewed = Some((job.round, job.commit));
+        self.progress.reviewed = Some((job.round, job.commit.map(|id| id.0)));
         self.progress.critic_due = false;
         self.announce(&remark)
     }
@@ -52,7 +52,7 @@ impl Run<'_> {
         let mut job = CheckJob {
             mode: Mode::Critic,
             goal: self.job.goal.clone(),
-            verifier: self.job.options.verifier,
+            verifier: self.job.options.verifier.clone(),
             round: self.progress.round,
             attempt: 1,
             card: Card {
@@ -67,7 +67,10 @@ impl Run<'_> {
             let tip = self.tip()?;
             job.changed = self.host.changed_paths(base, &tip)?;
             job.suite = self.suite_on(&tip).cloned();
-            (job.base, job.commit) = (Some(base.to_owned()), Some(tip));
+            (job.base, job.commit) = (
+                Some(deepwork_sdk::ids::CommitId(base.to_owned())),
+                Some(deepwork_sdk::ids::CommitId(tip)),
+            );
         }
         Ok(job)
     }

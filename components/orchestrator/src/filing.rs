@@ -96,9 +96,14 @@ impl<'a> Index<'a> {
     }
 
     fn shows(&self, ticket: &Ticket, card: &Card) -> bool {
-        let wanted =
-            Card { id: String::new(), title: text::title(&card.title), ..self.with_keys(card) };
-        Card { id: String::new(), ..card_of(ticket) } == wanted
+        let wanted = Card {
+            id: String::new(),
+            title: text::title(&card.title),
+            research: None,
+            other: Default::default(),
+            ..self.with_keys(card)
+        };
+        Card { id: String::new(), research: None, ..card_of(ticket) } == wanted
     }
 }
 

@@ -30,7 +30,7 @@ impl Run<'_> {
         let mut stop = if lost_a_ticket && stop == Stop::Done { Stop::Dry } else { stop };
         let ends_now = self.progress.ended.is_none() || self.halted.is_some();
         if ends_now {
-            match self.tidy(stop) {
+            match self.tidy(stop.clone()) {
                 // A person has taken over the shared worktree. `resume` tidies what is left.
                 Err(Error::Conflict(why)) => {
                     self.halted.get_or_insert(why);
@@ -39,7 +39,7 @@ impl Run<'_> {
                 other => other?,
             }
         }
-        let mut report = self.report(stop)?;
+        let mut report = self.report(stop.clone())?;
         if ends_now {
             self.file_report(&report)?;
         }
@@ -64,7 +64,7 @@ impl Run<'_> {
 
     /// Parks what is left, and leaves no worktree but the run's and a stuck ticket's.
     fn tidy(&mut self, stop: Stop) -> Result<()> {
-        let why = self.halted.as_deref().unwrap_or(crate::report::stop_in_words(stop));
+        let why = self.halted.as_deref().unwrap_or(crate::report::stop_in_words(&stop));
         let park = Edit::moving(Lane::Backlog, Some(Outcome::Unfinished))
             .saying(format!("unfinished: {}", text::clip(why, 2_000)));
         self.release(&park)?;
@@ -105,7 +105,7 @@ impl Run<'_> {
     fn file_report(&mut self, report: &Report) -> Result<()> {
         let cut_short = matches!(report.stop, Stop::Aborted | Stop::Blocked);
         let has_commits = report.tickets.iter().any(|ticket| ticket.commit.is_some());
-        self.progress.ended = Some(report.stop);
+        self.progress.ended = Some(report.stop.clone());
         self.progress.offer_open = self.job.options.approve && has_commits && !cut_short;
         let position = match report.stop {
             Stop::Done if report.problems.is_empty() => (Lane::Done, None),

@@ -26,7 +26,7 @@ impl Run<'_> {
                 self.progress.offer_open = false;
                 let state = Some(self.progress.document()?);
                 self.host.apply(&self.key, Edit { state, ..Edit::default() }.saying(&remark))?;
-                *report = self.report(report.stop)?;
+                *report = self.report(report.stop.clone())?;
                 Offer::Ended(remark)
             }
             Ok(Some(other)) => other,
@@ -135,12 +135,13 @@ impl Run<'_> {
     fn test_merge(&self, branch: &str, base: String, draft: &str) -> Result<Option<SuiteReport>> {
         self.host.say("running the suite on the merge");
         let job = LeadJob::Merge(Advance {
-            base,
-            commit: draft.to_owned(),
+            base: deepwork_sdk::ids::CommitId(base),
+            commit: deepwork_sdk::ids::CommitId(draft.to_owned()),
             commands: self.commands(),
             drops: Vec::new(),
             mends: self.progress.obstructed,
             memo: self.memo.clone(),
+            ..Advance::default()
         });
         let reason = match self.call::<AdvanceReport>(self.lead_for(&job)?)? {
             Ok(report) if report.passes() => return Ok(report.suite),

@@ -91,6 +91,7 @@ impl Run<'_> {
                         setup: is_new(&commands.setup, &known.setup),
                         checks: is_new(&commands.suite, &known.suite)
                             || is_new(&commands.lint, &known.lint),
+                        ..ByAgent::default()
                     };
                     self.adopt(plan, commands, self.job.options.max_items as usize)?;
                     return Ok(None);
@@ -109,7 +110,7 @@ impl Run<'_> {
 
     /// Gets the open design question answered. Returns false if that has to wait.
     fn settle_question(&mut self) -> Result<bool> {
-        let Some(Question { question, options }) = self.progress.question.clone() else {
+        let Some(Question { question, options, .. }) = self.progress.question.clone() else {
             return Ok(true);
         };
         let answer = if self.takes_answer() {
@@ -120,7 +121,7 @@ impl Run<'_> {
         let Some(answer) = answer else { return Ok(false) };
         let remark = format!("decided: {} {answer}", text::line(&question, 500));
         self.progress.question = None;
-        self.progress.decisions.push(Decision { question, answer });
+        self.progress.decisions.push(Decision { question, answer, ..Decision::default() });
         self.announce(&remark)?;
         Ok(true)
     }
@@ -180,7 +181,7 @@ impl Run<'_> {
 
     /// The flow to plan for: `Auto` as long as the plan can still decide it.
     fn planning_flow(&self) -> Flow {
-        match (self.progress.flow, self.job.options.flow) {
+        match (&self.progress.flow, &self.job.options.flow) {
             (Flow::Dev, _) | (Flow::Auto, Flow::Dev) => Flow::Dev,
             (_, Flow::Auto) if self.origin.is_some() => Flow::Auto,
             _ => Flow::Plain,
@@ -191,9 +192,10 @@ impl Run<'_> {
     pub fn plan_job(&self) -> Result<PlanJob> {
         let items = self.host.items()?;
         let planned = |ticket: &Ticket| Planned {
-            key: ticket.key.clone(),
+            key: text::key(&ticket.key),
             status: text::lane_name(ticket.lane).to_owned(),
             card: filing::planned_card(ticket, &items),
+            ..Planned::default()
         };
         Ok(PlanJob {
             goal: self.job.goal.clone(),

@@ -13,8 +13,8 @@ impl Run<'_> {
     pub fn take_up(&mut self) -> Result<Option<Stop>> {
         self.notice_merge()?;
         self.follow_branch()?;
-        let ended = match self.progress.ended {
-            Some(stop) if self.is_over(stop)? => Some(stop),
+        let ended = match self.progress.ended.clone() {
+            Some(stop) if self.is_over(stop.clone())? => Some(stop),
             _ => None,
         };
         // Only the report of a merged or discarded run can do without the branch.

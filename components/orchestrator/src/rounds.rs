@@ -110,7 +110,7 @@ impl Run<'_> {
             tally.parked,
             filed.new + fixes,
             filed.loose,
-            text::cost(self.host.cost()?),
+            text::cost(&self.host.cost()?),
         ))?;
         let is_new = |ticket: &Ticket| queue.iter().all(|queued| queued.key != ticket.key);
         Ok(tally.done > 0 || self.items_in(Lane::Todo)?.iter().any(is_new))

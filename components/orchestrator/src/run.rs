@@ -109,7 +109,13 @@ impl Run<'_> {
     /// A ticket's result, for those that build on it.
     pub fn input(&self, ticket: &Ticket) -> Result<Input> {
         let TicketReport { summary, result, .. } = Record::load(self.host, &ticket.key)?.report;
-        Ok(Input { key: ticket.key.clone(), title: ticket.title.clone(), summary, result })
+        Ok(Input {
+            key: crate::text::key(&ticket.key),
+            title: ticket.title.clone(),
+            summary,
+            result,
+            ..Input::default()
+        })
     }
 
     /// Whether everything that runs must end now.

@@ -17,9 +17,10 @@ pub fn admit(host: &dyn Host, job: &RunJob) -> Result<(), String> {
     let origin = host.origin();
     let cards = job.plan.as_ref().map(|plan| plan.tickets.as_slice());
     let makes_commit = |card: &Card| !card.test.is_empty() || !card.commit.is_empty();
-    let dev = match job.options.flow {
+    let dev = match &job.options.flow {
         Flow::Dev => true,
         Flow::Plain => false,
+        Flow::Other(name) => return Err(format!("the flow `{name}` is not known")),
         // A goal's plan is not known yet, and may well change files.
         Flow::Auto if origin.is_some() => cards.is_none_or(changes_files),
         Flow::Auto => cards.is_some_and(|cards| cards.iter().any(makes_commit)),
@@ -155,7 +156,7 @@ impl<'a> Run<'a> {
     /// Decides `flow=auto` by a plan's cards. A plain run turns into a dev run when its first
     /// ticket that changes files appears, as after a `Discover:` ticket.
     pub fn choose_flow(&mut self, cards: &[Card]) {
-        self.progress.flow = match (self.progress.flow, self.job.options.flow) {
+        self.progress.flow = match (&self.progress.flow, &self.job.options.flow) {
             (Flow::Dev, _) | (Flow::Auto, Flow::Dev) => Flow::Dev,
             (_, Flow::Auto) if self.origin.is_some() && changes_files(cards) => Flow::Dev,
             _ => Flow::Plain,

@@ -68,9 +68,13 @@ pub fn short(commit: &str) -> &str {
     commit.get(..10).unwrap_or(commit)
 }
 
-pub fn cost(cost: Cost) -> String {
+pub fn cost(cost: &Cost) -> String {
     // Rounded down, since it is a lower bound.
     let cents = (cost.usd * 100.0 + 1e-6) as u64;
     let mark = if cost.complete { "" } else { " (incomplete)" };
     format!("≥ ${}.{:02}{mark}", cents / 100, cents % 100)
+}
+
+pub fn key(key: &str) -> deepwork_sdk::ids::Key {
+    key.parse().unwrap_or_default()
 }

@@ -6,7 +6,7 @@ mod tests;
 
 use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::host::{log, plans};
-use deepwork_sdk::jobs::{PLANNER_TRIES, PlanJob, Planning, Question};
+use deepwork_sdk::jobs::{PLANNER_TRIES, PhaseName, PlanJob, Planning, Question};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::Plan;
 use deepwork_sdk::prompt::Prompt;
@@ -26,7 +26,7 @@ impl Host for Task {
         let worktree =
             self.worktree().ok_or_else(|| Error::Invalid("no folder to plan in".into()))?;
         log::progress("plan");
-        let phase = prompt.phase("plan")?;
+        let phase = prompt.phase(PhaseName::Plan.name())?;
         phase.position(round.max(1), attempt);
         let reply = Phase::run(phase, &worktree)?;
         reply.document().ok_or_else(|| {
@@ -47,7 +47,7 @@ fn entry(task: &Task, job: PlanJob) -> Result<Value> {
 deepwork_sdk::export!(planner, entry);
 
 fn plan(host: &dyn Host, job: &PlanJob) -> Result<Value> {
-    let mut prompt = prompt::first(job);
+    let mut prompt = prompt::first(job)?;
     let mut faults = Vec::new();
     for attempt in 1..=PLANNER_TRIES {
         let document = host.ask(&prompt, job.round, attempt)?;
@@ -55,7 +55,7 @@ fn plan(host: &dyn Host, job: &PlanJob) -> Result<Value> {
             Ok(answer) => return Ok(serde_json::from_str(&answer)?),
             Err(found) => faults = found,
         }
-        prompt = prompt::again(job, &document, &faults);
+        prompt = prompt::again(job, &document, &faults)?;
     }
     Err(Error::Invalid(format!(
         "the agent's third plan is not valid either: {}",
@@ -69,7 +69,7 @@ fn accept(host: &dyn Host, job: &PlanJob, document: &str) -> Result<String, Vec<
     let mut fields: Map<String, Value> = serde_json::from_str(document).map_err(fault)?;
     fields.remove("usage");
     if fields.contains_key("question") {
-        let mut question: Question = serde_json::from_str(document).map_err(fault)?;
+        let mut question: Question = serde_json::from_value(fields.into()).map_err(fault)?;
         question.options.truncate(3);
         check_question(job, &question).map_err(|fault| vec![fault.to_owned()])?;
         return serde_json::to_string(&question).map_err(fault);

@@ -62,3 +62,12 @@ fn a_question_is_passed_on_only_while_one_may_be_asked() {
     assert_eq!(answer.unwrap()["ticket"], good()["ticket"]);
     assert!(!prompts[0].contains("## Or a question"));
 }
+
+#[test]
+fn an_unknown_job_or_flow_is_refused_before_an_agent_is_paid() {
+    for (key, name) in [("job", "estimate"), ("flow", "pairing")] {
+        let (answer, prompts) = run(serde_json::from_value(json!({ key: name })).unwrap(), &[]);
+        assert!(answer.unwrap_err().message().ends_with(&format!("the {key} `{name}`")));
+        assert!(prompts.is_empty());
+    }
+}

@@ -14,7 +14,7 @@ use crate::workspace::UNCOMMITTED_STEM;
 use crate::{suite, text};
 use tickets::ticket_line;
 
-pub fn stop_in_words(stop: Stop) -> &'static str {
+pub fn stop_in_words(stop: &Stop) -> &'static str {
     match stop {
         Stop::Done => "every ticket is done",
         Stop::Dry => "nothing more can run without a person",
@@ -25,6 +25,7 @@ pub fn stop_in_words(stop: Stop) -> &'static str {
         Stop::Aborted => "the run was stopped",
         Stop::Planned => "the plan is ready",
         Stop::Waiting => "a question needs an answer",
+        Stop::Other(_) => "a later version of deepwork ended it",
     }
 }
 
@@ -55,13 +56,13 @@ impl Run<'_> {
             format!("{key}'s commit was edited after its gates had run; `deepwork prove` checks it")
         });
         let mut report = Report {
-            run: self.key.clone(),
-            flow: match self.progress.flow {
-                Flow::Auto => self.job.options.flow,
+            run: text::key(&self.key),
+            flow: match self.progress.flow.clone() {
+                Flow::Auto => self.job.options.flow.clone(),
                 chosen => chosen,
             },
-            branch: self.progress.branch.clone(),
-            head,
+            branch: self.progress.branch.clone().map(deepwork_sdk::ids::BranchName),
+            head: head.map(deepwork_sdk::ids::CommitId),
             stop,
             rounds: self.progress.round,
             tickets: items.map(|entry| self.reported(entry, &sides, holds_commits)).collect(),
@@ -76,6 +77,7 @@ impl Run<'_> {
             refused_hosts: self.progress.refused_hosts.clone(),
             finish_error: None,
             text: String::new(),
+            ..Report::default()
         };
         report.text = self.report_text(&report, &entries, &sides);
         Ok(report)
@@ -136,7 +138,7 @@ impl Run<'_> {
         let progress = &self.progress;
         let (stop, rounds) =
             (text::word(&report.stop), text::count(report.rounds as usize, "round"));
-        let tip = report.head.as_ref().or(progress.merged_tip.as_ref());
+        let tip = report.head.as_ref().map(|id| &id.0).or(progress.merged_tip.as_ref());
         let moved_to = tip.filter(|tip| self.base() != Some(tip));
         let latest = moved_to.and_then(|tip| self.suite_on(tip));
         let unseen = moved_to.map(|tip| format!("not run on {}", text::short(tip)));
@@ -159,8 +161,8 @@ impl Run<'_> {
         let review = progress.review.iter().filter(|_| is_current).take(20);
         let review: Vec<_> = review.map(|line| text::line(line, 400)).collect();
         let facts = [
-            ("Stop", Some(format!("{stop} after {rounds}: {}", stop_in_words(report.stop)))),
-            ("Cost", Some(text::cost(report.cost))),
+            ("Stop", Some(format!("{stop} after {rounds}: {}", stop_in_words(&report.stop)))),
+            ("Cost", Some(text::cost(&report.cost))),
             ("Baseline", progress.baseline.as_ref().map(suite::in_short)),
             ("Suite", latest.map(suite::in_short).or(unseen)),
             ("Flaky", Some(suite::names(&flaky))),
@@ -186,7 +188,7 @@ impl Run<'_> {
 
     fn next_step(&self, report: &Report) -> Option<String> {
         let resume = format!("deepwork resume {}", self.key);
-        Some(match (report.stop, &self.progress.question) {
+        Some(match (&report.stop, &self.progress.question) {
             (Stop::Planned, _) => format!("Start it with `{resume}`."),
             (Stop::Waiting, Some(asked)) => format!(
                 "{}{}\n\nAnswer with `{resume} --answer TEXT`.",

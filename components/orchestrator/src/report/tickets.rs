@@ -36,31 +36,38 @@ impl Run<'_> {
         let card = card_of(ticket);
         let suffix = suffix(&ticket.key);
         ReportedTicket {
-            key: ticket.key.clone(),
+            key: text::key(&ticket.key),
             id: ticket.id.clone(),
             title: ticket.title.clone(),
             kind: (self.is_dev() && card.tier == Tier::Impl).then_some(card.kind),
             status: text::lane_name(ticket.lane).to_owned(),
             outcome,
-            commit: record.commit.clone().filter(|_| holds_commits),
-            gate: record.report.gate,
+            commit: record
+                .commit
+                .clone()
+                .filter(|_| holds_commits)
+                .map(deepwork_sdk::ids::CommitId),
+            gate: record.report.gate.clone(),
             reasons: record.reasons(),
             gates: record.report.gates.clone(),
             notes,
-            branch: sides.contains(&suffix).then(|| self.side_name(&suffix)),
+            branch: sides
+                .contains(&suffix)
+                .then(|| deepwork_sdk::ids::BranchName(self.side_name(&suffix))),
+            ..ReportedTicket::default()
         }
     }
 }
 
 pub fn ticket_line(ticket: &ReportedTicket) -> String {
     let state = ticket.outcome.as_ref().map_or_else(|| ticket.status.clone(), text::word);
-    let kind = ticket.kind.map(|kind| format!(" ({})", kind.name())).unwrap_or_default();
+    let kind = ticket.kind.as_ref().map(|kind| format!(" ({})", kind.name())).unwrap_or_default();
     let mut line = format!("{} {}{kind}: {state}", ticket.key, ticket.title);
     if let Some(commit) = &ticket.commit {
         line += &format!(", landed as {}", text::short(commit));
     }
     let open = ticket.status != "done";
-    if let Some(gate) = ticket.gate.filter(|_| open) {
+    if let Some(gate) = ticket.gate.as_ref().filter(|_| open) {
         line += &format!(", stopped at `{}`", gate.name());
     }
     // What follows a reason's first line is a tool's output, which the ticket's comments have.

@@ -46,7 +46,7 @@ fn unanswered(cause: &str) -> AdvanceReport {
     let summary = format!("its landing could not be checked: {cause}");
     AdvanceReport {
         reason: format!("{summary}. Mend that, then move the ticket to `todo` and resume"),
-        gates: vec![GateReport { gate: Gate::Suite, result: GateResult::CouldNotRun, summary }],
+        gates: vec![GateReport::new(Gate::Suite, GateResult::CouldNotRun, summary)],
         needs_person: true,
         ..AdvanceReport::default()
     }
@@ -150,12 +150,13 @@ impl Round<'_, '_> {
         }
         let state = if is_given(&commands.suite) || is_given(&commands.lint) {
             let job = LeadJob::Land(Advance {
-                base: tip.to_owned(),
-                commit: commit.clone(),
+                base: deepwork_sdk::ids::CommitId(tip.to_owned()),
+                commit: deepwork_sdk::ids::CommitId(commit.clone()),
                 commands,
                 drops: last.flight.card.drops.clone(),
                 mends: run.mending(),
                 memo: run.memo.clone(),
+                ..Advance::default()
             });
             match run.host.spawn(run.lead_for(&job)?) {
                 Ok(child) => State::Running(child),
@@ -188,8 +189,7 @@ impl Round<'_, '_> {
                 false => "no suite was given or found",
             };
             let result = GateResult::DoesNotApply;
-            GateReport { gate: Gate::Suite, result, summary: summary.into() }
-                .enter(&mut report.gates);
+            GateReport::new(Gate::Suite, result, summary).enter(&mut report.gates);
             report.notes.push(format!("it landed without the suite: {summary}"));
             report.suite = None;
         }

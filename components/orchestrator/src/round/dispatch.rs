@@ -197,21 +197,26 @@ impl Round<'_, '_> {
         TicketJob {
             goal: job.goal.clone(),
             design: progress.design.clone(),
-            flow: progress.flow,
+            flow: progress.flow.clone(),
             tier: card.tier,
             options: job.options.clone(),
             commands: self.run.commands(),
             round: progress.round.max(1),
-            base: record.base.clone(),
-            origin: self.run.base().filter(|_| self.run.is_dev()).map(str::to_owned),
+            base: record.base.clone().map(deepwork_sdk::ids::CommitId),
+            origin: self
+                .run
+                .base()
+                .filter(|_| self.run.is_dev())
+                .map(|id| deepwork_sdk::ids::CommitId(id.into())),
             mends: self.run.mending() && self.run.commits(card),
             attempts_used: back.attempts_used,
             to_recheck: back.to_recheck.clone(),
             reasons: if was_tried { record.reasons() } else { Vec::new() },
-            earlier_work: record.earlier_work.clone(),
+            earlier_work: record.earlier_work.clone().map(deepwork_sdk::ids::BranchName),
             others_files: if shares { self.queue.files_but(key) } else { Vec::new() },
             inputs,
             fixes: progress.fixed_by(ticket).map(<[_]>::to_vec),
+            ..TicketJob::default()
         }
     }
 

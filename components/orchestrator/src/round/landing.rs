@@ -132,7 +132,7 @@ impl Round<'_, '_> {
             return Ok(());
         }
         let summary = reasons.first().cloned().unwrap_or_default();
-        let gate = GateReport { gate: Gate::Land, result, summary };
+        let gate = GateReport::new(Gate::Land, result, summary);
         self.enter_gate(&mut flight, gate, &reasons.join("\n"))?;
         flight.record.report.outcome = Outcome::Failed;
         flight.record.report.gate = Some(Gate::Land);
@@ -155,7 +155,10 @@ impl Run<'_> {
                 return Ok(Trial::Failed { result: GateResult::Breached, reasons: vec![reason] });
             }
         };
-        let job = LeadJob::Recheck { commit: combined.clone(), commands: self.commands() };
+        let job = LeadJob::Recheck {
+            commit: deepwork_sdk::ids::CommitId(combined.clone()),
+            commands: self.commands(),
+        };
         let job = serde_json::to_string(&job)?;
         let child = self.host.spawn(Spawn::new(Role::BuiltInLead, job, &flight.key, None))?;
         Ok(Trial::Running { combined, child })

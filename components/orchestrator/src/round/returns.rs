@@ -67,7 +67,7 @@ impl Round<'_, '_> {
         if attempts_used >= self.run.job.options.attempts {
             return self.park(flight, outcome);
         }
-        let gate = flight.record.report.gate.map_or("land", |gate| gate.name());
+        let gate = flight.record.report.gate.as_ref().map_or("land", |gate| gate.name());
         let reasons = text::bullets(&flight.record.reasons());
         let remark = format!("sent back: the {gate} gate stopped attempt {attempts_used}{reasons}");
         let back = Return { attempts_used, to_recheck: None, rechecks: flight.back.rechecks };

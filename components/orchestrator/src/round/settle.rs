@@ -59,7 +59,7 @@ impl Round<'_, '_> {
                 if let Some(ticket) = self.run.host.ticket(&flight.key)? {
                     flight.card.drops = card_of(&ticket).drops;
                 }
-                self.landing.push_back(Candidate::new(flight, base, commit));
+                self.landing.push_back(Candidate::new(flight, base, commit.0));
                 Ok(())
             }
             (Outcome::Verified | Outcome::Accepted, Some(_), None) => {
@@ -96,6 +96,7 @@ impl Round<'_, '_> {
         let gate = record
             .report
             .gate
+            .as_ref()
             .map(|gate| format!(" at `{}`", text::word(&gate)))
             .unwrap_or_default();
         let remark =

@@ -50,7 +50,7 @@ mod tests {
 
     fn card(files: &str, test: &str) -> Card {
         let words = |text: &str| text.split_whitespace().map(String::from).collect();
-        Card { files: words(files), test: words(test), ..Card::default() }
+        Card { files: words(files), test: test.parse().unwrap(), ..Card::default() }
     }
 
     #[test]

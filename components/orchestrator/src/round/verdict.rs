@@ -71,7 +71,7 @@ impl Round<'_, '_> {
             (false, false) => Outcome::Failed,
         };
         let own = &mut flight.record.report;
-        (own.outcome, own.gate) = (outcome, stopped_at.map(|gate| gate.gate));
+        (own.outcome, own.gate) = (outcome, stopped_at.map(|gate| gate.gate.clone()));
         if outcome == Outcome::Blocked {
             own.question.clone_from(&report.reason);
         }

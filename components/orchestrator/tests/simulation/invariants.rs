@@ -86,10 +86,15 @@ pub fn check(world: &World, report: &Report, paused: bool) {
         }
     }
     for ticket in report.tickets.iter().filter(|ticket| ticket.commit.is_some()) {
-        assert_eq!(world.git.landings(&ticket.key), 1, "{} is reported as landed", ticket.key);
+        assert_eq!(
+            world.git.landings(&ticket.key.to_string()),
+            1,
+            "{} is reported as landed",
+            ticket.key
+        );
     }
     assert_eq!(
-        report.head.as_ref(),
+        report.head.as_ref().map(|id| &id.0),
         report.branch.as_ref().map(|_| &world.git.branches[RUN_BRANCH])
     );
     if let Some(head) = report.head.as_ref().filter(|_| report.text.contains("- Suite: green")) {

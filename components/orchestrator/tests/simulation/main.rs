@@ -80,7 +80,7 @@ fn play(seed: u64, loud: bool) -> BTreeSet<String> {
     let mut job = RunJob {
         goal: "Reach the goal".into(),
         plan: (rng.u8(..4) > 0).then(|| plan.clone()),
-        commands: Commands { suite: Some(vec!["suite".into()]), ..Commands::default() },
+        commands: Commands { suite: "suite".parse().ok(), ..Commands::default() },
         options: random_options(&mut rng),
         ..RunJob::default()
     };
@@ -154,5 +154,5 @@ fn random_card(rng: &mut Rng, id: &str) -> Card {
     }
     let news = (rng.u8(..3) == 0).then(|| "NEWS".to_owned());
     let files = [format!("{id}.py")].into_iter().chain(news).collect();
-    Card { files, test: vec!["test".into(), id.into()], ..card }
+    Card { files, test: ["test", id].into_iter().collect(), ..card }
 }

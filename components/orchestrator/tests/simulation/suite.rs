@@ -46,7 +46,7 @@ impl World {
         self.has_baseline = true;
         let obstacle = Obstacle { paths: vec![NEEDED.into()], ..Obstacle::default() };
         let obstacle = self.obstructed.then_some(obstacle);
-        Baseline { suite: self.suite(commit), obstacle, memo: None }
+        Baseline { suite: self.suite(commit), obstacle, ..Baseline::default() }
     }
 
     pub fn land(
@@ -65,12 +65,12 @@ impl World {
             GateResult::Held
         };
         if result.passes() {
-            self.git.tested.insert(commit.clone());
+            self.git.tested.insert(commit.0.clone());
         } else if self.git.since(&base, &commit).len() > 1 {
             self.meet("a batch failed");
         }
         AdvanceReport {
-            gates: vec![GateReport { gate: Gate::Suite, result, summary: String::new() }],
+            gates: vec![GateReport::new(Gate::Suite, result, "")],
             reason: format!("broken: {broken:?}"),
             needs_person,
             suite: result.passes().then(|| self.suite(&commit)),

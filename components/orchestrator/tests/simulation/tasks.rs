@@ -56,7 +56,7 @@ impl World {
                     json!(["it fails there"])
                 }
                 LeadJob::Recheck { commit, .. } => {
-                    self.git.proved.insert(commit);
+                    self.git.proved.insert(commit.0);
                     json!([])
                 }
                 LeadJob::Suite { .. } => match spawn.place {
@@ -82,6 +82,7 @@ impl World {
                 return json!({ "question": "How?", "options": ["a", "b"] });
             }
             Planning::Plan => self.plan.tickets.clone(),
+            Planning::Other(name) => panic!("it asks for `{name}`"),
             Planning::Cards => {
                 let items = job.items.iter().skip(self.misbehaves().into());
                 items.map(|item| random_card(&mut self.rng, &item.title)).collect()
