@@ -10,7 +10,7 @@ use super::spec::Spec;
 use crate::secrets::Secrets;
 
 /// The choice of agents. It is stored with a run, so it names keys and never holds one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The agent of every phase that has no other. Without it, one is looked for.
@@ -74,7 +74,7 @@ impl Settings {
 }
 
 /// A model server.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
     /// The built-in provider whose wire format it speaks. By default, the one of its name.
@@ -88,7 +88,7 @@ pub struct Provider {
 }
 
 /// US dollars per million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     /// For tokens that the model reads.

@@ -10,7 +10,7 @@ use crate::store::Store;
 use crate::{Key, Result};
 
 /// What agents have spent.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
     /// Tokens sent to models.

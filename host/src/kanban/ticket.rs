@@ -18,7 +18,7 @@ pub const OUTCOMES: [&str; 8] =
     ["verified", "accepted", "blocked", "failed", "unverified", "unfinished", "stuck", "canceled"];
 
 /// A column of the board.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case", try_from = "String")]
 pub enum Lane {
     /// Waits for a person.
@@ -77,7 +77,7 @@ impl TryFrom<String> for Lane {
 }
 
 /// A ticket's fields at one moment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Ticket {
     /// Its name on the board.
@@ -108,8 +108,10 @@ pub struct Ticket {
     /// Counts changes to its fields, so that a stale edit can be refused.
     pub revision: u32,
     /// When it was added.
+    #[schemars(with = "String")]
     pub created: Timestamp,
     /// When its fields last changed.
+    #[schemars(with = "String")]
     pub updated: Timestamp,
 }
 
@@ -178,7 +180,7 @@ impl Ticket {
 }
 
 /// A remark on a ticket.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Comment {
@@ -191,6 +193,7 @@ pub struct Comment {
     /// Whether a component wrote it.
     pub automatic: bool,
     /// When it was written.
+    #[schemars(with = "String")]
     pub created: Timestamp,
 }
 

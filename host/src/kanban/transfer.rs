@@ -20,7 +20,7 @@ const VERSION: u32 = 1;
 const NUMBER_LIMIT: u64 = 1_000_000_000;
 
 /// A ticket with its comments.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Thread {

@@ -10,7 +10,7 @@ use crate::store::{Store, json_in};
 use crate::{Error, Key, Result};
 
 /// Something that a run asks the user.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Question {
     /// Markdown.
