@@ -5,6 +5,7 @@ use deepwork_lead::attempts::{
 };
 use deepwork_orchestrator::effects::Ending;
 use deepwork_sdk::documents::{LooseEnd, NewItem, Status, Verdict, Work};
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Gate, TicketJob, TicketReport};
 use deepwork_sdk::plan::Card;
 use deepwork_sdk::{Error, Result};
@@ -149,7 +150,7 @@ impl Effects for Working<'_> {
         self.gate(Gate::Green)?;
         let commit = self.commit(&self.lead.key).unwrap();
         self.world.git.proved.insert(commit.clone());
-        Ok(Proved { commit, ..Proved::default() })
+        Ok(Proved { commit: CommitId(commit), ..Proved::default() })
     }
 
     fn check(
@@ -170,13 +171,13 @@ impl Effects for Working<'_> {
         Ok(())
     }
 
-    fn park(&mut self) -> Result<Option<String>> {
+    fn park(&mut self) -> Result<Option<CommitId>> {
         let work = self.commit("parked");
         if let (Some(base), Some(RUN_BRANCH)) = (&self.lead.job.base, self.lead.worktree.as_deref())
         {
             let base = self.world.git.tree(base).clone();
             take(self.world.git.worktree(RUN_BRANCH), &base, &self.lead.paths());
         }
-        Ok(work)
+        Ok(work.map(CommitId))
     }
 }

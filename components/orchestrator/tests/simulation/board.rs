@@ -79,6 +79,7 @@ impl World {
             self.tell(|| format!("  {key} -> {lane:?} {outcome:?}"));
             self.met.extend(outcome.map(|outcome| format!("outcome: {outcome:?}")));
         }
+        edit.comments.iter().for_each(|comment| self.tell(|| format!("  {key}: {comment}")));
         self.state.extend(edit.state);
         Ok(())
     }

@@ -22,6 +22,7 @@ pub enum Child {
 
 impl World {
     fn start(&mut self, spawn: Spawn<'_>) -> Child {
+        self.tell(|| format!("  {:?} of {}: {}", spawn.role, spawn.ticket, spawn.input));
         let document = match spawn.role {
             Role::Planner => self.planner(serde_json::from_str(&spawn.input).unwrap()),
             Role::Verifier => {
