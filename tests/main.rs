@@ -34,6 +34,7 @@ mod runners;
 mod seal;
 mod steering;
 mod support;
+mod tutorial;
 mod watching;
 #[cfg(feature = "web")]
 mod web;

@@ -55,14 +55,35 @@ fn the_command_reference_is_current() {
     );
 }
 
+/// A page without its code blocks, in which nothing is a link or a heading.
+fn prose(page: &Path) -> String {
+    let text = std::fs::read_to_string(page).unwrap();
+    Regex::new(r"(?ms)^```.*?^```$").unwrap().replace_all(&text, "").into_owned()
+}
+
+/// Whether GitHub gives one of the page's headings this anchor.
+fn has_anchor(page: &Path, anchor: &str) -> bool {
+    let prose = prose(page);
+    let mut headings = prose.lines().filter_map(|line| line.strip_prefix('#'));
+    headings.any(|heading| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "") == anchor
+    })
+}
+
 #[test]
-fn every_link_leads_to_a_file() {
-    let link = Regex::new(r"\]\(([^)#:]+)(#[^)]*)?\)").unwrap();
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
     let mut broken = Vec::new();
     for page in ["*.md", "docs/*.md"].into_iter().flat_map(files) {
-        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
-            if !page.with_file_name(&found[1]).exists() {
-                broken.push(format!("{}: {}", page.display(), &found[1]));
+        for found in link.captures_iter(&prose(&page)) {
+            let target = match &found[1] {
+                "" => page.clone(),
+                path => page.with_file_name(path),
+            };
+            let anchor = found.get(2).map(|anchor| anchor.as_str());
+            if !target.exists() || anchor.is_some_and(|anchor| !has_anchor(&target, anchor)) {
+                broken.push(format!("{}: {}", page.display(), &found[0]));
             }
         }
     }
