@@ -170,6 +170,37 @@ fn uv_adds_a_private_package_to_a_list() {
     adds_to_a_list("UV_INDEX_URL", with_login, "uv pip install");
 }
 
+#[test]
+fn no_tool_hands_on_a_token_in_its_registrys_url() {
+    let mut p = Project::empty();
+    let url = |tool: &str| format!("http://127.0.0.1:9/{PATH_TOKEN}{tool}/");
+    let (mirror, locked) = ("http://127.0.0.1:9/api/npm-remote/", "/l0cK3dF1l3sH4v3iT2oO/");
+    for name in ["NPM_CONFIG_REGISTRY", "UV_INDEX_URL", "CARGO_REGISTRIES_WORK_INDEX", "GOPROXY"] {
+        p.env.insert(name.into(), url(&name[..2]).into());
+    }
+    p.env.insert("CARGO_HOME".into(), p.home.join("cargo").into());
+    let scopes =
+        format!("@a:registry={}\n@b:registry={mirror}\n@c:registry={mirror}.{locked}", url("a"));
+    p.write(&[
+        ("../home/.npmrc", &scopes),
+        ("../home/.config/uv/uv.toml", &format!("index-url = '{}'", url("b"))),
+        ("../home/cargo/config.toml", &format!("source.work.registry = 'sparse+{}'", url("c"))),
+    ]);
+    p.commit(&[
+        ("deepwork.toml", "setup = 'sh setup.sh'\nsuite = 'python3 -m unittest'"),
+        ("setup.sh", "mkdir -p $UV_CACHE_DIR; echo cached $UV_INDEX_URL > $UV_CACHE_DIR/index"),
+        ("yarn.lock", locked),
+        ("first.py", "ONE = 1"),
+        ("test_app.py", IMPORTS_FIRST),
+    ]);
+    let pry =
+        format!("{}; cat $CARGO_HOME/config.toml $UV_CACHE_DIR/index >> {}", spy(&p), p.sight());
+    assert_adds(&mut p, json!({ "setup.sh": pry }), &["true"], "");
+    for kept in [mirror, locked, "sparse+http://127.0.0.1:9/withheld/", "cached http"] {
+        assert_says(p.seen(), kept);
+    }
+}
+
 fn with_login(url: &str) -> String {
     url.replace("//", &format!("//me:{SECRET}@"))
 }

@@ -33,8 +33,8 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     if !args.set_up && !policy.sealed {
         policy.process.open_hosts_to_commands();
     }
-    let sandbox = Sandbox::new(Arc::new(policy))?;
     let site = site(std::env::current_dir()?)?;
+    let sandbox = Sandbox::for_project(Arc::new(policy), Some(&site.root), Default::default())?;
     let mut words = args.command.iter();
     let process = Process::new(words.next().cloned().unwrap_or_default())
         .args(words)

@@ -60,7 +60,8 @@ impl RunOwner {
         }
         let store = kanban::locate(&folder)?;
         let trail = Trail::new(store.clone(), observer);
-        let sandbox = Sandbox::hiding(Arc::clone(&policy), store.secrets().clone())?;
+        let sandbox =
+            Sandbox::for_project(Arc::clone(&policy), Some(&folder), store.secrets().clone())?;
         let components = load_components(&spec, &policy, &trail).await?;
         let finish_only = adoption.as_ref().is_some_and(|adoption| adoption.finish_only);
         let mut options = spec.options.clone();

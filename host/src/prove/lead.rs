@@ -25,7 +25,7 @@ pub struct Lead {
 impl Lead {
     pub fn new(folder: &Path, policy: Policy) -> Result<Self> {
         let grant = policy.grant(Role::Lead);
-        let sandbox = Sandbox::new(Arc::new(policy))?;
+        let sandbox = Sandbox::for_project(Arc::new(policy), Some(folder), Default::default())?;
         let repository = Location::discover(folder)?.map(|location| {
             Repository::open(location, sandbox.clone(), grant.clone(), Arc::new(|| Ok(())))
         });

@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::{env, fs, io};
+use std::sync::{Arc, Mutex};
+use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
@@ -45,9 +45,6 @@ const CACHES: &[(&str, &str)] = &[
 const CARGO_FOLDERS: &[&str] = &["registry", "git"];
 const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
 
-/// The tables of the user's Cargo settings that say where crates come from.
-const CARGO_SOURCE_TABLES: &[&str] = &["source", "registries", "registry", "net", "http"];
-
 /// Half of a set of caches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -72,6 +69,8 @@ impl Part {
 /// The sets of caches that this process knows.
 #[derive(Debug, Default)]
 pub struct Folders {
+    /// What each set's Cargo home says of registries.
+    cargo_config: Arc<str>,
     prepared: Mutex<BTreeSet<PathBuf>>,
     /// Of each repository, the set that its last baseline wrote.
     bases: Mutex<BTreeMap<PathBuf, PathBuf>>,
@@ -86,6 +85,10 @@ pub enum Selection {
 }
 
 impl Folders {
+    pub fn new(cargo_config: &str) -> Self {
+        Self { cargo_config: cargo_config.into(), ..Self::default() }
+    }
+
     /// Makes the caches ready for a process at `site`.
     pub async fn select(
         &self,
@@ -110,9 +113,10 @@ impl Folders {
         let base = base.filter(|base| base.is_dir() && !is_base && !has_tokens);
         let base = base.unwrap_or_else(|| trusted.clone());
         let parts: &[_] = if fetches || is_base { &Part::ALL } else { &[Part::Shared] };
-        let origin = base.clone();
+        let (origin, config) = (base.clone(), Arc::clone(&self.cargo_config));
         // It runs to its end even if the caller is stopped, so it holds the lease.
-        let filling = tokio::task::spawn_blocking(move || (layer.fill(&origin, parts), lease));
+        let filling =
+            tokio::task::spawn_blocking(move || (layer.fill(&origin, parts, &config), lease));
         let (layer, parts) = filling.await?.0?;
         if is_base {
             lock(&self.bases).insert(folder, layer.clone());
@@ -124,7 +128,7 @@ impl Folders {
     fn prepared(&self, folder: PathBuf) -> Result<PathBuf> {
         let mut prepared = lock(&self.prepared);
         if !prepared.contains(&folder) {
-            prepare(&folder).map_err(|error| {
+            prepare(&folder, &self.cargo_config).map_err(|error| {
                 Error::Unavailable(format!(
                     "cannot make the tool cache {}: {error}; set XDG_CACHE_HOME to a writable folder",
                     folder.display()
@@ -209,7 +213,7 @@ pub fn root() -> Result<PathBuf> {
 }
 
 /// Makes what a set of caches lacks, and brings its Cargo home up to the user's settings.
-pub fn prepare(folder: &Path) -> io::Result<()> {
+pub fn prepare(folder: &Path, cargo_config: &str) -> io::Result<()> {
     let (cargo, sources) = (folder.join(CARGO_HOME), folder.join(Part::Sources.folder()));
     fs::create_dir_all(&cargo)?;
     fs::create_dir_all(&sources)?;
@@ -226,38 +230,7 @@ pub fn prepare(folder: &Path) -> io::Result<()> {
         unless_present(std::os::unix::fs::symlink(target, cargo.join(name)))?;
     }
     let mut settings = tempfile::NamedTempFile::new_in(&cargo)?;
-    write!(settings, "{}", crate_sources(users_cargo_file("config.toml")))?;
+    settings.write_all(cargo_config.as_bytes())?;
     settings.persist(cargo.join("config.toml"))?;
     Ok(())
-}
-
-/// A file in the user's own Cargo home. Cargo reports a malformed one better than we could.
-pub fn users_cargo_file(name: &str) -> toml::Table {
-    let stated = env::var_os("CARGO_HOME").map(PathBuf::from);
-    let home = stated.or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let text = home.and_then(|home| fs::read_to_string(home.join(name)).ok());
-    text.and_then(|text| text.parse().ok()).unwrap_or_default()
-}
-
-/// Tests must look for crates where set-up got them, so both see these settings, without tokens.
-fn crate_sources(mut settings: toml::Table) -> toml::Table {
-    fn drop_secrets(table: &mut toml::Table) {
-        table.retain(|key, _| !matches!(key, "token" | "secret-key" | "proxy"));
-        table.iter_mut().filter_map(|(_, value)| value.as_table_mut()).for_each(drop_secrets);
-    }
-    settings.retain(|key, _| CARGO_SOURCE_TABLES.contains(&key));
-    drop_secrets(&mut settings);
-    settings
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cargo_keeps_its_registries_and_loses_tokens_and_build_settings() {
-        let users = "build.target-dir = '/t'\nregistries.work = { index = 'i', token = 's' }";
-        let kept: toml::Table = "registries.work.index = 'i'".parse().unwrap();
-        assert_eq!(crate_sources(users.parse().unwrap()), kept);
-    }
 }

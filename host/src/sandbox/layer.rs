@@ -102,13 +102,18 @@ impl Layer {
     }
 
     /// Copies those of `parts` that it lacks. Returns its folder and all the parts that it has.
-    pub(super) fn fill(&self, origin: &Path, parts: &[Part]) -> Result<(PathBuf, Vec<Part>)> {
+    pub(super) fn fill(
+        &self,
+        origin: &Path,
+        parts: &[Part],
+        cargo_config: &str,
+    ) -> Result<(PathBuf, Vec<Part>)> {
         let (mut mirror, folder) = (lock(&self.mirror), self.folder()?);
         let has = |part: &Part| mark(&folder, *part).exists();
         for &part in parts.iter().filter(|part| !has(part)) {
             mirror.restore([&Image::of(origin, part.folder())?], &folder, None)?;
             if part == Part::Sources {
-                caches::prepare(&folder)?;
+                caches::prepare(&folder, cargo_config)?;
             }
             File::create(mark(&folder, part))?;
         }

@@ -157,12 +157,17 @@ struct Shared {
 impl Sandbox {
     /// Finds a back end that works here. With none, it is [`crate::Error::Unavailable`].
     pub fn new(policy: Arc<Policy>) -> Result<Self> {
-        Self::hiding(policy, Secrets::default())
+        Self::for_project(policy, None, Secrets::default())
     }
 
-    /// Like [`Self::new`], where it adds to `secrets` and hides them in what processes print.
-    pub(crate) fn hiding(policy: Arc<Policy>, secrets: Secrets) -> Result<Self> {
-        let registries = policy.process.registry_config.then(Registries::find).unwrap_or_default();
+    /// Like [`Self::new`], for the project in `folder`, whose committed files hold no secret. It adds
+    /// to `secrets`, and hides them in what processes print.
+    pub(crate) fn for_project(
+        policy: Arc<Policy>,
+        folder: Option<&Path>,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let registries = Registries::find(policy.process.registry_config, folder);
         registries.tell(&secrets);
         for name in &policy.process.env {
             secrets.add_named(name, &std::env::var(name).unwrap_or_default());
@@ -170,15 +175,15 @@ impl Sandbox {
         Ok(Self(Arc::new(Shared {
             backend: Backend::choose(&policy)?,
             toolchains: Toolchains::find(policy.sealed),
-            system: System::find(),
+            system: System::find(registries.machine_files.clone()),
             allowed: Allowed::new(&policy.process),
             nested: Nested::default(),
             limits: warden::Limits::new(&policy.process),
+            caches: Folders::new(&registries.cargo_config),
             registries,
             users: Mutex::default(),
             secrets,
             refused: Refusals::default(),
-            caches: Folders::default(),
             wardens: warden::Pool::default(),
             policy,
         })))

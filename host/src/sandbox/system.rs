@@ -6,16 +6,12 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
+use super::Backend;
 use super::environment::Environment;
 use super::git_config::{GitConfig, Rest};
 use super::view::{Access, View};
-use super::{Backend, toolchains};
-use crate::secrets::without_credentials;
 
 const GIT_CONFIG: &str = "/etc/gitconfig";
-/// Registry settings for the whole machine, as container images have them.
-const REGISTRY_FILES: &[&str] =
-    &["/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"];
 
 /// Found once.
 #[derive(Debug)]
@@ -29,18 +25,12 @@ pub struct System {
 }
 
 impl System {
-    pub fn find() -> Self {
-        let beside_node = toolchains::search_path().into_iter().map(|bin| bin.join("../etc/npmrc"));
-        let files = REGISTRY_FILES.iter().map(PathBuf::from).chain(beside_node);
-        let screened = |file: PathBuf| {
-            let text = fs::read_to_string(&file).ok()?;
-            Some((file.canonicalize().ok()?, without_credentials(&text))).filter(|it| it.1 != text)
-        };
+    pub fn find(registry_files: Vec<(PathBuf, String)>) -> Self {
         let git_config = Path::new(GIT_CONFIG).canonicalize().ok();
         let git_config = git_config.map(|file| (GitConfig::read(&file), file));
         Self {
             private: private_in(Path::new("/etc")),
-            registry_files: files.filter_map(screened).collect(),
+            registry_files,
             git_config: git_config
                 .filter(|(config, _)| config.rest() == Rest::Credentials)
                 .map(|(config, file)| (file, config.text())),

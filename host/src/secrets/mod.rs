@@ -19,7 +19,7 @@ pub use files::{env_files, in_files};
 pub use fingerprint::Fingerprint;
 pub use names::names_token;
 pub use recognise::{
-    in_settings, in_url_paths, in_variable, is_credential, may_hold_credential,
+    in_registry_urls, in_settings, in_url_paths, in_variable, is_credential, may_hold_credential,
     without_credentials, without_url_credentials,
 };
 

@@ -83,15 +83,19 @@ fn is_path(value: &str) -> bool {
     PATH.is_match(value) || (top.is_absolute() && top.is_dir())
 }
 
-/// Whether letters and digits take turns in `value` as they do in no word, path or version.
+/// Whether capitals, small letters and digits take turns as they do in no word, path or version.
+fn takes_turns(part: &str) -> bool {
+    let kind = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let turns = part.as_bytes().windows(2).filter(|pair| kind(&pair[0]) != kind(&pair[1]));
+    4 * turns.count() >= part.len()
+}
+
 fn looks_random(value: &str) -> bool {
     let is_token =
         value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.".contains(&byte));
     let is_jumbled = |part: &str| {
-        let kind = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-        let turns = part.as_bytes().windows(2).filter(|pair| kind(&pair[0]) != kind(&pair[1]));
         let has_digit = part.contains(|letter: char| letter.is_ascii_digit());
-        part.len() >= SHORTEST_RANDOM && has_digit && 4 * turns.count() >= part.len()
+        part.len() >= SHORTEST_RANDOM && has_digit && takes_turns(part)
     };
     is_token && !is_path(value) && value.split(['.', '-', '_']).any(is_jumbled)
 }
@@ -154,6 +158,33 @@ pub fn in_url_paths(text: &str) -> impl Iterator<Item = String> {
     let urls = text.split_whitespace().filter_map(|word| Some(word.split_once("://")?.1));
     let parts = urls.flat_map(|url| url.split(['/', '?', '&', '=']).skip(1));
     parts.filter(|part| looks_random(part)).map(str::to_owned)
+}
+
+/// The tokens in the URLs of a package registry's settings. Such a token can be shorter than
+/// others, as Cloudsmith's are, or be a UUID that follows `auth`, as MyGet's do.
+pub fn in_registry_urls(text: &str) -> Vec<String> {
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^([A-Z]*[a-z]{2,}|My|Py)*[A-Z]*\d*$|^[^A-Z]*$|^[^a-z]*$"));
+    let is_token = |before: &str, part: &str| {
+        let is_short_token = |piece: &str| {
+            piece.len() >= SHORTEST_WORDS && takes_turns(piece) && !NAME.is_match(piece)
+        };
+        let is_jumbled = part.split(['.', '-', '_']).any(is_short_token);
+        let is_announced = ["auth", "token", "key"].contains(&before) && is_secret("auth", part);
+        looks_random(part) || (part.len() >= SHORTEST_HINTED && (is_jumbled || is_announced))
+    };
+    let mut found: Vec<_> = URL_USER.captures_iter(text).flat_map(in_url).collect();
+    let words = text.split(|it: char| it.is_whitespace() || "\"',|".contains(it));
+    for (_, url) in words.filter_map(|word| word.split_once("://")) {
+        let parts: Vec<_> = url.split(['/', '?', '&', '=']).skip(1).collect();
+        let pairs = [&""].into_iter().chain(&parts).zip(&parts);
+        // Cargo names a repository's commit so.
+        found.extend(
+            pairs.filter(|it| *it.0 != "rev" && is_token(it.0, it.1)).map(|it| it.1.to_string()),
+        );
+    }
+    found.retain(|token| is_distinctive(token));
+    found
 }
 
 /// A file that holds one value has the setting's name, as `secrets/db_password` does.
@@ -229,6 +260,22 @@ pub fn without_credentials(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_registrys_token_is_told_from_a_mirrors_path() {
+        for (url, token) in [
+            ("https://a.test/_/me/simple", "mAdeUp7kQz2XwRtb"),
+            ("'sparse+https://a.test/priv/_'", "0a1b2c3d4e5f6a7b8c9d0a1b2c3d4e5f"),
+            ("https://a.test/F/me/auth/_,direct", "0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f"),
+            ("https://me:_@a.test/index.git", "made-up-4711"),
+        ] {
+            assert_eq!(in_registry_urls(&url.replace('_', token)), [token]);
+        }
+        let plain = "https://a.test/artifactory/api/pypi/MyTeamNpmProxyV2/python311-x86_64-remote/\
+                     0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f/PyPIRemoteMirror2024/auth/simple/\
+                     ?rev=0a1b2c3d4e5f6a7b8c9d0a1b2c3d4e5f6a7b8c9d";
+        assert_eq!(in_registry_urls(plain), [""; 0]);
+    }
 
     #[test]
     fn a_secret_is_found_however_its_file_is_written() {

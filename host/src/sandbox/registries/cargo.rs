@@ -1,9 +1,13 @@
 //! Cargo runs nothing while it fetches, unless its settings name a wrapper or a toolchain.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{env, fs};
 
 use super::{Fetcher, Files};
-use crate::sandbox::caches::users_cargo_file;
+
+/// The tables of the user's Cargo settings that say where crates come from.
+const CARGO_SOURCE_TABLES: &[&str] = &["source", "registries", "registry", "net", "http"];
 
 pub const FETCHER: Fetcher = Fetcher {
     name: "cargo",
@@ -28,7 +32,7 @@ fn stage(worktree: &Files, users: &Files) -> Files {
 /// The user's tokens, as variables. Not that of `[registry]`, which serves only to publish.
 pub fn tokens() -> BTreeMap<String, String> {
     let mut tokens = BTreeMap::new();
-    for file in ["config.toml", "credentials.toml"].map(users_cargo_file) {
+    for file in ["config.toml", "credentials.toml"].map(users_file) {
         let registries = file.get("registries").and_then(toml::Value::as_table);
         for (name, registry) in registries.into_iter().flatten() {
             if let Some(token) = registry.get("token").and_then(toml::Value::as_str) {
@@ -38,4 +42,35 @@ pub fn tokens() -> BTreeMap<String, String> {
         }
     }
     tokens
+}
+
+/// A file in the user's own Cargo home. Cargo reports a malformed one better than we could.
+pub fn users_file(name: &str) -> toml::Table {
+    let stated = env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = stated.or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let text = home.and_then(|home| fs::read_to_string(home.join(name)).ok());
+    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// Tests must look for crates where set-up got them, so both see these settings, without tokens.
+pub fn crate_sources(mut settings: toml::Table) -> toml::Table {
+    fn drop_secrets(table: &mut toml::Table) {
+        table.retain(|key, _| !matches!(key, "token" | "secret-key" | "proxy"));
+        table.iter_mut().filter_map(|(_, value)| value.as_table_mut()).for_each(drop_secrets);
+    }
+    settings.retain(|key, _| CARGO_SOURCE_TABLES.contains(&key));
+    drop_secrets(&mut settings);
+    settings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cargo_keeps_its_registries_and_loses_tokens_and_build_settings() {
+        let users = "build.target-dir = '/t'\nregistries.work = { index = 'i', token = 's' }";
+        let kept: toml::Table = "registries.work.index = 'i'".parse().unwrap();
+        assert_eq!(crate_sources(users.parse().unwrap()), kept);
+    }
 }

@@ -12,15 +12,15 @@ mod scrub;
 mod set_up;
 mod uv;
 
-use std::collections::BTreeMap;
-use std::env;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 use regex::Regex;
 
-use super::caches::users_cargo_file;
 use super::environment::Environment;
+use super::toolchains::search_path;
 use crate::Result;
 use crate::policy::HostPattern;
 use crate::secrets::{self, Secrets};
@@ -49,6 +49,10 @@ const PREFIXES: &[&str] = &[
 const FILES: &[&str] =
     &[".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pip/pip.conf", ".config/uv/uv.toml"];
 
+/// Registry settings for the whole machine, as container images have them.
+const MACHINE_FILES: &[&str] =
+    &["/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"];
+
 /// A package manager that can download without running anything of a project or a package.
 struct Fetcher {
     name: &'static str,
@@ -76,26 +80,40 @@ struct Settings {
 }
 
 /// Read once, from the host's environment.
-#[derive(Default)]
 pub struct Registries {
     whole: Settings,
     screened: Settings,
+    /// Where crates come from, without credentials. Every process has it.
+    pub cargo_config: String,
+    /// The machine's files that hold a token, and what is left of each without it.
+    pub machine_files: Vec<(PathBuf, String)>,
     tokens: Vec<String>,
+    has_url_tokens: bool,
     hosts: Vec<HostPattern>,
 }
 
 impl Registries {
-    pub fn find() -> Self {
-        let whole = Settings::of_user();
+    /// With `for_set_up`, the user's own settings too, which only set-up is given.
+    pub fn find(for_set_up: bool, project: Option<&Path>) -> Self {
+        let whole = if for_set_up { Settings::of_user() } else { Settings::default() };
+        let (cargo, machine) = (cargo::users_file("config.toml"), machine_files());
         let mut screened = whole.without_credentials();
-        let cargo = users_cargo_file("config.toml").to_string();
-        let mut tokens = screened.take_path_tokens(&cargo);
-        let variables = whole.variables.iter();
-        tokens.extend(variables.flat_map(|(name, value)| secrets::in_variable(name, value)));
-        tokens.extend(whole.files.values().flat_map(|text| secrets::in_settings(text)));
-        let texts = screened.variables.values().chain(screened.files.values()).chain([&cargo]);
+        let mut cargo_config = cargo::crate_sources(cargo.clone()).to_string();
+        let screen =
+            |(file, text): &(PathBuf, String)| (file.clone(), secrets::without_credentials(text));
+        let mut machine_files: Vec<_> = machine.iter().map(screen).collect();
+
+        let texts = screened.variables.values_mut().chain(screened.files.values_mut());
+        let texts = texts.chain(machine_files.iter_mut().map(|it| &mut it.1));
+        let url_tokens = take_url_tokens(texts.chain([&mut cargo_config]).collect(), project);
+        machine_files.retain(|screened| !machine.contains(screened));
+        let has_url_tokens = !url_tokens.is_empty();
+        let tokens = url_tokens.into_iter().chain(whole.credentials()).collect();
+
+        let cargo = for_set_up.then(|| cargo.to_string());
+        let texts = screened.variables.values().chain(screened.files.values()).chain(&cargo);
         let hosts = texts.flat_map(|text| HostPattern::in_urls(text)).collect();
-        Self { whole, screened, tokens, hosts }
+        Self { whole, screened, cargo_config, machine_files, tokens, has_url_tokens, hosts }
     }
 
     /// So that none shows in what set-up prints.
@@ -134,10 +152,15 @@ impl Settings {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         variables.extend(all.filter(|(name, _)| starts_with_any(name, PREFIXES)));
         let read = |name: &&str| {
-            let text = std::fs::read(env::home_dir()?.join(name)).ok()?;
+            let text = fs::read(env::home_dir()?.join(name)).ok()?;
             Some((name.to_string(), expanded(&String::from_utf8_lossy(&text))))
         };
         Self { variables, files: FILES.iter().filter_map(read).collect() }
+    }
+
+    fn credentials(&self) -> impl Iterator<Item = String> {
+        let variables = self.variables.iter().flat_map(|it| secrets::in_variable(it.0, it.1));
+        variables.chain(self.files.values().flat_map(|text| secrets::in_settings(text)))
     }
 
     fn without_credentials(&self) -> Self {
@@ -152,22 +175,28 @@ impl Settings {
         files.values_mut().for_each(|text| *text = secrets::without_credentials(text));
         Self { variables, files }
     }
+}
 
-    /// Some registries take their token in the URL's path. Only pip can do without that: the other
-    /// tools name a package by its URL, in their caches and in the project's lock files.
-    fn take_path_tokens(&mut self, cargo: &str) -> Vec<String> {
-        let (mut of_pip, others): (Vec<_>, Vec<_>) = (self.variables.iter_mut())
-            .chain(&mut self.files)
-            .partition(|(name, _)| starts_with_any(name, pip::FETCHER.settings));
-        let mut tokens: Vec<_> =
-            of_pip.iter().flat_map(|(_, text)| secrets::in_url_paths(text)).collect();
-        tokens
-            .retain(|it| !cargo.contains(it) && !others.iter().any(|(_, text)| text.contains(it)));
-        for (_, text) in &mut of_pip {
-            **text = tokens.iter().fold(text.clone(), |text, it| text.replace(it, "withheld"));
-        }
-        tokens
+/// The machine's own files of settings, by their real paths.
+fn machine_files() -> Vec<(PathBuf, String)> {
+    let beside_node = search_path().into_iter().map(|bin| bin.join("../etc/npmrc"));
+    let files = MACHINE_FILES.iter().map(PathBuf::from).chain(beside_node);
+    files.filter_map(|file| file.canonicalize().ok().zip(fs::read_to_string(file).ok())).collect()
+}
+
+/// Takes out of `texts` the tokens that are part of a registry's URL, and returns them.
+///
+/// Lock files often repeat such a URL. Once `project` has committed it, every process can read it,
+/// and most tools would find nothing in their caches under another.
+fn take_url_tokens(texts: Vec<&mut String>, project: Option<&Path>) -> BTreeSet<String> {
+    let mut tokens = BTreeSet::from_iter(texts.iter().flat_map(|it| secrets::in_registry_urls(it)));
+    if let Some(Ok(committed)) = project.filter(|_| !tokens.is_empty()).map(Files::committed) {
+        tokens.retain(|token| !committed.0.values().any(|text| text.contains(token)));
     }
+    for text in texts {
+        *text = tokens.iter().fold(text.clone(), |text, token| text.replace(token, "withheld"));
+    }
+    tokens
 }
 
 fn starts_with_any(name: &str, starts: &[&str]) -> bool {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use git2::{TreeWalkMode, TreeWalkResult};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{FETCHERS, pip};
@@ -46,15 +47,27 @@ impl Files {
             if path.extension().is_some_and(|extension| extension == "rs") {
                 return Some((path, String::new()));
             }
-            let tools = FETCHERS.iter().flat_map(|tool| tool.locks.iter().chain([&tool.manifest]));
-            let is_named =
-                tools.chain(SETTINGS).chain(OTHER_LOCKS).any(|name| path.ends_with(name));
-            (is_named || pip::is_list(&path)).then_some(())?;
+            is_named(&path).then_some(())?;
             entry.metadata().ok().filter(|stat| stat.len() <= FILE_LIMIT)?;
             Some((path, fs::read_to_string(entry.path()).ok()?))
         };
         let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_source).flatten();
         Self(entries.filter(|entry| entry.file_type().is_file()).filter_map(read).collect())
+    }
+
+    /// The same of the commit that is checked out at `folder`, but for Rust's sources.
+    pub fn committed(folder: &Path) -> Result<Self, git2::Error> {
+        let (repository, mut files) = (git2::Repository::discover(folder)?, Self::default());
+        repository.head()?.peel_to_tree()?.walk(TreeWalkMode::PreOrder, |parent, entry| {
+            let path = Path::new(parent).join(&*String::from_utf8_lossy(entry.name_bytes()));
+            if is_named(&path)
+                && let Ok(blob) = repository.find_blob(entry.id())
+            {
+                files.0.insert(path, String::from_utf8_lossy(blob.content()).into_owned());
+            }
+            TreeWalkResult::Ok
+        })?;
+        Ok(files)
     }
 
     pub fn get(&self, path: impl AsRef<Path>) -> Option<&str> {
@@ -87,4 +100,9 @@ impl Files {
             fs::write(folder.join(path), text)
         })
     }
+}
+
+fn is_named(path: &Path) -> bool {
+    let tools = FETCHERS.iter().flat_map(|tool| tool.locks.iter().chain([&tool.manifest]));
+    tools.chain(SETTINGS).chain(OTHER_LOCKS).any(|name| path.ends_with(name)) || pip::is_list(path)
 }

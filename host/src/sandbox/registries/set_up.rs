@@ -24,6 +24,10 @@ const WITHHELD: &str = "this set-up had no registry tokens, since it may run wha
     chose. With them, deepwork downloads only what the manifests of Cargo, npm, pip and uv name; add \
     any other private dependency in a commit of your own";
 
+const WITHHELD_IN_URL: &str = "the URL of one of your registries holds a token, which agents and \
+    their code are not given. Cargo, npm and uv may then find nothing in their caches; give them the \
+    token as a login instead";
+
 /// What is known of the user's own commit, from the last set-up in a trusted checkout.
 #[derive(Debug, Default)]
 pub struct Users {
@@ -67,13 +71,18 @@ impl Sandbox {
             *lock(&self.0.users) = Arc::clone(&users);
             self.fetch_for_baseline(site, &users.files).await?;
         }
+        let in_url =
+            Vec::from_iter(self.0.registries.has_url_tokens.then(|| WITHHELD_IN_URL.into()));
         if has_tokens {
-            return self.start(site, Process { trust: Trust::Users, ..process }).await;
+            return Ok(self
+                .start(site, Process { trust: Trust::Users, ..process })
+                .await?
+                .hinting(in_url));
         }
         let (from_cache, mut hints) = self.fetch_for(site).await?;
         hints.extend(self.0.registries.withholds(&[""]).then(|| WITHHELD.to_owned()));
         let process = process.envs(from_cache).needing(registries());
-        Ok(self.start(site, process).await?.hinting(hints))
+        Ok(self.start(site, process).await?.hinting([hints, in_url].concat()))
     }
 
     /// The hosts that the user's settings and their own commit download from.
