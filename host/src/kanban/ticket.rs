@@ -18,7 +18,7 @@ pub const OUTCOMES: [&str; 8] =
     ["verified", "accepted", "blocked", "failed", "unverified", "unfinished", "stuck", "canceled"];
 
 /// A column of the board.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", try_from = "String")]
 pub enum Lane {
     /// Waits for a person.
