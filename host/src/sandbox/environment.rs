@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;
+use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::Process;
-use super::network::Reach;
+use super::network::NetworkAccess;
 use crate::Result;
 use crate::policy::ProcessPolicy;
 
@@ -51,7 +53,7 @@ impl Environment {
     pub fn new(
         policy: &ProcessPolicy,
         process: &Process,
-        reach: &Reach,
+        reach: &NetworkAccess,
         scratch: &Path,
     ) -> Result<Self> {
         let passed = inherited(&policy.env).collect();
@@ -64,9 +66,11 @@ impl Environment {
         // Otherwise `git status` tries to refresh an index that it cannot write.
         this.set("GIT_OPTIONAL_LOCKS", "0");
         match reach {
-            Reach::Everything => this.variables.extend(inherited(PROXIES)),
-            Reach::Nothing => OFFLINE.iter().for_each(|(name, value)| this.set(name, value)),
-            Reach::Proxied { .. } => {}
+            NetworkAccess::Everything => this.variables.extend(inherited(PROXIES)),
+            NetworkAccess::Nothing => {
+                OFFLINE.iter().for_each(|(name, value)| this.set(name, value))
+            }
+            NetworkAccess::Proxied { .. } => {}
         }
         for (name, source) in &process.placed {
             copy_files(source, &home.join(name))?;
@@ -108,4 +112,11 @@ pub fn copy_files(source: &Path, target: &Path) -> Result<()> {
             .with_context(|| format!("cannot copy {} for a process", file.path().display()))?;
     }
     Ok(())
+}
+
+/// A new temporary folder that no other user can enter.
+pub fn private_folder() -> Result<TempDir> {
+    let owner_only = fs::Permissions::from_mode(0o700);
+    let folder = tempfile::Builder::new().prefix("deepwork-").permissions(owner_only).tempdir();
+    Ok(folder.context("cannot make a temporary folder; check TMPDIR")?)
 }

@@ -4,9 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{NetworkNeeds, Workspace};
-use crate::policy::{Network, Policy, ProcessPolicy};
-use crate::{Error, Result};
+use crate::policy::{HostPattern, Network, Policy, ProcessPolicy};
 
 /// Why a process runs, which decides what the policy gives it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,6 +56,17 @@ pub enum Trust {
     Fetch,
 }
 
+/// What a process needs of the network, and gets unless the policy says otherwise.
+#[derive(Clone, Debug, Default)]
+pub struct NetworkNeeds {
+    /// These hosts, wherever they are.
+    pub hosts: Vec<HostPattern>,
+    /// Any address that is neither this machine's nor a private network's.
+    pub public: bool,
+    /// The package registries that the user's settings name.
+    pub users_registries: bool,
+}
+
 /// A program with its arguments and settings. It has no `Debug`, since it may hold a key.
 #[derive(Clone, Default)]
 #[must_use]
@@ -96,7 +105,7 @@ impl Process {
         self
     }
 
-    /// Starts it in this subfolder of its site.
+    /// Starts it in this subfolder of its workspace.
     pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
         self.cwd = folder.into();
         self
@@ -193,17 +202,5 @@ impl Process {
     /// a flag cannot add to the policy, which must therefore allow the agent itself.
     pub(super) fn is_users_choice(&self, policy: &Policy) -> bool {
         self.purpose == Purpose::Agent && !policy.sealed
-    }
-
-    pub(super) fn working_folder(&self, site: &Workspace) -> Result<PathBuf> {
-        let wanted = site.root.join(&self.cwd);
-        let place = wanted.display();
-        let folder = wanted.canonicalize().ok().filter(|folder| folder.is_dir());
-        let folder = folder
-            .ok_or_else(|| Error::NotFound(format!("there is no folder {place} to run in")))?;
-        if !folder.starts_with(site.root.canonicalize()?) {
-            return Err(Error::Denied(format!("{place} is outside the worktree; run inside it")));
-        }
-        Ok(folder)
     }
 }

@@ -1,11 +1,12 @@
 //! Finding a process's program, and whether the policy lets it start.
 
+use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::view::{Access, View};
-use super::{Process, Purpose, toolchains};
+use super::{Process, Purpose};
 use crate::policy::Policy;
 use crate::{Error, Result};
 
@@ -44,11 +45,11 @@ pub fn find(process: &Process, cwd: &Path, policy: &Policy) -> Result<PathBuf> {
 }
 
 fn look_up(program: &OsStr, cwd: &Path) -> Option<PathBuf> {
-    let runnable = |file: &PathBuf| toolchains::is_runnable(file);
+    let runnable = |file: &PathBuf| is_runnable(file);
     if program.as_bytes().contains(&b'/') {
         return Some(cwd.join(program)).filter(runnable);
     }
-    toolchains::search_path().into_iter().map(|folder| folder.join(program)).find(runnable)
+    search_path().into_iter().map(|folder| folder.join(program)).find(runnable)
 }
 
 /// Says why beforehand, where the kernel would only say "not found".
@@ -63,4 +64,14 @@ pub fn require_visible(program: &Path, view: &View) -> Result<()> {
          [process] in the policy, or pass --allow-read",
         real.display()
     )))
+}
+
+/// The absolute folders on the host's `PATH`. A relative one would lead into the worktree.
+pub fn search_path() -> Vec<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
+}
+
+pub fn is_runnable(file: &Path) -> bool {
+    file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
 }

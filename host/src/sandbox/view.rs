@@ -20,12 +20,12 @@ pub enum Access {
 /// The policy's paths, each with where it led at the start. A process that can write the folder
 /// around one may put a link in its place, and what that leads to was never allowed.
 #[derive(Debug, Default)]
-pub struct Allowed {
+pub struct PolicyPaths {
     paths: Vec<(PathBuf, PathBuf, Access)>,
     read_only: bool,
 }
 
-impl Allowed {
+impl PolicyPaths {
     pub fn new(policy: &ProcessPolicy) -> Self {
         let read = policy.read.iter().map(|path| (path, Access::Read));
         let write = policy.write.iter().map(|path| (path, Access::Write));
@@ -133,12 +133,12 @@ impl View {
         }
     }
 
-    /// Adds the site and what was asked for, on top of the system and the toolchains.
-    pub fn add_site(&mut self, site: &Workspace, allowed: &Allowed) {
+    /// Adds the workspace and what was asked for, on top of the system and the toolchains.
+    pub fn add_workspace(&mut self, workspace: &Workspace, allowed: &PolicyPaths) {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let root = real(&site.root);
+        let root = real(&workspace.root);
         // The checkout may be on `PATH`, and both may lie in a system folder, as /usr/src/app does.
-        if let Some(checkout) = site.checkout.as_deref().map(real) {
+        if let Some(checkout) = workspace.checkout.as_deref().map(real) {
             self.rules.remove(&checkout);
             self.restrict(checkout, Access::Hidden);
         }
@@ -153,13 +153,13 @@ impl View {
             }
         }
 
-        let writable = site.writable && !allowed.read_only;
-        self.grant(&site.root, if writable { Access::Write } else { Access::Read });
+        let writable = workspace.writable && !allowed.read_only;
+        self.grant(&workspace.root, if writable { Access::Write } else { Access::Read });
         self.restrict(root.join(".git"), Access::Read);
         self.restrict(root.join(".deepwork"), Access::Hidden);
         self.restrict(root.join(".worktrees"), Access::Hidden);
         let holds = |name| root.join(name).symlink_metadata().is_ok();
-        if site.lease.is_none() && (holds(".git") || holds(".deepwork")) {
+        if workspace.lease.is_none() && (holds(".git") || holds(".deepwork")) {
             self.guarded.insert(root);
         }
     }
@@ -185,7 +185,7 @@ mod tests {
         }
         let root = checkout.join(".worktrees/one");
         std::os::unix::fs::symlink("../two", root.join(".git")).unwrap();
-        let site = Workspace {
+        let workspace = Workspace {
             root,
             writable: true,
             git: None,
@@ -195,7 +195,7 @@ mod tests {
 
         let mut view = View::default();
         view.grant(&system, Access::Read);
-        view.add_site(&site, &Allowed::default());
+        view.add_workspace(&workspace, &PolicyPaths::default());
         for (name, access) in [
             ("secret", Access::Hidden),
             (".git/deepwork/board", Access::Hidden),
@@ -215,13 +215,13 @@ mod tests {
         });
         let mut policy = ProcessPolicy::default();
         policy.read.push(data.clone());
-        let allowed = Allowed::new(&policy);
+        let allowed = PolicyPaths::new(&policy);
         std::fs::remove_dir(&data).unwrap();
         std::os::unix::fs::symlink(&private, data).unwrap();
 
         let mut view = View::default();
-        let site = Workspace { root, writable: true, git: None, checkout: None, lease: None };
-        view.add_site(&site, &allowed);
+        let workspace = Workspace { root, writable: true, git: None, checkout: None, lease: None };
+        view.add_workspace(&workspace, &allowed);
         assert_eq!(view.access(&private), Access::Hidden);
     }
 }

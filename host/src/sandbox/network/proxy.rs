@@ -7,21 +7,21 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 
 use futures::future::{BoxFuture, try_join_all};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
+use tokio::io::{AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::door;
-use super::route::{Link, Route, is_loopback};
+use super::access::proxy_variables;
+use super::bridge;
+use super::request::{Request, read_head};
+use super::route::{Connection, Route, is_loopback};
 use crate::Result;
 use crate::policy::HostPattern;
-use crate::sandbox::Backend;
-use crate::sandbox::launch::Launch;
+use crate::sandbox::backend::{Backend, Launch};
 use crate::sandbox::view::View;
 use crate::sync::lock;
 
-const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_CONNECTIONS: usize = 128;
 const MOST_REFUSALS_KEPT: usize = 50;
 /// Only root listens below this port.
@@ -74,18 +74,21 @@ impl Proxy {
         }
         let mut ports = Vec::new();
         let listeners: BoxFuture<'_, _> = if let Backend::Bubblewrap { .. } = backend {
-            Box::pin(door::install(launch, view, &forwarded)?)
+            Box::pin(bridge::install(launch, view, &forwarded)?)
         } else {
             let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             let port = listener.local_addr()?.port();
-            launch.env.extend(variables(port));
+            launch.env.extend(proxy_variables(port));
             ports.extend(forwarded.iter().map(SocketAddr::port).chain([port]));
             Box::pin(async { Ok(vec![listener]) })
         };
         let refused = Refusals::default();
-        let gate =
-            Gate { hosts: hosts.to_vec(), public, refused: [refused.clone(), all_refused.clone()] };
-        let server = tokio::spawn(Arc::new(gate).serve(listeners));
+        let allowlist = Allowlist {
+            hosts: hosts.to_vec(),
+            public,
+            refused: [refused.clone(), all_refused.clone()],
+        };
+        let server = tokio::spawn(Arc::new(allowlist).serve(listeners));
         Ok(Self { ports, refused, _server: AbortOnDropHandle::new(server) })
     }
 }
@@ -95,23 +98,14 @@ fn forwardable(host: &HostPattern) -> Option<SocketAddr> {
     Some((host.address().unwrap_or(Ipv4Addr::LOCALHOST.into()), port).into())
 }
 
-/// What leads programs to the proxy. Node and Java need more than the usual variables.
-pub fn variables(port: u16) -> impl Iterator<Item = (OsString, OsString)> {
-    let names = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].into_iter();
-    let urls = names.map(move |name| (name, format!("http://127.0.0.1:{port}")));
-    let java =
-        ["http", "https"].map(|it| format!("-D{it}.proxyHost=127.0.0.1 -D{it}.proxyPort={port}"));
-    let others = [("NODE_USE_ENV_PROXY", "1".into()), ("JAVA_TOOL_OPTIONS", java.join(" "))];
-    urls.chain(others).map(|(name, value)| (name.into(), value.into()))
-}
-
-struct Gate {
+/// The hosts that one proxy lets through.
+struct Allowlist {
     hosts: Vec<HostPattern>,
     public: bool,
     refused: [Refusals; 2],
 }
 
-impl Gate {
+impl Allowlist {
     /// The first of the `listeners` is the proxy's, and the others stand for this machine's ports.
     async fn serve(
         self: Arc<Self>,
@@ -151,9 +145,9 @@ impl Gate {
             return reject(client, "400 Bad Request", "expected CONNECT or an http:// URL").await;
         };
         let target = &request.target;
-        let (mut server, login) = match self.connect(target, request.head.is_none()).await {
-            Ok(Some(Link::Target(server))) => (server, None),
-            Ok(Some(Link::Proxy(server, login))) => (server, Some(login)),
+        let (mut server, head) = match self.connect(target, request.is_tunnel()).await {
+            Ok(Some(Connection::Target(server))) => (server, request.head_for_target()),
+            Ok(Some(Connection::Proxy(server, login))) => (server, request.head_for_proxy(&login)),
             Ok(None) => {
                 self.refused.iter().for_each(|refused| refused.add(target));
                 let cause = format!("{target} is not allowed; `--allow-host {target}` allows it");
@@ -163,23 +157,19 @@ impl Gate {
                 return reject(client, "502 Bad Gateway", &format!("{target}: {error:#}")).await;
             }
         };
-        match (request.head, login) {
-            (None, _) => client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?,
-            (Some(head), None) => server.write_all(head.as_bytes()).await?,
-            (Some(head), Some(login)) => {
-                let origin = target.to_string();
-                let origin = origin.strip_suffix(":80").unwrap_or(&origin);
-                let head = head.replacen(" /", &format!(" http://{origin}/"), 1);
-                server
-                    .write_all(head.replacen("\r\n", &format!("\r\n{login}"), 1).as_bytes())
-                    .await?;
-            }
+        match head {
+            None => client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?,
+            Some(head) => server.write_all(head.as_bytes()).await?,
         }
         copy_bidirectional(&mut client, &mut server).await.map(drop)
     }
 
     /// `None` if `target` is not allowed.
-    async fn connect(&self, target: &HostPattern, tunnels: bool) -> anyhow::Result<Option<Link>> {
+    async fn connect(
+        &self,
+        target: &HostPattern,
+        tunnels: bool,
+    ) -> anyhow::Result<Option<Connection>> {
         let route = Route::to(target, tunnels);
         let route = match self.hosts.iter().any(|host| host.covers(target)) {
             true => Some(route),
@@ -191,70 +181,7 @@ impl Gate {
     }
 }
 
-async fn read_head(client: &mut BufReader<TcpStream>) -> io::Result<String> {
-    let (mut limited, mut head) = (client.take(MAX_HEAD_BYTES), String::new());
-    while !head.ends_with("\r\n\r\n") {
-        if limited.read_line(&mut head).await? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-    }
-    Ok(head)
-}
-
 async fn reject(mut client: BufReader<TcpStream>, status: &str, cause: &str) -> io::Result<()> {
     let answer = format!("HTTP/1.1 {status}\r\nConnection: close\r\n\r\ndeepwork: {cause}\n");
     client.write_all(answer.as_bytes()).await
-}
-
-#[derive(Debug, PartialEq)]
-struct Request {
-    /// One host, with its port.
-    target: HostPattern,
-    /// What to send there first. `None` for a tunnel.
-    head: Option<String>,
-}
-
-impl Request {
-    fn parse(head: &str) -> Option<Self> {
-        let mut lines = head.lines();
-        let mut words = lines.next()?.split(' ');
-        let (method, url, version) = (words.next()?, words.next()?, words.next()?);
-        if method == "CONNECT" {
-            return Some(Self { target: target(url, 443)?, head: None });
-        }
-        let url = url.strip_prefix("http://")?;
-        let (authority, path) = url.split_once('/').unwrap_or((url, ""));
-        // The connection is bound to this one host, so it must not be used for another request.
-        let mut head = format!("{method} /{path} {version}\r\n");
-        head += &format!("Host: {authority}\r\nConnection: close\r\n");
-        for line in lines {
-            let name = line.to_ascii_lowercase();
-            if !["host:", "connection:", "proxy-"].iter().any(|own| name.starts_with(own)) {
-                head.extend([line, "\r\n"]);
-            }
-        }
-        Some(Self { target: target(authority, 80)?, head: Some(head) })
-    }
-}
-
-fn target(authority: &str, default_port: u16) -> Option<HostPattern> {
-    let host: HostPattern = authority.parse().ok().filter(|_| !authority.contains('*'))?;
-    format!("{}:{}", host.name(), host.port().unwrap_or(default_port)).parse().ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_request_goes_to_the_host_in_its_url() {
-        let head =
-            "GET http://a.test/x?y HTTP/1.1\r\nHost: b.test\r\nProxy-Connection: k\r\nA: b\r\n\r\n";
-        let sent = "GET /x?y HTTP/1.1\r\nHost: a.test\r\nConnection: close\r\nA: b\r\n\r\n";
-        let expected = Request { target: "a.test:80".parse().unwrap(), head: Some(sent.into()) };
-        assert_eq!(Request::parse(head), Some(expected));
-        for url in ["/x", "http://a.test@b.test/", "http://*.a.test/", "ftp://a.test/"] {
-            assert_eq!(Request::parse(&format!("GET {url} HTTP/1.1\r\n\r\n")), None, "{url}");
-        }
-    }
 }

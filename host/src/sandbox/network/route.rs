@@ -25,7 +25,7 @@ pub struct Route {
 }
 
 /// An open connection.
-pub enum Link {
+pub enum Connection {
     /// To the host itself.
     Target(TcpStream),
     /// To a proxy that takes plain HTTP, with the header line that logs in to it.
@@ -58,9 +58,9 @@ impl Route {
         Ok(all_public.then_some(Self { vetted: Some(found), ..self }))
     }
 
-    pub async fn connect(&self, tunnels: bool) -> anyhow::Result<Link> {
+    pub async fn connect(&self, tunnels: bool) -> anyhow::Result<Connection> {
         let Some(upstream) = &self.upstream else {
-            return Ok(Link::Target(match &self.vetted {
+            return Ok(Connection::Target(match &self.vetted {
                 Some(addresses) => TcpStream::connect(&addresses[..]).await?,
                 None => TcpStream::connect(self.target.to_string()).await?,
             }));
@@ -72,19 +72,22 @@ impl Route {
             Some("http") if !tunnels => {
                 let login = upstream.basic_auth().and_then(|value| value.to_str().ok());
                 let login = login.map(|value| format!("Proxy-Authorization: {value}\r\n"));
-                Link::Proxy(connector.call(proxy).await?.into_inner(), login.unwrap_or_default())
+                Connection::Proxy(
+                    connector.call(proxy).await?.into_inner(),
+                    login.unwrap_or_default(),
+                )
             }
             Some("http") => {
                 let logins = upstream.basic_auth().cloned().into_iter();
                 let mut tunnel = logins.fold(Tunnel::new(proxy, connector), Tunnel::with_auth);
-                Link::Target(Service::<Uri>::call(&mut tunnel, target).await?.into_inner())
+                Connection::Target(Service::<Uri>::call(&mut tunnel, target).await?.into_inner())
             }
             Some("socks5" | "socks5h") => {
                 let mut socks = SocksV5::new(proxy, connector);
                 if let Some((user, password)) = upstream.raw_auth() {
                     socks = socks.with_auth(user.into(), password.into());
                 }
-                Link::Target(socks.call(target).await?.into_inner())
+                Connection::Target(socks.call(target).await?.into_inner())
             }
             _ => anyhow::bail!("your own proxy {proxy} is neither http:// nor socks5://"),
         })

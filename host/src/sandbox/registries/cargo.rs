@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use super::{Fetcher, Files};
+use super::fetcher::{Fetcher, Files};
 
 /// The tables of the user's Cargo settings that say where crates come from.
 const CARGO_SOURCE_TABLES: &[&str] = &["source", "registries", "registry", "net", "http"];

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Fetcher, Files};
+use super::fetcher::{Fetcher, Files};
 
 const LOCKS: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
 const DEPENDENCIES: [&str; 4] =

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::{Fetcher, Files};
+use super::fetcher::{Fetcher, Files};
 use crate::sandbox::caches::WHEELS;
 
 const LIST: &str = "requirements.txt";

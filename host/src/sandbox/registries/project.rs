@@ -1,13 +1,13 @@
 //! The files of a project that say what to download, and from where.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use git2::{TreeWalkMode, TreeWalkResult};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{FETCHERS, pip};
+use super::fetcher::{Fetcher, Files};
+use super::{cargo, npm, pip, uv};
 use crate::policy::HostPattern;
 
 const FILE_LIMIT: u64 = 64 << 20;
@@ -26,80 +26,66 @@ const SETTINGS: &[&str] = &[
 ];
 const OTHER_LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "poetry.lock", "requirements.txt"];
 
-/// Texts by their paths from the top.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Files(pub BTreeMap<PathBuf, String>);
+pub const FETCHERS: &[Fetcher] = &[cargo::FETCHER, npm::FETCHER, pip::FETCHER, uv::FETCHER];
 
-impl Files {
-    /// No link is followed. Of Rust's sources, Cargo needs only the names.
-    pub fn of(root: &Path) -> Self {
-        let is_source = |entry: &DirEntry| {
-            let is_installed = || {
-                ["node_modules", ".git"].iter().any(|name| entry.file_name() == *name)
-                    || ["CACHEDIR.TAG", "pyvenv.cfg"]
-                        .iter()
-                        .any(|it| entry.path().join(it).exists())
-            };
-            !entry.file_type().is_dir() || !is_installed()
+/// What is known of the user's own commit, from the last set-up in a trusted checkout.
+#[derive(Debug, Default)]
+pub struct UsersCommit {
+    pub files: Files,
+    pub hosts: Vec<HostPattern>,
+    /// Whether the trusted caches hold all that its manifests name.
+    pub is_fetched: bool,
+}
+
+/// No link is followed. Of Rust's sources, Cargo needs only the names.
+pub fn files_in(root: &Path) -> Files {
+    let is_source = |entry: &DirEntry| {
+        let is_installed = || {
+            ["node_modules", ".git"].iter().any(|name| entry.file_name() == *name)
+                || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|it| entry.path().join(it).exists())
         };
-        let read = |entry: DirEntry| {
-            let path = entry.path().strip_prefix(root).ok()?.to_owned();
-            if path.extension().is_some_and(|extension| extension == "rs") {
-                return Some((path, String::new()));
-            }
-            is_named(&path).then_some(())?;
-            entry.metadata().ok().filter(|stat| stat.len() <= FILE_LIMIT)?;
-            Some((path, fs::read_to_string(entry.path()).ok()?))
-        };
-        let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_source).flatten();
-        Self(entries.filter(|entry| entry.file_type().is_file()).filter_map(read).collect())
-    }
+        !entry.file_type().is_dir() || !is_installed()
+    };
+    let read = |entry: DirEntry| {
+        let path = entry.path().strip_prefix(root).ok()?.to_owned();
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            return Some((path, String::new()));
+        }
+        is_named(&path).then_some(())?;
+        entry.metadata().ok().filter(|stat| stat.len() <= FILE_LIMIT)?;
+        Some((path, fs::read_to_string(entry.path()).ok()?))
+    };
+    let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_source).flatten();
+    Files(entries.filter(|entry| entry.file_type().is_file()).filter_map(read).collect())
+}
 
-    /// The same of the commit that is checked out at `folder`, but for Rust's sources.
-    pub fn committed(folder: &Path) -> Result<Self, git2::Error> {
-        let (repository, mut files) = (git2::Repository::discover(folder)?, Self::default());
-        repository.head()?.peel_to_tree()?.walk(TreeWalkMode::PreOrder, |parent, entry| {
-            let path = Path::new(parent).join(&*String::from_utf8_lossy(entry.name_bytes()));
-            if is_named(&path)
-                && let Ok(blob) = repository.find_blob(entry.id())
-            {
-                files.0.insert(path, String::from_utf8_lossy(blob.content()).into_owned());
-            }
-            TreeWalkResult::Ok
-        })?;
-        Ok(files)
-    }
+/// The same of the commit that is checked out at `folder`, but for Rust's sources.
+pub fn committed_files(folder: &Path) -> Result<Files, git2::Error> {
+    let (repository, mut files) = (git2::Repository::discover(folder)?, Files::default());
+    repository.head()?.peel_to_tree()?.walk(TreeWalkMode::PreOrder, |parent, entry| {
+        let path = Path::new(parent).join(&*String::from_utf8_lossy(entry.name_bytes()));
+        if is_named(&path)
+            && let Ok(blob) = repository.find_blob(entry.id())
+        {
+            files.0.insert(path, String::from_utf8_lossy(blob.content()).into_owned());
+        }
+        TreeWalkResult::Ok
+    })?;
+    Ok(files)
+}
 
-    pub fn get(&self, path: impl AsRef<Path>) -> Option<&str> {
-        self.0.get(path.as_ref()).map(|text| text.trim_start_matches('\u{feff}'))
-    }
-
-    /// Those that have one of these names, in any folder.
-    pub fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = (PathBuf, String)> + 'a {
-        let found = self.0.keys().filter(|path| names.iter().any(|name| path.ends_with(name)));
-        found.filter_map(|path| Some((path.clone(), self.get(path)?.to_owned())))
-    }
-
-    /// The registries that the settings and the lock files name.
-    pub fn hosts(&self) -> Vec<HostPattern> {
-        let locks = FETCHERS.iter().flat_map(|tool| tool.locks).chain(OTHER_LOCKS);
-        let names: Vec<_> = SETTINGS.iter().chain(locks).copied().collect();
-        let tools = self.named(&["pyproject.toml"]).filter_map(|(_, text)| {
-            Some(text.parse::<toml::Table>().ok()?.get("tool")?.to_string())
-        });
-        let texts = self.named(&names).map(|(_, text)| text).chain(tools);
-        let mut hosts: Vec<_> = texts.flat_map(|text| HostPattern::in_urls(&text)).collect();
-        hosts.sort();
-        hosts.dedup();
-        hosts
-    }
-
-    pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {
-        self.0.iter().try_for_each(|(path, text)| {
-            fs::create_dir_all(folder.join(path).with_file_name(""))?;
-            fs::write(folder.join(path), text)
-        })
-    }
+/// The registries that the settings and the lock files name.
+pub fn hosts_in(files: &Files) -> Vec<HostPattern> {
+    let locks = FETCHERS.iter().flat_map(|tool| tool.locks).chain(OTHER_LOCKS);
+    let names: Vec<_> = SETTINGS.iter().chain(locks).copied().collect();
+    let tools = files
+        .named(&["pyproject.toml"])
+        .filter_map(|(_, text)| Some(text.parse::<toml::Table>().ok()?.get("tool")?.to_string()));
+    let texts = files.named(&names).map(|(_, text)| text).chain(tools);
+    let mut hosts: Vec<_> = texts.flat_map(|text| HostPattern::in_urls(&text)).collect();
+    hosts.sort();
+    hosts.dedup();
+    hosts
 }
 
 fn is_named(path: &Path) -> bool {

@@ -6,22 +6,68 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::sandbox::Workspace;
 use crate::secrets::Secrets;
 
+/// In a set of caches. What is older than this file holds no token.
+const SCRUBBED: &str = "scrubbed";
+
+/// What is due when a process that had the tokens has ended.
+pub struct Scrubber {
+    /// Taken once it is done.
+    tokens: Option<Secrets>,
+    /// The set of caches that it wrote.
+    caches: PathBuf,
+    /// Its worktree, unless that is the user's own folder, and when it started.
+    worktree: Option<(PathBuf, Moment)>,
+}
+
+impl Scrubber {
+    /// For a process that writes `caches`, and starts after `scratch` was made.
+    pub fn new(
+        tokens: &[String],
+        workspace: &Workspace,
+        caches: &Path,
+        scratch: &Path,
+    ) -> io::Result<Option<Self>> {
+        let tokens = Some(Secrets::from_iter(tokens)).filter(|tokens| !tokens.is_empty());
+        let worktree =
+            Some((workspace.root.clone(), changed(scratch)?)).filter(|_| workspace.lease.is_some());
+        Ok(tokens.is_some().then(|| Self { tokens, caches: caches.into(), worktree }))
+    }
+
+    pub fn run(&mut self) -> io::Result<()> {
+        let Some(tokens) = self.tokens.take() else { return Ok(()) };
+        let stamp = self.caches.join(SCRUBBED);
+        scrub(&self.caches, changed(&stamp).unwrap_or_default(), &tokens)?;
+        fs::write(stamp, "")?;
+        self.worktree.take().map_or(Ok(()), |(root, start)| scrub(&root, start, &tokens))
+    }
+}
+
+/// For a process that was stopped. After a kill, the next one's covers the caches.
+impl Drop for Scrubber {
+    fn drop(&mut self) {
+        if let Err(error) = self.run() {
+            tracing::warn!("cannot take tokens out of {}: {error}", self.caches.display());
+        }
+    }
+}
+
 /// A time as the file system gives it: seconds and nanoseconds.
-pub type Moment = (i64, i64);
+type Moment = (i64, i64);
 
 /// When `path` last changed, which no program can set back.
-pub fn changed(path: &Path) -> io::Result<Moment> {
+fn changed(path: &Path) -> io::Result<Moment> {
     path.symlink_metadata().map(|stat| (stat.ctime(), stat.ctime_nsec()))
 }
 
 /// Overwrites each of `tokens` in the files under `folder` that have changed `since`.
-pub fn scrub(folder: &Path, since: Moment, tokens: &Secrets) -> io::Result<()> {
+fn scrub(folder: &Path, since: Moment, tokens: &Secrets) -> io::Result<()> {
     for entry in WalkDir::new(folder).into_iter().flatten() {
         let path = entry.path();
         if !entry.file_type().is_file() || !changed(path).is_ok_and(|when| when >= since) {

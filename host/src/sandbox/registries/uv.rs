@@ -6,7 +6,8 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::{Fetcher, Files, pip};
+use super::fetcher::{Fetcher, Files};
+use super::pip;
 
 /// The keys of `[tool.uv]` that a ticket has a say in. The others can name an index.
 const TICKETS_KEYS: [&str; 5] = [

@@ -1,0 +1,203 @@
+//! A running process, and what it leaves behind.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::sync::OwnedRwLockReadGuard;
+use tokio_util::sync::CancellationToken;
+
+use super::capture::Capture;
+use super::denials::Denials;
+use crate::sandbox::backend::Launch;
+use crate::sandbox::registries::Scrubber;
+use crate::sandbox::supervisor::{PendingReport, Report, Status, Supervisor, SupervisorPool};
+use crate::sandbox::{Lease, Process};
+use crate::secrets::Secrets;
+use crate::{Error, Result};
+
+/// How long an open, silent pipe is waited for once the command has ended.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// What a process left behind.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// How it ended.
+    pub status: Status,
+    /// Its standard output. Past the policy's cap, the middle is left out.
+    pub stdout: String,
+    /// Its standard error, capped in the same way.
+    pub stderr: String,
+    /// Whether either stream passed the cap.
+    pub truncated: bool,
+    /// What the sandbox seems to have denied it, each with the policy line that would allow it.
+    pub denials: Vec<String>,
+}
+
+/// A confined process. Dropping it ends the process and all its descendants.
+pub struct Child {
+    /// Its standard input, which closes when this is dropped.
+    pub stdin: Option<Sender>,
+    /// Its standard output.
+    pub stdout: Option<Receiver>,
+    /// Its standard error, unless that is merged.
+    pub stderr: Option<Receiver>,
+    process: Process,
+    report: PendingReport,
+    supervisor: Option<Supervisor>,
+    status: Option<Status>,
+    reporting: Reporting,
+    pool: Arc<SupervisorPool>,
+    /// What may explain a failure.
+    hints: Vec<String>,
+    /// Declared after `supervisor`, whose drop waits for the last descendant.
+    guards: Guards,
+}
+
+/// What turns a process's streams into its [`Output`].
+pub struct Reporting {
+    /// The most bytes that are kept of each.
+    pub cap: u64,
+    pub secrets: Secrets,
+    pub denials: Denials,
+}
+
+/// What a process holds until its last descendant has gone.
+pub struct Guards {
+    pub _lease: Option<Arc<dyn Lease>>,
+    pub _layer: Option<OwnedRwLockReadGuard<()>>,
+    pub scrubber: Option<Scrubber>,
+}
+
+impl Child {
+    pub(in crate::sandbox) async fn start(
+        pool: Arc<SupervisorPool>,
+        launch: &Launch,
+        process: Process,
+        reporting: Reporting,
+        guards: Guards,
+    ) -> Result<Self> {
+        let (their_stdin, stdin) = io::pipe()?;
+        let (stdout, their_stdout) = output_pipe()?;
+        let (stderr, their_stderr) = if process.merge_output {
+            (None, their_stdout.try_clone()?)
+        } else {
+            output_pipe().map(|(ours, theirs)| (Some(ours), theirs))?
+        };
+        let stdin = Some(Sender::from_owned_fd(stdin.into())?);
+        let supervisor = pool.take().context("cannot start the sandbox's helper")?;
+        let report =
+            supervisor.begin(launch, [their_stdin.into(), their_stdout, their_stderr]).await?;
+        let (stdout, supervisor) = (Some(stdout), Some(supervisor));
+        Ok(Self {
+            stdin,
+            stdout,
+            stderr,
+            process,
+            report,
+            supervisor,
+            status: None,
+            reporting,
+            pool,
+            hints: Vec::new(),
+            guards,
+        })
+    }
+
+    pub(in crate::sandbox) fn hinting(self, hints: Vec<String>) -> Self {
+        Self { hints, ..self }
+    }
+
+    /// Waits until it has ended and no descendant is left. Safe to cancel and call again.
+    pub async fn wait(&mut self) -> Result<Status> {
+        if let Some(status) = self.status {
+            return Ok(status);
+        }
+        let report = self.report.read().await?;
+        if let Some(supervisor) = self.supervisor.take() {
+            self.pool.put(supervisor);
+        }
+        match report {
+            Report::Ended(status) => Ok(*self.status.insert(status)),
+            Report::NotStarted(cause) => Err(Error::Unavailable(format!(
+                "cannot start `{}`: {cause}; if it is a script, check its `#!` line",
+                self.process.program.display()
+            ))),
+        }
+    }
+
+    /// Gives it its input, waits for it, and collects the streams that have not been taken.
+    pub async fn output(self) -> Result<Output> {
+        self.relay(tokio::io::sink(), tokio::io::sink()).await
+    }
+
+    /// Like [`Self::output`], and copies its streams whole as they come.
+    pub async fn relay(
+        mut self,
+        to_stdout: impl AsyncWrite + Unpin,
+        to_stderr: impl AsyncWrite + Unpin,
+    ) -> Result<Output> {
+        let cap = self.reporting.cap;
+        let (stdin, input) = (self.stdin.take(), std::mem::take(&mut self.process.stdin));
+        let (stdout, stderr) = (self.stdout.take(), self.stderr.take());
+        let gone = CancellationToken::new();
+        let feed = gone.run_until_cancelled(async {
+            // A process need not read its input.
+            stdin?.write_all(&input).await.ok()
+        });
+        let wait = async {
+            let _on_return = gone.clone().drop_guard();
+            self.wait().await
+        };
+        let (status, stdout, stderr, _) = tokio::join!(
+            wait,
+            drain(stdout, to_stdout, cap, &gone),
+            drain(stderr, to_stderr, cap, &gone),
+            feed
+        );
+        if let Some(mut scrubber) = self.guards.scrubber.take() {
+            tokio::task::spawn_blocking(move || scrubber.run()).await??;
+        }
+        let truncated = stdout.is_truncated() || stderr.is_truncated();
+        let [stdout, stderr] =
+            [stdout, stderr].map(|it| self.reporting.secrets.hide(&it.into_text()));
+        let status = status?;
+        let errors: &[&str] = if status.success() { &[] } else { &[&stderr, &stdout] };
+        let mut denials = self.reporting.denials.explain(errors);
+        denials.extend(self.hints.into_iter().filter(|_| !status.success()));
+        Ok(Output { status, stdout, stderr, truncated, denials })
+    }
+}
+
+fn output_pipe() -> io::Result<(Receiver, OwnedFd)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((Receiver::from_owned_fd(reader.into())?, writer.into()))
+}
+
+/// Reads to the end. If nobody takes the copy, the pipe closes, as it would in a shell.
+async fn drain(
+    pipe: Option<Receiver>,
+    mut copy: impl AsyncWrite + Unpin,
+    cap: u64,
+    gone: &CancellationToken,
+) -> Capture {
+    let mut capture = Capture::new(cap);
+    let Some(mut pipe) = pipe else { return capture };
+    let mut chunk = Vec::with_capacity(64 << 10);
+    loop {
+        chunk.clear();
+        let read = tokio::select! {
+            biased;
+            read = pipe.read_buf(&mut chunk) => read.unwrap_or(0),
+            () = async { gone.cancelled().await; tokio::time::sleep(LINGER).await } => 0,
+        };
+        capture.push(&chunk);
+        if read == 0 || copy.write_all(&chunk).await.is_err() || copy.flush().await.is_err() {
+            return capture;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Keeps back the credentials of the repositories inside the user's own folder.
+//!
+//! Only the files that hold one are withheld. The rest stays writable, since builds and tests
+//! make and remove repositories of their own.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::sandbox::git_config::GitConfig;
+use crate::sandbox::git_data::{git_dirs, is_history};
+use crate::sandbox::view::{Access, View};
+use crate::sandbox::{Backend, Workspace};
+use crate::secrets::{in_settings, without_url_credentials};
+use crate::sync::lock;
+
+/// What stands before the host in a URL and is longer than this is more than a user's name.
+const LONGEST_USER: usize = 16;
+
+/// What is withheld in each folder. It is searched once, before its first process, so that none
+/// of them has a say in what is mounted for the next.
+#[derive(Debug, Default)]
+pub struct NestedRepositories(Mutex<BTreeMap<PathBuf, Arc<[PathBuf]>>>);
+
+impl NestedRepositories {
+    pub fn withhold(
+        &self,
+        workspace: &Workspace,
+        backend: &Backend,
+        scratch: &Path,
+        view: &mut View,
+    ) -> io::Result<()> {
+        if workspace.lease.is_some() || *backend == Backend::Off {
+            return Ok(());
+        }
+        let root = workspace.root.canonicalize()?;
+        let found =
+            lock(&self.0).entry(root.clone()).or_insert_with(|| search(&root, view)).clone();
+        for path in found.iter().filter(|it| it.canonicalize().is_ok_and(|real| real == **it)) {
+            view.withhold(&root, path);
+            if path.is_file() && matches!(backend, Backend::Bubblewrap { .. }) {
+                // What is no config reads as empty.
+                view.show_instead(path.clone(), &GitConfig::read(path).text(), scratch)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn search(root: &Path, view: &View) -> Arc<[PathBuf]> {
+    let withheld = |found: walkdir::Result<PathBuf>| match found {
+        Ok(git_dir) => records(&git_dir).filter(|file| holds_credential(file)).collect(),
+        Err(error) => Vec::from_iter(closed_folder(&error)),
+    };
+    git_dirs(root, |path| view.access(path) != Access::Hidden).flat_map(withheld).collect()
+}
+
+/// The files in which git and its tools note settings and addresses.
+fn records(git_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let walk = WalkDir::new(git_dir).min_depth(1).into_iter().filter_entry(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        match entry.file_type().is_dir() {
+            true => entry.depth() > 1 || name == "logs" || name == "worktrees",
+            false => name == "HEAD" || !is_history(&name),
+        }
+    });
+    walk.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
+}
+
+fn holds_credential(file: &Path) -> bool {
+    let Ok(bytes) = fs::read(file) else { return true };
+    let text = String::from_utf8_lossy(&bytes);
+    let is_commit_id = |value: &str| value == text.trim() && git2::Oid::from_str(value).is_ok();
+    let has_token_for_user =
+        |line: &str| line.len() - without_url_credentials(line).len() > LONGEST_USER;
+    in_settings(&text).iter().any(|value| !is_commit_id(value))
+        || text.lines().any(has_token_for_user)
+        || text.to_lowercase().contains("extraheader")
+        || file.file_name().is_some_and(|name| name.to_string_lossy().contains("cookie"))
+}
+
+/// A folder that the search could not enter, and that a process could open, being its owner.
+fn closed_folder(error: &walkdir::Error) -> Option<PathBuf> {
+    error.io_error().filter(|cause| cause.kind() == ErrorKind::PermissionDenied)?;
+    let mut above = error.path()?.ancestors();
+    let (folder, stat) = above.find_map(|path| Some((path, path.symlink_metadata().ok()?)))?;
+    (stat.uid() == rustix::process::geteuid().as_raw()).then(|| folder.to_owned())
+}

@@ -1,0 +1,221 @@
+//! The steps from a [`Process`] to a running [`Child`].
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::backend::{Backend, Isolation, Launch, Limits, Sockets};
+use super::caches::{Caches, Lease};
+use super::child::{Child, Denials, Guards, Reporting};
+use super::environment::{Environment, private_folder};
+use super::files::{CacheSets, NestedRepositories, SystemSecrets, Toolchains, offer_program};
+use super::git_data::GitData;
+use super::network::{NetworkAccess, Proxy, Refusals};
+use super::process::{Process, Purpose, Trust};
+use super::program;
+use super::registries::{Registries, Scrubber, UsersCommit};
+use super::supervisor::SupervisorPool;
+use super::view::{Access, PolicyPaths, View};
+use super::workspace::Workspace;
+use crate::Result;
+use crate::policy::{HostPattern, Policy};
+use crate::secrets::Secrets;
+use crate::sync::lock;
+
+/// Starts processes under one policy. Clones are cheap and share their helpers.
+#[derive(Clone, Debug)]
+pub struct Sandbox(pub(super) Arc<Inner>);
+
+#[derive(Debug)]
+pub(super) struct Inner {
+    policy: Arc<Policy>,
+    backend: Backend,
+    toolchains: Toolchains,
+    system: SystemSecrets,
+    allowed: PolicyPaths,
+    nested: NestedRepositories,
+    limits: Limits,
+    pub registries: Registries,
+    pub users: Mutex<Arc<UsersCommit>>,
+    secrets: Secrets,
+    refused: Refusals,
+    caches: CacheSets,
+    supervisors: Arc<SupervisorPool>,
+}
+
+impl Sandbox {
+    /// Finds a back end that works here. With none, it is [`crate::Error::Unavailable`].
+    pub fn new(policy: Arc<Policy>) -> Result<Self> {
+        Self::for_project(policy, None, Secrets::default())
+    }
+
+    /// Like [`Self::new`], for the project in `folder`, whose committed files hold no secret. It adds
+    /// to `secrets`, and hides them in what processes print.
+    pub(crate) fn for_project(
+        policy: Arc<Policy>,
+        folder: Option<&Path>,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let registries = Registries::find(policy.process.registry_config, folder);
+        registries.tell(&secrets);
+        for name in &policy.process.env {
+            secrets.add_named(name, &std::env::var(name).unwrap_or_default());
+        }
+        Ok(Self(Arc::new(Inner {
+            backend: Backend::choose(&policy)?,
+            toolchains: Toolchains::find(policy.sealed),
+            system: SystemSecrets::find(registries.machine_files.clone()),
+            allowed: PolicyPaths::new(&policy.process),
+            nested: NestedRepositories::default(),
+            limits: Limits::new(&policy.process),
+            caches: CacheSets::new(&registries.cargo_config),
+            registries,
+            users: Mutex::default(),
+            secrets,
+            refused: Refusals::default(),
+            supervisors: Arc::default(),
+            policy,
+        })))
+    }
+
+    /// The policy that it enforces.
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.0.policy
+    }
+
+    /// The back end that it chose.
+    pub fn backend(&self) -> &Backend {
+        &self.0.backend
+    }
+
+    /// What its processes may have read, and nothing must repeat.
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.0.secrets
+    }
+
+    /// The hosts that its processes have asked the proxy for in vain.
+    pub fn refused_hosts(&self) -> Vec<HostPattern> {
+        self.0.refused.hosts()
+    }
+
+    /// Starts it as it is. [`Self::spawn`] first sees to what set-up needs.
+    pub(super) async fn start(&self, workspace: &Workspace, mut process: Process) -> Result<Child> {
+        let Inner { policy, backend, caches, limits, registries, supervisors, .. } = &*self.0;
+        let cwd = workspace.subfolder(&process.cwd)?;
+        let program = program::find(&process, &cwd, policy)?;
+        let (scratch, reach) = (private_folder()?, self.reach(&process));
+        let mut env = Environment::new(&policy.process, &process, &reach, scratch.path())?;
+        let mut view = self.view(workspace, &process, &program, scratch.path(), &mut env)?;
+        let leased = workspace.lease.as_deref().map(Lease::caches);
+        let layer = match leased.as_ref().and_then(Caches::layer) {
+            Some(layer) if !process.has_tokens() => Some(layer.share().await),
+            _ => None,
+        };
+        let fetches = process.purpose.fetches() || reach != NetworkAccess::Nothing;
+        let caches = caches.select(workspace, fetches, process.has_tokens()).await?;
+        caches.offer(backend, &mut view, &mut env);
+        view.grant(scratch.path(), Access::Write);
+        if *backend != Backend::Off {
+            program::require_visible(&program, &view)?;
+        }
+        let scrubber = match process.has_tokens() {
+            true => Scrubber::new(&registries.tokens, workspace, caches.written(), scratch.path())?,
+            false => None,
+        };
+
+        let mut launch = Launch {
+            program: program.into(),
+            args: std::mem::take(&mut process.args),
+            env: env.finish(&process),
+            cwd,
+            time_limit: self.time_limit(&process),
+            limits: *limits,
+            scratch: scratch.path().to_owned(),
+            isolation: Isolation::None,
+        };
+        let (sockets, proxy) = self.connect(&reach, &process, &mut launch, &mut view)?;
+        backend.confine(&mut launch, &view, sockets)?;
+        let denials =
+            Denials { backend: backend.clone(), view, purpose: process.purpose, reach, proxy };
+        let (cap, secrets) = (policy.process.output_bytes, self.secrets().clone());
+        let reporting = Reporting { cap, secrets, denials };
+        let guards = Guards { _lease: workspace.lease.clone(), _layer: layer, scrubber };
+        let child =
+            Child::start(Arc::clone(supervisors), &launch, process, reporting, guards).await?;
+        // From here on the supervisor removes it, even if this process is killed.
+        let _ = scratch.keep();
+        Ok(child)
+    }
+
+    /// All that `process` sees but for its caches, and the variables that lead it there.
+    fn view(
+        &self,
+        workspace: &Workspace,
+        process: &Process,
+        program: &Path,
+        scratch: &Path,
+        env: &mut Environment,
+    ) -> Result<View> {
+        let Inner { policy, backend, toolchains, system, allowed, registries, .. } = &*self.0;
+        let mut view = View::default();
+        toolchains.offer(workspace, &mut view, env);
+        if process.is_users_choice(policy) {
+            offer_program(program, workspace, &mut view);
+        }
+        let has_tokens = process.has_tokens() && policy.process.registry_config;
+        system.withhold(has_tokens, backend, scratch, &mut view, env)?;
+        view.add_workspace(workspace, allowed);
+        if process.trust != Trust::Fetch {
+            GitData { site: workspace, backend, scratch, purpose: process.purpose }
+                .offer(&mut view, env)?;
+            self.0.nested.withhold(workspace, backend, scratch, &mut view)?;
+        }
+        view.add_process(process);
+        if process.purpose == Purpose::SetUp {
+            registries.offer(has_tokens, env)?;
+        }
+        Ok(view)
+    }
+
+    fn reach(&self, process: &Process) -> NetworkAccess {
+        let (policy, mut needs) = (&self.0.policy.process, process.needs.clone());
+        if let Some(needs) = needs.as_mut().filter(|needs| needs.users_registries) {
+            needs.hosts.extend([&self.0.registries.hosts[..], &lock(&self.0.users).hosts].concat());
+        }
+        let added: &[_] = if process.purpose.fetches() { &policy.hosts } else { &[] };
+        NetworkAccess::new(process.purpose.network(policy), needs, added, &self.0.backend)
+    }
+
+    /// Starts the proxy that `reach` calls for, if any.
+    fn connect(
+        &self,
+        reach: &NetworkAccess,
+        process: &Process,
+        launch: &mut Launch,
+        view: &mut View,
+    ) -> Result<(Sockets, Option<Proxy>)> {
+        let (hosts, public) = match reach {
+            NetworkAccess::Nothing => return Ok((Sockets::None, None)),
+            NetworkAccess::Everything => return Ok((Sockets::All, None)),
+            NetworkAccess::Proxied { hosts, public } => (hosts, *public),
+        };
+        let (backend, mut own) = (&self.0.backend, None);
+        if let Some(flag) =
+            process.port_flag.filter(|_| !matches!(backend, Backend::Bubblewrap { .. }))
+        {
+            let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+            launch.args.push(format!("{flag}={port}").into());
+            own = Some(port);
+        }
+        let proxy = Proxy::start((hosts, public), &self.0.refused, backend, launch, view)?;
+        Ok((Sockets::Ports { ports: proxy.ports.clone(), own }, Some(proxy)))
+    }
+
+    fn time_limit(&self, process: &Process) -> Option<Duration> {
+        let most = Duration::from_secs(self.0.policy.process.timeout_seconds);
+        match process.purpose {
+            Purpose::Agent => process.time_limit,
+            _ => Some(process.time_limit.map_or(most, |wanted| wanted.min(most))),
+        }
+    }
+}
