@@ -15,11 +15,14 @@ const STARTS: usize = 500;
 fn main() -> anyhow::Result<()> {
     deepwork::run_if_helper();
     let folder = tempfile::tempdir()?;
-    let site = worktree(folder.path())?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(compare(&site))
+    let workspace = worktree(folder.path())?;
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(compare(&workspace))
 }
 
-async fn compare(site: &Workspace) -> anyhow::Result<()> {
+async fn compare(workspace: &Workspace) -> anyhow::Result<()> {
     println!("{:<36} {:>9} {:>9} {:>7}", "median of 500 starts", "confined", "bare", "ratio");
     for choice in [SandboxChoice::Landlock, SandboxChoice::Bubblewrap] {
         let mut policy = Policy::default();
@@ -38,7 +41,7 @@ async fn compare(site: &Workspace) -> anyhow::Result<()> {
             ensure!(tokio::process::Command::new(PROGRAM).output().await?.status.success());
             bare.push(start.elapsed());
             let start = Instant::now();
-            ensure!(sandbox.run(site, Process::new(PROGRAM)).await?.status.success());
+            ensure!(sandbox.run(workspace, Process::new(PROGRAM)).await?.status.success());
             confined.push(start.elapsed());
         }
         let (name, bare, confined) =

@@ -51,10 +51,8 @@ fn too_large(name: &str, limit: u64) -> Error {
 /// wherever it cuts an emoji in two, and no Rust string can hold it.
 pub fn mend_json(json: &str) -> Cow<'_, str> {
     // The group takes escaped backslashes and whole pairs, which stay.
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
-            .expect("the pattern is valid")
-    });
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F].."));
     if !json.contains(r"\u") {
         return json.into();
     }

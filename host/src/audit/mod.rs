@@ -1,4 +1,5 @@
 //! What happened, in order: events for the record, and notices for whoever is watching.
+//! A [`Trail`] writes both, and counts its task's `usage`.
 
 mod usage;
 
@@ -17,7 +18,6 @@ pub use usage::Usage;
 
 /// One entry of the audit trail.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Event {
     /// Grows with each event on the board.
     pub id: i64,

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use console::{Alignment, Term, pad_str, style, truncate_str};
 use serde_json::{Map, Value, json};
 
-use super::Output;
+use super::ticket::Filters;
 use super::ticket::view::{inert_line, labels, lane_style};
-use super::ticket::{Filters, here};
+use super::{Output, open_board};
 use crate::kanban::{Board, Lane, Snapshot, Ticket};
 use crate::{Error, Result, text};
 
@@ -41,7 +41,7 @@ enum Command {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let board = here()?;
+    let board = open_board()?;
     match args.command {
         Some(_) if args.filters.are_given() => {
             let cause = "export and import take the whole board; leave out the filters";
@@ -96,8 +96,11 @@ impl<'a> Column<'a> {
     }
 
     fn lines(&self, width: usize, limit: usize) -> Vec<String> {
-        let heading =
-            format!("{} {}", self.lane.name().replace('_', " ").to_uppercase(), self.tickets.len());
+        let heading = format!(
+            "{} {}",
+            self.lane.as_ref().replace('_', " ").to_uppercase(),
+            self.tickets.len()
+        );
         let mut lines = vec![
             lane_style(self.lane).bold().apply_to(heading).to_string(),
             style("─".repeat(width)).dim().to_string(),

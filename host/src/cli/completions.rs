@@ -2,9 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
-use super::{Cli, Output};
+use super::Output;
 use crate::Result;
 
 #[derive(clap::Args)]
@@ -13,9 +11,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: &Args, mut cli: clap::Command, output: Output) -> Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "deepwork", &mut script);
+    clap_complete::generate(args.shell, &mut cli, "deepwork", &mut script);
     let script = String::from_utf8_lossy(&script);
     output.print(&script, || script.to_string())?;
     Ok(ExitCode::SUCCESS)

@@ -45,7 +45,7 @@ impl ConfineArgs {
 
     /// What the config files say, with these flags laid over them.
     pub fn over_config(&self) -> Result<Config> {
-        let config = Config::load(&super::top()?)?;
+        let config = Config::load(&super::project_root()?)?;
         config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
         Ok(Config { confinement: self.confinement()?.or(config.confinement), ..config })
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Output, ticket, top};
+use super::{Output, open_board, project_root};
 use crate::des::log::{self, Event};
 use crate::des::{Explanation, Export, ProjectId, StepId, settings};
 use crate::{Key, Result, text};
@@ -103,7 +103,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
 
 impl SettingsFile {
     fn path(self) -> Result<PathBuf> {
-        self.settings.map_or_else(|| Ok(top()?.join(".claude/settings.json")), Ok)
+        self.settings.map_or_else(|| Ok(project_root()?.join(".claude/settings.json")), Ok)
     }
 }
 
@@ -113,7 +113,9 @@ impl LogPhase {
             Event::new(&self.step_id, &self.phase, &self.status, &self.data, Timestamp::now())?;
         let path = match (&self.project_dir, &self.project_id) {
             (None, Some(project)) => log::locate(&std::env::current_dir()?, project)?,
-            (folder, _) => top()?.join(folder.clone().unwrap_or_default()).join(log::FILE_NAME),
+            (folder, _) => {
+                project_root()?.join(folder.clone().unwrap_or_default()).join(log::FILE_NAME)
+            }
         };
         log::append(&path, self.project_id.as_ref(), &event)?;
         output.print(&event, || {
@@ -123,8 +125,8 @@ impl LogPhase {
 }
 
 fn export(run: Key, folder: Option<PathBuf>, output: Output) -> Result<()> {
-    let export = Export::of(&ticket::here()?, run)?;
-    let folder = folder.unwrap_or(export.usual_folder(&top()?));
+    let export = Export::of(&open_board()?, run)?;
+    let folder = folder.unwrap_or(export.usual_folder(&project_root()?));
     let [roadmap, log] = export.write(&folder)?;
     output.print(&export, || format!("Wrote {}\nWrote {}", roadmap.display(), log.display()))
 }

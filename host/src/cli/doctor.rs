@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::confine::ConfineArgs;
-use super::{Output, block_on, top};
+use super::{Output, block_on, project_root};
 use crate::config::Config;
 use crate::contract::plan::Commands;
 use crate::policy::{Policy, SandboxChoice};
@@ -67,7 +67,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
 }
 
 fn project_commands(policy: Policy) -> Result<Commands> {
-    let top = top()?;
+    let top = project_root()?;
     Ok(Config::load(&top)?.commands.or(block_on(prove::detect(&top, policy))?))
 }
 
@@ -81,7 +81,7 @@ fn git_version() -> Result<String> {
 /// The policy's back end, once a command has really run in it.
 fn working_back_end(policy: Policy) -> Result<Backend> {
     let sandbox = Sandbox::new(Arc::new(policy))?;
-    let site = Workspace {
+    let workspace = Workspace {
         root: std::env::current_dir()?,
         writable: false,
         git: None,
@@ -90,7 +90,7 @@ fn working_back_end(policy: Policy) -> Result<Backend> {
     };
     // As a hook, so that the policy need not list the shell.
     let trial = Process::new("/bin/sh").args(["-c", ":"]).purpose(Purpose::Hook).merge_output();
-    let ended = block_on(sandbox.run(&site, trial))?;
+    let ended = block_on(sandbox.run(&workspace, trial))?;
     let backend = sandbox.backend();
     if !ended.status.success() {
         return Err(Error::Unavailable(format!("{backend} fails: {}", ended.stdout.trim())));

@@ -33,15 +33,16 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     if !args.set_up && !policy.sealed {
         policy.process.open_hosts_to_commands();
     }
-    let site = site(std::env::current_dir()?)?;
-    let sandbox = Sandbox::for_project(Arc::new(policy), Some(&site.root), Default::default())?;
+    let workspace = workspace(std::env::current_dir()?)?;
+    let sandbox =
+        Sandbox::for_project(Arc::new(policy), Some(&workspace.root), Default::default())?;
     let mut words = args.command.iter();
     let process = Process::new(words.next().cloned().unwrap_or_default())
         .args(words)
         .trust(Trust::Users)
         .purpose(if args.set_up { Purpose::SetUp } else { Purpose::Command });
     let ended = block_on(async {
-        let child = sandbox.spawn(&site, process).await?;
+        let child = sandbox.spawn(&workspace, process).await?;
         if json {
             child.output().await
         } else {
@@ -79,7 +80,7 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     }))
 }
 
-fn site(root: PathBuf) -> Result<Workspace> {
+fn workspace(root: PathBuf) -> Result<Workspace> {
     let found = Location::discover(&root)?;
     let checkout = found.as_ref().map(|Location { top, common_dir, .. }| {
         // From a linked worktree, it is the main one that must be hidden.

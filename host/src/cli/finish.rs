@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::run::SettingsArgs;
-use super::{Output, block_on, foreground, report, ticket};
+use super::{Output, block_on, foreground, open_board, report};
 use crate::lifecycle::control;
 use crate::user::FINISH_CHOICES;
 use crate::{Error, Key, Result};
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(Args { key, choice, settings }: Args, output: Output) -> Result<ExitCode> {
-    let board = ticket::here()?;
+    let board = open_board()?;
     let status = control::status(&board, key)?;
     let report = if !status.live {
         foreground::follow(settings.request()?, |request| request.finish(key, &choice))?

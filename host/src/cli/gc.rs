@@ -6,8 +6,8 @@ use std::time::Duration;
 use indicatif::HumanBytes;
 use serde_json::json;
 
+use super::open_board;
 use super::output::Output;
-use super::ticket;
 use crate::git::{Fate, Garbage, Location, Swept, collect_garbage};
 use crate::lifecycle::control;
 use crate::{Error, Result};
@@ -27,7 +27,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
         Error::NotFound("this is not a git repository; run `deepwork gc` inside one".into())
     })?;
     let (secrets, expiry) =
-        (control::secrets(&ticket::here()?)?, Duration::from_hours(24) * args.expire.into());
+        (control::secrets(&open_board()?)?, Duration::from_hours(24) * args.expire.into());
     let Garbage { worktrees, expired } =
         super::block_on(collect_garbage(location, secrets, expiry, args.dry_run))?;
     output.print(

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Output, ticket};
+use super::{Output, open_board};
 use crate::audit::{self, Event};
 use crate::store::Store;
 use crate::{Key, Result};
@@ -30,7 +30,7 @@ struct Entry {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    let board = ticket::here()?;
+    let board = open_board()?;
     board.get(args.key)?;
     let entries: Vec<Entry> = audit::events(board.store(), args.key, 0)?
         .into_iter()

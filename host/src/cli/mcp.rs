@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use crate::{Result, kanban};
+use crate::Result;
 
 pub fn run() -> Result<ExitCode> {
-    let store = kanban::locate(&std::env::current_dir()?)?;
-    super::block_on(crate::mcp::serve_stdio(store))?;
+    super::block_on(crate::mcp::serve_stdio(super::open_board()?.store().clone()))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@ mod completions;
 mod component;
 mod components;
 mod confine;
+mod context;
 mod demo;
 mod des;
 mod doctor;
@@ -31,13 +32,12 @@ mod status;
 mod stop;
 mod ticket;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::git::Location;
-use crate::{Error, Result};
+use crate::Error;
+use context::{block_on, open_board, project_root};
 use output::Output;
 
 /// Plans tickets, has coding agents work them in parallel, and lands only what it has proved.
@@ -141,7 +141,7 @@ pub fn main() -> ExitCode {
         Command::Hook(args) => hook::run(&args),
         Command::Des(args) => des::run(args, output),
         Command::Gc(args) => gc::run(&args, output),
-        Command::Completions(args) => completions::run(&args, output),
+        Command::Completions(args) => completions::run(&args, Cli::command(), output),
     };
     result.unwrap_or_else(|error| {
         output.error(&error);
@@ -179,18 +179,3 @@ fn trace_if_asked() {
 
 /// The exit status for bad usage, input, policy or repository.
 const REFUSED: u8 = 2;
-
-/// Only commands that need tokio start it, so that hooks and board reads start fast.
-fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(future);
-    // A read of the terminal that nobody answers must not hold up the exit.
-    runtime.shutdown_background();
-    result
-}
-
-/// The top of the work tree; outside git, the working directory.
-fn top() -> Result<PathBuf> {
-    let cwd = std::env::current_dir()?;
-    Ok(Location::discover(&cwd)?.map_or(cwd, |location| location.top))
-}

@@ -1,7 +1,7 @@
 //! A run's progress on stderr: a live line per ticket in a terminal, plain lines in a pipe.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -49,10 +49,10 @@ impl Progress {
             }
             Notice::Activity(text) => self.row(ticket).set_message(flat(text)),
             Notice::Idle => {
-                self.rows().tickets.remove(&ticket).iter().for_each(|row| self.remove(row))
+                lock(&self.rows).tickets.remove(&ticket).iter().for_each(|row| self.remove(row))
             }
             Notice::Spent(usage) => {
-                let mut rows = self.rows();
+                let mut rows = lock(&self.rows);
                 let row = rows.cost.get_or_insert_with(|| self.screen.add(styled("  {msg:.dim}")));
                 row.set_message(format!("spent {usage}"));
             }
@@ -65,12 +65,12 @@ impl Progress {
     }
 
     pub fn clear(&self) {
-        let rows = std::mem::take(&mut *self.rows());
+        let rows = std::mem::take(&mut *lock(&self.rows));
         rows.tickets.values().chain(&rows.cost).for_each(|row| self.remove(row));
     }
 
     fn row(&self, ticket: Option<Key>) -> ProgressBar {
-        let mut rows = self.rows();
+        let mut rows = lock(&self.rows);
         let place = rows.tickets.range(..ticket).count();
         let row = rows.tickets.entry(ticket).or_insert_with(|| {
             let row = self.screen.insert(place, styled(ROW));
@@ -83,10 +83,6 @@ impl Progress {
     fn remove(&self, row: &ProgressBar) {
         row.finish_and_clear();
         self.screen.remove(row);
-    }
-
-    fn rows(&self) -> MutexGuard<'_, Rows> {
-        lock(&self.rows)
     }
 }
 

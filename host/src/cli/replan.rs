@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Output, ticket};
+use super::{Output, open_board};
 use crate::lifecycle::control;
 use crate::{Key, Result};
 
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(Args { key, text }: Args, output: Output) -> Result<ExitCode> {
-    let board = ticket::here()?;
+    let board = open_board()?;
     control::replan(&board, key, &text)?;
     let status = control::status(&board, key)?;
     output.print(&status, || match status.live {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Output, ticket};
+use super::{Output, open_board};
 use crate::lifecycle::{Report, control};
 use crate::{Key, Result};
 
@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    print(&control::report(&ticket::here()?, args.key)?, output)
+    print(&control::report(&open_board()?, args.key)?, output)
 }
 
 /// Prints a report and returns the exit status that it stands for.

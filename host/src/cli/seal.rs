@@ -76,12 +76,12 @@ fn write(args: &Args, file: &Path) -> Result<()> {
 struct Description<'a> {
     file: &'a Path,
     signer: Option<PublicKey>,
-    components: Vec<Held<'a>>,
+    components: Vec<HashedComponent<'a>>,
     policy: Policy,
 }
 
 #[derive(Serialize)]
-struct Held<'a> {
+struct HashedComponent<'a> {
     #[serde(flatten)]
     component: &'a SealedComponent,
     sha256: String,
@@ -94,12 +94,12 @@ fn describe(file: &Path, expected: Option<PublicKey>, output: Output) -> Result<
         let place = file.display();
         return Err(Error::Denied(format!("{place} is {signed}; expected the signer {expected}")));
     }
-    let held = |component| Held { sha256: digest(component), component };
-    let components: Vec<_> = sealed.components.iter().map(held).collect();
+    let hashed = |component| HashedComponent { sha256: digest(component), component };
+    let components: Vec<_> = sealed.components.iter().map(hashed).collect();
 
     // Comments, so that the whole is a policy file.
     let mut text = format!("# {} is sealed, and {signed}\n", file.display());
-    for Held { component, sha256 } in &components {
+    for HashedComponent { component, sha256 } in &components {
         let part = if component.added_check { "check" } else { component.role.name() };
         text += &format!("# {part} {:?}, sha256 {sha256}\n", component.name);
     }

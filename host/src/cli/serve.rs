@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
 
 use super::output::{Output, note};
-use super::{block_on, ticket, top};
+use super::{block_on, open_board, project_root};
 use crate::Result;
 use crate::web::Server;
 
@@ -19,8 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    let board = ticket::here()?;
-    let folder = top()?;
+    let board = open_board()?;
+    let folder = project_root()?;
     block_on(async {
         let server = Server::bind(SocketAddr::new(args.bind, args.port)).await?;
         let url = server.url();

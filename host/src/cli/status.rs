@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Output, ticket};
+use super::{Output, open_board};
 use crate::kanban::Lane;
 use crate::lifecycle::control::{self, State, Status};
 use crate::{Key, Result};
@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    let board = ticket::here()?;
+    let board = open_board()?;
     if let Some(key) = args.key {
         let status = control::status(&board, key)?;
         output.print(&status, || describe(&status))?;

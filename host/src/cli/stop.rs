@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Output, block_on, status, ticket};
+use super::{Output, block_on, open_board, status};
 use crate::lifecycle::control;
 use crate::{Key, Result};
 
@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(Args { key }: Args, output: Output) -> Result<ExitCode> {
-    let board = ticket::here()?;
+    let board = open_board()?;
     if !control::request_stop(&board, key)? {
         super::output::note(&format!("{key} is not running"));
     }

@@ -2,7 +2,8 @@
 
 use rusqlite::Connection;
 
-use super::{Lane, OUTCOMES, RUN_LABEL, Ticket};
+use super::{Lane, RUN_LABEL, Ticket};
+use crate::contract::jobs::Outcome;
 use crate::state;
 use crate::text::one_line;
 use crate::{Error, Key, Result};
@@ -16,19 +17,14 @@ const LABEL_LIMIT: usize = 100;
 /// Where a ticket goes in the board's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// Ahead of all others.
     First,
-    /// Just ahead of this one.
     Before(Key),
-    /// Just behind this one.
     After(Key),
-    /// Behind all others.
     Last,
 }
 
 /// Changes that are stored in one transaction or not at all. What is `None` stays as it is.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Edit {
     /// The `id` in the plan.
     pub item: Option<String>,
@@ -36,27 +32,20 @@ pub struct Edit {
     pub title: Option<String>,
     /// The card.
     pub description: Option<String>,
-    /// The column.
     pub lane: Option<Lane>,
     /// An empty text clears it, as for `project` and `release`.
     pub assignee: Option<String>,
-    /// The project to file it under.
     pub project: Option<String>,
-    /// The release to file it under.
     pub release: Option<String>,
     /// `Some(None)` makes it a ticket of its own.
     pub parent: Option<Option<Key>>,
     /// Labels to add. Outcomes and `dw:run` are refused.
     pub add_labels: Vec<String>,
-    /// Labels to remove.
     pub remove_labels: Vec<String>,
     /// Replaces the outcome label. Only a run's orchestrator may.
     pub outcome: Option<Option<String>>,
-    /// Reorders it.
     pub place: Option<Place>,
-    /// Deletes or restores it.
     pub deleted: Option<bool>,
-    /// Comments to add.
     pub comments: Vec<String>,
     /// Refuses the edit unless the ticket is in this lane and not deleted.
     pub expect_lane: Option<Lane>,
@@ -122,23 +111,26 @@ impl Edit {
             if labels.contains(&label) {
                 continue;
             }
-            if OUTCOMES.iter().chain([&RUN_LABEL]).any(|own| own.eq_ignore_ascii_case(&label)) {
+            let lower = label.to_ascii_lowercase();
+            if lower == RUN_LABEL || lower.parse::<Outcome>().is_ok() {
                 return Err(Error::Denied(format!("only a run sets the label `{label}`")));
             }
             labels.push(label);
         }
         if let Some(outcome) = &self.outcome {
-            if let Some(unknown) = outcome.as_deref().filter(|name| !OUTCOMES.contains(name)) {
-                let known = OUTCOMES.join(", ");
-                return Err(Error::Invalid(format!(
-                    "`{unknown}` is no outcome; use one of {known}"
-                )));
-            }
-            labels.retain(|label| !OUTCOMES.contains(&label.as_str()));
-            labels.extend(outcome.clone());
+            let outcome = outcome.as_deref().map(parse_outcome).transpose()?;
+            labels.retain(|label| label.parse::<Outcome>().is_err());
+            labels.extend(outcome.map(|outcome| outcome.to_string()));
         }
         check_count(labels)
     }
+}
+
+fn parse_outcome(name: &str) -> Result<Outcome> {
+    name.parse().map_err(|_| {
+        let known = Vec::from_iter(Outcome::known().map(|outcome| outcome.to_string())).join(", ");
+        Error::Invalid(format!("`{name}` is no outcome; use one of {known}"))
+    })
 }
 
 pub(super) fn check_count(labels: &[String]) -> Result<()> {

@@ -1,6 +1,6 @@
 //! A change as the web page and MCP clients send it.
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Edit, Lane, Place};
@@ -9,7 +9,6 @@ use crate::{Error, Key, Result};
 /// The fields to set. Those left out stay as they are.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Fields {
     /// One line.
     pub title: Option<String>,
@@ -64,24 +63,3 @@ impl TryFrom<Fields> for Edit {
         })
     }
 }
-
-/// Gives a type that is read from a string its schema, written in place.
-macro_rules! string_schema {
-    ($name:ident, $schema:tt) => {
-        impl JsonSchema for $name {
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn inline_schema() -> bool {
-                true
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!($schema)
-            }
-        }
-    };
-}
-
-string_schema!(Lane, { "type": "string", "enum": Lane::ALL });

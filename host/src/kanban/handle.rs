@@ -1,6 +1,7 @@
 //! The authority over a single ticket, which is all that most roles hold.
 
-use super::{Actor, Board, Comment, Edit, Filter, Ticket};
+use super::board::Actor;
+use super::{Board, Comment, Edit, Filter, Ticket};
 use crate::policy::Grant;
 use crate::{Error, Key, Result};
 

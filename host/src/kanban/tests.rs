@@ -1,5 +1,7 @@
 use super::*;
-use crate::policy::Role;
+use crate::Error;
+use crate::policy::{Grant, Role};
+use crate::store::Store;
 
 struct Fixture {
     _folder: tempfile::TempDir,

@@ -1,25 +1,24 @@
 //! Tickets, lanes and comments as they are stored and shown.
 
-use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use crate::contract::jobs::Outcome;
 use crate::store;
 use crate::{Error, Key, Result};
 
 /// The label of a run's own ticket.
 pub const RUN_LABEL: &str = "dw:run";
 
-/// The labels of which a ticket has at most one.
-pub const OUTCOMES: [&str; 8] =
-    ["verified", "accepted", "blocked", "failed", "unverified", "unfinished", "stuck", "canceled"];
-
 /// A column of the board.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", try_from = "String")]
+#[derive(strum::AsRefStr, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum Lane {
     /// Waits for a person.
     Backlog,
@@ -37,23 +36,6 @@ impl Lane {
     /// From left to right.
     pub const ALL: [Self; 5] =
         [Self::Backlog, Self::Todo, Self::InProgress, Self::Done, Self::Canceled];
-
-    /// How it is spelt.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Backlog => "backlog",
-            Self::Todo => "todo",
-            Self::InProgress => "in_progress",
-            Self::Done => "done",
-            Self::Canceled => "canceled",
-        }
-    }
-}
-
-impl fmt::Display for Lane {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
-    }
 }
 
 impl FromStr for Lane {
@@ -61,8 +43,8 @@ impl FromStr for Lane {
 
     fn from_str(text: &str) -> Result<Self> {
         let name = text.trim().to_lowercase().replace(['-', ' '], "_");
-        Self::ALL.into_iter().find(|lane| lane.name() == name).ok_or_else(|| {
-            let known = Self::ALL.map(Self::name).join(", ");
+        Self::ALL.into_iter().find(|lane| lane.as_ref() == name).ok_or_else(|| {
+            let known = Self::ALL.map(|lane| lane.to_string()).join(", ");
             Error::Invalid(format!("`{text}` is not a lane; use one of {known}"))
         })
     }
@@ -76,9 +58,22 @@ impl TryFrom<String> for Lane {
     }
 }
 
+impl JsonSchema for Lane {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Lane".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "enum": Self::ALL })
+    }
+}
+
 /// A ticket's fields at one moment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Ticket {
     /// Its name on the board.
     pub key: Key,
@@ -117,8 +112,8 @@ pub struct Ticket {
 
 impl Ticket {
     /// The one label that is an outcome.
-    pub fn outcome(&self) -> Option<&str> {
-        self.labels.iter().map(String::as_str).find(|label| OUTCOMES.contains(label))
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.labels.iter().find_map(|label| label.parse().ok())
     }
 
     pub(super) fn load(db: &Connection, key: Key) -> Result<Self> {
@@ -163,7 +158,7 @@ impl Ticket {
             self.item,
             self.title,
             self.description,
-            self.lane.name(),
+            self.lane.as_ref(),
             serde_json::to_string(&self.labels)?,
             self.assignee,
             self.parent,
@@ -179,10 +174,20 @@ impl Ticket {
     }
 }
 
-/// A remark on a ticket.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+/// A ticket with its comments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
+pub struct Thread {
+    /// Its fields.
+    #[serde(flatten)]
+    pub ticket: Ticket,
+    /// Oldest first.
+    pub comments: Vec<Comment>,
+}
+
+/// A remark on a ticket.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Comment {
     /// Grows with each comment on the board.
     pub id: u32,

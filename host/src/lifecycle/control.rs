@@ -110,7 +110,7 @@ fn describe(board: &Board, record: RunRecord) -> Result<Status> {
         Ok(TicketStatus {
             key: ticket.key,
             status: ticket.lane,
-            outcome: ticket.outcome().map(str::to_owned),
+            outcome: ticket.outcome().map(|outcome| outcome.to_string()),
             phase: phase.filter(|_| ticket.lane == Lane::InProgress),
             cost: Usage::of(store, ticket.key)?,
             id: ticket.item,

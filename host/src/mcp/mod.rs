@@ -1,9 +1,9 @@
-//! The board as an MCP server.
+//! The board as an MCP server. The tools are here, and `messages` has what they take and return.
 //!
 //! A client holds a person's [`Board`], which cannot give a ticket its outcome. No tool answers,
 //! resumes or finishes a run, so none can approve a plan or merge.
 
-mod views;
+mod messages;
 
 use futures::{TryStreamExt, stream};
 use rmcp::handler::server::wrapper::Parameters;
@@ -17,7 +17,10 @@ use crate::kanban::{Board, Edit, Filter, Place};
 use crate::lifecycle::control;
 use crate::store::Store;
 use crate::text::mend_json;
-use views::{Brief, Change, Listing, Move, Named, NewTicket, Query, Remark, Traced, Whole};
+use messages::{
+    Arguments, Change, Listing, Move, NewComment, NewTicket, Query, TicketDetail, TicketKey,
+    TicketSummary,
+};
 
 /// Whom a client's comments are by.
 const AUTHOR: &str = "mcp";
@@ -70,7 +73,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn list_tickets(
         &self,
-        Parameters(Traced(query)): Parameters<Traced<Query>>,
+        Parameters(Arguments(query)): Parameters<Arguments<Query>>,
     ) -> Result<Json<Listing>, String> {
         let Query { status: lane, label, parent, project, search: text, offset, limit } = query;
         self.with(move |board| {
@@ -78,7 +81,7 @@ impl Tools {
                 board.list(&Filter { lane, label, parent, project, text, with_deleted: false })?;
             let total = all.len();
             let page = all.into_iter().skip(offset.unwrap_or(0)).take(limit.unwrap_or(PAGE));
-            Ok(Listing { total, tickets: page.map(Brief::from).collect() })
+            Ok(Listing { total, tickets: page.map(TicketSummary::from).collect() })
         })
         .await
     }
@@ -87,8 +90,8 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn get_ticket(
         &self,
-        Parameters(Traced(Named { key })): Parameters<Traced<Named>>,
-    ) -> Result<Json<Whole>, String> {
+        Parameters(Arguments(TicketKey { key })): Parameters<Arguments<TicketKey>>,
+    ) -> Result<Json<TicketDetail>, String> {
         self.with(move |board| Ok(board.thread(key)?.into())).await
     }
 
@@ -96,8 +99,8 @@ impl Tools {
     #[tool(annotations(destructive_hint = false))]
     async fn add_ticket(
         &self,
-        Parameters(Traced(new)): Parameters<Traced<NewTicket>>,
-    ) -> Result<Json<Brief>, String> {
+        Parameters(Arguments(new)): Parameters<Arguments<NewTicket>>,
+    ) -> Result<Json<TicketSummary>, String> {
         let edit = Edit {
             title: Some(new.title),
             description: new.description,
@@ -113,8 +116,8 @@ impl Tools {
     #[tool]
     async fn edit_ticket(
         &self,
-        Parameters(Traced(change)): Parameters<Traced<Change>>,
-    ) -> Result<Json<Brief>, String> {
+        Parameters(Arguments(change)): Parameters<Arguments<Change>>,
+    ) -> Result<Json<TicketSummary>, String> {
         self.with(move |board| Ok(board.edit(change.key, &change.fields.try_into()?)?.into())).await
     }
 
@@ -122,8 +125,8 @@ impl Tools {
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     async fn move_ticket(
         &self,
-        Parameters(Traced(to)): Parameters<Traced<Move>>,
-    ) -> Result<Json<Brief>, String> {
+        Parameters(Arguments(to)): Parameters<Arguments<Move>>,
+    ) -> Result<Json<TicketSummary>, String> {
         let edit =
             Edit { lane: Some(to.status), place: to.before.map(Place::Before), ..Edit::default() };
         self.with(move |board| Ok(board.edit(to.key, &edit)?.into())).await
@@ -133,11 +136,11 @@ impl Tools {
     #[tool(annotations(destructive_hint = false))]
     async fn comment_on_ticket(
         &self,
-        Parameters(Traced(remark)): Parameters<Traced<Remark>>,
-    ) -> Result<Json<Brief>, String> {
+        Parameters(Arguments(comment)): Parameters<Arguments<NewComment>>,
+    ) -> Result<Json<TicketSummary>, String> {
         self.with(move |board| {
-            board.comment(remark.key, &remark.body)?;
-            Ok(board.get(remark.key)?.into())
+            board.comment(comment.key, &comment.body)?;
+            Ok(board.get(comment.key)?.into())
         })
         .await
     }
@@ -147,7 +150,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn run_status(
         &self,
-        Parameters(Traced(Named { key })): Parameters<Traced<Named>>,
+        Parameters(Arguments(TicketKey { key })): Parameters<Arguments<TicketKey>>,
     ) -> Result<Json<JsonObject>, String> {
         self.with(move |board| object(control::status(board, key)?)).await
     }
@@ -157,7 +160,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true))]
     async fn run_report(
         &self,
-        Parameters(Traced(Named { key })): Parameters<Traced<Named>>,
+        Parameters(Arguments(TicketKey { key })): Parameters<Arguments<TicketKey>>,
     ) -> Result<Json<JsonObject>, String> {
         self.with(move |board| object(control::report(board, key)?)).await
     }

@@ -4,25 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{HostPattern, Policy};
+use super::{HostPattern, Policy, SandboxChoice};
 use crate::{Error, Result};
-
-/// Which back end confines processes.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, schemars::JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum SandboxChoice {
-    /// The best that works on this machine
-    Auto,
-    /// Namespaces, through the `bwrap` program
-    Bubblewrap,
-    /// Landlock and seccomp, which need nothing installed
-    Landlock,
-    /// No confinement at all
-    Off,
-}
 
 /// Where a policy comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +29,6 @@ impl PolicySource {
         }
     }
 
-    /// Reads the policy.
     pub(crate) fn load(&self) -> Result<Policy> {
         match self {
             Self::Profile(name) => Policy::profile(name),

@@ -1,12 +1,20 @@
 //! What components and processes may do.
+//!
+//! A right is checked by [`Grant::require`], in `rights`, which each capability calls before it acts.
+//! What a process may do is enforced by `sandbox`.
+//!
+//! `document` is the policy file, with values from `rights`, `network` and `sandbox_choice`.
+//! `confinement` lays the user's flags over it, and `narrowing` holds it to a sealed build's.
 
 mod confinement;
 mod document;
-mod grant;
 mod narrowing;
 mod network;
+mod rights;
+mod sandbox_choice;
 
-pub use confinement::{Confinement, PolicySource, SandboxChoice};
+pub use confinement::{Confinement, PolicySource};
 pub use document::{Limits, Policy, ProcessPolicy};
-pub use grant::{Grant, Right, Role};
 pub use network::{HostPattern, Network};
+pub use rights::{Grant, Right, Role};
+pub use sandbox_choice::SandboxChoice;

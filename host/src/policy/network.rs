@@ -12,7 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::{Error, Result};
 
 /// The value of a `network` key.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Network {
     /// Nothing outside the sandbox.
     None,
@@ -21,6 +22,7 @@ pub enum Network {
     /// What suits the process: see [`super::ProcessPolicy::agent_network`] and its siblings.
     Default,
     /// These hosts, through the host's proxy.
+    #[serde(untagged)]
     Hosts(Vec<HostPattern>),
 }
 
@@ -34,17 +36,6 @@ impl Network {
             (Self::Hosts(given), Self::Hosts(wanted)) => {
                 wanted.iter().all(|host| given.iter().any(|pattern| pattern.covers(host)))
             }
-        }
-    }
-}
-
-impl Serialize for Network {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::None => serializer.serialize_str("none"),
-            Self::All => serializer.serialize_str("all"),
-            Self::Default => serializer.serialize_str("default"),
-            Self::Hosts(hosts) => hosts.serialize(serializer),
         }
     }
 }

@@ -94,12 +94,10 @@ impl Process {
         Self { program: program.as_ref().into(), ..Self::default() }
     }
 
-    /// Adds an argument.
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }
 
-    /// Adds arguments.
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
@@ -116,7 +114,6 @@ impl Process {
         self.envs([(name, value)])
     }
 
-    /// Sets variables.
     pub fn envs<N, V>(mut self, variables: impl IntoIterator<Item = (N, V)>) -> Self
     where
         N: AsRef<OsStr>,
@@ -139,7 +136,6 @@ impl Process {
         self
     }
 
-    /// Says why it runs.
     pub fn purpose(mut self, purpose: Purpose) -> Self {
         self.purpose = purpose;
         self

@@ -78,12 +78,10 @@ impl Sandbox {
         })))
     }
 
-    /// The policy that it enforces.
     pub fn policy(&self) -> &Arc<Policy> {
         &self.0.policy
     }
 
-    /// The back end that it chose.
     pub fn backend(&self) -> &Backend {
         &self.0.backend
     }

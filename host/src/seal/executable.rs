@@ -1,6 +1,6 @@
 //! Where the payload sits in an executable.
 //!
-//! Sealing copies the host, writes the payload's offset into [`SLOT`] in the copy, and appends
+//! Sealing copies the host, writes the payload's offset into [`OFFSET_FIELD`] in the copy, and appends
 //! the payload. The mark is in the program's own data and not at the end of the file, so a build
 //! whose payload is cut off still knows that it is sealed, and refuses to start.
 
@@ -8,6 +8,7 @@ use std::fs::{File, Permissions};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use sha2::{Digest, Sha256};
 
@@ -20,12 +21,12 @@ const MARK_BYTES: usize = 24;
 const MAX_EXECUTABLE_BYTES: u64 = 2 << 30;
 
 /// A mark to find it by, then the payload's offset (u64, little-endian), or 0 if there is none.
-static SLOT: [u8; MARK_BYTES + 8] = *b"deepwork:sealed-at:7c1e:\0\0\0\0\0\0\0\0";
+static OFFSET_FIELD: [u8; MARK_BYTES + 8] = *b"deepwork:sealed-at:7c1e:\0\0\0\0\0\0\0\0";
 
 #[expect(unsafe_code, reason = "the compiler must not assume the value that it was built with")]
-fn own_slot() -> [u8; MARK_BYTES + 8] {
+fn own_field() -> [u8; MARK_BYTES + 8] {
     // SAFETY: a static is valid and aligned, and nothing writes this one while the program runs.
-    unsafe { std::ptr::read_volatile(&raw const SLOT) }
+    unsafe { std::ptr::read_volatile(&raw const OFFSET_FIELD) }
 }
 
 fn offset_at(bytes: &[u8], position: usize) -> Option<u64> {
@@ -34,9 +35,9 @@ fn offset_at(bytes: &[u8], position: usize) -> Option<u64> {
 
 /// Where an executable keeps its payload's offset.
 fn offset_position(executable: &[u8]) -> Option<usize> {
-    // Taken from the slot, because a second copy of the mark in the program could be found first.
-    let slot = own_slot();
-    let mark = regex::bytes::Regex::new(str::from_utf8(&slot[..MARK_BYTES]).ok()?).ok()?;
+    // Taken from the field, because a second copy of the mark in the program could be found first.
+    let field = own_field();
+    let mark = regex::bytes::Regex::new(str::from_utf8(&field[..MARK_BYTES]).ok()?).ok()?;
     Some(mark.find(executable)?.end())
 }
 
@@ -59,9 +60,26 @@ fn damaged(what: &str) -> Error {
     Error::Invalid(format!("{what} is damaged: its sealed payload fails its check; get a new copy"))
 }
 
+/// What this executable is sealed with, if anything. A damaged payload is an error.
+pub fn current() -> Result<Option<&'static Sealed>> {
+    static CURRENT: OnceLock<Result<Option<Sealed>, String>> = OnceLock::new();
+    let current = CURRENT.get_or_init(|| own().map_err(|error| error.to_string()));
+    current.as_ref().map(Option::as_ref).map_err(|cause| Error::Invalid(cause.clone()))
+}
+
+/// Denies `action`, such as "load another component", if this build is sealed.
+pub fn forbid(action: &str) -> Result<()> {
+    match current()? {
+        Some(_) => Err(Error::Denied(format!(
+            "this build is sealed, so it cannot {action}; use an unsealed deepwork"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// The running executable's payload. Only the payload is read, so that starting stays fast.
-pub(super) fn own() -> Result<Option<Sealed>> {
-    let Some(offset @ 1..) = offset_at(&own_slot(), MARK_BYTES) else { return Ok(None) };
+fn own() -> Result<Option<Sealed>> {
+    let Some(offset @ 1..) = offset_at(&own_field(), MARK_BYTES) else { return Ok(None) };
     let payload = read_from(&sandbox::own_executable()?, offset)?;
     let sealed = payload::unwrap(&payload).and_then(|(contents, _)| Sealed::decode(contents));
     sealed.map(Some).ok_or_else(|| damaged("this build"))
@@ -74,7 +92,7 @@ fn signed_digest(host: &[u8], contents: &[u8]) -> [u8; 32] {
 
 /// Writes a copy of this executable that is sealed with `sealed`, and signed if there is a `key`.
 pub fn write(sealed: &Sealed, key: Option<&SigningKey>, output: &Path) -> Result<()> {
-    super::forbid("seal again")?;
+    forbid("seal again")?;
     if !cfg!(target_os = "linux") {
         let cause =
             "sealing works only on Linux: macOS refuses to run an executable that was edited";
@@ -97,8 +115,9 @@ pub fn write(sealed: &Sealed, key: Option<&SigningKey>, output: &Path) -> Result
 
     let mut host = read_from(&own, 0)?;
     let offset = (host.len() as u64).to_le_bytes();
-    let slot = offset_position(&host).and_then(|at| host.get_mut(at..at + offset.len()));
-    slot.ok_or_else(|| anyhow::anyhow!("this executable is packed, so it cannot be sealed"))?
+    let field = offset_position(&host).and_then(|at| host.get_mut(at..at + offset.len()));
+    field
+        .ok_or_else(|| anyhow::anyhow!("this executable is packed, so it cannot be sealed"))?
         .copy_from_slice(&offset);
     let contents = sealed.encode()?;
     let signature = key.map_or(UNSIGNED, |key| key.sign(&signed_digest(&host, &contents)));
@@ -117,7 +136,6 @@ fn save(output: &Path, parts: &[&[u8]]) -> std::io::Result<()> {
 
 /// What [`inspect`] found.
 pub struct Inspection {
-    /// What the build holds.
     pub sealed: Sealed,
     /// Who signed the whole file, host and payload, if anyone did.
     pub signer: Option<PublicKey>,

@@ -33,7 +33,6 @@ pub struct SealedComponent {
     pub name: String,
     /// The settings that it is given.
     pub settings: serde_json::Value,
-    /// The component itself.
     #[serde(skip)]
     pub wasm: Vec<u8>,
 }

@@ -1,4 +1,7 @@
 //! The keys, tokens and passwords that a process may have read, so that none is repeated.
+//!
+//! `recognise` finds them, by the `names` of settings in the usual `formats`, and `files` says where
+//! to look. [`Secrets`] hides them, and knows an earlier process's again by `fingerprint`.
 
 mod files;
 mod fingerprint;

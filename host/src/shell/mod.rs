@@ -1,4 +1,5 @@
 //! The `shell` capability: programs that a component runs, confined to its worktree.
+//! It checks the right and leaves the rest to `sandbox`. Files pass through an `exchange` folder.
 
 mod exchange;
 
@@ -18,8 +19,8 @@ const MAX_WORD_BYTES: usize = 1 << 20;
 
 /// A program with its arguments and settings.
 ///
-/// Nothing here widens the sandbox: the program is found and the walls are built from the host's
-/// environment, and variables reach only the process inside them.
+/// Nothing here widens the sandbox: the program is found and confined with what comes from the host's
+/// environment, and variables reach only the process itself.
 #[derive(Debug, Default)]
 pub struct Command {
     program: String,
@@ -41,7 +42,6 @@ impl Command {
         command
     }
 
-    /// Adds an argument.
     pub fn arg(&mut self, arg: String) {
         if self.has_room(arg.len()) {
             self.args.push(arg);
@@ -53,7 +53,6 @@ impl Command {
         self.cwd = path;
     }
 
-    /// Sets a variable.
     pub fn env(&mut self, name: String, value: String) {
         if self.has_room(name.len() + value.len()) {
             self.env.push((name, value));
@@ -65,7 +64,6 @@ impl Command {
         self.time_limit = Some(limit);
     }
 
-    /// Sends standard error to standard output.
     pub fn merge_output(&mut self) {
         self.merge_output = true;
     }
@@ -91,13 +89,23 @@ impl Command {
     }
 
     /// Runs it to its end, with no descendant left. A failing status is no error.
-    pub async fn run(self, sandbox: &Sandbox, grant: &Grant, site: &Workspace) -> Result<Output> {
-        self.launch(sandbox, grant, site).await?.await
+    pub async fn run(
+        self,
+        sandbox: &Sandbox,
+        grant: &Grant,
+        workspace: &Workspace,
+    ) -> Result<Output> {
+        self.launch(sandbox, grant, workspace).await?.await
     }
 
     /// Starts it in the background.
-    pub async fn start(self, sandbox: &Sandbox, grant: &Grant, site: &Workspace) -> Result<Job> {
-        let running = self.launch(sandbox, grant, site).await?;
+    pub async fn start(
+        self,
+        sandbox: &Sandbox,
+        grant: &Grant,
+        workspace: &Workspace,
+    ) -> Result<Job> {
+        let running = self.launch(sandbox, grant, workspace).await?;
         Ok(Job { task: Some(AbortOnDropHandle::new(tokio::spawn(running))) })
     }
 
@@ -105,13 +113,13 @@ impl Command {
         self,
         sandbox: &Sandbox,
         grant: &Grant,
-        site: &Workspace,
+        workspace: &Workspace,
     ) -> Result<impl Future<Output = Result<Output>> + use<>> {
         grant.require(Right::Shell)?;
         if self.purpose == Purpose::SetUp {
             grant.require(Right::ShellNetwork)?;
         }
-        let child = sandbox.spawn(site, self.process()?).await?;
+        let child = sandbox.spawn(workspace, self.process()?).await?;
         let Self { exchange, merge_output, .. } = self;
         let secrets = sandbox.secrets().clone();
         Ok(async move { Ok(Output::new(child.output().await?, merge_output, exchange, secrets)) })
@@ -158,12 +166,12 @@ pub struct Job {
 }
 
 impl Job {
-    /// Waits up to `patience`, and returns the output if the command has ended.
-    pub async fn wait(&mut self, patience: Duration) -> Result<Option<Output>> {
+    /// Waits up to `timeout`, and returns the output if the command has ended.
+    pub async fn wait(&mut self, timeout: Duration) -> Result<Option<Output>> {
         let Some(task) = &mut self.task else {
             return Err(Error::Invalid("this job's output has already been taken".into()));
         };
-        let Ok(ended) = tokio::time::timeout(patience, task).await else { return Ok(None) };
+        let Ok(ended) = tokio::time::timeout(timeout, task).await else { return Ok(None) };
         self.task = None;
         ended?.map(Some)
     }
@@ -174,13 +182,11 @@ impl Job {
 pub struct Output {
     /// Its exit status. `None` if a signal or a limit ended it.
     pub exit_code: Option<i32>,
-    /// Whether the time limit ended it.
     pub timed_out: bool,
     /// Its standard output. Past the cap, the middle is left out.
     pub stdout: String,
     /// Its standard error, ending with the policy line that would lift a denial that it met.
     pub stderr: String,
-    /// Whether either stream passed the cap.
     pub truncated: bool,
     exchange: Option<Exchange>,
     secrets: Secrets,

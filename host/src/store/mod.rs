@@ -1,4 +1,7 @@
 //! The one SQLite file that holds board, state and audit trail.
+//!
+//! [`Store`] runs transactions and refuses an owner that was replaced. `connection` opens the file
+//! and applies `migrations`.
 
 mod connection;
 
@@ -23,9 +26,9 @@ const FILE_NAME: &str = "board.db";
 ///
 /// The file is made by the first write, so reading an absent board leaves nothing behind.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<Inner>);
 
-struct Shared {
+struct Inner {
     folder: PathBuf,
     /// With the inode of its file.
     connection: Mutex<Option<(Connection, Option<u64>)>>,
@@ -44,7 +47,7 @@ pub(crate) struct Owner {
 impl Store {
     /// The board that lives, or will live, in `folder`.
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(Inner {
             folder: folder.into(),
             connection: Mutex::default(),
             owner: OnceLock::new(),
@@ -142,17 +145,17 @@ impl Store {
         work: impl FnOnce(&Transaction) -> Result<T>,
     ) -> Result<T> {
         // A panic rolls its transaction back, so the connection is still sound.
-        let mut slot = lock(&self.0.connection);
+        let mut current = lock(&self.0.connection);
         let file = self.folder().join(FILE_NAME);
         // A server outlives a board that is moved away. A run belongs to the one that it has.
-        if slot.as_ref().is_some_and(|(_, opened)| *opened != self.inode()) {
+        if current.as_ref().is_some_and(|(_, opened)| *opened != self.inode()) {
             match self.owned_run() {
                 Some(run) => return Err(moved(&file, run)),
-                None => *slot = None,
+                None => *current = None,
             }
         }
         let attempt = || {
-            let (connection, _) = match &mut *slot {
+            let (connection, _) = match &mut *current {
                 Some(open) => open,
                 empty => empty.insert((connection::open(&file)?, self.inode())),
             };

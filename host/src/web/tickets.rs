@@ -50,7 +50,7 @@ impl Activity {
             title: ticket.title.clone(),
             status: ticket.lane,
             labels: ticket.labels.clone(),
-            outcome: ticket.outcome().map(str::to_owned),
+            outcome: ticket.outcome().map(|outcome| outcome.to_string()),
             parent: ticket.parent,
             revision: ticket.revision,
             activity: self.0.get(&ticket.key).cloned(),

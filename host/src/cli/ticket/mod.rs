@@ -1,12 +1,12 @@
-//! `deepwork ticket`
+//! `deepwork ticket`. `view` prints tickets, and `editor` opens one as a text file.
 
 mod editor;
 pub mod view;
 
 use std::process::ExitCode;
 
-use super::Output;
-use crate::kanban::{self, Board, Edit, Filter, Lane, Place, TEXT_LIMIT, Ticket};
+use super::{Output, open_board};
+use crate::kanban::{Edit, Filter, Lane, Place, TEXT_LIMIT, Ticket};
 use crate::{Key, Result};
 
 #[derive(clap::Args)]
@@ -139,7 +139,7 @@ pub struct Filters {
 }
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
-    let board = here()?;
+    let board = open_board()?;
     let report = |verb, ticket: Ticket| output.print_styled(&ticket, || view::news(verb, &ticket));
     let set_deleted =
         |key, deleted| board.edit(key, &Edit { deleted: Some(deleted), ..Edit::default() });
@@ -177,13 +177,6 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
         Command::Restore { key } => report("Restored", set_deleted(key, false)?),
     }?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The board of the working directory, in the user's hands.
-pub fn here() -> Result<Board> {
-    let name = std::env::var("USER").ok().filter(|name| !name.is_empty());
-    let store = kanban::locate(&std::env::current_dir()?)?;
-    Ok(Board::for_person(store, name.as_deref().unwrap_or("user")))
 }
 
 fn or_stdin(text: String) -> Result<String> {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use console::{Style, style};
 use jiff::tz::TimeZone;
 
+use crate::contract::jobs::Outcome;
 use crate::kanban::{Lane, Thread, Ticket};
 use crate::text::inert;
 
@@ -19,10 +20,10 @@ pub fn lane_style(lane: Lane) -> Style {
 
 /// The labels, with the outcome in its colour.
 pub fn labels(ticket: &Ticket) -> String {
-    let styled = |label: &String| match label.as_str() {
-        "verified" | "accepted" => style(label).green().to_string(),
-        _ if ticket.outcome() == Some(label) => style(label).red().to_string(),
-        _ => style(inert_line(label)).cyan().to_string(),
+    let styled = |label: &String| match label.parse() {
+        Ok(Outcome::Verified | Outcome::Accepted) => style(label).green().to_string(),
+        Ok(_) => style(label).red().to_string(),
+        Err(_) => style(inert_line(label)).cyan().to_string(),
     };
     let deleted = ticket.deleted.then(|| style("(deleted)").dim().to_string());
     ticket.labels.iter().map(styled).chain(deleted).collect::<Vec<_>>().join(" ")

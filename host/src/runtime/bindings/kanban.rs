@@ -72,7 +72,7 @@ impl kanban::HostFields for Host {
     }
 
     fn outcome(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.outcome().map(str::to_owned))
+        Ok(self.get(&fields)?.outcome().map(|outcome| outcome.to_string()))
     }
 
     fn assignee(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {

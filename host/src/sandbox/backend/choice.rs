@@ -30,7 +30,7 @@ pub enum Backend {
 }
 
 impl Backend {
-    pub(super) fn choose(policy: &Policy) -> Result<Self> {
+    pub(in crate::sandbox) fn choose(policy: &Policy) -> Result<Self> {
         let most = policy.process.landlock_abi.map_or(u32::MAX, u32::from);
         let abi = os::landlock_abi().min(most);
         let bubblewrap = || {
@@ -56,7 +56,12 @@ impl Backend {
         })
     }
 
-    pub(super) fn confine(&self, launch: &mut Launch, view: &View, sockets: Sockets) -> Result<()> {
+    pub(in crate::sandbox) fn confine(
+        &self,
+        launch: &mut Launch,
+        view: &View,
+        sockets: Sockets,
+    ) -> Result<()> {
         match *self {
             Self::Bubblewrap { ref program, abi } => {
                 bubblewrap::wrap(launch, program, abi, view, &sockets);

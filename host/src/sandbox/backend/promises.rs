@@ -10,9 +10,7 @@ use super::process_tree::ProcessTree;
 pub struct Promise {
     /// A short name that does not change.
     pub id: &'static str,
-    /// What is promised.
     pub promise: &'static str,
-    /// Whether the back end keeps it.
     pub holds: bool,
     /// How to get it, if it does not hold.
     pub fix: Option<&'static str>,

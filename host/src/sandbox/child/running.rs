@@ -26,7 +26,6 @@ const LINGER: Duration = Duration::from_secs(2);
 /// What a process left behind.
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// How it ended.
     pub status: Status,
     /// Its standard output. Past the policy's cap, the middle is left out.
     pub stdout: String,
@@ -42,7 +41,6 @@ pub struct Output {
 pub struct Child {
     /// Its standard input, which closes when this is dropped.
     pub stdin: Option<Sender>,
-    /// Its standard output.
     pub stdout: Option<Receiver>,
     /// Its standard error, unless that is merged.
     pub stderr: Option<Receiver>,

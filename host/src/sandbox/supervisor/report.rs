@@ -72,12 +72,10 @@ impl Status {
         }
     }
 
-    /// Whether it exited with 0.
     pub fn success(self) -> bool {
         self == Self::Exited(0)
     }
 
-    /// Whether the time limit ended it.
     pub fn timed_out(self) -> bool {
         self == Self::TimedOut
     }

@@ -1,115 +1,127 @@
-//! Roles, rights, and grants that only narrow.
+//! Roles, rights, and grants that only narrow. [`Grant::require`] is the check of a right.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::{Error, Result};
 
-/// Defines an enum whose cases have one spelling in TOML, WIT and messages.
-macro_rules! named {
-    ($(#[$meta:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $case:ident = $text:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$doc])* #[serde(rename = $text)] $case,)*
-        }
-
-        impl $name {
-            /// Every case.
-            pub const ALL: &[Self] = &[$(Self::$case),*];
-
-            /// How it is spelt.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$case => $text,)*
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.pad(self.name())
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = Error;
-
-            fn from_str(text: &str) -> Result<Self> {
-                Self::ALL.iter().copied().find(|case| case.name() == text).ok_or_else(|| {
-                    let known = [$($text),*].join(", ");
-                    Error::Invalid(format!("`{text}` is not a {}; use one of {known}", $what))
-                })
-            }
-        }
-    };
+/// The part that a component plays. Each is a world in `wit/`.
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
+#[non_exhaustive]
+pub enum Role {
+    /// Rounds, dispatch, landing, resume and finish.
+    Orchestrator,
+    /// Design questions, cards and replans.
+    Planner,
+    /// One ticket's phases, attempts and gates.
+    Lead,
+    /// One verdict.
+    Verifier,
+    /// A model's tool loop.
+    Worker,
 }
 
-named! {
-    /// The part that a component plays. Each is a world in `wit/`.
-    Role, "role" {
-        /// Rounds, dispatch, landing, resume and finish.
-        Orchestrator = "orchestrator",
-        /// Design questions, cards and replans.
-        Planner = "planner",
-        /// One ticket's phases, attempts and gates.
-        Lead = "lead",
-        /// One verdict.
-        Verifier = "verifier",
-        /// A model's tool loop.
-        Worker = "worker",
+/// A kind of call that a task may make on the handles that it holds.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
+pub enum Right {
+    /// Read tickets and comments.
+    #[serde(rename = "kanban.read")]
+    KanbanRead,
+    /// Comment.
+    #[serde(rename = "kanban.comment")]
+    KanbanComment,
+    /// Add tickets and change their fields.
+    #[serde(rename = "kanban.write")]
+    KanbanWrite,
+    /// Read and write state documents.
+    State,
+    /// Read files.
+    #[serde(rename = "fs.read")]
+    FsRead,
+    /// Write files.
+    #[serde(rename = "fs.write")]
+    FsWrite,
+    /// Run confined commands.
+    Shell,
+    /// Run set-up, which has the network.
+    #[serde(rename = "shell.network")]
+    ShellNetwork,
+    /// Read history.
+    #[serde(rename = "git.read")]
+    GitRead,
+    /// Take clean checkouts and make commits that no branch points at.
+    #[serde(rename = "git.checkout")]
+    GitCheckout,
+    /// Commit in a worktree, and reset it.
+    #[serde(rename = "git.commit")]
+    GitCommit,
+    /// Move the run's branches.
+    #[serde(rename = "git.branch")]
+    GitBranch,
+    /// Run an agent's phase.
+    Agent,
+    /// Call the model.
+    Model,
+    /// Ask and notify the user.
+    User,
+    /// Start tasks.
+    Spawn,
+}
+
+impl fmt::Display for Right {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
     }
 }
 
-named! {
-    /// A kind of call that a task may make on the handles that it holds.
-    Right, "right" {
-        /// Read tickets and comments.
-        KanbanRead = "kanban.read",
-        /// Comment.
-        KanbanComment = "kanban.comment",
-        /// Add tickets and change their fields.
-        KanbanWrite = "kanban.write",
-        /// Read and write state documents.
-        State = "state",
-        /// Read files.
-        FsRead = "fs.read",
-        /// Write files.
-        FsWrite = "fs.write",
-        /// Run confined commands.
-        Shell = "shell",
-        /// Run set-up, which has the network.
-        ShellNetwork = "shell.network",
-        /// Read history.
-        GitRead = "git.read",
-        /// Take clean checkouts and make commits that no branch points at.
-        GitCheckout = "git.checkout",
-        /// Commit in a worktree, and reset it.
-        GitCommit = "git.commit",
-        /// Move the run's branches.
-        GitBranch = "git.branch",
-        /// Run an agent's phase.
-        Agent = "agent",
-        /// Call the model.
-        Model = "model",
-        /// Ask and notify the user.
-        User = "user",
-        /// Start tasks.
-        Spawn = "spawn",
+impl FromStr for Right {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        by_name(text, "right")
     }
+}
+
+impl FromStr for Role {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        by_name(text, "role")
+    }
+}
+
+fn by_name<T: VariantArray + Copy + fmt::Display>(text: &str, what: &str) -> Result<T> {
+    T::VARIANTS.iter().copied().find(|case| case.to_string() == text).ok_or_else(|| {
+        let known = Vec::from_iter(T::VARIANTS.iter().map(T::to_string)).join(", ");
+        Error::Invalid(format!("`{text}` is not a {what}; use one of {known}"))
+    })
 }
 
 impl Role {
+    /// Every role.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// How it is spelt.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
     /// The rights that the role holds unless the policy says otherwise.
     pub(crate) fn default_rights(self) -> BTreeSet<Right> {
         use Right::*;
         let rights: &[Right] = match self {
             Self::Orchestrator => {
-                return Right::ALL.iter().copied().filter(|&r| r != Model).collect();
+                return Right::VARIANTS.iter().copied().filter(|&r| r != Model).collect();
             }
             Self::Planner => &[KanbanRead, KanbanComment, FsRead, GitRead, Agent],
             Self::Lead => &[
@@ -146,17 +158,14 @@ impl Grant {
         Self { role, rights }
     }
 
-    /// Whose grant it is.
     pub fn role(&self) -> Role {
         self.role
     }
 
-    /// What it allows.
     pub fn rights(&self) -> &BTreeSet<Right> {
         &self.rights
     }
 
-    /// Whether it allows `right`.
     pub fn allows(&self, right: Right) -> bool {
         self.rights.contains(&right)
     }

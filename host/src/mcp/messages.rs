@@ -1,4 +1,5 @@
-//! What the tools take and return. The doc comments are the schemas' descriptions.
+//! What the tools take and return. The doc comments are the schemas' descriptions, and
+//! `rename` gives the names that clients know them by.
 
 use schemars::JsonSchema;
 use serde::de::Error;
@@ -10,9 +11,9 @@ use crate::kanban::{Fields, Lane, Thread, Ticket};
 // A tool's arguments, read so that a fault names its field. A doc comment would enter the schemas.
 #[derive(JsonSchema)]
 #[schemars(transparent)]
-pub struct Traced<T>(pub T);
+pub struct Arguments<T>(pub T);
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Traced<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Arguments<T> {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         serde_path_to_error::deserialize(source).map(Self).map_err(D::Error::custom)
     }
@@ -38,8 +39,8 @@ pub struct Query {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Named {
+#[serde(rename = "Named", deny_unknown_fields)]
+pub struct TicketKey {
     pub key: Key,
 }
 
@@ -76,8 +77,8 @@ pub struct Move {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Remark {
+#[serde(rename = "Remark", deny_unknown_fields)]
+pub struct NewComment {
     pub key: Key,
     /// Markdown.
     pub body: String,
@@ -88,11 +89,12 @@ pub struct Listing {
     /// How many tickets match.
     pub total: usize,
     /// In board order.
-    pub tickets: Vec<Brief>,
+    pub tickets: Vec<TicketSummary>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Brief {
+#[serde(rename = "Brief")]
+pub struct TicketSummary {
     key: Key,
     title: String,
     status: Lane,
@@ -103,16 +105,17 @@ pub struct Brief {
     revision: u32,
 }
 
-impl From<Ticket> for Brief {
+impl From<Ticket> for TicketSummary {
     fn from(Ticket { key, title, lane, labels, parent, revision, .. }: Ticket) -> Self {
         Self { key, title, status: lane, labels, parent, revision }
     }
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Whole {
+#[serde(rename = "Whole")]
+pub struct TicketDetail {
     #[serde(flatten)]
-    brief: Brief,
+    summary: TicketSummary,
     description: String,
     assignee: Option<String>,
     project: Option<String>,
@@ -128,13 +131,13 @@ struct Comment {
     body: String,
 }
 
-impl From<Thread> for Whole {
+impl From<Thread> for TicketDetail {
     fn from(Thread { ticket, comments }: Thread) -> Self {
-        let brief = ticket.clone().into();
+        let summary = ticket.clone().into();
         let Ticket { description, assignee, project, release, deleted, .. } = ticket;
         let comments = comments.into_iter().map(|c| Comment { author: c.author, body: c.body });
         Self {
-            brief,
+            summary,
             description,
             assignee,
             project,

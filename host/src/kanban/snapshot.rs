@@ -9,8 +9,9 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Comment, LINE_LIMIT, OUTCOMES, Ticket, edit};
+use super::{Comment, LINE_LIMIT, Thread, Ticket, edit};
 use crate::audit::Event;
+use crate::contract::jobs::Outcome;
 use crate::store::{self, Store};
 use crate::{Error, Key, Result};
 
@@ -18,18 +19,6 @@ const FORMAT: &str = "deepwork-board";
 const VERSION: u32 = 1;
 /// The highest key, position, revision or id. It leaves room to go on counting.
 const NUMBER_LIMIT: u64 = 1_000_000_000;
-
-/// A ticket with its comments.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Thread {
-    /// Its fields.
-    #[serde(flatten)]
-    pub ticket: Ticket,
-    /// Oldest first.
-    pub comments: Vec<Comment>,
-}
 
 /// Everything on a board.
 #[derive(Debug, Serialize, Deserialize)]
@@ -104,7 +93,6 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// How many tickets it holds.
     pub fn ticket_count(&self) -> usize {
         self.tickets.len()
     }
@@ -256,7 +244,7 @@ impl Thread {
         if ticket.title.trim().is_empty() || ticket.title.chars().count() > LINE_LIMIT {
             return Err(Error::Invalid(format!("a title has 1 to {LINE_LIMIT} characters")));
         }
-        if ticket.labels.iter().filter(|label| OUTCOMES.contains(&label.as_str())).count() > 1 {
+        if ticket.labels.iter().filter(|label| label.parse::<Outcome>().is_ok()).count() > 1 {
             return Err(Error::Invalid("it has more than one outcome among its labels".into()));
         }
         let counters = [ticket.key.number(), ticket.revision].into_iter();
