@@ -6,7 +6,9 @@ use serde_json::Value;
 objects! {
     /// More work that the goal needs.
     pub struct NewItem {
+        /// One line.
         pub title: String,
+        /// What is to be done, and why.
         pub brief: String,
         /// The keys, ids or titles of the tickets that it depends on.
         pub after: Vec<String>,
@@ -14,13 +16,17 @@ objects! {
 
     /// Something noticed that the goal does not need.
     pub struct LooseEnd {
+        /// One line.
         pub title: String,
+        /// What was noticed, and where.
         pub brief: String,
     }
 
     /// A file outside the card that the agent says it had to change.
     pub struct ExtraFile {
+        /// From the repository's top.
         pub path: String,
+        /// Why the ticket needs the change.
         pub why: String,
     }
 }
@@ -29,8 +35,11 @@ closed_enums! {
     /// How an agent says that its phase went.
     #[derive(Default)]
     pub enum Status {
+        /// The work is complete.
         Done,
+        /// It cannot go on until a person answers its `question`.
         Blocked,
+        /// It could not do the work.
         #[default]
         Failed,
     }
@@ -39,13 +48,21 @@ closed_enums! {
 objects! {
     /// The document of `tests`, `code` and `work`.
     pub struct Work {
+        /// How the phase went.
         pub status: Status,
+        /// What was done, in a few sentences.
         pub summary: String,
+        /// What was found or made, in the shape that the card's `result_schema` asks for.
         pub result: Value,
+        /// What backs the result, in any shape.
         pub evidence: Value,
+        /// What a blocked agent asks.
         pub question: String,
+        /// The files outside the card that had to change.
         pub extra_files: Vec<ExtraFile>,
+        /// More work that the goal needs.
         pub new_items: Vec<NewItem>,
+        /// What was noticed that the goal does not need.
         pub loose_ends: Vec<LooseEnd>,
     }
 }
@@ -54,8 +71,11 @@ closed_enums! {
     /// What a check concluded.
     #[derive(Default)]
     pub enum Opinion {
+        /// Nothing is wrong.
         Pass,
+        /// The ticket gets another attempt, and is told the reasons.
         Fail,
+        /// The check could not be made, so the ticket waits for a person.
         #[default]
         Unsure,
     }
@@ -63,13 +83,17 @@ closed_enums! {
 
 objects! {
     /// The document of a verifier, and of `verify`, `review`, `judge` and `critic`.
+    #[schemars(transform = super::requires("verdict"))]
     pub struct Verdict {
+        /// What the check concluded.
         pub verdict: Opinion,
-        /// One that begins `test:` sends the ticket back to its `tests` phase.
+        /// Why it is no pass. One that begins `test:` sends the ticket back to its `tests` phase.
         pub reasons: Vec<String>,
         /// What was checked, and what it showed.
         pub checks: Value,
+        /// More work that the goal needs.
         pub new_items: Vec<NewItem>,
+        /// What was noticed that the goal does not need.
         pub loose_ends: Vec<LooseEnd>,
         /// Why no agent can work until a person acts. The run then ends as `blocked`.
         pub halted: Option<String>,

@@ -8,6 +8,9 @@
 //! names that may grow has an `Other`, so a component passes on what a later deepwork adds. The
 //! sets that decide what happens next, such as a verdict, are closed and never gain a value.
 //!
+//! The doc comments of these types become the descriptions in the published schemas, so they are
+//! written for authors in any language.
+//!
 //! The host and the SDK each compile this folder through a link, so that both can be packaged
 //! alone. All that it asks of them is `crate::Error::Invalid`.
 
@@ -78,3 +81,11 @@ pub mod words;
 
 /// What an object holds besides the keys that have fields.
 pub type OtherKeys = serde_json::Map<String, serde_json::Value>;
+
+/// Has an object's schema demand `key`, which says nothing when it is left to its default.
+fn requires(key: &'static str) -> impl FnMut(&mut schemars::Schema) {
+    move |schema| {
+        // As a job, the object lists every key already.
+        schema.ensure_object().entry("required").or_insert_with(|| [key].into());
+    }
+}

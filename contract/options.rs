@@ -9,7 +9,7 @@ open_enums! {
     /// Which workflow a run follows.
     #[derive(Default)]
     pub enum Flow {
-        /// `Dev` in a git repository when the plan changes files, else `Plain`.
+        /// `dev` in a git repository when the plan changes files, else `plain`.
         #[default]
         Auto,
         /// Test first, with a commit per ticket.
@@ -64,15 +64,15 @@ open_enums! {
 }
 
 /// Calls a macro with every option. A row has the name, the type and default that components
-/// get, and then what the host needs to take it from a person: its type, parser and placeholder.
+/// get, and then what the host needs to take it from a person: its type, syntax and placeholder.
 macro_rules! with_options {
     ($then:ident! { $($more:tt)* }) => { $then! {
         /// Test first with a commit per ticket (dev), or work and check (plain) [default: auto]
         flow: Flow = Flow::Auto => String, one_of(Flow::known()), "auto|dev|plain";
         /// Ask about the design, the plan and the finish [default: on]
-        approve: bool = true => bool, switch, "on|off";
+        approve: bool = true => bool, switch(), "on|off";
         /// End once the tickets are on the board [default: off]
-        plan_only: bool = false => bool, switch, "on|off";
+        plan_only: bool = false => bool, switch(), "on|off";
         /// A worktree per ticket, or one for all [default: ticket]
         isolation: Isolation = Isolation::Ticket
             => String, one_of(Isolation::known()), "ticket|shared";
@@ -87,29 +87,29 @@ macro_rules! with_options {
         /// Attempts per ticket and round [default: 2]
         attempts: u32 = 2 => u32, count(1..=100), "N";
         /// Minutes that one phase may take [default: 20]
-        deadline_min: f64 = 20.0 => f64, minutes, "MINUTES";
+        deadline_min: f64 = 20.0 => f64, minutes(), "MINUTES";
         /// Ask agents to verify and review; the gates hold either way [default: on]
-        verify: bool = true => bool, switch, "on|off";
+        verify: bool = true => bool, switch(), "on|off";
         /// deepwork-adversary, which also probes what was left unchecked, or deepwork-verifier
         /// [default: deepwork-adversary]
         verifier: Verifier = Verifier::Adversary => String, one_of(Verifier::known()), "NAME";
         /// Comma-separated agents or models, whose majority replaces the verify opinion
-        judges: Vec<String> = Vec::new() => Names, names, "AGENTS";
+        judges: Vec<String> = Vec::new() => Names, names(), "AGENTS";
         /// Ask before the end what the goal still needs [default: on]
-        critic: bool = true => bool, switch, "on|off";
+        critic: bool = true => bool, switch(), "on|off";
         /// Merge the results of the plain flow into one report [default: on]
-        synthesize: bool = true => bool, switch, "on|off";
+        synthesize: bool = true => bool, switch(), "on|off";
         /// The most tickets that a run makes for itself [default: 5 × concurrency]
         max_items: u32 = 8 * ITEMS_PER_SLOT => u32, count(1..=100_000), "N";
         /// Start no ticket or retry once this many US dollars are spent [default: none]
-        budget_usd: Option<f64> = None => f64, or_none(amount, f64::INFINITY), "USD";
+        budget_usd: Option<f64> = None => f64, or_none(amount(), f64::INFINITY), "USD";
         /// Start no ticket or retry once this many tokens are spent [default: none]
-        budget_tokens: Option<u64> = None => u64, or_none(tokens, u64::MAX), "N";
+        budget_tokens: Option<u64> = None => u64, or_none(tokens(), u64::MAX), "N";
         $($more)*
         /// The project to file the tickets under [default: a new one]
-        project: Option<String> = None => String, name, "NAME";
+        project: Option<String> = None => String, name(), "NAME";
         /// The release to file the tickets under
-        release: Option<String> = None => String, name, "NAME";
+        release: Option<String> = None => String, name(), "NAME";
     } };
 }
 #[allow(unused_imports, reason = "only the host has flags")]

@@ -15,14 +15,16 @@ objects! {
         pub suite: Option<Words>,
         /// Runs the linter.
         pub lint: Option<Words>,
+        /// Which of them an agent chose. It is left out if none.
         #[serde(skip_serializing_if = "ByAgent::is_none")]
         pub by_agent: ByAgent,
     }
 
     /// Which commands an agent chose. They get no registry token, and write no cache that lasts.
     pub struct ByAgent {
+        /// Whether an agent chose set-up.
         pub setup: bool,
-        /// The suite or the linter.
+        /// Whether an agent chose the suite or the linter.
         pub checks: bool,
     }
 }
@@ -58,12 +60,17 @@ impl Commands {
 objects! {
     /// A goal and the tickets that reach it.
     pub struct Plan {
+        /// What the run is for. It also names the branch.
         pub goal: String,
         /// The approach in a few sentences, which every ticket's agent reads.
         pub design: String,
+        /// The command that installs what the tests need. If absent, it is detected; `[]` is none.
         pub setup: Option<Words>,
+        /// The command that runs all tests. If absent, it is detected; `[]` is none.
         pub suite: Option<Words>,
+        /// The command that runs the linter. If absent, it is detected; `[]` is none.
         pub lint: Option<Words>,
+        /// The tickets, in the order in which they should start.
         #[serde(rename = "ticket", alias = "tickets")]
         pub tickets: Vec<Card>,
     }
@@ -119,25 +126,36 @@ closed_enums! {
 
 objects! {
     /// A command and what it must show.
+    #[schemars(transform = super::requires("run"))]
     pub struct VerifyLine {
+        /// The command.
         pub run: Words,
+        /// The exit status that it must end with; 0 if left out.
         pub exit: i32,
         /// Text that one of its two streams must hold.
         pub contains: Option<String>,
+        /// The folder that it runs in, from the repository's top.
         pub cwd: Option<String>,
     }
 
     /// One ticket's work. Text that is not given is empty.
+    #[schemars(transform = super::requires("title"))]
     pub struct Card {
         /// Its name within the plan.
         pub id: String,
+        /// The work, in one line.
         pub title: String,
+        /// Whether it changes files or only reads.
         #[serde(deserialize_with = "or_default")]
+        #[schemars(schema_with = "or_default_schema::<Tier>")]
         pub tier: Tier,
+        /// What kind of change it makes; `feature` if left out.
         #[serde(deserialize_with = "or_default")]
+        #[schemars(schema_with = "or_default_schema::<Kind>")]
         pub kind: Kind,
-        /// Ids in a plan; ticket keys on the board.
+        /// The tickets that must finish first: ids in a plan, and ticket keys on the board.
         pub depends_on: Vec<String>,
+        /// What exists once it is done.
         pub deliverable: String,
         /// The paths and globs that may change.
         pub files: Vec<String>,
@@ -145,14 +163,17 @@ objects! {
         pub test_first: String,
         /// The command that runs that test.
         pub test: Words,
+        /// How to go about it.
         pub implement: String,
         /// Criteria that no command covers.
         #[serde(deserialize_with = "prose")]
         #[schemars(schema_with = "prose_schema")]
         pub acceptance: String,
+        /// Commands that must hold once it is done.
         pub verify: Vec<VerifyLine>,
         /// The commit's subject.
         pub commit: String,
+        /// What to leave alone.
         #[serde(deserialize_with = "prose")]
         #[schemars(schema_with = "prose_schema")]
         pub out_of_scope: String,
@@ -209,6 +230,13 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
+fn or_default_schema<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    if generator.contract().is_serialize() {
+        return generator.subschema_for::<T>();
+    }
+    generator.subschema_for::<Option<T>>()
+}
+
 /// Prose may also be written as a list of points, and a schema as a table.
 fn prose<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let text = |value: Value| match value {
@@ -226,5 +254,5 @@ fn prose_schema(generator: &mut SchemaGenerator) -> Schema {
     if generator.contract().is_serialize() {
         return String::json_schema(generator);
     }
-    json_schema!({ "type": ["string", "array", "object"] })
+    json_schema!({ "type": ["string", "array", "object", "null"] })
 }

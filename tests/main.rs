@@ -30,6 +30,7 @@ mod policy;
 mod prove;
 mod recovery;
 mod runners;
+mod schemas;
 #[cfg(target_os = "linux")]
 mod seal;
 mod steering;

@@ -15,7 +15,7 @@ open_enums! {
         Verify,
         /// Whether the diff is sound.
         Review,
-        /// One vote in place of `Verify`'s single opinion.
+        /// One vote in place of the single opinion of `verify`.
         Judge,
         /// What the run's goal still needs.
         Critic,
@@ -23,29 +23,36 @@ open_enums! {
 }
 
 objects! {
-    /// A verifier's input. The task's worktree is a clean checkout of `commit`, or in the plain
+    /// A verifier's job. The task's worktree is a clean checkout of `commit`, or in the plain
     /// flow the user's folder.
     pub struct CheckJob {
+        /// Which verdict is wanted.
         pub mode: Mode,
+        /// The run's goal.
         pub goal: String,
+        /// The option `verifier`.
         pub verifier: Verifier,
-        /// For `Judge`, the index into the option `judges`.
+        /// In the mode `judge`, the index into the option `judges`.
         pub judge: u32,
+        /// The run's round, from 1.
         pub round: u32,
+        /// The ticket's attempt in this round, from 1.
         pub attempt: u32,
+        /// The ticket to judge.
         pub card: Card,
         /// What people have added in comments.
         pub requirements: Vec<String>,
         /// What the working agent claims.
         pub work: Work,
-        /// The commits to compare. The plain flow has none.
+        /// The commit before the work. It is null where there is no change to compare.
         pub base: Option<CommitId>,
+        /// The commit with the work. It is null where there is no change to compare.
         pub commit: Option<CommitId>,
-        /// The paths that differ between them.
+        /// The paths that differ between `base` and `commit`.
         pub changed: Vec<String>,
-        /// The results that the ticket builds on; for `Critic`, those of all tickets.
+        /// The results that the ticket builds on. The critic gets those of all tickets.
         pub inputs: Vec<Input>,
-        /// For `Critic` in the dev flow, the suite and linter on `commit`.
+        /// For the critic in the dev flow, the suite and the linter on `commit`.
         pub suite: Option<SuiteReport>,
     }
 }

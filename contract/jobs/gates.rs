@@ -8,17 +8,29 @@ use crate::contract::OtherKeys;
 open_enums! {
     /// A condition that work must meet before it lands.
     pub enum Gate {
+        /// A new or changed test fails without the new code.
         Red,
+        /// Each old test still runs and is not weakened.
         Kept,
+        /// The `code` phase leaves the tests as they were.
         Frozen,
+        /// Only the card's files change.
         Scope,
+        /// The red tests pass, and nothing new fails.
         Green,
+        /// The linter has no new finding.
         Lint,
+        /// The whole suite has no new failure.
         Suite,
+        /// The repository's commit hooks accept the commit.
         Hook,
+        /// The card's Verify lines, the added checks and the verifier pass.
         Verify,
+        /// The reviewer passes the diff.
         Review,
+        /// The work applies and holds on top of what has landed.
         Land,
+        /// The work adds no key or password that deepwork knows.
         Secret,
     }
 }
@@ -26,7 +38,9 @@ open_enums! {
 closed_enums! {
     /// What came of a gate.
     pub enum GateResult {
+        /// It saw what it asks for.
         Held,
+        /// It saw the opposite, so the work does not land.
         Breached,
         /// It asks nothing of this work, as Red asks nothing of a chore.
         DoesNotApply,
@@ -50,7 +64,9 @@ impl GateResult {
 /// One gate's line in a report.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GateReport {
+    /// Which gate.
     pub gate: Gate,
+    /// What came of it.
     pub result: GateResult,
     /// What it saw, on one line.
     pub summary: String,

@@ -38,21 +38,31 @@ pub enum LeadJob {
 objects! {
     /// The result of a ticket that this one depends on or, for `Synthesize:`, must cite.
     pub struct Input {
+        /// That ticket's key.
         pub key: Key,
+        /// Its title.
         pub title: String,
+        /// What its agent did.
         pub summary: String,
+        /// What its agent handed in as `result`.
         pub result: Value,
     }
 
-    /// One round of one ticket. The card is read from the board at each attempt.
+    /// A lead's job: one round of one ticket. The card is the description of the task's ticket.
     pub struct TicketJob {
+        /// The run's goal.
         pub goal: String,
+        /// The plan's approach.
         pub design: String,
-        /// `Dev` or `Plain`.
+        /// `dev` or `plain`, never `auto`.
         pub flow: Flow,
+        /// Whether the ticket changes files or only reads.
         pub tier: Tier,
+        /// The run's options.
         pub options: Options,
+        /// The project's commands.
         pub commands: Commands,
+        /// The run's round, from 1.
         pub round: u32,
         /// In the dev flow, the run branch's commit that the worktree's work stands on.
         pub base: Option<CommitId>,
@@ -71,6 +81,7 @@ objects! {
         /// With `isolation=shared`, the `Files:` of the run's other tickets, whose changes are not
         /// this ticket's.
         pub others_files: Vec<String>,
+        /// The results that the ticket builds on.
         pub inputs: Vec<Input>,
         /// For a `Fix:` ticket, the failing tests that are its red. It has no `tests` phase.
         pub fixes: Option<Vec<String>>,
@@ -81,27 +92,38 @@ closed_enums! {
     /// How a ticket ended. It is also the ticket's label.
     #[derive(Default)]
     pub enum Outcome {
+        /// It passed its gates and checks.
         Verified,
+        /// It passed its gates, and no check was wanted.
         Accepted,
+        /// It cannot go on until a person acts.
         Blocked,
+        /// Its attempts are used up, or it could not land.
         #[default]
         Failed,
+        /// A check could not decide, or a gate could not run.
         Unverified,
+        /// The run ended first.
         Unfinished,
+        /// It could not be stopped.
         Stuck,
+        /// A replan dropped it, or the user declined the plan.
         Canceled,
     }
 }
 
 objects! {
-    /// A lead's answer to [`LeadJob::Ticket`].
+    /// A lead's answer: how its ticket ended, and what to land.
+    #[schemars(transform = crate::contract::requires("outcome"))]
     pub struct TicketReport {
+        /// How the ticket ended.
         pub outcome: Outcome,
         /// For `verified` and `accepted`, the one commit on the job's base to land, with its final
         /// message. For other outcomes, the latest snapshot of the work, if there is one.
         pub commit: Option<CommitId>,
         /// What last rejected it.
         pub gate: Option<Gate>,
+        /// Why it did not pass.
         pub reasons: Vec<String>,
         /// The gates that its last attempt reached.
         pub gates: Vec<GateReport>,
@@ -111,14 +133,19 @@ objects! {
         pub flaky: Vec<String>,
         /// The number of its last attempt.
         pub attempt: u32,
-        /// The [`fingerprint`] of the card and comments that this attempt was held to.
+        /// A fingerprint of the card and comments that this attempt was held to.
         pub brief: Option<String>,
         /// What a blocked agent asks.
         pub question: String,
+        /// What its agent did.
         pub summary: String,
+        /// What its agent handed in as `result`. The tickets that depend on it get this.
         pub result: Value,
+        /// The files outside the card that had to change.
         pub extra_files: Vec<ExtraFile>,
+        /// More work that the goal needs.
         pub new_items: Vec<NewItem>,
+        /// What was noticed that the goal does not need.
         pub loose_ends: Vec<LooseEnd>,
         /// Why no agent can work until a person acts. No attempt was used.
         pub halted: Option<String>,

@@ -29,7 +29,9 @@ open_enums! {
 objects! {
     /// A worker's input. It answers with the phase's document, as any agent hands it in.
     pub struct WorkerJob {
+        /// What it is asked for.
         pub phase: PhaseName,
+        /// All that the model is to be told.
         pub prompt: String,
         /// The tier of the phase's ticket, if it has one.
         pub tier: Option<Tier>,

@@ -12,16 +12,16 @@ use crate::contract::plan::{Card, Commands, Plan};
 
 open_enums! {
     /// What a planner is asked for. Each is answered with a plan, so a planner that reads only
-    /// [`PlanJob::goal`] is a whole one.
+    /// `goal` is a whole one.
     #[derive(Default)]
     pub enum Planning {
         /// The tickets that reach the goal.
         #[default]
         Plan,
-        /// The design and the queued tickets again, changed as [`PlanJob::request`] says. A ticket
-        /// that keeps its id keeps its place on the board, and one that is left out is canceled.
+        /// The design and the queued tickets again, changed as `request` says. A ticket that keeps
+        /// its id keeps its place on the board, and one that is left out is canceled.
         Replan,
-        /// A card for each of [`PlanJob::items`], with the item's title.
+        /// A card for each of `items`, with the item's title.
         Cards,
     }
 }
@@ -29,6 +29,7 @@ open_enums! {
 /// A design question.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
+    /// What to ask the user.
     pub question: String,
     /// Two or three approaches, the recommended one first.
     #[serde(default)]
@@ -41,16 +42,19 @@ pub struct Question {
 objects! {
     /// A design question that is settled.
     pub struct Decision {
+        /// What was asked.
         pub question: String,
+        /// What the user said.
         pub answer: String,
     }
 
     /// A ticket that the run has already.
     pub struct Planned {
+        /// Its key on the board.
         pub key: Key,
         /// Its lane.
         pub status: String,
-        /// Its `id` is its key where it has no other.
+        /// Its card, whose `id` is its key where it has no other.
         pub card: Card,
     }
 }
@@ -60,11 +64,13 @@ objects! {
 pub const PLANNER_TRIES: u32 = 3;
 
 objects! {
-    /// A planner's input. The task's worktree is read-only.
+    /// A planner's job. The task's worktree is read-only.
     pub struct PlanJob {
+        /// What is asked for.
         pub job: Planning,
+        /// The run's goal.
         pub goal: String,
-        /// `Auto` leaves the choice to the plan.
+        /// The option `flow`. `auto` leaves the choice to the plan.
         pub flow: Flow,
         /// The commands that were given or found.
         pub commands: Commands,
@@ -72,14 +78,19 @@ objects! {
         pub max_items: u32,
         /// How many more questions the user may be asked.
         pub questions_left: u32,
+        /// The questions that the user has answered.
         pub decisions: Vec<Decision>,
+        /// The run's round.
         pub round: u32,
+        /// The approach so far.
         pub design: String,
+        /// The tickets that the run has already.
         pub tickets: Vec<Planned>,
-        /// For `Replan`, what the user wants changed.
+        /// For `replan`, what the user wants changed.
         pub request: String,
-        /// For `Cards`, the work that was found, and the results of the tickets that found it.
+        /// For `cards`, the work that was found.
         pub items: Vec<NewItem>,
+        /// For `cards`, the results of the tickets that found it.
         pub inputs: Vec<Input>,
     }
 }
@@ -94,7 +105,7 @@ impl PlanJob {
     }
 }
 
-/// A planner's answer.
+/// A planner's answer: a plan, or a question for the user.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum PlanAnswer {

@@ -7,6 +7,7 @@ use crate::contract::plan::{Card, Commands, Kind, VerifyLine, Words};
 objects! {
     /// One commit of a range.
     pub struct ProveJob {
+        /// The commit to prove.
         pub commit: CommitId,
         /// The range's base, which alone is trusted. Without one it is the commit's parent.
         pub base: Option<CommitId>,
@@ -16,16 +17,23 @@ objects! {
         pub later: Vec<CommitId>,
         /// Whether the caller holds the commit's trailers to a plan.
         pub planned: bool,
+        /// From the last proof, to save a run of the suite.
         pub memo: Memo,
     }
 
     /// The part of a card that a commit's trailers repeat. The commit's author chose it.
     pub struct ClaimedCard {
+        /// The ticket's id.
         pub id: String,
+        /// What kind of change it claims to be.
         pub kind: Kind,
+        /// The paths and globs that may change.
         pub files: Vec<String>,
+        /// The command that runs its test.
         pub test: Words,
+        /// Commands that must hold.
         pub verify: Vec<VerifyLine>,
+        /// Tests that may stop running.
         pub drops: Vec<String>,
     }
 }
@@ -46,6 +54,7 @@ closed_enums! {
         Merge,
         /// It has no trailers, so it claims nothing.
         NoTrailers,
+        /// A gate does not hold, or could not run.
         #[default]
         Failed,
     }
@@ -54,14 +63,19 @@ closed_enums! {
 objects! {
     /// A lead's answer to [`super::LeadJob::Prove`].
     pub struct Proof {
+        /// The commit.
         pub commit: CommitId,
+        /// Its message's first line.
         pub subject: String,
+        /// What came of it.
         pub result: Proved,
         /// What its trailers say, if it has any.
         pub card: Option<ClaimedCard>,
-        /// The base's commands, which were run.
+        /// The base's set-up command, which was run.
         pub setup: Words,
+        /// The base's suite.
         pub suite: Words,
+        /// The base's linter.
         pub lint: Words,
         /// For a `Fix:` ticket, the failures that it claims as its red.
         pub fixes: Vec<String>,
@@ -69,10 +83,13 @@ objects! {
         pub extra_files: Vec<String>,
         /// The gate that it does not pass.
         pub gate: Option<Gate>,
+        /// The gates that were reached.
         pub gates: Vec<GateReport>,
+        /// Why it is not proved.
         pub reasons: Vec<String>,
         /// What else a reader should weigh: extra files, a weaker proof.
         pub notes: Vec<String>,
+        /// For the next job.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub memo: Memo,
     }

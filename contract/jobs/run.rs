@@ -9,16 +9,19 @@ use crate::contract::options::{Flow, Options};
 use crate::contract::plan::{Commands, Kind, Plan};
 
 objects! {
-    /// The orchestrator's input. A resumed run gets the same, with any options given since.
+    /// The orchestrator's job. A resumed run gets the same, with any options given since.
     pub struct RunJob {
+        /// What the user asked for.
         pub goal: String,
         /// The checked `--plan` file.
         pub plan: Option<Plan>,
         /// The commands that the config names. A plan's own come first.
         pub commands: Commands,
+        /// The run's options.
         pub options: Options,
         /// The process that owns the run, in words for people.
         pub owner: String,
+        /// Whether an earlier process started the run.
         pub resumed: bool,
         /// The user has left an answer for the next question.
         pub answered: bool,
@@ -31,15 +34,24 @@ open_enums! {
     /// Why a run ended.
     #[derive(Default)]
     pub enum Stop {
+        /// Every ticket is done.
         Done,
+        /// The queue is empty, and a ticket is parked.
         Dry,
+        /// A round finished nothing and created nothing.
         Stalled,
+        /// The last round is used.
         OutOfRounds,
+        /// The budget is spent.
         OverBudget,
+        /// Nothing can go on until a person acts.
         Blocked,
+        /// The user stopped it.
         #[default]
         Aborted,
+        /// Its tickets are filed, and no more was wanted.
         Planned,
+        /// It has a question for the user.
         Waiting,
     }
 }
@@ -47,18 +59,23 @@ open_enums! {
 objects! {
     /// One ticket's line in the report.
     pub struct ReportedTicket {
+        /// Its key on the board.
         pub key: Key,
         /// Its id in the plan; empty where there is none.
         pub id: String,
+        /// Its title.
         pub title: String,
+        /// What kind of change it makes.
         pub kind: Option<Kind>,
         /// Its lane.
         pub status: String,
+        /// How it ended, if it has.
         pub outcome: Option<Outcome>,
         /// Its commit on the run branch.
         pub commit: Option<CommitId>,
         /// What last rejected it.
         pub gate: Option<Gate>,
+        /// Why it did not pass.
         pub reasons: Vec<String>,
         /// The gates that its last attempt reached.
         pub gates: Vec<GateReport>,
@@ -70,24 +87,34 @@ objects! {
 
     /// What the run has spent.
     pub struct Cost {
+        /// The price of the calls that have one, in US dollars.
         pub usd: f64,
         /// False if any call had no price.
         pub complete: bool,
+        /// Tokens sent to models.
         pub input_tokens: u64,
+        /// Tokens that models wrote.
         pub output_tokens: u64,
     }
 
     /// What `deepwork run --json` prints. A replacement orchestrator owes only `stop`.
+    #[schemars(transform = crate::contract::requires("stop"))]
     pub struct Report {
+        /// The key of the run's own ticket.
         pub run: Key,
+        /// The workflow that it followed.
         pub flow: Flow,
+        /// The run's branch, if it has one.
         pub branch: Option<BranchName>,
         /// The branch's commit that this report describes, while there is a branch.
         pub head: Option<CommitId>,
+        /// Why it ended.
         pub stop: Stop,
+        /// How many rounds it has run.
         pub rounds: u32,
-        /// In key order.
+        /// Its tickets, in key order.
         pub tickets: Vec<ReportedTicket>,
+        /// What it has spent.
         pub cost: Cost,
         /// What is wrong with the run as a whole, such as a suite that fails or a merge that did.
         #[serde(deserialize_with = "crate::contract::documents::any_as_texts")]
@@ -114,12 +141,14 @@ impl Report {
     }
 }
 
-/// The orchestrator's answer.
+/// The orchestrator's answer: a report, or a refusal to start.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum RunEnd {
-    /// The cause and its fix. The exit status is 2.
+    /// The run did not start. The exit status is 2.
+    #[schemars(title = "Refusal")]
     Refused {
+        /// The cause and its fix.
         refused: String,
     },
     Ran(Box<Report>),

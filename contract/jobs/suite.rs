@@ -8,8 +8,11 @@ closed_enums! {
     /// How the suite ended.
     #[derive(Default)]
     pub enum SuiteState {
+        /// It passed.
         Green,
+        /// It failed.
         Red,
+        /// It did not run.
         #[default]
         NotRun,
     }
@@ -18,6 +21,7 @@ closed_enums! {
 objects! {
     /// What the suite showed on one commit.
     pub struct SuiteReport {
+        /// How it ended.
         pub state: SuiteState,
         /// The failing tests. Where the runner names none, one entry stands for the whole suite.
         pub failures: Vec<String>,
@@ -51,6 +55,7 @@ closed_enums! {
 objects! {
     /// Why the project's commands prove nothing on a commit.
     pub struct Obstacle {
+        /// What is missing.
         pub lack: Lack,
         /// On one line.
         pub cause: String,
@@ -67,8 +72,11 @@ pub type Memo = Option<String>;
 objects! {
     /// A lead's answer to [`super::LeadJob::Baseline`].
     pub struct Baseline {
+        /// What the suite showed.
         pub suite: SuiteReport,
+        /// Why the commands prove nothing, if they do not.
         pub obstacle: Option<Obstacle>,
+        /// For the next job.
         pub memo: Memo,
     }
 
@@ -84,6 +92,7 @@ objects! {
         pub drops: Vec<String>,
         /// Whether the commit is to mend a base on which the commands cannot run.
         pub mends: bool,
+        /// From the last job, to save a run of the suite.
         pub memo: Memo,
     }
 
@@ -99,6 +108,7 @@ objects! {
         pub notes: Vec<String>,
         /// The suite on the commit, if it passed.
         pub suite: Option<SuiteReport>,
+        /// For the next job.
         pub memo: Memo,
     }
 }

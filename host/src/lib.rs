@@ -39,6 +39,7 @@ mod web;
 mod authoring;
 mod lifecycle;
 mod prove;
+mod schema;
 mod seal;
 
 // 3. The component runtime.

@@ -6,6 +6,7 @@ mod examples;
 mod loading;
 mod plain;
 mod scaffolds;
+mod typed;
 
 use std::path::Path;
 
@@ -37,9 +38,9 @@ fn assert_only_the_todo_is_rejected(project: &Project, flags: &[&str]) {
     assert!(reasons.contains("unfinished.py:3 adds"), "{reasons}");
 }
 
-/// Builds the project in `folder`, passes its own cases, and returns its description.
+/// Builds the project in `folder`, and returns its description.
 #[track_caller]
-fn build_and_test(project: &Project, folder: &str) -> Value {
+fn build(project: &Project, folder: &str) -> Value {
     let mut build = project.command(&project.binary);
     build.args(["component", "build", folder, "--json"]);
     // Shared, so that the SDK's dependencies are compiled once.
@@ -47,7 +48,14 @@ fn build_and_test(project: &Project, folder: &str) -> Value {
     build.envs(std::env::var_os("COMPONENT_RUSTC").map(|rustc| ("RUSTC", rustc)));
     let built = crate::support::Finished::from(build.output().unwrap()).exits(0);
     assert!(!built.stderr.contains("warning"), "{}", built.stderr);
+    built.json()
+}
+
+/// Like [`build`], and it must pass its own cases.
+#[track_caller]
+fn build_and_test(project: &Project, folder: &str) -> Value {
+    let built = build(project, folder);
     let tested = project.json(&["component", "test", folder]);
     assert!(tested["passed"].as_u64() > Some(0), "{tested:#}");
-    built.json()
+    built
 }

@@ -1,4 +1,4 @@
-import type { Summary } from "./model";
+import type { TicketSummary } from "./model";
 
 // A cookie would also go to every other server on this host, so the token stays in the address.
 export const token = new URLSearchParams(location.search).get("token") ?? "";
@@ -33,6 +33,9 @@ export function messageOf(error: unknown): string {
 }
 
 /** Changes a ticket, unless someone else has since `ticket` was read. */
-export function patch(ticket: Pick<Summary, "key" | "revision">, fields: object): Promise<Summary> {
+export function patch(
+  ticket: Pick<TicketSummary, "key" | "revision">,
+  fields: object,
+): Promise<TicketSummary> {
   return request("PATCH", `tickets/${ticket.key}`, { ...fields, revision: ticket.revision });
 }

@@ -12,10 +12,12 @@ const FENCE = /^\s*(```|~~~)/;
 const FILE = /^[^\n[]+\.md$/i;
 const PATH = /^[^\s()]*[./*][^\s()]*$/;
 
+/** @import { PartialCard, PlanJob } from "./contract.js" */
 /** @typedef {{ id: string, indent: number, done: boolean, lines: string[], parent?: Item }} Item */
 
 /** @param {import("deepwork:host/tasks@1.1.0").Task} task */
 export function plan(task) {
+  /** @type {PlanJob} */
   const job = JSON.parse(task.input());
   if (job.job !== "plan") throw "edit the checklist or the board; this planner does not replan";
   const goal = job.goal.trim();
@@ -66,7 +68,10 @@ function items(markdown) {
   return found;
 }
 
-/** @param {Item} item */
+/**
+ * @param {Item} item
+ * @returns {PartialCard}
+ */
 function card({ id, lines, parent }) {
   const test = lines.map((line) => TEST.exec(line)?.[1]).find(Boolean);
   const prose = lines.filter((line) => !TEST.test(line)).map((line) => line.trim());

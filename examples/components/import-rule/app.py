@@ -11,9 +11,13 @@ import ast
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import wit_world
 from wit_world.imports.tasks import Task
+
+if TYPE_CHECKING:
+    from contract import CheckJob, Verdict
 
 
 class WitWorld(wit_world.WitWorld):
@@ -21,11 +25,13 @@ class WitWorld(wit_world.WitWorld):
         rules = json.loads(task.settings()).get("forbid")
         if not isinstance(rules, dict) or not all(isinstance(v, list) for v in rules.values()):
             raise TypeError('set `forbid`, as in settings.forbid = { "shop" = ["requests"] }')
-        changed = map(Path, json.loads(task.input())["changed"])
+        job: CheckJob = json.loads(task.input())
+        changed = map(Path, job["changed"])
         # A changed path that is no file has been deleted.
         paths = [path for path in changed if path.suffix == ".py" and path.is_file()]
         reasons = [fault for path in paths for fault in faults(path, rules)]
-        return json.dumps({"verdict": "fail" if reasons else "pass", "reasons": reasons})
+        verdict: Verdict = {"verdict": "fail" if reasons else "pass", "reasons": reasons}
+        return json.dumps(verdict)
 
 
 def faults(path: Path, rules: dict[str, list[str]]) -> Iterator[str]:

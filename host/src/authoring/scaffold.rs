@@ -72,6 +72,7 @@ impl Project {
             ("main", language.main_file().into()),
             ("imports", imports(role)),
             ("layout", layout(language).into()),
+            ("check", type_check(language).into()),
             ("flag", flag),
             ("version", env!("CARGO_PKG_VERSION").into()),
             ("rust_version", env!("CARGO_PKG_RUST_VERSION").into()),
@@ -90,15 +91,21 @@ impl Project {
             ),
             Language::Python => (
                 format!("python/{role}.py"),
-                &[("pyproject.toml", "python/project.toml"), ("sdk.py", "python/sdk.py")],
-                "/bindings\n__pycache__",
+                &[
+                    ("pyproject.toml", "python/project.toml"),
+                    ("sdk.py", "python/sdk.py"),
+                    ("contract.py", "python/contract.py"),
+                ],
+                "/bindings\n__pycache__\n.mypy_cache",
             ),
             Language::Js => (
                 format!("js/{role}.js"),
                 &[
                     ("package.json", "js/package.json"),
                     ("jsconfig.json", "js/jsconfig.json"),
+                    ("tsconfig.json", "js/tsconfig.json"),
                     ("sdk.js", "js/sdk.js"),
+                    ("contract.d.ts", "js/contract.d.ts"),
                 ],
                 "/bindings\n/node_modules",
             ),
@@ -159,6 +166,15 @@ fn imports(role: Role) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// The README's line for the command that checks types.
+fn type_check(language: Language) -> &'static str {
+    match language {
+        Language::Rust => "cargo check                 # checks types",
+        Language::Python => "mypy                        # checks types; pip install mypy",
+        Language::Js => "tsc                         # checks types; npm install -g typescript",
+    }
+}
+
 /// The README's rows for the files that differ by language.
 fn layout(language: Language) -> &'static str {
     match language {
@@ -167,6 +183,7 @@ fn layout(language: Language) -> &'static str {
         }
         Language::Python | Language::Js => {
             "| `sdk.*` | Helpers, yours to change |\n\
+             | `contract.*` | The types of every job and document |\n\
              | `wit/world.wit` | The interfaces that it imports. Their definitions are in `wit/deps/` |\n\
              | `bindings/` | Their types, for your editor. Each build makes them anew |"
         }

@@ -12,6 +12,7 @@ use super::output::note;
 use super::{Output, block_on};
 use crate::authoring::{self, Bench, Case, Description, Language, Listed, Outcome, component_in};
 use crate::policy::Role;
+use crate::schema::RoleSchemas;
 use crate::{Result, seal};
 
 #[derive(clap::Args)]
@@ -63,6 +64,12 @@ enum Action {
     },
     /// Show a component's world, version, digest and imports, without running it
     Inspect(Subject),
+    /// Print the JSON Schemas of a role's job and document
+    Schema {
+        /// orchestrator, planner, lead, verifier or worker
+        #[arg(value_parser = any_case)]
+        role: Role,
+    },
     /// Show what a run in this folder would load, and from where
     List {
         #[command(flatten)]
@@ -108,6 +115,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
             let description = Description::read(&component_in(&subject.path)?)?;
             output.print(&description, || describe(&description))?;
         }
+        Action::Schema { role } => Output::new(true).print(&RoleSchemas::of(role), String::new)?,
         Action::List { components, confine } => list(&components, &confine, output)?,
         Action::Trust { file } => {
             let description = authoring::trust(&component_in(&file)?)?;

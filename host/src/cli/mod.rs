@@ -1,4 +1,7 @@
-//! The command line: a file per subcommand.
+//! The command line. This file parses it and calls the subcommand's own file.
+//!
+//! `output`, `progress` and `foreground` show what happens, and `confine` and `components` hold
+//! the flags that several subcommands share.
 
 mod board;
 mod completions;
@@ -25,6 +28,7 @@ mod replan;
 mod report;
 mod resume;
 mod run;
+mod schema;
 mod seal;
 #[cfg(feature = "web")]
 mod serve;
@@ -82,6 +86,8 @@ enum Command {
     Exec(exec::Args),
     /// Show or check a policy
     Policy(policy::Args),
+    /// Print the JSON Schema of a plan, config or policy file, for an editor
+    Schema(schema::Args),
     /// Write one executable that holds a policy and components, and cannot be widened
     Seal(seal::Args),
     /// Check this machine, and list which of the sandbox's promises hold on it
@@ -129,6 +135,7 @@ pub fn main() -> ExitCode {
         Command::Prove(args) => prove::run(&args, output),
         Command::Component(args) => component::run(args, output),
         Command::Policy(args) => policy::run(&args, output),
+        Command::Schema(args) => schema::run(&args),
         Command::Seal(args) => seal::run(&args, output),
         Command::Doctor(args) => doctor::run(&args, output),
         Command::Exec(args) => exec::run(&args, output, cli.json),

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::folders::{FILE_LIMIT, user_folder};
 use crate::policy::Role;
 use crate::text::read_file;
 use crate::{Error, Result};
 
 /// A component's file, as a flag or a config file names it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ComponentFile {
@@ -25,6 +26,7 @@ pub struct ComponentFile {
     pub settings: Map<String, Value>,
     /// Whether a repository named it, so that it replaces a built-in only once it is trusted.
     #[serde(default)]
+    #[schemars(skip)]
     pub(crate) from_repository: bool,
 }
 
@@ -65,7 +67,7 @@ pub(crate) struct Trusted(PathBuf);
 
 impl Trusted {
     pub fn of_user() -> Result<Self> {
-        let folder = super::user_folder().ok_or_else(|| {
+        let folder = user_folder().ok_or_else(|| {
             Error::Unavailable("there is no config folder; set HOME or XDG_CONFIG_HOME".into())
         })?;
         Ok(Self(folder.join("trusted")))
@@ -75,7 +77,7 @@ impl Trusted {
         if !self.0.exists() {
             return Ok(false);
         }
-        let list = read_file(&self.0, "list of trusted components", super::FILE_LIMIT)?;
+        let list = read_file(&self.0, "list of trusted components", FILE_LIMIT)?;
         Ok(list.lines().any(|line| line.split_whitespace().next() == Some(digest)))
     }
 

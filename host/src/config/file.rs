@@ -1,49 +1,90 @@
-//! One config file. A repository's is not trusted, so it cannot set every key.
+//! The two config files. A repository's is not trusted, so it cannot set every key.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use toml::{Spanned, Value};
+use strum::VariantNames;
+use toml::{Spanned, Table, Value};
 
-use super::{ComponentFile, ComponentFiles, Config, FILE_LIMIT, Options};
-use crate::policy::{PolicySource, Role};
+use super::components::{ComponentFile, ComponentFiles};
+use super::folders::{FILE_LIMIT, path_from, user_folder};
+use super::keys::{AGENT_KEYS, ConfinementKey, ProjectKey, canonical};
+use super::options::Options;
+use crate::contract::plan::Commands;
+use crate::policy::{Confinement, PolicySource};
 use crate::text::{self, line_at, read_file};
 use crate::{Error, Result};
 
-const SHARED_KEYS: [&str; 5] = ["setup", "suite", "lint", "check", "component"];
-const AGENT_KEYS: [&str; 6] = ["agent", "agents", "agent_env", "base_url", "prices", "providers"];
-const CONFINEMENT_KEYS: [&str; 5] =
-    ["policy", "sandbox", "allow_read", "allow_write", "allow_host"];
 /// A policy's tables. In a repository's file they are an attempt to widen, not a slip.
 const POLICY_KEYS: [&str; 2] = ["process", "limits"];
 
+/// What the config files say together.
+#[derive(Debug, Default)]
+pub(crate) struct Config {
+    pub options: Options,
+    pub commands: Commands,
+    pub components: ComponentFiles,
+    pub confinement: Confinement,
+    /// The keys that `agent::Settings` reads, and the file that they came from.
+    pub agents: (Table, PathBuf),
+    /// What was ignored, and why.
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    pub const FILE_NAME: &str = "deepwork.toml";
+
+    /// The user's config, and over it that of the project whose top is `project`.
+    pub fn load(project: &Path) -> Result<Self> {
+        Self::of_user()?.under(project.join(Self::FILE_NAME), Owner::Repository)
+    }
+
+    /// The user's config, and over it the project's as `commit` has it, if it has one.
+    pub fn at_commit(commit: &str, content: Option<Vec<u8>>) -> Result<Self> {
+        let mut config = Self::of_user()?;
+        if let Some(content) = content {
+            let name = format!("{commit}:{}", Self::FILE_NAME);
+            let text = text::read(&content[..], &format!("the config {name}"), FILE_LIMIT)?;
+            ConfigFile { path: name.into(), text, owner: Owner::Repository }
+                .apply_to(&mut config)?;
+        }
+        Ok(config)
+    }
+
+    /// The user's config alone.
+    pub fn of_user() -> Result<Self> {
+        let mut files = user_folder()
+            .into_iter()
+            .flat_map(|folder| [Self::FILE_NAME, "config.toml"].map(|name| folder.join(name)));
+        files.try_fold(Self::default(), |config, file| config.under(file, Owner::User))
+    }
+
+    fn under(mut self, file: PathBuf, owner: Owner) -> Result<Self> {
+        if file.exists() {
+            let text = read_file(&file, "config", FILE_LIMIT)?;
+            ConfigFile { path: file, text, owner }.apply_to(&mut self)?;
+        }
+        Ok(self)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum Owner {
+enum Owner {
     User,
     Repository,
 }
 
-pub struct ConfigFile {
+struct ConfigFile {
     path: PathBuf,
     text: String,
     owner: Owner,
 }
 
 impl ConfigFile {
-    pub fn read(path: PathBuf, owner: Owner) -> Result<Self> {
-        Ok(Self { text: read_file(&path, "config", FILE_LIMIT)?, path, owner })
-    }
-
-    /// A repository's file as git holds it. `name` stands for its path in messages.
-    pub fn from_blob(name: String, content: &[u8]) -> Result<Self> {
-        let text = text::read(content, &format!("the config {name}"), FILE_LIMIT)?;
-        Ok(Self { path: name.into(), text, owner: Owner::Repository })
-    }
-
     /// Lays this file's values over those in `config`.
-    pub fn apply_to(&self, config: &mut Config) -> Result<()> {
+    fn apply_to(&self, config: &mut Config) -> Result<()> {
         let place = self.path.display();
         let entries: BTreeMap<Spanned<String>, Value> =
             toml::from_str(&self.text).map_err(|error| {
@@ -53,8 +94,8 @@ impl ConfigFile {
         let mut options = Options::default();
         let mut ignored = Vec::new();
         for (spanned, value) in &entries {
-            let key = spanned.get_ref().to_lowercase().replace('-', "_");
-            let users_only = [&AGENT_KEYS[..], &CONFINEMENT_KEYS, &POLICY_KEYS].concat();
+            let key = canonical(spanned.get_ref());
+            let users_only = [AGENT_KEYS, ConfinementKey::VARIANTS, &POLICY_KEYS].concat();
             if self.owner == Owner::Repository && users_only.contains(&&*key) {
                 ignored.push(spanned.get_ref().as_str());
                 continue;
@@ -84,32 +125,14 @@ impl ConfigFile {
         key: &str,
         value: &Value,
     ) -> Result<(), String> {
+        let entry = || Value::Table(Table::from_iter([(key.to_owned(), value.clone())]));
         match key {
-            "setup" => config.commands.setup = Some(typed(value)?),
-            "suite" => config.commands.suite = Some(typed(value)?),
-            "lint" => config.commands.lint = Some(typed(value)?),
-            "check" | "checks" => {
-                let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                let checks =
-                    entries.iter().map(|entry| self.component(entry)).collect::<Result<_, _>>()?;
-                config.components.extend(ComponentFiles { checks, ..ComponentFiles::default() });
+            _ if ProjectKey::VARIANTS.contains(&key) => {
+                self.set_project(config, typed(&entry())?)?
             }
-            "component" | "components" => {
-                for (role, entry) in typed::<BTreeMap<Role, Value>>(value)? {
-                    config.components.replacements.insert(role, self.component(&entry)?);
-                }
+            _ if ConfinementKey::VARIANTS.contains(&key) => {
+                self.confine(&mut config.confinement, typed(&entry())?);
             }
-            "policy" => {
-                let word: PathBuf = typed(value)?;
-                config.confinement.policy = Some(match PolicySource::new(&word, Path::new("")) {
-                    PolicySource::File(_) => PolicySource::File(self.anchored(&word)),
-                    profile => profile,
-                });
-            }
-            "sandbox" => config.confinement.sandbox = Some(typed(value)?),
-            "allow_read" => config.confinement.allow_read.extend(self.paths(value)?),
-            "allow_write" => config.confinement.allow_write.extend(self.paths(value)?),
-            "allow_host" => config.confinement.allow_host.extend(typed::<Vec<_>>(value)?),
             "notify" if value.is_array() => options.notify = Some(typed(value)?),
             "judges" if value.is_array() => options.judges = Some(typed(value)?),
             _ if AGENT_KEYS.contains(&key) => {
@@ -121,11 +144,49 @@ impl ConfigFile {
                     .set(key, &value.as_str().map_or_else(|| value.to_string(), str::to_owned))?;
             }
             _ => {
-                let known = [Options::NAMES, &SHARED_KEYS, &AGENT_KEYS, &CONFINEMENT_KEYS].concat();
+                let known =
+                    [Options::NAMES, ProjectKey::VARIANTS, AGENT_KEYS, ConfinementKey::VARIANTS]
+                        .concat();
                 return Err(format!("there is no such key; use {}", known.join(", ")));
             }
         }
         Ok(())
+    }
+
+    fn set_project(&self, config: &mut Config, key: ProjectKey) -> Result<(), String> {
+        match key {
+            ProjectKey::Setup(command) => config.commands.setup = Some(command),
+            ProjectKey::Suite(command) => config.commands.suite = Some(command),
+            ProjectKey::Lint(command) => config.commands.lint = Some(command),
+            ProjectKey::Check(value) => {
+                let entries = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+                let checks =
+                    entries.iter().map(|entry| self.component(entry)).collect::<Result<_, _>>()?;
+                config.components.extend(ComponentFiles { checks, ..ComponentFiles::default() });
+            }
+            ProjectKey::Component(entries) => {
+                for (role, entry) in entries {
+                    config.components.replacements.insert(role, self.component(&entry)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn confine(&self, confinement: &mut Confinement, key: ConfinementKey) {
+        let anchored = |paths: Vec<PathBuf>| paths.into_iter().map(|path| self.anchored(&path));
+        match key {
+            ConfinementKey::Policy(word) => {
+                confinement.policy = Some(match PolicySource::new(&word, Path::new("")) {
+                    PolicySource::File(_) => PolicySource::File(self.anchored(&word)),
+                    profile => profile,
+                });
+            }
+            ConfinementKey::Sandbox(choice) => confinement.sandbox = Some(choice),
+            ConfinementKey::AllowRead(paths) => confinement.allow_read.extend(anchored(paths)),
+            ConfinementKey::AllowWrite(paths) => confinement.allow_write.extend(anchored(paths)),
+            ConfinementKey::AllowHost(hosts) => confinement.allow_host.extend(hosts),
+        }
     }
 
     /// A path, or a table with `file`, `sha256` and `settings`.
@@ -136,12 +197,8 @@ impl ConfigFile {
         Ok(ComponentFile { file: self.anchored(&named.file), from_repository, ..named })
     }
 
-    fn paths(&self, value: &Value) -> Result<Vec<PathBuf>, String> {
-        Ok(typed::<Vec<PathBuf>>(value)?.iter().map(|path| self.anchored(path)).collect())
-    }
-
     fn anchored(&self, path: &Path) -> PathBuf {
-        super::path_from(&self.path.with_file_name(""), path)
+        path_from(&self.path.with_file_name(""), path)
     }
 }
 
@@ -152,6 +209,7 @@ fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::Role;
 
     fn load(files: &[(Owner, &str)]) -> Result<Config> {
         let mut config = Config::default();

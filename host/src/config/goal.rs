@@ -1,6 +1,6 @@
 //! A goal, and the options on its `args:` line.
 
-use super::Options;
+use super::options::Options;
 use crate::contract::words::Words;
 use crate::{Error, Key, Result};
 

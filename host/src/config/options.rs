@@ -1,17 +1,17 @@
 //! The contract's options as people give them: each is a flag, a config key and an `args:` word.
 
-use std::ops::RangeInclusive;
-
+use schemars::Schema;
 use serde::{Deserialize, Serialize};
 
+use super::syntax::{
+    Parsed, amount, command, count, minutes, name, names, one_of, or_none, switch, tokens,
+};
 use crate::contract::options::{self, Flow, Isolation, Schedule, SuiteAt, Verifier, with_options};
 use crate::contract::words::Words;
 use crate::policy::Limits;
 
-type Parsed<T> = Result<T, String>;
-
 macro_rules! given {
-    ($($(#[$doc:meta])+ $name:ident: $_t:ty = $_d:expr => $type:ty, $parse:expr, $value:literal;)*) => {
+    ($($(#[doc = $doc:literal])+ $name:ident: $_t:ty = $_d:expr => $type:ty, $syntax:expr, $value:literal;)*) => {
         /// Workflow options from one source. What is `None` is left to the sources below it.
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
         #[command(next_help_heading = "Workflow options")]
@@ -19,8 +19,8 @@ macro_rules! given {
         #[non_exhaustive]
         pub struct Options {
             $(
-                $(#[$doc])+
-                #[arg(long, value_name = $value, value_parser = $parse)]
+                $(#[doc = $doc])+
+                #[arg(long, value_name = $value, value_parser = |text: &str| $syntax.parse(text))]
                 pub $name: Option<$type>,
             )*
         }
@@ -31,10 +31,15 @@ macro_rules! given {
             /// Sets an option from text, as a flag would.
             pub fn set(&mut self, name: &str, text: &str) -> Parsed<()> {
                 match name {
-                    $(stringify!($name) => self.$name = Some($parse(text)?),)*
+                    $(stringify!($name) => self.$name = Some($syntax.parse(text)?),)*
                     _ => return Err(format!("there is no such option; use {}", Self::NAMES.join(", "))),
                 }
                 Ok(())
+            }
+
+            /// Each option's name, and what a config file may give it.
+            pub(crate) fn schemas() -> impl Iterator<Item = (&'static str, Schema)> {
+                [$((stringify!($name), $syntax.schema(concat!($($doc),+)))),*].into_iter()
             }
 
             /// These options, with `fallback`'s where they are not set.
@@ -48,7 +53,7 @@ macro_rules! given {
 // The host runs `notify` itself, so components never see it.
 with_options!(given! {
     /// A command that gets the report on stdin [default: none]
-    notify: () = () => Words, or_none(str::parse, Words::default()), "COMMAND";
+    notify: () = () => Words, or_none(command(), Words::default()), "COMMAND";
 });
 
 /// An alias, since clap would read a `Vec` as a flag that repeats.
@@ -118,61 +123,6 @@ impl Options {
         ];
         dropped.into_iter().filter_map(|(name, was_set)| was_set.then_some(name)).collect()
     }
-}
-
-/// Reads `none` as a value, so that it overrides what a lower source has set.
-fn or_none<T: Clone>(parse: fn(&str) -> Parsed<T>, none: T) -> impl Fn(&str) -> Parsed<T> + Clone {
-    move |text| {
-        if text.trim().eq_ignore_ascii_case("none") { Ok(none.clone()) } else { parse(text) }
-    }
-}
-
-fn switch(text: &str) -> Parsed<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "on" | "true" => Ok(true),
-        "off" | "false" => Ok(false),
-        _ => Err("use `on` or `off`".into()),
-    }
-}
-
-fn one_of(known: impl Iterator<Item: ToString>) -> impl Fn(&str) -> Parsed<String> + Clone {
-    let choices: Vec<_> = known.map(|choice| choice.to_string()).collect();
-    move |text| {
-        let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
-        choice.cloned().ok_or(format!("use one of {}", choices.join(", ")))
-    }
-}
-
-fn count(range: RangeInclusive<u32>) -> impl Fn(&str) -> Parsed<u32> + Clone {
-    move |text| {
-        let number = text.trim().parse().ok().filter(|number| range.contains(number));
-        number.ok_or(format!("use a whole number from {} to {}", range.start(), range.end()))
-    }
-}
-
-fn tokens(text: &str) -> Parsed<u64> {
-    let number = text.trim().parse().ok().filter(|&number| number > 0);
-    number.ok_or("use a whole number above 0".into())
-}
-
-fn amount(text: &str) -> Parsed<f64> {
-    let number = text.trim().parse().ok().filter(|n: &f64| n.is_finite() && *n > 0.0);
-    number.ok_or("use a number above 0, such as 2.5".into())
-}
-
-fn minutes(text: &str) -> Parsed<f64> {
-    const WEEK: f64 = 7.0 * 24.0 * 60.0;
-    let number = amount(text).ok().filter(|&minutes| minutes <= WEEK);
-    number.ok_or(format!("use minutes above 0 and up to {WEEK}, such as 0.5"))
-}
-
-fn name(text: &str) -> Parsed<String> {
-    Some(crate::text::one_line(text)).filter(|name| !name.is_empty()).ok_or("give a name".into())
-}
-
-fn names(text: &str) -> Parsed<Names> {
-    let names = text.split(',').map(str::trim).filter(|name| !["", "none"].contains(name));
-    Ok(names.map(str::to_owned).collect())
 }
 
 #[cfg(test)]

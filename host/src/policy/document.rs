@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -15,9 +16,11 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Everything that a run's components and processes may do. A key that is left out keeps its
 /// default.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    /// The version of this format.
+    #[schemars(with = "u32", range(min = 1, max = VERSION))]
     version: Version,
     /// What processes may do.
     pub process: ProcessPolicy,
@@ -34,12 +37,13 @@ pub struct Policy {
 }
 
 /// The `[process]` table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ProcessPolicy {
     /// The back end. A file cannot turn it off.
     #[serde(deserialize_with = "back_end")]
+    #[schemars(extend("not" = { "const": SandboxChoice::Off }))]
     pub sandbox: SandboxChoice,
     /// Uses no Landlock feature newer than this ABI, to see how an older kernel behaves.
     pub landlock_abi: Option<NonZeroU32>,
@@ -54,26 +58,37 @@ pub struct ProcessPolicy {
     /// Further variables that are passed through.
     #[serde(deserialize_with = "variables")]
     pub env: Vec<String>,
-    /// What may be started directly. `None` is anything.
+    /// What may be started directly. By default, anything.
     pub programs: Option<Vec<String>>,
+    /// What tests, Verify lines and hooks may reach. By default, nothing.
+    #[schemars(schema_with = "network_schema")]
     network: Option<Network>,
+    /// What set-up may reach, if that differs from `network`.
+    #[schemars(schema_with = "network_schema")]
     setup_network: Option<Network>,
+    /// What outside agents may reach, if that differs from `network`.
+    #[schemars(schema_with = "network_schema")]
     agent_network: Option<Network>,
     /// Further hosts that set-up and agents may reach.
+    #[schemars(with = "Vec<String>")]
     pub hosts: Vec<HostPattern>,
     /// Whether set-up gets the user's package registry settings.
     pub registry_config: bool,
     /// How long a command may run. Agents have their phase's deadline instead.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub timeout_seconds: u64,
     /// How much of each of a command's streams is kept.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub output_bytes: u64,
-    /// How much memory a command and its descendants may hold. `None` is most of the machine's.
+    /// How much memory a command and its descendants may hold. By default, most of the machine's.
     #[serde(deserialize_with = "some_positive")]
+    #[schemars(range(min = 1))]
     pub memory_mb: Option<u32>,
     /// How many processes a command may have at once.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub processes: u64,
 }
 
@@ -132,27 +147,33 @@ impl ProcessPolicy {
 }
 
 /// The `[limits]` table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
     /// The most that the option `concurrency` may be.
     #[serde(deserialize_with = "some_positive")]
+    #[schemars(range(min = 1))]
     pub concurrency: Option<u32>,
     /// The most that the option `budget_usd` may be, and its value when it is not given.
     #[serde(deserialize_with = "dollars")]
+    #[schemars(range(min = 0))]
     pub budget_usd: Option<f64>,
     /// A task's linear memory.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub memory_mb: u64,
     /// How long a task may compute. Time spent waiting for the host does not count.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub compute_seconds: u64,
     /// How many handles a task may hold at once.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub handles: u64,
     /// How much a task may log and print.
     #[serde(deserialize_with = "positive")]
+    #[schemars(range(min = 1))]
     pub output_bytes: u64,
     /// How deep tasks may nest below the orchestrator.
     pub spawn_depth: u64,
@@ -178,9 +199,12 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// What the components of one role may do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct RolePolicy {
+    /// Its rights, in place of the role's own.
+    #[schemars(with = "Vec<Right>")]
     rights: Option<BTreeSet<Right>>,
 }
 
@@ -314,6 +338,11 @@ impl TryFrom<u32> for Version {
             )),
         }
     }
+}
+
+fn network_schema(_: &mut SchemaGenerator) -> Schema {
+    let words = [Network::Default, Network::None, Network::All];
+    json_schema!({ "anyOf": [{ "enum": words }, { "type": "array", "items": { "type": "string" } }] })
 }
 
 fn back_end<'de, D: Deserializer<'de>>(value: D) -> Result<SandboxChoice, D::Error> {

@@ -8,7 +8,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures::Stream;
 use tokio::sync::watch;
 
-use super::Site;
+use super::state::AppState;
 use crate::runs::{RunRecord, is_live};
 use crate::store::Store;
 use crate::{Key, Result};
@@ -18,9 +18,9 @@ const POLL: Duration = Duration::from_millis(200);
 
 /// An event now, since the page may have missed some, and one after each change.
 pub async fn stream(
-    State(site): State<Site>,
+    State(app): State<AppState>,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
-    let watcher = Watcher { own_writes: site.board.store().writes(), site, seen: None };
+    let watcher = Watcher { own_writes: app.board.store().writes(), app, seen: None };
     let events = futures::stream::unfold(watcher, |mut watcher| async {
         watcher.changed().await;
         Some((Ok(Event::default().data("changed")), watcher))
@@ -29,18 +29,18 @@ pub async fn stream(
 }
 
 struct Watcher {
-    site: Site,
+    app: AppState,
     own_writes: watch::Receiver<()>,
-    seen: Option<Sighting>,
+    seen: Option<BoardVersion>,
 }
 
 impl Watcher {
     async fn changed(&mut self) {
         loop {
             let last = self.seen.clone();
-            let read = self.site.with(|board| Sighting::after(last, board.store())).await;
+            let read = self.app.with(|board| BoardVersion::after(last, board.store())).await;
             // The page's own reads report a board that cannot be opened.
-            let now = read.ok().map(|sighting| sighting.0);
+            let now = read.ok().map(|version| version.0);
             if std::mem::replace(&mut self.seen, now) != self.seen
                 || tokio::time::timeout(POLL, self.own_writes.changed()).await.is_ok()
             {
@@ -52,12 +52,12 @@ impl Watcher {
 
 /// A run's end, by a kill too, is no write. So the runs with an owner are watched as well.
 #[derive(Clone, PartialEq)]
-struct Sighting {
+struct BoardVersion {
     version: Option<(u64, i64)>,
     live: Vec<Key>,
 }
 
-impl Sighting {
+impl BoardVersion {
     fn after(last: Option<Self>, store: &Store) -> Result<Self> {
         let version = store.outside_version()?;
         let mut live = match last {

@@ -8,9 +8,11 @@ use std::collections::HashMap;
 use axum::Json;
 use axum::extract::{Path, State};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantNames;
 
-use super::{Reply, Site};
+use super::state::{AppState, JsonResult};
 use crate::audit::{self, Event, Usage};
 use crate::contract::jobs::GateResult;
 use crate::git::Location;
@@ -21,74 +23,77 @@ use crate::{Error, Key, Result};
 /// How much of a transcript's end the page shows.
 const TAIL_LIMIT: usize = 256 << 10;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct History {
     phases: Vec<Phase>,
-    gates: Vec<Entry<Gate>>,
-    verdicts: Vec<Entry<Verdict>>,
+    gates: Vec<GateEvidence>,
+    verdicts: Vec<VerdictEvidence>,
     change: Option<Change>,
-}
-
-/// Evidence with the id of its event, by which the page puts it among the phases.
-#[derive(Serialize)]
-struct Entry<T> {
-    id: i64,
-    #[serde(flatten)]
-    evidence: T,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 enum Evidence {
-    Gate(Gate),
-    Verdict(Verdict),
+    Gate(GateEvidence),
+    Verdict(VerdictEvidence),
     Change(Change),
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-struct Gate {
+struct GateEvidence {
+    /// Its event, by which the page puts it among the phases.
+    #[serde(skip_deserializing)]
+    id: i64,
     gate: String,
     round: u32,
     attempt: u32,
+    /// Whether the work could go on.
     passed: bool,
     /// Where the evidence has none, `passed` implies it.
+    #[schemars(with = "GateResult")]
     result: Option<GateResult>,
     summary: String,
     output: String,
     files: Vec<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-struct Verdict {
+struct VerdictEvidence {
+    /// Its event, by which the page puts it among the phases.
+    #[serde(skip_deserializing)]
+    id: i64,
     mode: String,
     round: u32,
     attempt: u32,
     verdict: String,
     reasons: Vec<String>,
+    /// What was checked, in whatever shape the verifier chose.
     checks: serde_json::Value,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct Change {
     base: String,
     commit: String,
 }
 
 /// One call of an agent.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Phase {
     id: i64,
     ticket: Option<Key>,
+    #[schemars(with = "String")]
     started: Timestamp,
+    #[schemars(with = "Option<String>")]
     ended: Option<Timestamp>,
     running: bool,
     #[serde(flatten)]
     facts: PhaseFacts,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct PhaseFacts {
     #[serde(rename(deserialize = "phase"))]
@@ -110,13 +115,14 @@ impl History {
         let events = audit::events_of_kinds(store, key, &["evidence"])?;
         for Event { id, data, .. } in events.into_iter().filter(|event| event.ticket == Some(key)) {
             match serde_json::from_value(data) {
-                Ok(Evidence::Gate(mut evidence)) => {
-                    let implied =
-                        if evidence.passed { GateResult::Held } else { GateResult::Breached };
-                    evidence.result.get_or_insert(implied);
-                    history.gates.push(Entry { id, evidence });
+                Ok(Evidence::Gate(gate)) => {
+                    let implied = if gate.passed { GateResult::Held } else { GateResult::Breached };
+                    let result = gate.result.or(Some(implied));
+                    history.gates.push(GateEvidence { id, result, ..gate });
                 }
-                Ok(Evidence::Verdict(evidence)) => history.verdicts.push(Entry { id, evidence }),
+                Ok(Evidence::Verdict(verdict)) => {
+                    history.verdicts.push(VerdictEvidence { id, ..verdict });
+                }
                 Ok(Evidence::Change(change)) => history.change = Some(change),
                 Err(_) => {}
             }
@@ -125,14 +131,21 @@ impl History {
     }
 }
 
+#[derive(strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+enum PhaseEvent {
+    PhaseStarted,
+    PhaseEnded,
+}
+
 /// The phases of a run or of one ticket, in the order in which they started.
 pub fn phases(store: &Store, key: Key) -> Result<Vec<Phase>> {
     let mut phases = Vec::new();
     let mut open = HashMap::new();
-    for event in audit::events_of_kinds(store, key, &["phase_started", "phase_ended"])? {
+    for event in audit::events_of_kinds(store, key, PhaseEvent::VARIANTS)? {
         let Ok(facts) = PhaseFacts::deserialize(&event.data) else { continue };
         let Event { id, ticket, at, run, .. } = event;
-        if event.kind == "phase_started" {
+        if let Ok(PhaseEvent::PhaseStarted) = event.kind.parse() {
             open.insert(facts.transcript.clone(), (phases.len(), run));
             phases.push(Phase { id, ticket, started: at, ended: None, running: false, facts });
         } else if let Some((index, _)) = open.remove(&facts.transcript) {
@@ -148,33 +161,33 @@ pub fn phases(store: &Store, key: Key) -> Result<Vec<Phase>> {
     Ok(phases)
 }
 
-#[derive(Serialize)]
-pub struct Tail {
+#[derive(Serialize, JsonSchema)]
+pub struct TranscriptTail {
     text: String,
     /// How many bytes come before `text`.
     skipped: usize,
 }
 
 pub async fn transcript(
-    State(site): State<Site>,
+    State(app): State<AppState>,
     Path((key, id)): Path<(Key, i64)>,
-) -> Reply<Tail> {
-    site.with(move |board| {
+) -> JsonResult<TranscriptTail> {
+    app.with(move |board| {
         let phase = phases(board.store(), key)?.into_iter().find(|phase| phase.id == id);
         let name = phase.and_then(|phase| phase.facts.transcript);
         let text = name.and_then(|name| audit::transcript(board.store(), &name).ok());
         let text = text.ok_or(Error::NotFound("this transcript is not on this machine".into()))?;
         let tail = crate::text::tail(&text, TAIL_LIMIT);
-        Ok(Tail { text: tail.to_owned(), skipped: text.len() - tail.len() })
+        Ok(TranscriptTail { text: tail.to_owned(), skipped: text.len() - tail.len() })
     })
     .await
 }
 
 /// The ticket's latest change, as a unified diff.
-pub async fn diff(State(site): State<Site>, Path(key): Path<Key>) -> Reply<String> {
-    let change = site.with(move |board| History::of(board.store(), key)).await?.0.change;
+pub async fn diff(State(app): State<AppState>, Path(key): Path<Key>) -> JsonResult<String> {
+    let change = app.with(move |board| History::of(board.store(), key)).await?.0.change;
     let (Some(Change { base, commit }), Some(repository)) =
-        (change, Location::discover(&site.folder)?)
+        (change, Location::discover(&app.folder)?)
     else {
         return Err(Error::NotFound(format!("{key} has no change in this repository")));
     };

@@ -1,24 +1,30 @@
 //! The board as a live page. Its source is in `web/`, and its build in `host/assets/`.
+//!
+//! This file binds the port and lists the routes. A request passes `guard`, and is then answered
+//! from the `state` by `runs`, `tickets` or `history`. `changes` tells the page when to ask again.
+//! `web/src/model.ts` is generated from the types that the routes send.
 
 mod changes;
 mod guard;
 mod history;
 mod runs;
+mod state;
 mod tickets;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
+use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::middleware::from_fn_with_state;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::Html;
 use axum::routing::{MethodRouter, get, post};
-use axum::{Json, Router};
 use tokio::net::TcpListener;
 
 use crate::kanban::{Board, TEXT_LIMIT};
 use crate::{Error, Result};
+use state::AppState;
 
 /// The largest card, with room for JSON's escapes.
 const BODY_LIMIT: usize = 2 * TEXT_LIMIT;
@@ -56,7 +62,7 @@ impl Server {
     pub async fn serve(self, board: Board, folder: PathBuf) -> Result<()> {
         let routes = Router::new()
             .route("/", get(Html(include_str!("../../assets/index.html"))))
-            .nest("/api", api().with_state(Site { board, folder }))
+            .nest("/api", api().with_state(AppState { board, folder }))
             .layer(from_fn_with_state(self.token, guard::with_token))
             .nest("/assets", assets())
             .layer(DefaultBodyLimit::max(BODY_LIMIT))
@@ -65,7 +71,7 @@ impl Server {
     }
 }
 
-fn api() -> Router<Site> {
+fn api() -> Router<AppState> {
     Router::new()
         .route("/changes", get(changes::stream))
         .route("/overview", get(runs::overview))
@@ -95,37 +101,6 @@ fn assets() -> Router {
         .route("/licenses.txt", file("text/plain", include_str!("../../assets/licenses.txt")))
 }
 
-/// What every route works on.
-#[derive(Clone)]
-struct Site {
-    board: Board,
-    folder: PathBuf,
-}
-
-type Reply<T> = Result<Json<T>>;
-
-impl Site {
-    /// Does `work` on a blocking thread, since the database may have to wait for a writer.
-    async fn with<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Board) -> Result<T> + Send + 'static,
-    ) -> Reply<T> {
-        let board = self.board.clone();
-        tokio::task::spawn_blocking(move || work(&board)).await?.map(Json)
-    }
-}
-
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        let status = match self {
-            Self::Denied(_) => StatusCode::FORBIDDEN,
-            Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Conflict(_) | Self::Stopped(_) => StatusCode::CONFLICT,
-            Self::Invalid(_) => StatusCode::BAD_REQUEST,
-            Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Other(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        (status, self.to_string()).into_response()
-    }
-}
+#[cfg(test)]
+#[path = "../../../tests/schemas/web_model.rs"]
+mod tests;

@@ -7,36 +7,45 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::{Path, State};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::history::{self, Phase};
-use super::tickets::{Activity, Summary};
-use super::{Reply, Site};
+use super::state::{AppState, JsonResult};
+use super::tickets::{Activity, TicketSummary};
 use crate::audit::Usage;
+use crate::contract::jobs::Stop;
 use crate::contract::plan::Card;
 use crate::kanban::{Board, Filter, Lane};
 use crate::lifecycle::Report;
 use crate::lifecycle::control::{self, Status};
-use crate::runs::Question;
-use crate::runs::{POLL, RunRecord, is_live};
+use crate::runs::{POLL, Question, RunRecord, is_live};
 use crate::user::FINISH_CHOICES;
 use crate::{Error, Key, Result};
 
 /// A resume that has owned its run this long was not refused.
 const SETTLING: Duration = Duration::from_secs(1);
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct RunSummary {
     key: Key,
     title: String,
+    #[schemars(with = "String")]
     created: Timestamp,
-    /// Why it stopped if it has finished, and otherwise where it is.
-    state: Value,
+    state: StopOrState,
     question: Option<Question>,
     done: usize,
     total: usize,
     usage: Usage,
+}
+
+/// Why a run stopped if it has finished, and otherwise where it is.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum StopOrState {
+    Stop(Stop),
+    State(control::State),
 }
 
 impl RunSummary {
@@ -45,9 +54,9 @@ impl RunSummary {
             key: status.run,
             title: status.title,
             created: board.get(status.run)?.created,
-            state: match status.state {
-                control::State::Finished => serde_json::to_value(status.stop)?,
-                other => serde_json::to_value(other)?,
+            state: match (status.state, status.stop) {
+                (control::State::Finished, Some(stop)) => StopOrState::Stop(stop),
+                (state, _) => StopOrState::State(state),
             },
             question: status.question.filter(|_| status.state == control::State::Waiting),
             done: status.tickets.iter().filter(|ticket| ticket.status == Lane::Done).count(),
@@ -57,16 +66,16 @@ impl RunSummary {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Overview {
     name: String,
     /// Newest first.
     runs: Vec<RunSummary>,
 }
 
-pub async fn overview(State(site): State<Site>) -> Reply<Overview> {
-    let name = site.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    site.with(|board| {
+pub async fn overview(State(app): State<AppState>) -> JsonResult<Overview> {
+    let name = app.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    app.with(|board| {
         let runs = control::runs(board)?.into_iter().rev();
         Ok(Overview {
             name,
@@ -76,33 +85,33 @@ pub async fn overview(State(site): State<Site>) -> Reply<Overview> {
     .await
 }
 
-#[derive(Serialize)]
-pub struct Page {
+#[derive(Serialize, JsonSchema)]
+pub struct RunPage {
     run: RunSummary,
     live: bool,
     branch: Option<String>,
     report: Option<String>,
-    items: Vec<Item>,
+    items: Vec<RunItem>,
     phases: Vec<Phase>,
 }
 
-#[derive(Serialize)]
-struct Item {
+#[derive(Serialize, JsonSchema)]
+struct RunItem {
     #[serde(flatten)]
-    summary: Summary,
+    summary: TicketSummary,
     depends_on: Vec<Key>,
 }
 
-pub async fn show(State(site): State<Site>, Path(run): Path<Key>) -> Reply<Page> {
-    site.with(move |board| {
+pub async fn show(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResult<RunPage> {
+    app.with(move |board| {
         let status = control::status(board, run)?;
         let tickets = board.list(&Filter { parent: Some(run), ..Filter::default() })?;
         let activity = Activity::of(board, &tickets)?;
-        let items = tickets.iter().map(|ticket| Item {
+        let items = tickets.iter().map(|ticket| RunItem {
             summary: activity.summary(ticket),
             depends_on: dependencies(&ticket.description),
         });
-        Ok(Page {
+        Ok(RunPage {
             live: status.live,
             branch: status.branch.clone(),
             report: control::report(board, run).ok().map(|report| report.text()),
@@ -122,18 +131,18 @@ fn dependencies(description: &str) -> Vec<Key> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Answer {
+pub struct AnswerRequest {
     /// The question as the page showed it.
     question: String,
     text: String,
 }
 
 pub async fn answer(
-    State(site): State<Site>,
+    State(app): State<AppState>,
     Path(run): Path<Key>,
-    Json(answer): Json<Answer>,
-) -> Reply<()> {
-    let left = site.with(move |board| {
+    Json(answer): Json<AnswerRequest>,
+) -> JsonResult<()> {
+    let left = app.with(move |board| {
         if control::status(board, run)?.question.is_some_and(|asked| asked.text != answer.question)
         {
             return Err(Error::Conflict(format!(
@@ -145,11 +154,11 @@ pub async fn answer(
     let Json(()) = left.await?;
     // A live owner either reads the answer, or was about to park and leaves it to a resume.
     loop {
-        let live = is_live(site.board.store(), run);
-        let Json(record) = site.with(move |board| RunRecord::load(board.store(), run)).await?;
+        let live = is_live(app.board.store(), run);
+        let Json(record) = app.with(move |board| RunRecord::load(board.store(), run)).await?;
         match (record.answer, live) {
             (None, _) => return Ok(Json(())),
-            (Some(_), false) => return resume(State(site), Path(run)).await,
+            (Some(_), false) => return resume(State(app), Path(run)).await,
             (Some(_), true) => tokio::time::sleep(POLL).await,
         }
     }
@@ -157,52 +166,52 @@ pub async fn answer(
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Replan {
+pub struct ReplanRequest {
     text: String,
 }
 
 pub async fn replan(
-    State(site): State<Site>,
+    State(app): State<AppState>,
     Path(run): Path<Key>,
-    Json(replan): Json<Replan>,
-) -> Reply<()> {
-    site.with(move |board| control::replan(board, run, &replan.text)).await
+    Json(replan): Json<ReplanRequest>,
+) -> JsonResult<()> {
+    app.with(move |board| control::replan(board, run, &replan.text)).await
 }
 
-pub async fn stop(State(site): State<Site>, Path(run): Path<Key>) -> Reply<bool> {
-    site.with(move |board| control::request_stop(board, run)).await
+pub async fn stop(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResult<bool> {
+    app.with(move |board| control::request_stop(board, run)).await
 }
 
-pub async fn resume(State(site): State<Site>, Path(run): Path<Key>) -> Reply<()> {
+pub async fn resume(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResult<()> {
     let under_way = async {
-        while !is_live(site.board.store(), run) {
+        while !is_live(app.board.store(), run) {
             tokio::time::sleep(POLL).await;
         }
         tokio::time::sleep(SETTLING).await;
     };
     tokio::select! {
         biased;
-        ended = adopt(&site, "resume", run, None) => ended.map(|_| Json(())),
+        ended = adopt(&app, "resume", run, None) => ended.map(|_| Json(())),
         () = under_way => Ok(Json(())),
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Finish {
+pub struct FinishRequest {
     choice: String,
 }
 
 pub async fn finish(
-    State(site): State<Site>,
+    State(app): State<AppState>,
     Path(run): Path<Key>,
-    Json(finish): Json<Finish>,
-) -> Reply<()> {
+    Json(finish): Json<FinishRequest>,
+) -> JsonResult<()> {
     let choice =
         FINISH_CHOICES.into_iter().find(|known| *known == finish.choice).ok_or_else(|| {
             Error::Invalid(format!("the choice is one of {}", FINISH_CHOICES.join(", ")))
         })?;
-    match adopt(&site, "finish", run, Some(choice)).await?.fields.finish_error {
+    match adopt(&app, "finish", run, Some(choice)).await?.fields.finish_error {
         Some(cause) => Err(Error::Conflict(cause)),
         None => Ok(Json(())),
     }
@@ -210,13 +219,13 @@ pub async fn finish(
 
 /// Runs `deepwork COMMAND RUN` and returns its report. The process has a group of its own and
 /// no pipe to this one, so the run goes on when the future is dropped or the server ends.
-async fn adopt(site: &Site, command: &str, run: Key, choice: Option<&str>) -> Result<Report> {
-    if is_live(site.board.store(), run) {
+async fn adopt(app: &AppState, command: &str, run: Key, choice: Option<&str>) -> Result<Report> {
+    if is_live(app.board.store(), run) {
         return Err(Error::Conflict(format!("{run} is running; stop it first")));
     }
     let mut printed = tempfile::tempfile()?;
     let mut child = tokio::process::Command::new(std::env::current_exe()?);
-    child.args([command, "--json", &run.to_string()]).args(choice).current_dir(&site.folder);
+    child.args([command, "--json", &run.to_string()]).args(choice).current_dir(&app.folder);
     child.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(Stdio::null()).process_group(0);
     let status = child.status().await?;
     printed.rewind()?;

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use super::{Reply, Site};
+use super::state::{AppState, JsonResult};
 use crate::audit::Usage;
 use crate::kanban::{Board, Fields, Filter, Lane, Thread, Ticket};
 use crate::lifecycle::control;
@@ -15,8 +16,8 @@ use crate::runs::is_live;
 use crate::{Error, Key, Result};
 
 /// A ticket without its card.
-#[derive(Serialize)]
-pub struct Summary {
+#[derive(Serialize, JsonSchema)]
+pub struct TicketSummary {
     key: Key,
     title: String,
     status: Lane,
@@ -24,6 +25,7 @@ pub struct Summary {
     outcome: Option<String>,
     parent: Option<Key>,
     revision: u32,
+    /// The phase or gate that it is in.
     activity: Option<String>,
 }
 
@@ -44,8 +46,8 @@ impl Activity {
         Ok(Self(phases))
     }
 
-    pub fn summary(&self, ticket: &Ticket) -> Summary {
-        Summary {
+    pub fn summary(&self, ticket: &Ticket) -> TicketSummary {
+        TicketSummary {
             key: ticket.key,
             title: ticket.title.clone(),
             status: ticket.lane,
@@ -59,28 +61,31 @@ impl Activity {
 }
 
 #[derive(Deserialize)]
-pub struct View {
+pub struct BoardQuery {
     search: Option<String>,
     run: Option<Key>,
     /// The most tickets to send of each lane, which keeps a large board quick.
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Column {
     lane: Lane,
     total: usize,
-    tickets: Vec<Summary>,
+    tickets: Vec<TicketSummary>,
 }
 
-pub async fn columns(State(site): State<Site>, Query(view): Query<View>) -> Reply<[Column; 5]> {
-    let text = view.search.filter(|text| !text.is_empty());
-    site.with(move |board| {
-        let tickets = board.list(&Filter { text, parent: view.run, ..Filter::default() })?;
+pub async fn columns(
+    State(app): State<AppState>,
+    Query(query): Query<BoardQuery>,
+) -> JsonResult<[Column; 5]> {
+    let text = query.search.filter(|text| !text.is_empty());
+    app.with(move |board| {
+        let tickets = board.list(&Filter { text, parent: query.run, ..Filter::default() })?;
         let activity = Activity::of(board, &tickets)?;
         Ok(Lane::ALL.map(|lane| {
             let all = tickets.iter().filter(|ticket| ticket.lane == lane);
-            let shown = all.clone().take(view.limit.unwrap_or(usize::MAX));
+            let shown = all.clone().take(query.limit.unwrap_or(usize::MAX));
             let tickets = shown.map(|ticket| activity.summary(ticket)).collect();
             Column { lane, total: all.count(), tickets }
         }))
@@ -88,22 +93,22 @@ pub async fn columns(State(site): State<Site>, Query(view): Query<View>) -> Repl
     .await
 }
 
-#[derive(Serialize)]
-pub struct Page {
+#[derive(Serialize, JsonSchema)]
+pub struct TicketPage {
     ticket: Thread,
-    summary: Summary,
-    subtasks: Vec<Summary>,
+    summary: TicketSummary,
+    subtasks: Vec<TicketSummary>,
     usage: Usage,
     #[serde(flatten)]
     history: History,
 }
 
-pub async fn show(State(site): State<Site>, Path(key): Path<Key>) -> Reply<Page> {
-    site.with(move |board| {
+pub async fn show(State(app): State<AppState>, Path(key): Path<Key>) -> JsonResult<TicketPage> {
+    app.with(move |board| {
         let thread = board.thread(key)?;
         let subtasks = board.list(&Filter { parent: Some(key), ..Filter::default() })?;
         let activity = Activity::of(board, subtasks.iter().chain([&thread.ticket]))?;
-        Ok(Page {
+        Ok(TicketPage {
             summary: activity.summary(&thread.ticket),
             subtasks: subtasks.iter().map(|subtask| activity.summary(subtask)).collect(),
             usage: Usage::of(board.store(), key)?,
@@ -114,31 +119,31 @@ pub async fn show(State(site): State<Site>, Path(key): Path<Key>) -> Reply<Page>
     .await
 }
 
-pub async fn add(State(site): State<Site>, Json(fields): Json<Fields>) -> Reply<Ticket> {
-    site.with(|board| board.add(&fields.try_into()?)).await
+pub async fn add(State(app): State<AppState>, Json(fields): Json<Fields>) -> JsonResult<Ticket> {
+    app.with(|board| board.add(&fields.try_into()?)).await
 }
 
 pub async fn edit(
-    State(site): State<Site>,
+    State(app): State<AppState>,
     Path(key): Path<Key>,
     Json(fields): Json<Fields>,
-) -> Reply<Ticket> {
+) -> JsonResult<Ticket> {
     if fields.revision.is_none() {
         return Err(Error::Invalid("send the `revision` of the ticket as you read it".into()));
     }
-    site.with(move |board| board.edit(key, &fields.try_into()?)).await
+    app.with(move |board| board.edit(key, &fields.try_into()?)).await
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Remark {
+pub struct NewComment {
     body: String,
 }
 
 pub async fn comment(
-    State(site): State<Site>,
+    State(app): State<AppState>,
     Path(key): Path<Key>,
-    Json(remark): Json<Remark>,
-) -> Reply<()> {
-    site.with(move |board| board.comment(key, &remark.body)).await
+    Json(comment): Json<NewComment>,
+) -> JsonResult<()> {
+    app.with(move |board| board.comment(key, &comment.body)).await
 }

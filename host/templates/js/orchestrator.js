@@ -5,9 +5,15 @@ import { Edit } from "deepwork:host/kanban@1.1.0";
 import { current } from "deepwork:host/runs@1.1.0";
 import { entryPoint } from "./sdk.js";
 
+/** @import { RunEnd, RunJob } from "./contract.js" */
+/** @import { Entry } from "./sdk.js" */
+
 const HAND_IN = 'Change nothing. Hand in {"status": "done", "summary": "your answer"}.';
 
-export const orchestrate = entryPoint((task, job) => {
+export const orchestrate = entryPoint(main);
+
+/** @type {Entry<RunJob, RunEnd>} */
+function main(task, job) {
   const run = current();
   const opening = new Edit();
   opening.title(job.goal.split("\n")[0] || "Answer a question");
@@ -23,4 +29,4 @@ export const orchestrate = entryPoint((task, job) => {
   ticket.apply(closing);
   const text = reply.failure() ?? work.summary ?? "";
   return { run: ticket.read().key(), stop: done ? "done" : "blocked", tickets: [], text };
-});
+}

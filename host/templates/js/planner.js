@@ -2,9 +2,16 @@
 
 import { entryPoint } from "./sdk.js";
 
-export const plan = entryPoint((task, job) => {
+/** @import { PartialCard, PlanAnswer, PlanJob } from "./contract.js" */
+/** @import { Entry } from "./sdk.js" */
+
+export const plan = entryPoint(main);
+
+/** @type {Entry<PlanJob, PlanAnswer>} */
+function main(task, job) {
   if (job.job !== "plan") throw "this planner only makes a first plan";
   const test = job.commands.suite ?? [];
+  /** @type {PartialCard} */
   const card = {
     id: "goal",
     title: job.goal.split("\n")[0],
@@ -15,4 +22,4 @@ export const plan = entryPoint((task, job) => {
     test,
   };
   return { goal: job.goal, ticket: [card] };
-});
+}

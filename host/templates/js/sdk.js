@@ -2,13 +2,19 @@
 
 import { Spawn, wait } from "deepwork:host/tasks@1.1.0";
 
+/** @import { CheckJob, Verdict } from "./contract.js" */
 /** @typedef {import("deepwork:host/tasks@1.1.0").Task} Task */
-/** @typedef {Record<string, any>} Json */
+/** @typedef {any} Json JSON that is not checked. contract.d.ts has the types that are. */
+
+/**
+ * @template Job, Document
+ * @typedef {(task: Task, job: Job) => Document} Entry
+ */
 
 /**
  * Makes a world's export of a function from a task and its job to a document.
  * An exception fails the task.
- * @param {(task: Task, job: Json) => Json} entry
+ * @param {Entry<Json, unknown>} entry
  * @returns {(task: Task) => string}
  */
 export function entryPoint(entry) {
@@ -33,6 +39,7 @@ export function message(error) {
 /**
  * A fail with these reasons, or a pass if there is none.
  * @param {string[]} faults
+ * @returns {Verdict}
  */
 export function verdict(faults) {
   return { verdict: faults.length ? "fail" : "pass", reasons: faults };
@@ -41,12 +48,12 @@ export function verdict(faults) {
 /**
  * The lines that the job's commit adds to text files. A ticket that only reads adds none.
  * @param {Task} task
- * @param {Json} job
+ * @param {CheckJob} job
  * @returns {{ path: string, number: number, text: string }[]}
  */
 export function addedLines(task, job) {
   const repository = task.repository();
-  if (!repository || !job.commit) return [];
+  if (!repository || !job.base || !job.commit) return [];
   const lines = [];
   for (const path of job.changed) {
     let number = 0;

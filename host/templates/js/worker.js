@@ -3,6 +3,9 @@
 import { complete } from "deepwork:host/model@1.1.0";
 import { decode, encode, entryPoint, message } from "./sdk.js";
 
+/** @import { PhaseDocument, WorkerJob } from "./contract.js" */
+/** @import { Entry } from "./sdk.js" */
+
 const SYSTEM = "You work in a repository. Use the tools, and end by calling `finish`.";
 const TURNS = 40;
 const TEXT = { type: "string" };
@@ -16,7 +19,10 @@ const TOOLS = [
   schema: { type: "object", properties },
 }));
 
-export const work = entryPoint((task, job) => {
+export const work = entryPoint(main);
+
+/** @type {Entry<WorkerJob, PhaseDocument>} */
+function main(task, job) {
   const worktree = task.worktree();
   if (!worktree) throw "there is no worktree";
   /** @type {object[]} */
@@ -31,7 +37,7 @@ export const work = entryPoint((task, job) => {
     }
   }
   throw `the model had not finished after ${TURNS} turns`;
-});
+}
 
 /**
  * @param {import("deepwork:host/fs@1.1.0").Worktree} worktree

@@ -4,6 +4,7 @@ import json
 
 import sdk
 import wit_world
+from contract import RunEnd, RunJob
 from wit_world.imports import runs
 from wit_world.imports.agent import Phase
 from wit_world.imports.kanban import Edit, Lane
@@ -12,7 +13,7 @@ from wit_world.imports.tasks import Task
 HAND_IN = 'Change nothing. Hand in {"status": "done", "summary": "your answer"}.'
 
 
-def orchestrate(task: Task, job: sdk.Json) -> sdk.Json:
+def orchestrate(task: Task, job: RunJob) -> RunEnd:
     run = runs.current()
     edit = Edit()
     edit.title(job["goal"].partition("\n")[0] or "Answer a question")

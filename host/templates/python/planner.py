@@ -2,14 +2,15 @@
 
 import sdk
 import wit_world
+from contract import PartialCard, PlanAnswer, PlanJob
 from wit_world.imports.tasks import Task
 
 
-def plan(task: Task, job: sdk.Json) -> sdk.Json:
+def plan(task: Task, job: PlanJob) -> PlanAnswer:
     if job["job"] != "plan":
         raise ValueError("this planner only makes a first plan")
-    test = job["commands"].get("suite") or []
-    card = {
+    test = job["commands"]["suite"] or []
+    card: PartialCard = {
         "id": "goal",
         "title": job["goal"].partition("\n")[0],
         "deliverable": job["goal"],

@@ -6,15 +6,19 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from componentize_py_types import Err
+from contract import CheckJob, Verdict
 from wit_world.imports import tasks
 
-Json = dict[str, Any]
+Json: TypeAlias = Any
+"""JSON that the type checker leaves alone. `contract` has the types that it checks."""
+
+Job = TypeVar("Job")
 
 
-def call(entry: Callable[[tasks.Task, Json], Json], task: tasks.Task) -> str:
+def call(entry: Callable[[tasks.Task, Job], object], task: tasks.Task) -> str:
     """Runs `entry` on the task's job and encodes its document. An exception fails the task."""
     try:
         return json.dumps(entry(task, json.loads(task.input())))
@@ -32,7 +36,7 @@ def message(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def verdict(faults: list[str]) -> Json:
+def verdict(faults: list[str]) -> Verdict:
     """A fail with these reasons, or a pass if there is none."""
     return {"verdict": "fail" if faults else "pass", "reasons": faults}
 
@@ -44,14 +48,14 @@ class AddedLine:
     text: str
 
 
-def added_lines(task: tasks.Task, job: Json) -> Iterator[AddedLine]:
+def added_lines(task: tasks.Task, job: CheckJob) -> Iterator[AddedLine]:
     """The lines that the job's commit adds to text files. A ticket that only reads adds none."""
-    repository = task.repository()
-    if repository is None or not job.get("commit"):
+    repository, base, commit = task.repository(), job["base"], job["commit"]
+    if repository is None or base is None or commit is None:
         return
     for path in job["changed"]:
         number = 0
-        for line in repository.diff(job["base"], job["commit"], [path], 0).split("\n"):
+        for line in repository.diff(base, commit, [path], 0).split("\n"):
             if hunk := re.match(r"@@ \S+ \+(\d+)", line):
                 number = int(hunk[1])
             elif number and line.startswith("+"):
@@ -78,5 +82,4 @@ def run(spawn: tasks.Spawn) -> Json:
             tasks.wait([started], 60_000)
     if not isinstance(ending, tasks.Ending_Returned):
         raise Err(f"the child returned nothing: {ending}")
-    document: Json = json.loads(ending.value)
-    return document
+    return json.loads(ending.value)

@@ -1,10 +1,12 @@
 """A model's tool loop, with tools to read and write files."""
 
 import json
+from typing import cast
 
 import sdk
 import wit_world
 from componentize_py_types import Err
+from contract import PhaseDocument, WorkerJob
 from wit_world.imports import model
 from wit_world.imports.fs import Worktree
 from wit_world.imports.tasks import Task
@@ -26,7 +28,7 @@ TOOLS = [
 ]
 
 
-def work(task: Task, job: sdk.Json) -> sdk.Json:
+def work(task: Task, job: WorkerJob) -> PhaseDocument:
     worktree = task.worktree()
     if worktree is None:
         raise ValueError("there is no worktree")
@@ -40,7 +42,7 @@ def work(task: Task, job: sdk.Json) -> sdk.Json:
         for call in answer["calls"]:
             try:
                 if call["name"] == "finish":
-                    return dict(call["arguments"]["document"])
+                    return cast(PhaseDocument, dict(call["arguments"]["document"]))
                 result = apply(worktree, call["name"], call["arguments"])
             except (Err, KeyError, TypeError, ValueError) as error:
                 result = sdk.message(error)

@@ -4,15 +4,14 @@ use deepwork_sdk::documents::{Status, Work};
 use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::host::kanban::{Edit, Lane};
 use deepwork_sdk::host::runs;
-use deepwork_sdk::jobs::RunJob;
+use deepwork_sdk::jobs::{Report, RunJob, Stop};
 use deepwork_sdk::{Result, Task};
-use serde_json::{Value, json};
 
 deepwork_sdk::export!(orchestrator, orchestrate);
 
 const HAND_IN: &str = r#"Change nothing. Hand in {"status": "done", "summary": "your answer"}."#;
 
-fn orchestrate(_task: &Task, job: RunJob) -> Result<Value> {
+fn orchestrate(_task: &Task, job: RunJob) -> Result<Report> {
     let run = runs::current()?;
     let edit = Edit::new();
     edit.title(job.goal.lines().next().unwrap_or("Answer a question"));
@@ -27,6 +26,6 @@ fn orchestrate(_task: &Task, job: RunJob) -> Result<Value> {
     let edit = Edit::new();
     edit.lane(if done { Lane::Done } else { Lane::Backlog });
     ticket.apply(edit)?;
-    let stop = if done { "done" } else { "blocked" };
-    Ok(json!({ "run": ticket.read()?.key(), "stop": stop, "tickets": [], "text": work.summary }))
+    let stop = if done { Stop::Done } else { Stop::Blocked };
+    Ok(Report { run: ticket.read()?.key().parse()?, stop, text: work.summary, ..Report::default() })
 }

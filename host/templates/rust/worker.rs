@@ -2,6 +2,7 @@
 
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::model;
+use deepwork_sdk::jobs::WorkerJob;
 use deepwork_sdk::{Error, Result, Task};
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ deepwork_sdk::export!(worker, work);
 const SYSTEM: &str = "You work in a repository. Use the tools, and end by calling `finish`.";
 const TURNS: u32 = 40;
 
-fn work(task: &Task, job: Value) -> Result<Value> {
+fn work(task: &Task, job: WorkerJob) -> Result<Value> {
     let worktree = task.worktree().ok_or_else(|| Error::Invalid("there is no worktree".into()))?;
     let text = json!({ "type": "string" });
     let tools = [
@@ -18,7 +19,7 @@ fn work(task: &Task, job: Value) -> Result<Value> {
         tool("write", "Write a whole file", json!({ "path": text, "text": text })),
         tool("finish", "Hand in your document", json!({ "document": { "type": "object" } })),
     ];
-    let mut messages = vec![json!({ "role": "user", "text": job["prompt"] })];
+    let mut messages = vec![json!({ "role": "user", "text": job.prompt })];
     for _ in 0..TURNS {
         let request = json!({ "system": SYSTEM, "messages": messages, "tools": tools });
         let answer: Value = serde_json::from_str(&model::complete(&request.to_string())?)?;

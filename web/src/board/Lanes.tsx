@@ -1,7 +1,8 @@
 import { Plus } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Column, LANE_NAMES, LANES, type Lane, RUN_LABEL, type Summary } from "../model";
+import { LANE_NAMES, LANES, type Lane, RUN_LABEL } from "../lanes";
+import type { Column, TicketSummary } from "../model";
 import { Labels, LaneIcon, Progress } from "../ui/marks";
 import { othersIn, type Spot, useMoves } from "./moves";
 
@@ -25,7 +26,7 @@ interface Props {
 
 export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
   const [columns, move] = useMoves(stored);
-  const [dragged, setDragged] = useState<Summary>();
+  const [dragged, setDragged] = useState<TicketSummary>();
   const [spot, setSpot] = useState<Spot>();
   const [news, setNews] = useState("");
 
@@ -40,7 +41,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
     document.activeElement?.closest(".card")?.scrollIntoView({ block: "nearest" });
   }, [news]);
 
-  function steer(event: KeyboardEvent, ticket: Summary, index: number): void {
+  function steer(event: KeyboardEvent, ticket: TicketSummary, index: number): void {
     const step = STEPS[event.key];
     if (!step || event.altKey || event.metaKey) return;
     event.preventDefault();
@@ -148,7 +149,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
   );
 }
 
-function Face({ ticket }: { ticket: Summary }): VNode {
+function Face({ ticket }: { ticket: TicketSummary }): VNode {
   return (
     <>
       <span class="card-top">
@@ -166,7 +167,7 @@ function Face({ ticket }: { ticket: Summary }): VNode {
 function spotAt(
   event: DragEvent & { currentTarget: HTMLElement },
   lane: Lane,
-  held: Summary,
+  held: TicketSummary,
 ): Spot {
   const above = [...event.currentTarget.querySelectorAll(".card")].filter((card) => {
     const { top, height } = card.getBoundingClientRect();

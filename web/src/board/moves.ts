@@ -2,8 +2,9 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { patch } from "../api";
+import type { Lane } from "../lanes";
 import { reload } from "../live";
-import type { Column, Lane, Summary } from "../model";
+import type { Column, TicketSummary } from "../model";
 import { complain } from "../ui/toast";
 
 /** A place for a card: its index among the lane's other cards. */
@@ -12,9 +13,9 @@ export interface Spot {
   index: number;
 }
 
-export type Move = (ticket: Summary, to: Spot) => void;
+export type Move = (ticket: TicketSummary, to: Spot) => void;
 
-export const othersIn = (column: Column | undefined, key: string): Summary[] =>
+export const othersIn = (column: Column | undefined, key: string): TicketSummary[] =>
   column?.tickets.filter((ticket) => ticket.key !== key) ?? [];
 
 /** The columns as they will be once the moves so far are stored, and the way to make another. */
@@ -31,7 +32,7 @@ export function useMoves(stored: Column[]): [Column[], Move] {
     if (!pending.current) setShown(stored);
   }, [stored]);
 
-  async function store(ticket: Summary, fields: object): Promise<void> {
+  async function store(ticket: TicketSummary, fields: object): Promise<void> {
     const revision = Math.max(ticket.revision, ownRevisions.current.get(ticket.key) ?? 0);
     try {
       const saved = await patch({ key: ticket.key, revision }, fields);
@@ -57,7 +58,7 @@ export function useMoves(stored: Column[]): [Column[], Move] {
   return [shown, move];
 }
 
-function moved(column: Column, ticket: Summary, to: Spot): Column {
+function moved(column: Column, ticket: TicketSummary, to: Spot): Column {
   const tickets = othersIn(column, ticket.key);
   if (column.lane === to.lane) tickets.splice(to.index, 0, { ...ticket, status: to.lane });
   return { ...column, tickets, total: column.total + tickets.length - column.tickets.length };

@@ -1,7 +1,7 @@
 import { Graph as Dagre, layout, type Point } from "@dagrejs/dagre";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Item } from "../model";
+import type { RunItem } from "../model";
 import { LaneIcon, Progress } from "../ui/marks";
 
 const NODE = { width: 208, height: 58 };
@@ -15,7 +15,7 @@ interface Drawing {
   paths: string[];
 }
 
-export function Graph({ items }: { items: Item[] }): VNode {
+export function Graph({ items }: { items: RunItem[] }): VNode {
   const keys = new Set(items.map((item) => item.key));
   const edges = items.flatMap((item) =>
     item.depends_on.filter((key) => keys.has(key)).map((key): Edge => [key, item.key]),
@@ -24,7 +24,7 @@ export function Graph({ items }: { items: Item[] }): VNode {
   const shape = JSON.stringify(edges);
   const { width, height, centres, paths } = useMemo(() => draw(JSON.parse(shape)), [shape]);
 
-  function node(item: Item): VNode | undefined {
+  function node(item: RunItem): VNode | undefined {
     const centre = centres.get(item.key);
     if (!centre) return undefined;
     const style = {

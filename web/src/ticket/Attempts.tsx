@@ -12,13 +12,13 @@ import {
 import type { VNode } from "preact";
 import { cost, duration, span, words } from "../format";
 import { useNow } from "../live";
-import type { Gate, Phase, TicketPage, Verdict } from "../model";
+import type { GateEvidence, Phase, TicketPage, VerdictEvidence } from "../model";
 import { Fold, Section } from "../ui/layout";
 import { Badge } from "../ui/marks";
 import { plain } from "../ui/plain";
 import { Transcript } from "./Transcript";
 
-type Step = Phase | Gate | Verdict;
+type Step = Phase | GateEvidence | VerdictEvidence;
 
 const SHIELDS = {
   held: ShieldCheck,
@@ -50,7 +50,7 @@ export function Attempts({ page }: { page: TicketPage }): VNode | null {
 }
 
 function rejection(steps: Step[]): VNode | undefined {
-  const gate = steps.find((step): step is Gate => "gate" in step && !step.passed);
+  const gate = steps.find((step): step is GateEvidence => "gate" in step && !step.passed);
   return gate && <Badge state="rejected" text={`Stopped by ${words(gate.gate)}`} />;
 }
 
@@ -83,7 +83,7 @@ function PhaseRow({ phase, ticketKey }: { phase: Phase; ticketKey: string }): VN
   );
 }
 
-function GateRow({ gate }: { gate: Gate }): VNode {
+function GateRow({ gate }: { gate: GateEvidence }): VNode {
   const Shield = SHIELDS[gate.result];
   const summary = (
     <>
@@ -108,7 +108,11 @@ function GateRow({ gate }: { gate: Gate }): VNode {
   );
 }
 
-function VerdictRow({ verdict: { mode, verdict, reasons, checks } }: { verdict: Verdict }): VNode {
+function VerdictRow({
+  verdict: { mode, verdict, reasons, checks },
+}: {
+  verdict: VerdictEvidence;
+}): VNode {
   const summary = (
     <>
       <Scale size={15} />

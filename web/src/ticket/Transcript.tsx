@@ -1,14 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf, request } from "../api";
+import type { TranscriptTail } from "../model";
 
 const POLL_MS = 700;
-
-interface Tail {
-  text: string;
-  /** How many bytes come before `text`. */
-  skipped: number;
-}
 
 /** The end of what an agent has said. A file that grows is no change to the board, so it polls. */
 export function Transcript({ path, growing }: { path: string; growing: boolean }): VNode {
@@ -18,7 +13,7 @@ export function Transcript({ path, growing }: { path: string; growing: boolean }
 
   useEffect(() => {
     const load = (): Promise<void> =>
-      request<Tail>("GET", path).then(describe, messageOf).then(setText);
+      request<TranscriptTail>("GET", path).then(describe, messageOf).then(setText);
     load();
     const timer = growing ? setInterval(load, POLL_MS) : undefined;
     return () => clearInterval(timer);
@@ -39,7 +34,7 @@ export function Transcript({ path, growing }: { path: string; growing: boolean }
   );
 }
 
-function describe({ text, skipped }: Tail): string {
+function describe({ text, skipped }: TranscriptTail): string {
   if (skipped) return `[${skipped} earlier bytes are in \`deepwork log\`]\n${text}`;
   return text || "The agent has said nothing.";
 }

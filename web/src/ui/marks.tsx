@@ -2,7 +2,8 @@
 
 import type { VNode } from "preact";
 import { words } from "../format";
-import { LANE_NAMES, type Lane, RUN_LABEL, type Summary } from "../model";
+import { LANE_NAMES, type Lane, RUN_LABEL } from "../lanes";
+import type { TicketSummary } from "../model";
 
 const TONES: Record<string, string[]> = {
   good: ["verified", "accepted", "done", "pass", "held"],
@@ -37,15 +38,15 @@ export function Badge({ state, text }: { state: string; text?: string }): VNode 
 }
 
 /** What the ticket is doing, or else how it ended. */
-export function Progress({ ticket }: { ticket: Summary }): VNode | null {
+export function Progress({ ticket }: { ticket: TicketSummary }): VNode | null {
   if (ticket.activity) return <Badge state="running" text={words(ticket.activity)} />;
   return ticket.outcome ? <Badge state={ticket.outcome} /> : null;
 }
 
-export const ownLabels = (ticket: Summary): string[] =>
+export const ownLabels = (ticket: TicketSummary): string[] =>
   ticket.labels.filter((label) => label !== ticket.outcome && label !== RUN_LABEL);
 
-export function Labels({ ticket }: { ticket: Summary }): VNode {
+export function Labels({ ticket }: { ticket: TicketSummary }): VNode {
   const chips = ownLabels(ticket).map((label) => (
     <span key={label} class="chip clip">
       {label}
@@ -65,7 +66,7 @@ export function LaneIcon({ lane }: { lane: Lane }): VNode {
   );
 }
 
-export function TicketRows({ tickets }: { tickets: Summary[] }): VNode {
+export function TicketRows({ tickets }: { tickets: TicketSummary[] }): VNode {
   return (
     <div class="rows">
       {tickets.map((ticket) => (

@@ -7,24 +7,23 @@ use deepwork_sdk::host::git::Branch;
 use deepwork_sdk::host::kanban::{Edit, Lane, Ticket};
 use deepwork_sdk::host::log;
 use deepwork_sdk::host::runs::{self, Run};
-use deepwork_sdk::jobs::{LeadJob, Outcome, RunJob, TicketJob, TicketReport};
+use deepwork_sdk::ids::{BranchName, CommitId};
+use deepwork_sdk::jobs::{LeadJob, Outcome, Report, ReportedTicket, RunEnd, RunJob, Stop, TicketJob, TicketReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Card, Plan};
 use deepwork_sdk::{Error, Result, Task};
-use serde_json::{Value, json};
 
 deepwork_sdk::export!(orchestrator, orchestrate);
 
-fn orchestrate(task: &Task, job: RunJob) -> Result<Value> {
+fn orchestrate(task: &Task, job: RunJob) -> Result<RunEnd> {
     let run = runs::current()?;
     let (Some(plan), Some(start)) = (&job.plan, run.origin().and_then(|origin| origin.commit()))
     else {
-        return Ok(
-            json!({ "refused": "this workflow needs --plan, and a repository with a commit" }),
-        );
+        let refused = "this workflow needs --plan, and a repository with a commit".into();
+        return Ok(RunEnd::Refused { refused });
     };
     if let Some(fault) = plan.dev_faults().into_iter().chain(out_of_order(plan)).next() {
-        return Ok(json!({ "refused": fault }));
+        return Ok(RunEnd::Refused { refused: fault });
     }
     let edit = moving(Lane::InProgress);
     edit.title(job.goal.lines().next().unwrap_or("Run a plan"));
@@ -46,21 +45,22 @@ fn orchestrate(task: &Task, job: RunJob) -> Result<Value> {
                 options: job.options.clone(),
                 commands: plan.commands().or(job.commands.clone()),
                 round: 1,
-                base: Some(branch.tip()?),
+                base: Some(CommitId(branch.tip()?)),
                 ..TicketJob::default()
             };
             failure = land(task, &run, &branch, ticket, work)?;
         }
     }
     own_ticket.apply(moving(if failure.is_none() { Lane::Done } else { Lane::Backlog }))?;
-    Ok(json!({
-        "run": own_ticket.read()?.key(),
-        "flow": "dev",
-        "branch": branch.name(),
-        "stop": if failure.is_none() { "done" } else { "blocked" },
-        "tickets": tickets.iter().map(line).collect::<Result<Vec<_>>>()?,
-        "text": failure.unwrap_or(format!("All is on {}, for you to merge.", branch.name())),
-    }))
+    Ok(RunEnd::Ran(Box::new(Report {
+        run: own_ticket.read()?.key().parse()?,
+        flow: Flow::Dev,
+        branch: Some(BranchName(branch.name())),
+        stop: if failure.is_none() { Stop::Done } else { Stop::Blocked },
+        tickets: tickets.iter().map(line).collect::<Result<_>>()?,
+        text: failure.unwrap_or(format!("All is on {}, for you to merge.", branch.name())),
+        ..Report::default()
+    })))
 }
 
 fn out_of_order(plan: &Plan) -> Option<String> {
@@ -113,7 +113,7 @@ fn land(
         log::say(&format!("{key} landed"));
     }
     let edit = moving(if proved { Lane::Done } else { Lane::Backlog });
-    edit.outcome(json!(report.outcome).as_str());
+    edit.outcome(Some(report.outcome.name()));
     ticket.apply(edit)?;
     if proved {
         side.delete()?
@@ -129,9 +129,13 @@ fn moving(lane: Lane) -> Edit {
     edit
 }
 
-fn line(ticket: &Ticket) -> Result<Value> {
+fn line(ticket: &Ticket) -> Result<ReportedTicket> {
     let fields = ticket.read()?;
-    Ok(json!({
-        "key": fields.key(), "id": fields.item(), "title": fields.title(), "outcome": fields.outcome(),
-    }))
+    Ok(ReportedTicket {
+        key: fields.key().parse()?,
+        id: fields.item().unwrap_or_default(),
+        title: fields.title(),
+        outcome: fields.outcome().and_then(|label| label.parse().ok()),
+        ..ReportedTicket::default()
+    })
 }

@@ -1,0 +1,1 @@
+../../../host/templates/js/contract.d.ts
