@@ -7,7 +7,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{unless_gone, unlock};
+use super::files::{unless_gone, unlock};
 
 /// The listing of a file, a link or a whole folder.
 pub struct Image {

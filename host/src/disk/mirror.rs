@@ -11,11 +11,12 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
+use super::files::{OWNERS_RIGHTS, remove, unless_gone};
 use super::image::{Image, Node, Stamp};
-use super::{OWNERS_RIGHTS, Renaming, remove, unless_gone};
+use super::renaming::Renaming;
 
 /// The coarsest clock of a common file system.
-const COARSEST_TICK: Duration = Duration::from_secs(2);
+pub const COARSEST_TICK: Duration = Duration::from_secs(2);
 
 /// Remembers how each copy and its original looked when the copy was made.
 #[derive(Debug, Default)]

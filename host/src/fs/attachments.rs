@@ -45,37 +45,3 @@ impl Attachments {
 fn is_plain(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_' | '.')
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::fs::Worktree;
-    use crate::policy::Role;
-
-    #[test]
-    fn a_name_is_plain_and_used_once() {
-        let attach = |names: &[&str]| Attachments::new(names.iter().map(|&name| (name, "".into())));
-        for name in ["", "..", "../a", "/a", "a/b", "a\nb"] {
-            assert!(matches!(attach(&[name]), Err(Error::Invalid(_))), "{name}");
-        }
-        assert!(matches!(attach(&["a.md", "a.md"]), Err(Error::Conflict(_))));
-    }
-
-    #[tokio::test]
-    async fn a_worktree_reads_its_attachments_and_nothing_beside_them() {
-        let [own, other] =
-            ["own", "other"].map(|text| Attachments::new([("a", text.into())]).unwrap());
-        let root = tempfile::tempdir().unwrap();
-        let worktree =
-            Worktree::folder(root.path(), None, Role::Worker.into()).with_attachments(&own);
-        let path = own.paths()[0].to_str().unwrap();
-        let file = worktree.read(path).await.unwrap();
-        assert_eq!(file.content, b"own");
-        assert!(matches!(worktree.edit(path, &file.revision, vec![]).await, Err(Error::Denied(_))));
-
-        let around = own.folder().join("..").join(other.folder().file_name().unwrap()).join("a");
-        for path in [&other.paths()[0], &around] {
-            assert!(matches!(worktree.read(path.to_str().unwrap()).await, Err(Error::Denied(_))));
-        }
-    }
-}

@@ -1,4 +1,7 @@
 //! The files of one worktree, behind `wit/fs.wit`.
+//!
+//! A [`Worktree`] checks its holder's rights, and `files` keeps each path inside the folder.
+//! `search`, `listing` and `attachments` build on `files`, and `litter` tells what is never work.
 
 mod attachments;
 mod files;

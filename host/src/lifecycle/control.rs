@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::spec::RunSpec;
 use super::{Report, drift};
 use crate::audit::{self, Usage};
+use crate::contract::ids::BranchName;
 use crate::contract::jobs::Stop;
 use crate::git::run_branch_name;
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
@@ -46,7 +47,7 @@ pub struct Status {
     /// Why it last ended.
     pub stop: Option<Stop>,
     /// Its branch, once it has one.
-    pub branch: Option<String>,
+    pub branch: Option<BranchName>,
     /// What it waits to be told.
     pub question: Option<Question>,
     /// Its items in board order.

@@ -5,9 +5,9 @@
 
 use super::Report;
 use super::spec::RunSpec;
-use crate::contract::ids::CommitId;
+use crate::contract::ids::{BranchName, CommitId};
 use crate::contract::jobs::{self, Outcome, ReportedTicket};
-use crate::git::{Location, Tips, run_branch_name};
+use crate::git::{BranchTips, Location, run_branch_name};
 use crate::runs::RunRecord;
 use crate::store::Store;
 use crate::{Key, Result};
@@ -20,10 +20,12 @@ pub fn current(store: &Store, record: RunRecord) -> Result<Option<Report>> {
     {
         let origin = serde_json::from_value::<RunSpec>(record.launch)?.origin;
         let drift = Drift {
-            tips: Tips::open(&location)?,
+            tips: BranchTips::open(&location)?,
             run: record.key,
             branch: run_branch_name(slug),
-            base: origin.and_then(|origin| origin.branch),
+            base: origin
+                .and_then(|origin| origin.branch)
+                .unwrap_or_else(|| BranchName("HEAD".into())),
             head: head.clone(),
         };
         if let Some(restated) = drift.apply_to(report.fields.clone())? {
@@ -34,11 +36,11 @@ pub fn current(store: &Store, record: RunRecord) -> Result<Option<Report>> {
 }
 
 struct Drift {
-    tips: Tips,
+    tips: BranchTips,
     run: Key,
-    branch: String,
+    branch: BranchName,
     /// The branch that the run started on.
-    base: Option<String>,
+    base: BranchName,
     /// The commit that the report describes.
     head: CommitId,
 }
@@ -46,16 +48,16 @@ struct Drift {
 impl Drift {
     /// `None` if the report still holds.
     fn apply_to(&self, mut report: jobs::Report) -> Result<Option<jobs::Report>> {
-        let Self { tips, run, branch, .. } = self;
-        let (head, base) = (self.head.short(), self.base.as_deref().unwrap_or("HEAD"));
+        let Self { tips, run, branch, base, .. } = self;
+        let head = self.head.short();
         // Once the run branch is deleted, its commits count where the user has merged them.
         let (home, problem, advice) = match tips.of(branch)? {
-            Some(tip) if tip == *self.head => return Ok(None),
+            Some(tip) if tip == self.head => return Ok(None),
             Some(tip) => (
-                branch.as_str(),
+                branch,
                 format!(
                     "{branch} has moved from {head} to {}, which the run has not checked",
-                    CommitId(tip).short()
+                    tip.short()
                 ),
                 format!("To check the branch as it is, run `deepwork prove {base}..{branch}`."),
             ),
@@ -81,7 +83,7 @@ impl Drift {
     }
 
     /// Takes back the landing of a ticket whose commit `home` lacks. Returns its state in words.
-    fn restate(&self, ticket: &mut ReportedTicket, home: &str) -> Result<String> {
+    fn restate(&self, ticket: &mut ReportedTicket, home: &BranchName) -> Result<String> {
         let state = ticket.outcome.map_or(ticket.status.clone(), |outcome| outcome.to_string());
         let Some(commit) = &ticket.commit else { return Ok(state) };
         if self.tips.holds(home, commit)? {

@@ -20,8 +20,8 @@ impl Range {
     /// Reads `BASE..BRANCH`, where a side that is left out is `HEAD`, or one commit.
     pub async fn resolve(repository: &Repository, text: &str) -> Result<Self> {
         let Some((base, head)) = text.split_once("..") else {
-            let commit = CommitId(repository.resolve(text).await?);
-            let base = repository.parents(&commit).await?.into_iter().next().map(CommitId);
+            let commit = repository.resolve(text).await?;
+            let base = repository.parents(&commit).await?.into_iter().next();
             return Ok(Self { base, trusted: false, commits: vec![commit] });
         };
         if head.starts_with('.') {
@@ -37,18 +37,14 @@ impl Range {
                 "`{text}` holds no commit; write the range as BASE..BRANCH, as in main..HEAD"
             )));
         }
-        Ok(Self {
-            base: Some(CommitId(base)),
-            trusted: true,
-            commits: commits.into_iter().map(CommitId).collect(),
-        })
+        Ok(Self { base: Some(base), trusted: true, commits })
     }
 
     /// The commits that it is built on: the base or, if that has moved on, its ancestors.
     pub async fn forks(&self, repository: &Repository) -> Result<BTreeSet<CommitId>> {
         let mut forks = BTreeSet::new();
         for commit in &self.commits {
-            forks.extend(repository.parents(commit).await?.into_iter().map(CommitId));
+            forks.extend(repository.parents(commit).await?);
         }
         for commit in &self.commits {
             forks.remove(commit);

@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use serde_json::{Value, json};
 
 use crate::audit::Trail;
+use crate::contract::ids::{BranchName, CommitId};
 use crate::fs::Worktree;
 use crate::git::{Branch, Origin, Repository, RunBranches, fresh_slug};
 use crate::kanban::{Board, Edit, TicketHandle};
@@ -105,18 +106,23 @@ impl Run {
         trail.record("des_step", json!({ "phase": phase, "status": status, "data": data }))
     }
 
-    pub async fn merge(&self, trail: &Trail, consent: Consent, message: &str) -> Result<String> {
+    pub async fn merge(&self, trail: &Trail, consent: Consent, message: &str) -> Result<CommitId> {
         consent.require("merge")?;
         let (_, draft) = self.draft_merge(message).await?;
         self.merge_draft(trail, consent, &draft).await?;
         Ok(draft)
     }
 
-    pub async fn draft_merge(&self, message: &str) -> Result<(String, String)> {
+    pub async fn draft_merge(&self, message: &str) -> Result<(CommitId, CommitId)> {
         self.branches()?.draft_merge(self.base()?, message).await
     }
 
-    pub async fn merge_draft(&self, trail: &Trail, consent: Consent, draft: &str) -> Result<()> {
+    pub async fn merge_draft(
+        &self,
+        trail: &Trail,
+        consent: Consent,
+        draft: &CommitId,
+    ) -> Result<()> {
         consent.require("merge")?;
         let (branches, base) = (self.branches()?, self.base()?);
         branches.merge_draft(base, draft).await?;
@@ -149,8 +155,8 @@ impl Run {
         Ok(())
     }
 
-    fn base(&self) -> Result<&str> {
-        let branch = self.origin.as_ref().and_then(|origin| origin.branch.as_deref());
+    fn base(&self) -> Result<&BranchName> {
+        let branch = self.origin.as_ref().and_then(|origin| origin.branch.as_ref());
         branch.ok_or_else(|| Error::Conflict("the run did not start on a branch".into()))
     }
 }

@@ -1,6 +1,7 @@
 //! Snapshots of a task's folder, and the repository that holds them.
 
 use super::Task;
+use crate::contract::ids::CommitId;
 use crate::git::Repository;
 use crate::policy::Right;
 use crate::{Error, Result};
@@ -12,7 +13,7 @@ impl Task {
         repository.map(|repository| repository.narrow(&self.grant))
     }
 
-    pub(super) async fn snapshot(&mut self, named: Vec<String>, since_ms: u64) -> Result<String> {
+    pub(super) async fn snapshot(&mut self, named: Vec<String>, since_ms: u64) -> Result<CommitId> {
         self.grant.require(Right::GitCheckout)?;
         let (Some(worktree), Some(run)) = (&self.handles.worktree, &self.runtime.run) else {
             return Err(Error::Invalid("only a run's task with a worktree takes snapshots".into()));

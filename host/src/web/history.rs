@@ -14,8 +14,9 @@ use strum::VariantNames;
 
 use super::state::{AppState, JsonResult};
 use crate::audit::{self, Event, Usage};
+use crate::contract::ids::CommitId;
 use crate::contract::jobs::GateResult;
-use crate::git::Location;
+use crate::git::{Location, diff_commits};
 use crate::runs::is_live;
 use crate::store::Store;
 use crate::{Error, Key, Result};
@@ -75,8 +76,8 @@ struct VerdictEvidence {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Change {
-    base: String,
-    commit: String,
+    base: CommitId,
+    commit: CommitId,
 }
 
 /// One call of an agent.
@@ -191,5 +192,5 @@ pub async fn diff(State(app): State<AppState>, Path(key): Path<Key>) -> JsonResu
     else {
         return Err(Error::NotFound(format!("{key} has no change in this repository")));
     };
-    repository.diff(base, commit).await.map(Json)
+    diff_commits(repository, base, commit).await.map(Json)
 }

@@ -113,7 +113,7 @@ pub async fn show(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResu
         });
         Ok(RunPage {
             live: status.live,
-            branch: status.branch.clone(),
+            branch: status.branch.as_ref().map(ToString::to_string),
             report: control::report(board, run).ok().map(|report| report.text()),
             items: items.collect(),
             phases: history::phases(board.store(), run)?,

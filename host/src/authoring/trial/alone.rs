@@ -11,7 +11,7 @@ use super::{Answer, Case, Trial};
 use crate::agent::{self, Agents};
 use crate::audit::Trail;
 use crate::contract::documents::{Status, Work};
-use crate::contract::ids::CommitId;
+
 use crate::contract::jobs::{CheckJob, PlanJob, WorkerJob};
 use crate::contract::options::Options;
 use crate::contract::plan::{Card, Tier};
@@ -133,8 +133,8 @@ impl Trial<'_> {
                 attempt: 1,
                 card: card.cloned().unwrap_or_default(),
                 work: Work { status: Status::Done, ..Work::default() },
-                base: Some(CommitId(base.clone())),
-                commit: Some(CommitId(commit.clone())),
+                base: Some(base.clone()),
+                commit: Some(commit.clone()),
                 changed: changes.into_iter().map(|change| change.path).collect(),
                 ..CheckJob::default()
             }),

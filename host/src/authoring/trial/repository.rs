@@ -8,6 +8,7 @@ use git2::{Commit, Diff, FileMode, Repository, RepositoryInitOptions, Tree};
 
 use super::Case;
 use crate::Result;
+use crate::contract::ids::CommitId;
 
 /// What would otherwise come from the user's own git config.
 const CONFIG: [(&str, &str); 5] = [
@@ -20,9 +21,9 @@ const CONFIG: [(&str, &str); 5] = [
 
 pub struct Commits {
     /// The case's files, which are checked out.
-    pub base: String,
+    pub base: CommitId,
     /// The case's change to them.
-    pub change: String,
+    pub change: CommitId,
 }
 
 /// Trees are built in memory, where git refuses a path that leaves them or enters `.git`.
@@ -48,7 +49,7 @@ pub fn create(case: &Case, folder: &Path) -> Result<Commits> {
     tree = edited(&git, &tree, &case.change, &[]).map_err(in_key("change"))?;
     tree = edited(&git, &tree, &BTreeMap::new(), &case.delete).map_err(in_key("delete"))?;
     let change = commit(&git, None, &tree, &[&base])?;
-    Ok(Commits { base: base.id().to_string(), change: change.id().to_string() })
+    Ok(Commits { base: base.id().into(), change: change.id().into() })
 }
 
 fn edited<'a>(

@@ -2,14 +2,18 @@
 
 use super::*;
 
+fn trunk() -> BranchName {
+    BranchName("trunk".into())
+}
+
 #[tokio::test]
 async fn the_run_branch_moves_only_forward_and_from_where_it_is() {
     let repo = Fixture::new("");
     let (run, tree) = repo.start(repo.branches.run()).await;
-    let (base, next) = (&*repo.base, repo.with_file(&repo.base, "a", "").await);
+    let (base, next) = (&repo.base, repo.with_file(&repo.base, "a", "").await);
     assert!(matches!(run.move_to(None, &next).await, Err(Error::Conflict(_))));
-    assert!(matches!(repo.git.reset(&tree, &next).await, Err(Error::Denied(_))));
-    assert!(matches!(repo.git.keep(&tree, &next).await, Err(Error::Denied(_))));
+    assert!(matches!(repo.at(&tree).reset(&next).await, Err(Error::Denied(_))));
+    assert!(matches!(repo.at(&tree).keep(&next).await, Err(Error::Denied(_))));
     run.move_to(Some(base), &next).await.unwrap();
     assert!(matches!(run.move_to(Some(base), &next).await, Err(Error::Conflict(_))));
     assert!(matches!(run.move_to(Some(&next), base).await, Err(Error::Denied(_))));
@@ -30,8 +34,9 @@ async fn rights_handles_and_the_fence_all_stop_a_write() {
     let folder = Worktree::folder(&repo.top, Some(repo.git.location()), tree.grant().clone());
     let verifier = repo.git.narrow(&Role::Verifier.into());
     for (git, tree) in [(&repo.git, &folder), (&repo.git, &tree.read_only()), (&verifier, &tree)] {
-        assert!(matches!(git.reset(tree, &repo.base).await, Err(Error::Denied(_))));
-        assert!(matches!(git.snapshot(tree, &repo.base, "No").await, Err(Error::Denied(_))));
+        let copy = WorkingCopy::new(git.clone(), tree.clone());
+        assert!(matches!(copy.reset(&repo.base).await, Err(Error::Denied(_))));
+        assert!(matches!(copy.snapshot(&repo.base, "No").await, Err(Error::Denied(_))));
     }
     assert!(matches!(RunBranches::new(&verifier, SLUG), Err(Error::Denied(_))));
 
@@ -90,7 +95,7 @@ async fn what_a_kill_leaves_does_not_stop_the_next_process() {
     {
         let tree = repo.branches.side(key).unwrap().worktree().await.unwrap();
         assert_eq!(files_in(&tree), files, "{key}");
-        repo.git.keep(&tree, &repo.snapshot(&tree).await).await.unwrap();
+        repo.at(&tree).keep(&repo.snapshot(&tree).await).await.unwrap();
         assert_eq!(sh(tree.root(), "git status --porcelain"), "", "{key}");
     }
     repo.sh("git fsck --strict");
@@ -113,8 +118,8 @@ async fn a_merge_happens_whole_or_not_at_all() {
     let tip = repo.with_file(&repo.with_file(&repo.base, "new", "x").await, "file", "two\n").await;
     run.move_to(Some(&repo.base), &tip).await.unwrap();
     let merge = async || {
-        let (_, draft) = repo.branches.draft_merge("trunk", "Merge").await?;
-        repo.branches.merge_draft("trunk", &draft).await?;
+        let (_, draft) = repo.branches.draft_merge(&trunk(), "Merge").await?;
+        repo.branches.merge_draft(&trunk(), &draft).await?;
         repo.branches.remove().await.map(|()| draft)
     };
     let state = "git status --porcelain --ignored -b; git rev-parse HEAD; cat file new 2>&1 || :";
@@ -135,7 +140,7 @@ async fn a_merge_happens_whole_or_not_at_all() {
     assert_eq!(repo.git.parents(&merged).await.unwrap(), [repo.base.clone(), tip]);
     let left =
         "git rev-parse HEAD; git status --porcelain; git branch -l 'deepwork/*'; ls .worktrees";
-    assert_eq!(repo.sh(left), merged);
+    assert_eq!(repo.commit(left), merged);
 }
 
 #[tokio::test]
@@ -144,16 +149,16 @@ async fn a_draft_moves_nothing_and_is_merged_only_while_both_sides_stand() {
     let (run, _) = repo.start(repo.branches.run()).await;
     let first = repo.with_file(&repo.base, "new", "x").await;
     run.move_to(Some(&repo.base), &first).await.unwrap();
-    let draft = async || repo.branches.draft_merge("trunk", "Merge").await.unwrap();
-    let refuses = async |draft: &str| {
+    let draft = async || repo.branches.draft_merge(&trunk(), "Merge").await.unwrap();
+    let refuses = async |draft: &CommitId| {
         let head = repo.sh("git rev-parse HEAD");
-        let error = repo.branches.merge_draft("trunk", draft).await.unwrap_err();
+        let error = repo.branches.merge_draft(&trunk(), draft).await.unwrap_err();
         assert!(matches!(&error, Error::Conflict(text) if text.contains("has moved")), "{error}");
         assert_eq!(repo.sh("git rev-parse HEAD"), head);
     };
 
     let (base, early) = draft().await;
-    assert_eq!([&base, &repo.sh("git rev-parse HEAD")], [&repo.base; 2]);
+    assert_eq!([&base, &repo.commit("git rev-parse HEAD")], [&repo.base; 2]);
     refuses(&first).await;
     run.move_to(Some(&first), &repo.with_file(&first, "new", "y").await).await.unwrap();
     refuses(&early).await;
@@ -162,16 +167,15 @@ async fn a_draft_moves_nothing_and_is_merged_only_while_both_sides_stand() {
     refuses(&later).await;
 
     let (_, current) = draft().await;
-    repo.branches.merge_draft("trunk", &current).await.unwrap();
+    repo.branches.merge_draft(&trunk(), &current).await.unwrap();
     repo.branches.remove().await.unwrap();
-    assert_eq!(repo.sh("git rev-parse HEAD; git branch -l 'deepwork/*'"), current);
+    assert_eq!(repo.commit("git rev-parse HEAD; git branch -l 'deepwork/*'"), current);
 }
 
 #[tokio::test]
 async fn origin_tells_branch_commit_and_dirt() {
     let repo = Fixture::new("");
-    let clean =
-        Origin { branch: Some("trunk".into()), commit: Some(repo.base.clone()), dirty: false };
+    let clean = Origin { branch: Some(trunk()), commit: Some(repo.base.clone()), dirty: false };
     repo.ticket("a").await;
     assert_eq!(repo.git.origin().await.unwrap(), clean);
     let inside = open(&repo.top.join(format!(".worktrees/{SLUG}-a")), Arc::new(|| Ok(())));

@@ -17,8 +17,8 @@ async fn a_snapshot_is_what_git_add_would_stage() {
         for name in new.log deep/keep.log ':(top)x' '-n' "é 'b'" '[a]*'; do echo x > "./$name"; done"#,
     );
     let snapshot = repo.snapshot(&tree).await;
-    assert_eq!(repo.git.head(&tree).await.unwrap(), repo.base);
-    assert_eq!(repo.git.status(&tree).await.unwrap(), repo.changed(&snapshot).await);
+    assert_eq!(repo.at(&tree).head().await.unwrap(), repo.base);
+    assert_eq!(repo.at(&tree).status().await.unwrap(), repo.changed(&snapshot).await);
     let expected = sh(tree.root(), "git add -A; git write-tree");
     assert_eq!(repo.git.tree(&snapshot).await.unwrap(), expected);
 }
@@ -46,8 +46,8 @@ async fn an_edit_that_keeps_size_and_time_is_seen() {
         let time = path.metadata().unwrap().modified().unwrap();
         std::fs::write(&path, "two\n").unwrap();
         std::fs::File::open(&path).unwrap().set_modified(time).unwrap();
-        assert_eq!(repo.git.status(&tree).await.unwrap(), ["file"]);
-        repo.git.reset(&tree, &repo.base).await.unwrap();
+        assert_eq!(repo.at(&tree).status().await.unwrap(), ["file"]);
+        repo.at(&tree).reset(&repo.base).await.unwrap();
         assert_eq!(std::fs::read(&path).unwrap(), b"one\n");
     }
 }
@@ -60,7 +60,8 @@ async fn tasks_that_share_a_worktree_commit_only_their_own_paths() {
         let (repo, tree, name) = (Arc::clone(&repo), tree.clone(), format!("file{number}"));
         tokio::spawn(async move {
             tree.create(&name, vec![number]).await.unwrap();
-            let made = repo.git.commit(&tree, &repo.base, vec![name.clone()], "Add").await.unwrap();
+            let made =
+                commit(&repo.at(&tree), &repo.base, vec![name.clone()], "Add").await.unwrap();
             let Committed::Made(commit) = made else { panic!("{made:?}") };
             assert_eq!(repo.changed(&commit).await, [name]);
         })
@@ -73,7 +74,7 @@ async fn restore_touches_only_its_paths() {
     let repo = Fixture::new("echo one > other");
     let (_, tree) = repo.ticket("a").await;
     sh(tree.root(), "mkdir __pycache__; echo two | tee file other added __pycache__/file.pyc");
-    repo.git.restore(&tree, &repo.base, vec!["file".into(), "added".into()]).await.unwrap();
+    repo.at(&tree).restore(&repo.base, vec!["file".into(), "added".into()]).await.unwrap();
     assert_eq!(files_in(&tree), "file other");
     assert_eq!(sh(tree.root(), "cat file other"), "one\ntwo");
 }
@@ -126,7 +127,7 @@ async fn compose_takes_and_deletes_files_and_refuses_odd_paths() {
     let other = repo.with_file(&repo.base, "tool", "y").await;
     assert!(repo.sh(&format!("git ls-tree {other} tool")).starts_with("100755"));
     let other = repo.with_file(&other, "new/file", "y").await;
-    let from_base = |path: &str| (path.to_owned(), Source::TakenFrom(repo.base.clone()));
+    let from_base = |path: &str| (path.to_owned(), FileSource::TakenFrom(repo.base.clone()));
     let files = ["tool", "new/file", "absent"].map(from_base).into();
     let back = repo.git.compose(&other, files, "Undo").await.unwrap();
     assert!(repo.changed(&back).await.is_empty());
@@ -137,8 +138,8 @@ async fn compose_takes_and_deletes_files_and_refuses_odd_paths() {
         let refused = repo.git.compose(&other, vec![from_base(path)], "No").await;
         assert!(matches!(refused, Err(Error::Invalid(_))), "{path}");
     }
-    assert!(matches!(repo.git.tree("--help").await, Err(Error::Invalid(_))));
-    assert!(matches!(repo.git.tree(&"1".repeat(40)).await, Err(Error::NotFound(_))));
+    assert!(matches!(repo.git.tree(&CommitId("--help".into())).await, Err(Error::Invalid(_))));
+    assert!(matches!(repo.git.tree(&CommitId("1".repeat(40))).await, Err(Error::NotFound(_))));
     assert_eq!(repo.git.blob(&other, "new").await.unwrap(), None);
 }
 
@@ -154,7 +155,7 @@ async fn hooks_may_stage_stash_and_amend_but_not_reach_the_repository() {
     let (_, tree) = repo.ticket("a").await;
     sh(tree.root(), "echo two > file");
     assert!(repo.git.has_hooks().await.unwrap());
-    let made = repo.git.commit(&tree, &repo.base, vec!["file".into()], "# Edit\n").await.unwrap();
+    let made = commit(&repo.at(&tree), &repo.base, vec!["file".into()], "# Edit\n").await.unwrap();
     let Committed::Made(commit) = made else { panic!("{made:?}") };
     assert_eq!(repo.git.blob(&commit, "file").await.unwrap().unwrap(), b"file\n");
     assert_eq!(repo.git.message(&commit).await.unwrap(), "# Edit\nChange-Id: I1\n");

@@ -65,7 +65,7 @@ impl Bench {
     async fn baseline(&self, set_up: &str, suite: &str) {
         let tree = self.repo.git.trusted_checkout(&self.repo.base).await.unwrap();
         self.run(&tree, Purpose::SetUp, set_up).await;
-        self.repo.git.mark_prepared(&tree, "base").await.unwrap();
+        self.repo.at(&tree).mark_prepared("base").await.unwrap();
         self.test(&tree, suite).await;
     }
 
@@ -81,7 +81,7 @@ impl Bench {
     }
 
     async fn stamp(&self, tree: &Worktree) -> Option<String> {
-        self.repo.git.prepared(tree).await.unwrap()
+        self.repo.at(tree).prepared().await.unwrap()
     }
 
     /// Sweeps all that is left, after which no layer may be.
@@ -120,7 +120,7 @@ async fn a_checkout_gets_the_base_and_keeps_its_writes_to_itself(choice: Sandbox
     let (first, beside) = (bench.checkout().await, bench.checkout().await);
     assert_eq!(bench.stamp(&first).await.as_deref(), Some("base"));
     bench.run(&first, Purpose::SetUp, &write("lease")).await;
-    bench.repo.git.mark_prepared(&first, "lease").await.unwrap();
+    bench.repo.at(&first).mark_prepared("lease").await.unwrap();
     let seen = bench.test(&first.read_only(), READ).await;
     assert_eq!(seen, "base lease note-of-base note-of-lease");
     assert_eq!(bench.test(&beside, READ).await, "base note-of-base");

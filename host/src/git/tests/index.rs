@@ -11,7 +11,7 @@ async fn git_reads_it_as_its_own_and_finds_no_file_changed() {
     for length in 1..=8 {
         commit = repo.with_file(&commit, &format!("a-é/{}", "n".repeat(length)), "x").await;
     }
-    repo.git.reset(&tree, &commit).await.unwrap();
+    repo.at(&tree).reset(&commit).await.unwrap();
 
     let ours = sh(tree.root(), "git fsck --no-dangling; git diff-files; git ls-files --stage");
     assert_eq!(sh(tree.root(), "git read-tree HEAD; git ls-files --stage"), ours);
@@ -22,10 +22,10 @@ async fn git_reads_it_as_its_own_and_finds_no_file_changed() {
 async fn what_a_person_staged_is_gone_after_a_reset() {
     let repo = Fixture::new("");
     let (_, tree) = repo.ticket("a").await;
-    repo.git.reset(&tree, &repo.base).await.unwrap();
+    repo.at(&tree).reset(&repo.base).await.unwrap();
     sh(tree.root(), "echo two > file; git add file; echo x > new; git add new; rm new");
-    assert_eq!(repo.git.status(&tree).await.unwrap(), ["file"]);
-    repo.git.reset(&tree, &repo.base).await.unwrap();
+    assert_eq!(repo.at(&tree).status().await.unwrap(), ["file"]);
+    repo.at(&tree).reset(&repo.base).await.unwrap();
     assert_eq!(sh(tree.root(), "git status --porcelain; cat file"), "one");
 }
 
@@ -34,11 +34,11 @@ async fn a_commit_with_a_path_that_leaves_the_worktree_is_refused() {
     let repo = Fixture::new("");
     let (_, tree) = repo.ticket("a").await;
     for name in ["..", ".git"] {
-        let commit = repo.sh(&format!(
+        let commit = repo.commit(&format!(
             "printf '040000 tree %s\\t{name}\\n' $(git rev-parse HEAD:) | git mktree |
                 xargs git commit-tree -m Leave"
         ));
-        let refusal = repo.git.reset(&tree, &commit).await.unwrap_err().to_string();
+        let refusal = repo.at(&tree).reset(&commit).await.unwrap_err().to_string();
         assert!(refusal.contains(&format!("`{name}/file`")), "{refusal}");
     }
     repo.sh("test ! -e .worktrees/file");

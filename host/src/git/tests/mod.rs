@@ -14,9 +14,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use super::session::Fence;
+use super::repo::Fence;
 use super::*;
 use crate::Error;
+use crate::contract::ids::{BranchName, CommitId};
 use crate::fs::Worktree;
 use crate::policy::{Policy, Role};
 use crate::sandbox::Sandbox;
@@ -27,7 +28,7 @@ const SLUG: &str = "goal-abc123";
 struct Fixture {
     _guard: tempfile::TempDir,
     top: PathBuf,
-    base: String,
+    base: CommitId,
     git: Repository,
     branches: RunBranches,
 }
@@ -44,7 +45,7 @@ impl Fixture {
             git config core.hooksPath $PWD/.git/hooks; git config core.excludesFile /dev/null
             mkdir -p .git/hooks; echo one > file";
         let end = "git add -A; git commit -qnm First; git rev-parse HEAD";
-        let base = sh(&top, &[start, script, end].join("\n"));
+        let base = CommitId(sh(&top, &[start, script, end].join("\n")));
         let git = open(&top, Arc::new(|| Ok(())));
         let branches = RunBranches::new(&git, SLUG).unwrap();
         Self { _guard: guard, top, base, git, branches }
@@ -69,19 +70,28 @@ impl Fixture {
         self.start(self.branches.side(key).unwrap()).await
     }
 
-    async fn snapshot(&self, worktree: &Worktree) -> String {
-        self.git.snapshot(worktree, &self.base, "Work").await.unwrap()
+    fn at(&self, worktree: &Worktree) -> WorkingCopy {
+        WorkingCopy::new(self.git.clone(), worktree.clone())
+    }
+
+    async fn snapshot(&self, worktree: &Worktree) -> CommitId {
+        self.at(worktree).snapshot(&self.base, "Work").await.unwrap()
     }
 
     /// A commit on `parent` that writes one file.
-    async fn with_file(&self, parent: &str, path: &str, text: &str) -> String {
-        let files = vec![(path.to_owned(), Source::Content(text.into()))];
+    async fn with_file(&self, parent: &CommitId, path: &str, text: &str) -> CommitId {
+        let files = vec![(path.to_owned(), FileSource::Content(text.into()))];
         self.git.compose(parent, files, &format!("Write {path}")).await.unwrap()
     }
 
-    async fn changed(&self, commit: &str) -> Vec<String> {
+    async fn changed(&self, commit: &CommitId) -> Vec<String> {
         let changes = self.git.changes(&self.base, commit).await.unwrap();
         changes.into_iter().map(|change| change.path).collect()
+    }
+
+    /// The commit that `script` prints.
+    fn commit(&self, script: &str) -> CommitId {
+        CommitId(self.sh(script))
     }
 
     #[track_caller]

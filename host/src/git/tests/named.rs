@@ -7,7 +7,7 @@ const LITTER: &str = "mkdir -p target/debug target/__pycache__ src/__pycache__ n
     touch src/a.py src/__pycache__/a.pyc node_modules/x/index.js old/a.pyc";
 
 async fn name(repo: &Fixture, tree: &Worktree, entries: &str) {
-    repo.git.name_files(tree, entries.split(' ').map(String::from).collect()).await.unwrap();
+    repo.at(tree).name_files(entries.split(' ').map(String::from).collect()).await.unwrap();
 }
 
 #[tokio::test]
@@ -27,7 +27,7 @@ async fn an_entry_names_only_the_litter_that_it_spells_out() {
         sh(tree.root(), LITTER);
         name(&repo, &tree, entries).await;
         let mut changed = repo.changed(&repo.snapshot(&tree).await).await;
-        assert_eq!(repo.git.status(&tree).await.unwrap(), changed);
+        assert_eq!(repo.at(&tree).status().await.unwrap(), changed);
         changed.retain(|path| path != "src/a.py");
         assert_eq!(changed.join(" "), named, "{entries}");
     }
@@ -41,7 +41,7 @@ async fn named_litter_is_reset_and_outlives_a_crash() {
     name(&repo, &tree, "target/two").await;
     let work = "mkdir -p target/debug; cd target; touch debug/.cargo-lock debug/one two";
     sh(tree.root(), work);
-    repo.git.reset(&tree, &repo.base).await.unwrap();
+    repo.at(&tree).reset(&repo.base).await.unwrap();
     assert_eq!(files_in(&tree), "Cargo.toml file target/debug/.cargo-lock");
 
     sh(tree.root(), work);
@@ -61,7 +61,7 @@ async fn a_name_leads_through_no_link() {
     let (_, tree) = repo.ticket("a").await;
     sh(tree.root(), "ln -s ../../../outside link");
     name(&repo, &tree, "link/a.pyc link/*.pyc").await;
-    assert_eq!(repo.git.status(&tree).await.unwrap(), ["link"]);
+    assert_eq!(repo.at(&tree).status().await.unwrap(), ["link"]);
 }
 
 #[tokio::test]
@@ -69,11 +69,11 @@ async fn what_is_left_out_is_told_unless_git_or_set_up_explains_it() {
     let repo = Fixture::new("touch Cargo.toml; printf '*.log\\n.tox/\\n' > .gitignore");
     let (_, tree) = repo.ticket("a").await;
     sh(tree.root(), "mkdir .venv; touch .venv/made");
-    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    repo.at(&tree).mark_prepared("stamp").await.unwrap();
     sh(tree.root(), LITTER);
     sh(tree.root(), "mkdir .tox .ruff_cache; touch .tox/a named.log other.log");
     sh(tree.root(), "echo '*' > .ruff_cache/.gitignore");
     name(&repo, &tree, "named.log *.log absent.log node_modules/x/index.js").await;
-    let left = repo.git.left_out(&tree).await.unwrap();
+    let left = repo.at(&tree).left_out().await.unwrap();
     assert_eq!(left, ["named.log", "old/a.pyc", "src/__pycache__/", "target/"]);
 }

@@ -38,21 +38,21 @@ async fn what_set_up_installed_is_the_base_unless_the_suite_has_changed_it() {
     let repo = Fixture::new("");
     let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
     sh(tree.root(), "mkdir node_modules gen; touch node_modules/a gen/made");
-    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    repo.at(&tree).mark_prepared("stamp").await.unwrap();
     sh(tree.root(), "mkdir node_modules/.cache; touch node_modules/.cache/a gen/work");
     assert_eq!(repo.changed(&repo.snapshot(&tree).await).await, ["gen/work"]);
     drop(tree);
 
     let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
     // `gen/made` may follow from the sources, so set-up must run again.
-    assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
+    assert_eq!(repo.at(&tree).prepared().await.unwrap(), None);
     assert_eq!(files_in(&tree), "file node_modules/.cache/a node_modules/a");
-    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    repo.at(&tree).mark_prepared("stamp").await.unwrap();
     sh(tree.root(), "echo patched > node_modules/a");
     drop(tree);
 
     let tree = repo.git.checkout(&repo.base).await.unwrap();
-    assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
+    assert_eq!(repo.at(&tree).prepared().await.unwrap(), None);
     assert_eq!(files_in(&tree), "file");
     drop(tree);
     repo.git.close().await.unwrap();
@@ -78,10 +78,10 @@ async fn a_set_up_that_builds_the_project_runs_again() {
         let repo = Fixture::new("touch Cargo.toml");
         let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
         sh(tree.root(), &set_up);
-        repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+        repo.at(&tree).mark_prepared("stamp").await.unwrap();
         drop(tree);
         let tree = repo.git.checkout(&repo.base).await.unwrap();
-        assert_eq!(repo.git.prepared(&tree).await.unwrap().is_some(), is_reused, "{set_up}");
+        assert_eq!(repo.at(&tree).prepared().await.unwrap().is_some(), is_reused, "{set_up}");
     }
 }
 
@@ -90,7 +90,7 @@ async fn the_base_gives_way_to_a_commits_own_files() {
     let repo = Fixture::new("mkdir web ../outside; touch web/page Cargo.toml");
     let tree = repo.git.trusted_checkout(&repo.base).await.unwrap();
     sh(tree.root(), "mkdir web/node_modules target; touch web/node_modules/a target/CACHEDIR.TAG");
-    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+    repo.at(&tree).mark_prepared("stamp").await.unwrap();
     drop(tree);
     for (change, files, is_prepared) in [
         ("touch new", "Cargo.toml file new target/CACHEDIR.TAG web/node_modules/a web/page", true),
@@ -102,13 +102,13 @@ async fn the_base_gives_way_to_a_commits_own_files() {
         ),
         ("rm -r web; ln -s $PWD/../outside web", "Cargo.toml file target/CACHEDIR.TAG web", false),
     ] {
-        let commit = repo.sh(&format!(
+        let commit = repo.commit(&format!(
             "git reset -q --hard {}; {change}; git add -A; git commit -qm Step; git rev-parse HEAD",
             repo.base
         ));
         let tree = repo.git.checkout(&commit).await.unwrap();
         assert_eq!(files_in(&tree), files);
-        assert_eq!(repo.git.prepared(&tree).await.unwrap().is_some(), is_prepared, "{change}");
+        assert_eq!(repo.at(&tree).prepared().await.unwrap().is_some(), is_prepared, "{change}");
     }
     assert_eq!(repo.sh("ls ../outside"), "");
 }
@@ -123,7 +123,7 @@ async fn a_record_of_version_0_1_opens() {
     });
     repo.sh(&format!("echo '{record}' > .git/worktrees/{SLUG}-a/deepwork.json"));
     let tree = repo.branches.side("a").unwrap().worktree().await.unwrap();
-    assert_eq!(repo.git.status(&tree).await.unwrap(), ["work"]);
+    assert_eq!(repo.at(&tree).status().await.unwrap(), ["work"]);
 }
 
 #[tokio::test]
@@ -133,11 +133,11 @@ async fn a_second_set_up_does_not_swallow_the_agents_files() {
     sh(tree.root(), "touch work");
     repo.snapshot(&tree).await;
     sh(tree.root(), "touch made");
-    repo.git.mark_prepared(&tree, "stamp").await.unwrap();
-    assert_eq!(repo.git.status(&tree).await.unwrap(), ["work"]);
-    repo.git.clear_prepared(&tree).await.unwrap();
+    repo.at(&tree).mark_prepared("stamp").await.unwrap();
+    assert_eq!(repo.at(&tree).status().await.unwrap(), ["work"]);
+    repo.at(&tree).clear_prepared().await.unwrap();
     assert_eq!(files_in(&tree), "file work");
-    assert_eq!(repo.git.prepared(&tree).await.unwrap(), None);
+    assert_eq!(repo.at(&tree).prepared().await.unwrap(), None);
 }
 
 #[tokio::test]
@@ -146,17 +146,17 @@ async fn a_ticket_inherits_packages_but_no_virtual_environment() {
         let repo = Fixture::new("");
         let (branch, tree) = repo.ticket("a").await;
         sh(tree.root(), &format!("mkdir {made}; touch {made}/a"));
-        repo.git.mark_prepared(&tree, "stamp").await.unwrap();
+        repo.at(&tree).mark_prepared("stamp").await.unwrap();
         branch.delete().await.unwrap();
         assert!(matches!(tree.read("file").await, Err(Error::NotFound(_))));
-        assert!(matches!(repo.git.status(&tree).await, Err(Error::NotFound(_))));
+        assert!(matches!(repo.at(&tree).status().await, Err(Error::NotFound(_))));
         drop(tree);
         let checker = repo.git.checkout(&repo.base).await.unwrap();
         assert_eq!(files_in(&checker), "file");
 
         let (_, tree) = repo.ticket("b").await;
         assert_eq!(files_in(&tree), left);
-        assert_eq!(repo.git.prepared(&tree).await.unwrap().is_some(), made == "node_modules");
+        assert_eq!(repo.at(&tree).prepared().await.unwrap().is_some(), made == "node_modules");
         assert_eq!(sh(tree.root(), "git branch --show-current"), format!("deepwork/{SLUG}-b"));
         assert_eq!(repo.sh("ls .worktrees | wc -l; git worktree prune -nv").trim(), "2");
     }
@@ -252,12 +252,13 @@ async fn a_reused_checkout_is_what_git_would_check_out() {
     ];
     let mut commits = vec![repo.base.clone()];
     for step in steps {
-        commits
-            .push(repo.sh(&format!("{step}; git add -A; git commit -qm Step; git rev-parse HEAD")));
+        commits.push(
+            repo.commit(&format!("{step}; git add -A; git commit -qm Step; git rev-parse HEAD")),
+        );
     }
-    let fresh = |commit: &String| {
+    let fresh = |commit: &CommitId| {
         repo.sh(&format!("git clone -qn . ../{commit}; git -C ../{commit} checkout -q {commit}"));
-        picture_of(&repo.top.with_file_name(commit))
+        picture_of(&repo.top.with_file_name(&commit.0))
     };
     let pictures: Vec<_> = commits.iter().map(fresh).collect();
     for from in &commits {
@@ -272,12 +273,23 @@ async fn a_reused_checkout_is_what_git_would_check_out() {
 }
 
 #[tokio::test]
+async fn no_operation_in_progress_passes_to_the_next_ticket() {
+    let repo = Fixture::new("");
+    let (branch, tree) = repo.ticket("a").await;
+    sh(tree.root(), "cd $(git rev-parse --git-dir); mkdir rebase-apply; touch REVERT_HEAD");
+    branch.delete().await.unwrap();
+    drop(tree);
+    let (_, tree) = repo.ticket("b").await;
+    assert_eq!(tree.checkout().unwrap().with(|dir| Ok(dir.takeover())).unwrap(), None);
+}
+
+#[tokio::test]
 async fn attributes_that_a_ticket_has_kept_count_in_the_next() {
     let repo = Fixture::new("");
     let (branch, tree) = repo.ticket("a").await;
     sh(tree.root(), "echo 'file eol=crlf' > .gitattributes");
     let work = repo.snapshot(&tree).await;
-    repo.git.keep(&tree, &work).await.unwrap();
+    repo.at(&tree).keep(&work).await.unwrap();
     branch.close().await.unwrap();
     let next = repo.branches.side("b").unwrap();
     next.move_to(None, &work).await.unwrap();
@@ -291,8 +303,10 @@ async fn new_attributes_count_within_a_submodule() {
         "git init -q sub; cd sub; git config user.name A; git config user.email a@example.com
         echo one > file; git add -A; git commit -qm First; cd ..",
     );
-    let next = repo.sh("cd sub; echo 'file eol=crlf' > .gitattributes; git add -A
-        git commit -qm Next; cd ..; git commit -qam Next; git rev-parse HEAD");
+    let next = repo.commit(
+        "cd sub; echo 'file eol=crlf' > .gitattributes; git add -A
+        git commit -qm Next; cd ..; git commit -qam Next; git rev-parse HEAD",
+    );
     for (commit, text) in [(&repo.base, "one\n"), (&next, "one\r\n"), (&repo.base, "one\n")] {
         let tree = repo.git.checkout(commit).await.unwrap();
         assert_eq!(std::fs::read_to_string(tree.root().join("sub/file")).unwrap(), text);
@@ -302,10 +316,12 @@ async fn new_attributes_count_within_a_submodule() {
 #[tokio::test]
 async fn a_link_with_an_old_mode_stays_a_link() {
     let repo = Fixture::new("");
-    let old = repo.sh(r#"id=$(printf file | git hash-object -w --stdin)
+    let old = repo.commit(
+        r#"id=$(printf file | git hash-object -w --stdin)
         tree=$(python3 -c "import os; os.write(1, b'120777 link\0' + bytes.fromhex('$id'))" |
             git hash-object -w -t tree --literally --stdin)
-        git commit-tree -m Old $tree"#);
+        git commit-tree -m Old $tree"#,
+    );
     drop(repo.git.checkout(&repo.base).await.unwrap());
     assert!(repo.git.checkout(&old).await.unwrap().root().join("link").is_symlink());
 }
@@ -314,7 +330,7 @@ async fn a_link_with_an_old_mode_stays_a_link() {
 async fn a_partial_clone_fetches_a_checkout_at_once_and_a_blob_when_it_is_read() {
     let repo = Fixture::new("git config uploadpack.allowFilter true");
     let step = |name: &str| {
-        repo.sh(&format!(
+        repo.commit(&format!(
             "for n in 1 2 3; do echo {name}$n > $n; done; git add -A; git commit -qm Step
             git rev-parse HEAD"
         ))

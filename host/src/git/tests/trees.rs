@@ -5,9 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
-use crate::git::index::{self, bare_entry};
-use crate::git::session::Session;
-use crate::git::trees::Edit;
+use crate::git::repo::{Edit, Repo, merge, trees};
+use crate::git::worktree::index::{self, bare_entry};
 
 /// Few names, so that files and folders often meet. `a.b` sorts between `a` and `a/`.
 fn edits(blobs: [Oid; 2]) -> impl Strategy<Value = Vec<Edit>> {
@@ -25,7 +24,7 @@ fn edits(blobs: [Oid; 2]) -> impl Strategy<Value = Vec<Edit>> {
     })
 }
 
-fn overlaid<'a>(session: &'a Session, base: &Tree, edits: &[Edit]) -> Tree<'a> {
+fn overlaid<'a>(repo: &'a Repo, base: &Tree, edits: &[Edit]) -> Tree<'a> {
     let mut index = Index::new().unwrap();
     index.read_tree(base).unwrap();
     for (path, leaf) in edits {
@@ -39,39 +38,39 @@ fn overlaid<'a>(session: &'a Session, base: &Tree, edits: &[Edit]) -> Tree<'a> {
             index.remove_path(path).unwrap();
         }
     }
-    let tree = session.overlay(base, edits).unwrap();
-    assert_eq!(tree, index.write_tree_to(session.repo).unwrap());
-    session.repo.find_tree(tree).unwrap()
+    let tree = trees::overlay(repo, base, edits).unwrap();
+    assert_eq!(tree, index.write_tree_to(repo).unwrap());
+    repo.find_tree(tree).unwrap()
 }
 
-fn compare(session: &Session, base: &Tree, ours: &Tree, theirs: &Tree) {
+fn compare(repo: &Repo, base: &Tree, ours: &Tree, theirs: &Tree) {
     let mut options = git2::DiffOptions::new();
     let options = Some(options.include_typechange(true));
-    let diff = session.repo.diff_tree_to_tree(Some(ours), Some(theirs), options).unwrap();
+    let diff = repo.diff_tree_to_tree(Some(ours), Some(theirs), options).unwrap();
     let expected: Vec<_> = diff.deltas().map(|d| d.new_file().path().unwrap().to_owned()).collect();
-    let edits = session.edits(ours.id(), theirs.id()).unwrap();
+    let edits = trees::edits(repo, ours.id(), theirs.id()).unwrap();
     assert_eq!(edits.iter().map(|edit| edit.0.clone()).collect::<Vec<_>>(), expected);
-    assert_eq!(session.overlay(ours, &edits).unwrap(), theirs.id());
+    assert_eq!(trees::overlay(repo, ours, &edits).unwrap(), theirs.id());
 
     let mut listed = Index::new().unwrap();
     listed.read_tree(ours).unwrap();
-    let (mut own, file) = (index::Index::from(&listed), session.repo.path().join("trial-index"));
+    let (mut own, file) = (index::Index::from(&listed), repo.path().join("trial-index"));
     own.apply(&edits).and_then(|()| own.write(&file)).unwrap();
-    assert_eq!(Index::open(&file).unwrap().write_tree_to(session.repo).unwrap(), theirs.id());
+    assert_eq!(Index::open(&file).unwrap().write_tree_to(repo).unwrap(), theirs.id());
 
-    if let Some(tree) = session.merged_apart(base.id(), ours, theirs.id()).unwrap() {
-        let merged = session.repo.merge_trees(base, ours, theirs, None).unwrap();
-        assert_eq!(session.merged_tree(merged).unwrap(), Ok(tree));
+    if let Some(tree) = trees::merged_apart(repo, base.id(), ours, theirs.id()).unwrap() {
+        let merged = repo.merge_trees(base, ours, theirs, None).unwrap();
+        assert_eq!(merge::write_tree(repo, merged).unwrap(), Ok(tree));
     }
 }
 
 #[tokio::test]
 async fn edits_differences_and_merges_agree_with_libgit2() {
-    let repo = Fixture::new("");
-    let base = repo.base.clone();
-    let trials = repo.git.shared.with(move |session| {
-        let start = session.commit(&base)?.tree()?;
-        let blobs = [session.repo.blob(b"one")?, session.repo.blob(b"two")?];
+    let fixture = Fixture::new("");
+    let base = fixture.base.clone();
+    let trials = fixture.git.repo.with(move |repo| {
+        let start = repo.lookup(&base)?.tree()?;
+        let blobs = [repo.blob(b"one")?, repo.blob(b"two")?];
         let config = Config {
             rng_seed: RngSeed::Fixed(1),
             failure_persistence: None,
@@ -79,9 +78,9 @@ async fn edits_differences_and_merges_agree_with_libgit2() {
         };
         let cases = [(); 3].map(|()| edits(blobs));
         let outcome = TestRunner::new(config).run(&cases, |[base, ours, theirs]| {
-            let base = overlaid(session, &start, &base);
-            let [ours, theirs] = [ours, theirs].map(|edits| overlaid(session, &base, &edits));
-            compare(session, &base, &ours, &theirs);
+            let base = overlaid(repo, &start, &base);
+            let [ours, theirs] = [ours, theirs].map(|edits| overlaid(repo, &base, &edits));
+            compare(repo, &base, &ours, &theirs);
             Ok(())
         });
         Ok(outcome.map_err(|failure| failure.to_string()))

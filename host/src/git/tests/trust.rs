@@ -9,14 +9,14 @@ impl Fixture {
         let sprung = self.top.with_file_name("sprung");
         let (branch, tree) = self.ticket("a").await;
         sh(tree.root(), &format!("TRAP='touch {}'\n{script}", sprung.display()));
-        let paths = self.git.status(&tree).await.unwrap();
-        let made = self.git.commit(&tree, &self.base, paths, "Work").await.unwrap();
+        let paths = self.at(&tree).status().await.unwrap();
+        let made = commit(&self.at(&tree), &self.base, paths, "Work").await.unwrap();
         let Committed::Made(commit) = made else { panic!("{made:?}") };
-        assert_eq!(sh(tree.root(), "git branch --show-current"), branch.name());
-        self.git.restore(&tree, &commit, vec!["file".into()]).await.unwrap();
-        self.git.reset(&tree, &commit).await.unwrap();
+        assert_eq!(sh(tree.root(), "git branch --show-current"), branch.name().0);
+        self.at(&tree).restore(&commit, vec!["file".into()]).await.unwrap();
+        self.at(&tree).reset(&commit).await.unwrap();
         self.git.checkout(&commit).await.unwrap();
-        self.git.reset(&tree, &self.base).await.unwrap();
+        self.at(&tree).reset(&self.base).await.unwrap();
         branch.close().await.unwrap();
         assert!(!sprung.exists());
         self.changed(&commit).await
@@ -87,7 +87,7 @@ async fn an_edited_hook_runs_as_it_was_and_the_edit_is_kept() {
         ));
         let (_, tree) = repo.ticket("a").await;
         sh(tree.root(), "echo true > hooks/pre-commit");
-        let outcome = repo.git.commit(&tree, &repo.base, vec!["hooks".into()], "Work").await;
+        let outcome = commit(&repo.at(&tree), &repo.base, vec!["hooks".into()], "Work").await;
         let expected = Committed::Rejected("the pre-commit hook failed:\nnot today".into());
         assert_eq!(outcome.unwrap(), expected);
         assert_eq!(sh(tree.root(), "cat hooks/pre-commit"), "true");
@@ -106,7 +106,7 @@ async fn links_are_stored_as_links_and_never_followed() {
         repo.git.blob(&repo.snapshot(&tree).await, "file").await.unwrap().unwrap(),
         b"../../../theirs/a"
     );
-    repo.git.restore(&tree, &repo.base, vec!["folder/a".into()]).await.unwrap();
+    repo.at(&tree).restore(&repo.base, vec!["folder/a".into()]).await.unwrap();
     assert_eq!(repo.sh("cat ../theirs/a"), "mine");
 }
 

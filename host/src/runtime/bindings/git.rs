@@ -1,86 +1,70 @@
 use wasmtime::component::Resource;
 
 use super::{Host, HostResult, TrapResult, wit::git};
+use crate::contract::ids::CommitId;
 use crate::fs::Worktree;
-use crate::git::{Branch, Change, Committed, Picked, Repository, Source};
+use crate::git::{Branch, Change, Committed, FileSource, Picked, Repository, WorkingCopy, commit};
+
+type This = Resource<Repository>;
+type Tree = Resource<Worktree>;
+
+impl Host {
+    fn working_copy(&self, this: &This, tree: &Tree) -> HostResult<WorkingCopy> {
+        Ok(WorkingCopy::new(self.cloned(this)?, self.cloned(tree)?))
+    }
+}
+
+fn texts(commits: Vec<CommitId>) -> Vec<String> {
+    commits.into_iter().map(|commit| commit.0).collect()
+}
 
 impl git::Host for Host {}
 
 impl git::HostRepository for Host {
-    async fn resolve(
-        &mut self,
-        repository: Resource<Repository>,
-        revision: String,
-    ) -> HostResult<String> {
-        Ok(self.cloned(&repository)?.resolve(&revision).await?)
+    async fn resolve(&mut self, this: This, revision: String) -> HostResult<String> {
+        Ok(self.cloned(&this)?.resolve(&revision).await?.0)
     }
 
-    async fn tree(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-    ) -> HostResult<String> {
-        Ok(self.cloned(&repository)?.tree(&commit).await?)
+    async fn tree(&mut self, this: This, commit: String) -> HostResult<String> {
+        Ok(self.cloned(&this)?.tree(&CommitId(commit)).await?)
     }
 
-    async fn message(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-    ) -> HostResult<String> {
-        Ok(self.cloned(&repository)?.message(&commit).await?)
+    async fn message(&mut self, this: This, commit: String) -> HostResult<String> {
+        Ok(self.cloned(&this)?.message(&CommitId(commit)).await?)
     }
 
-    async fn parents(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-    ) -> HostResult<Vec<String>> {
-        Ok(self.cloned(&repository)?.parents(&commit).await?)
+    async fn parents(&mut self, this: This, commit: String) -> HostResult<Vec<String>> {
+        Ok(texts(self.cloned(&this)?.parents(&CommitId(commit)).await?))
     }
 
-    async fn merge_base(
-        &mut self,
-        repository: Resource<Repository>,
-        one: String,
-        other: String,
-    ) -> HostResult<String> {
-        Ok(self.cloned(&repository)?.merge_base(&one, &other).await?)
+    async fn merge_base(&mut self, this: This, one: String, other: String) -> HostResult<String> {
+        Ok(self.cloned(&this)?.merge_base(&CommitId(one), &CommitId(other)).await?.0)
     }
 
-    async fn log(
-        &mut self,
-        repository: Resource<Repository>,
-        base: String,
-        head: String,
-    ) -> HostResult<Vec<String>> {
-        Ok(self.cloned(&repository)?.log(&base, &head).await?)
+    async fn log(&mut self, this: This, base: String, head: String) -> HostResult<Vec<String>> {
+        Ok(texts(self.cloned(&this)?.log(&CommitId(base), &CommitId(head)).await?))
     }
 
-    async fn files(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-    ) -> HostResult<Vec<String>> {
-        Ok(self.cloned(&repository)?.files(&commit).await?)
+    async fn files(&mut self, this: This, commit: String) -> HostResult<Vec<String>> {
+        Ok(self.cloned(&this)?.files(&CommitId(commit)).await?)
     }
 
     async fn blob(
         &mut self,
-        repository: Resource<Repository>,
+        this: This,
         commit: String,
         path: String,
     ) -> HostResult<Option<Vec<u8>>> {
-        Ok(self.cloned(&repository)?.blob(&commit, &path).await?)
+        Ok(self.cloned(&this)?.blob(&CommitId(commit), &path).await?)
     }
 
     async fn changes(
         &mut self,
-        repository: Resource<Repository>,
+        this: This,
         base: String,
         head: String,
     ) -> HostResult<Vec<git::Change>> {
-        let changes = self.cloned(&repository)?.changes(&base, &head).await?;
+        let changes = self.cloned(&this)?.changes(&CommitId(base), &CommitId(head)).await?;
         let convert =
             |Change { path, old_blob, new_blob }| git::Change { path, old_blob, new_blob };
         Ok(changes.into_iter().map(convert).collect())
@@ -88,99 +72,56 @@ impl git::HostRepository for Host {
 
     async fn diff(
         &mut self,
-        repository: Resource<Repository>,
+        this: This,
         base: String,
         head: String,
         paths: Vec<String>,
         context: u32,
     ) -> HostResult<String> {
-        Ok(self.cloned(&repository)?.diff(&base, &head, paths, context).await?)
+        Ok(self.cloned(&this)?.diff(&CommitId(base), &CommitId(head), paths, context).await?)
     }
 
-    async fn head(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<String> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.head(&worktree).await?)
+    async fn head(&mut self, this: This, tree: Tree) -> HostResult<String> {
+        Ok(self.working_copy(&this, &tree)?.head().await?.0)
     }
 
-    async fn status(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Vec<String>> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.status(&worktree).await?)
+    async fn status(&mut self, this: This, tree: Tree) -> HostResult<Vec<String>> {
+        Ok(self.working_copy(&this, &tree)?.status().await?)
     }
 
-    async fn left_out(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Vec<String>> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.left_out(&worktree).await?)
+    async fn left_out(&mut self, this: This, tree: Tree) -> HostResult<Vec<String>> {
+        Ok(self.working_copy(&this, &tree)?.left_out().await?)
     }
 
-    async fn checkout(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-    ) -> HostResult<Resource<Worktree>> {
-        let worktree = self.cloned(&repository)?.checkout(&commit).await?;
+    async fn checkout(&mut self, this: This, commit: String) -> HostResult<Tree> {
+        let worktree = self.cloned(&this)?.checkout(&CommitId(commit)).await?;
         Ok(self.push(worktree)?)
     }
 
-    async fn trusted_checkout(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-    ) -> HostResult<Resource<Worktree>> {
-        let worktree = self.cloned(&repository)?.trusted_checkout(&commit).await?;
+    async fn trusted_checkout(&mut self, this: This, commit: String) -> HostResult<Tree> {
+        let worktree = self.cloned(&this)?.trusted_checkout(&CommitId(commit)).await?;
         Ok(self.push(worktree)?)
     }
 
-    async fn distrust(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<()> {
-        Ok(self.cloned(&repository)?.distrust(&self.cloned(&worktree)?)?)
+    async fn distrust(&mut self, this: This, tree: Tree) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.distrust()?)
     }
 
-    async fn prepared(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Option<String>> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.prepared(&worktree).await?)
+    async fn prepared(&mut self, this: This, tree: Tree) -> HostResult<Option<String>> {
+        Ok(self.working_copy(&this, &tree)?.prepared().await?)
     }
 
-    async fn mark_prepared(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-        stamp: String,
-    ) -> HostResult<()> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.mark_prepared(&worktree, &stamp).await?)
+    async fn mark_prepared(&mut self, this: This, tree: Tree, stamp: String) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.mark_prepared(&stamp).await?)
     }
 
-    async fn clear_prepared(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<()> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.clear_prepared(&worktree).await?)
+    async fn clear_prepared(&mut self, this: This, tree: Tree) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.clear_prepared().await?)
     }
 
     async fn compose(
         &mut self,
-        repository: Resource<Repository>,
+        this: This,
         parent: String,
         files: Vec<(String, git::Source)>,
         message: String,
@@ -190,142 +131,114 @@ impl git::HostRepository for Host {
             let source = match source {
                 git::Source::Content(bytes) => {
                     self.allowance.store(bytes.len())?;
-                    Source::Content(bytes)
+                    FileSource::Content(bytes)
                 }
-                git::Source::TakenFrom(commit) => Source::TakenFrom(commit),
+                git::Source::TakenFrom(commit) => FileSource::TakenFrom(CommitId(commit)),
             };
             sources.push((path, source));
         }
-        Ok(self.cloned(&repository)?.compose(&parent, sources, &message).await?)
+        Ok(self.cloned(&this)?.compose(&CommitId(parent), sources, &message).await?.0)
     }
 
     async fn pick(
         &mut self,
-        repository: Resource<Repository>,
+        this: This,
         base: String,
         head: String,
         onto: String,
     ) -> HostResult<git::Picked> {
-        Ok(match self.cloned(&repository)?.pick(&base, &head, &onto).await? {
-            Picked::Clean(commit) => git::Picked::Clean(commit),
+        let [base, head, onto] = [base, head, onto].map(CommitId);
+        Ok(match self.cloned(&this)?.pick(&base, &head, &onto).await? {
+            Picked::Clean(commit) => git::Picked::Clean(commit.0),
             Picked::Conflicts(paths) => git::Picked::Conflicts(paths),
         })
     }
 
-    async fn reset(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-        commit: String,
-    ) -> HostResult<()> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.reset(&worktree, &commit).await?)
+    async fn reset(&mut self, this: This, tree: Tree, commit: String) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.reset(&CommitId(commit)).await?)
     }
 
-    async fn name_files(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-        entries: Vec<String>,
-    ) -> HostResult<()> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.name_files(&worktree, entries).await?)
+    async fn name_files(&mut self, this: This, tree: Tree, entries: Vec<String>) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.name_files(entries).await?)
     }
 
     async fn restore(
         &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
+        this: This,
+        tree: Tree,
         commit: String,
         paths: Vec<String>,
     ) -> HostResult<()> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.restore(&worktree, &commit, paths).await?)
+        Ok(self.working_copy(&this, &tree)?.restore(&CommitId(commit), paths).await?)
     }
 
     async fn snapshot(
         &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
+        this: This,
+        tree: Tree,
         parent: String,
         message: String,
     ) -> HostResult<String> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.snapshot(&worktree, &parent, &message).await?)
+        let copy = self.working_copy(&this, &tree)?;
+        Ok(copy.snapshot(&CommitId(parent), &message).await?.0)
     }
 
     async fn commit(
         &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
+        this: This,
+        tree: Tree,
         parent: String,
         paths: Vec<String>,
         message: String,
     ) -> HostResult<git::Committed> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(match self.cloned(&repository)?.commit(&worktree, &parent, paths, &message).await? {
-            Committed::Made(commit) => git::Committed::Made(commit),
+        let copy = self.working_copy(&this, &tree)?;
+        Ok(match commit(&copy, &CommitId(parent), paths, &message).await? {
+            Committed::Made(commit) => git::Committed::Made(commit.0),
             Committed::Rejected(output) => git::Committed::Rejected(output),
         })
     }
 
-    async fn refused(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Vec<(String, String)>> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.refused(&worktree).await?)
+    async fn refused(&mut self, this: This, tree: Tree) -> HostResult<Vec<(String, String)>> {
+        Ok(self.working_copy(&this, &tree)?.refused().await?)
     }
 
     async fn find_secrets(
         &mut self,
-        repository: Resource<Repository>,
+        this: This,
         base: String,
         head: String,
     ) -> HostResult<Vec<String>> {
-        Ok(self.cloned(&repository)?.find_secrets(&base, &head).await?)
+        Ok(self.cloned(&this)?.find_secrets(&CommitId(base), &CommitId(head)).await?)
     }
 
-    async fn size(
-        &mut self,
-        repository: Resource<Repository>,
-        commit: String,
-        path: String,
-    ) -> HostResult<Option<u64>> {
-        Ok(self.cloned(&repository)?.size(&commit, &path).await?)
+    async fn size(&mut self, this: This, commit: String, path: String) -> HostResult<Option<u64>> {
+        Ok(self.cloned(&this)?.size(&CommitId(commit), &path).await?)
     }
 
-    async fn has_push_hooks(&mut self, repository: Resource<Repository>) -> HostResult<bool> {
-        Ok(self.cloned(&repository)?.has_push_hooks().await?)
+    async fn has_push_hooks(&mut self, this: This) -> HostResult<bool> {
+        Ok(self.cloned(&this)?.has_push_hooks().await?)
     }
 
-    async fn has_hooks(&mut self, repository: Resource<Repository>) -> HostResult<bool> {
-        Ok(self.cloned(&repository)?.has_hooks().await?)
+    async fn has_hooks(&mut self, this: This) -> HostResult<bool> {
+        Ok(self.cloned(&this)?.has_hooks().await?)
     }
 
-    async fn keep(
-        &mut self,
-        repository: Resource<Repository>,
-        worktree: Resource<Worktree>,
-        commit: String,
-    ) -> HostResult<()> {
-        let worktree = self.cloned(&worktree)?;
-        Ok(self.cloned(&repository)?.keep(&worktree, &commit).await?)
+    async fn keep(&mut self, this: This, tree: Tree, commit: String) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.keep(&CommitId(commit)).await?)
     }
 
-    async fn drop(&mut self, repository: Resource<Repository>) -> TrapResult<()> {
-        self.release(repository)
+    async fn drop(&mut self, this: This) -> TrapResult<()> {
+        self.release(this)
     }
 }
 
 impl git::HostBranch for Host {
     async fn name(&mut self, branch: Resource<Branch>) -> TrapResult<String> {
-        Ok(self.get(&branch)?.name().to_owned())
+        Ok(self.get(&branch)?.name().to_string())
     }
 
     async fn tip(&mut self, branch: Resource<Branch>) -> HostResult<String> {
-        Ok(self.cloned(&branch)?.tip().await?)
+        Ok(self.cloned(&branch)?.tip().await?.0)
     }
 
     async fn move_to(
@@ -334,10 +247,10 @@ impl git::HostBranch for Host {
         expected: Option<String>,
         to: String,
     ) -> HostResult<()> {
-        Ok(self.cloned(&branch)?.move_to(expected.as_deref(), &to).await?)
+        Ok(self.cloned(&branch)?.move_to(expected.map(CommitId).as_ref(), &CommitId(to)).await?)
     }
 
-    async fn worktree(&mut self, branch: Resource<Branch>) -> HostResult<Resource<Worktree>> {
+    async fn worktree(&mut self, branch: Resource<Branch>) -> HostResult<Tree> {
         let worktree = self.cloned(&branch)?.worktree().await?;
         Ok(self.push(worktree)?)
     }

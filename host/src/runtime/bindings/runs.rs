@@ -5,6 +5,7 @@ use super::log::keep_evidence;
 use super::{Host, HostResult, TrapResult, absent, wit, wit::runs};
 use crate::Error;
 use crate::agent::Agents;
+use crate::contract::ids::CommitId;
 use crate::fs::Worktree;
 use crate::git::{Branch, Origin};
 use crate::kanban::{Board, TicketHandle};
@@ -38,11 +39,11 @@ impl runs::Host for Host {
 
 impl runs::HostOrigin for Host {
     fn branch(&mut self, origin: Resource<Origin>) -> TrapResult<Option<String>> {
-        Ok(self.get(&origin)?.branch.clone())
+        Ok(self.get(&origin)?.branch.clone().map(|branch| branch.0))
     }
 
     fn commit(&mut self, origin: Resource<Origin>) -> TrapResult<Option<String>> {
-        Ok(self.get(&origin)?.commit.clone())
+        Ok(self.get(&origin)?.commit.clone().map(|commit| commit.0))
     }
 
     fn dirty(&mut self, origin: Resource<Origin>) -> TrapResult<bool> {
@@ -153,11 +154,12 @@ impl runs::HostRun for Host {
         message: String,
     ) -> HostResult<String> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.merge(&self.task.trail, consent, &message).await?)
+        Ok(run_of(&self.task)?.merge(&self.task.trail, consent, &message).await?.0)
     }
 
     async fn draft_merge(&mut self, _: This, message: String) -> HostResult<(String, String)> {
-        Ok(run_of(&self.task)?.draft_merge(&message).await?)
+        let (head, draft) = run_of(&self.task)?.draft_merge(&message).await?;
+        Ok((head.0, draft.0))
     }
 
     async fn merge_draft(
@@ -167,7 +169,7 @@ impl runs::HostRun for Host {
         draft: String,
     ) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &draft).await?)
+        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &CommitId(draft)).await?)
     }
 
     async fn publish(

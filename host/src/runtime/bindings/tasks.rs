@@ -85,7 +85,7 @@ impl tasks::HostTask for Host {
     }
 
     async fn snapshot(&mut self, _: This, named: Vec<String>, since_ms: u64) -> HostResult<String> {
-        Ok(self.task.snapshot(named, since_ms).await?)
+        Ok(self.task.snapshot(named, since_ms).await?.0)
     }
 
     fn drop(&mut self, task: This) -> TrapResult<()> {

@@ -1,0 +1,93 @@
+//! A worktree in use, which goes back to its pool with its last handle.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::idle::Pool;
+use crate::git::worktree::WorktreeDir;
+use crate::sandbox::{Caches, Lease};
+use crate::sync::lock;
+use crate::{Error, Result};
+
+/// A worktree in use. Once it has no branch, it goes to its pool with its last handle.
+pub struct Checkout {
+    root: PathBuf,
+    git_dir: PathBuf,
+    pub(super) dir: Mutex<Option<WorktreeDir>>,
+    pool: Arc<Pool>,
+    caches: Mutex<Caches>,
+}
+
+/// Whose code runs in a checkout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    /// The user's own. What it leaves becomes the base.
+    Trusted,
+    /// Anyone's. What it leaves is thrown away.
+    Untrusted,
+}
+
+impl Checkout {
+    pub(super) fn new(dir: WorktreeDir, pool: &Arc<Pool>, trust: Trust) -> Arc<Self> {
+        let caches = match trust {
+            Trust::Trusted => Caches::Trusted,
+            Trust::Untrusted => Caches::Layer(Arc::clone(&dir.layer)),
+        };
+        let (root, git_dir) = (dir.root.clone(), dir.git_dir.clone());
+        Arc::new(Self {
+            root,
+            git_dir,
+            dir: Mutex::new(Some(dir)),
+            pool: Arc::clone(pool),
+            caches: Mutex::new(caches),
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Keeps its later processes from the trusted caches and the user's tokens.
+    pub fn distrust(&self) -> Result<()> {
+        let layer = self.with(|dir| Ok(Arc::clone(&dir.layer)))?;
+        let mut caches = lock(&self.caches);
+        if let Caches::Trusted = *caches {
+            layer.discard()?;
+            *caches = Caches::Base(layer);
+        }
+        Ok(())
+    }
+
+    /// Does `work` with the worktree to itself.
+    pub fn with<T>(&self, work: impl FnOnce(&mut WorktreeDir) -> Result<T>) -> Result<T> {
+        match lock(&self.dir).as_mut() {
+            Some(dir) if dir.root == self.root => work(dir),
+            _ => Err(Error::NotFound(format!("the worktree {} is closed", self.root.display()))),
+        }
+    }
+}
+
+impl Lease for Checkout {
+    fn caches(&self) -> Caches {
+        lock(&self.caches).clone()
+    }
+}
+
+impl fmt::Debug for Checkout {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Checkout").field(&self.root).finish()
+    }
+}
+
+impl Drop for Checkout {
+    fn drop(&mut self) {
+        if let Some(dir) = lock(&self.dir).take().filter(|dir| dir.branch().is_none()) {
+            self.pool.put(dir);
+        }
+    }
+}

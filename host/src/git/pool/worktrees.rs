@@ -1,0 +1,258 @@
+//! Hands out worktrees: a clean one for each check, and to each branch its own.
+
+use std::collections::HashMap;
+use std::panic::resume_unwind;
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+use git2::Commit;
+
+use super::base::{TrustedBase, TrustedBases};
+use super::checkout::{Checkout, Trust};
+use super::idle::{Pool, Reservation};
+use crate::Result;
+use crate::git::repo::{Location, OwnBranch, Repo, WORKTREES, refs};
+use crate::git::worktree::{
+    Attic, CardFiles, Seed, UserCheckout, WorktreeDir, WorktreeKind, note_secrets, pooled_name,
+    recall_secrets, renew, settle_arrival, start_afresh, sync_index,
+};
+use crate::secrets::Secrets;
+use crate::sync::lock;
+
+/// Tickets and checkers never trade worktrees, so no check runs where an agent has worked.
+pub struct Worktrees {
+    pub user: Arc<UserCheckout>,
+    pub attic: Attic,
+    pub checkers: Arc<Pool>,
+    bases: TrustedBases,
+    tickets: Arc<Pool>,
+    by_branch: Mutex<HashMap<String, Arc<OpenWorktree>>>,
+}
+
+/// Holds a branch's worktree while it is open, and keeps two calls from making it at once.
+type OpenWorktree = Mutex<Option<Arc<Checkout>>>;
+
+impl Worktrees {
+    pub fn new(location: &Location, secrets: Secrets) -> Arc<Self> {
+        Arc::new(Self {
+            user: UserCheckout::new(location, secrets),
+            attic: Attic::new(location),
+            checkers: Arc::default(),
+            bases: TrustedBases::default(),
+            tickets: Arc::default(),
+            by_branch: Mutex::default(),
+        })
+    }
+
+    /// Removes every idle worktree.
+    pub fn drain(&self) -> Result<()> {
+        let idle = [self.checkers.take_all(), self.tickets.take_all(), self.bases.take_all()];
+        let idle = idle.into_iter().flatten();
+        // Removal mostly waits for the disk.
+        let removals: Vec<_> = idle.map(|dir| std::thread::spawn(|| dir.remove())).collect();
+        let ends: Vec<_> = removals.into_iter().map(JoinHandle::join).collect();
+        ends.into_iter().try_for_each(|end| end.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
+    fn entry(&self, branch: &OwnBranch) -> Arc<OpenWorktree> {
+        Arc::clone(lock(&self.by_branch).entry(branch.leaf().to_owned()).or_default())
+    }
+
+    /// The branch's worktree, if this process has it open.
+    pub fn of(&self, branch: &OwnBranch) -> Option<Arc<Checkout>> {
+        lock(&self.entry(branch)).clone()
+    }
+
+    /// A checkout of `commit`: one from the checkers' pool with a `reservation`, else a new one.
+    pub fn clean_checkout(
+        &self,
+        repo: &Repo,
+        commit: &Commit,
+        reservation: Option<Reservation>,
+        trust: Trust,
+    ) -> Result<Arc<Checkout>> {
+        let base = self.bases.latest(repo)?;
+        let (base, start) = (base.as_deref(), Instant::now());
+        let dir = match self.used_checker(commit, reservation, base)? {
+            Some(used) => seeded(repo, used, commit, base)?,
+            None => {
+                let new = WorktreeDir::create(
+                    &self.user,
+                    &pooled_name()?,
+                    WorktreeKind::Pooled,
+                    commit.id(),
+                )?;
+                let new = seeded(repo, new, commit, base)?;
+                self.checkers.note_cost(start.elapsed());
+                new
+            }
+        };
+        let pool = match trust {
+            Trust::Trusted => &self.bases.returned,
+            Trust::Untrusted => &self.checkers,
+        };
+        Ok(Checkout::new(dir, pool, trust))
+    }
+
+    /// One that is older than `base` will not do: by its files' times, a build of the base
+    /// would pass for a build of them.
+    fn used_checker(
+        &self,
+        commit: &Commit,
+        reservation: Option<Reservation>,
+        base: Option<&TrustedBase>,
+    ) -> Result<Option<WorktreeDir>> {
+        let Some(mut dir) = reservation.and_then(|it| self.checkers.take(it, commit.id())) else {
+            return Ok(None);
+        };
+        if dir.base.as_ref() != base.map(|base| &base.name) {
+            return dir.remove().map(|()| None);
+        }
+        dir.state.named = CardFiles::default();
+        Ok(Some(dir))
+    }
+
+    /// The branch's worktree: as it was left, or else made now.
+    pub fn open_worktree(
+        &self,
+        repo: &Repo,
+        branch: &OwnBranch,
+        kind: WorktreeKind,
+    ) -> Result<Arc<Checkout>> {
+        repo.check_fence()?;
+        let start = Instant::now();
+        let entry = self.entry(branch);
+        let mut entry = lock(&entry);
+        let tip = repo.find_commit(refs::tip(repo, branch)?)?;
+        if let Some(checkout) = &*entry {
+            checkout.with(|dir| {
+                let is_whole = dir.state.settled && dir.root.is_dir();
+                if is_whole { Ok(()) } else { renew(repo, dir, &tip) }
+            })?;
+            return Ok(Arc::clone(checkout));
+        }
+        let dir = match self.left_over(repo, branch, kind)? {
+            Some(mut dir) if dir.state.settled => {
+                dir.write_pointers()?;
+                dir.restore_link()?;
+                if dir.takeover_of_run().is_none() {
+                    settle_arrival(repo, &self.attic, &mut dir, tip.id())?;
+                }
+                // The index of the run's worktree moves ahead of its branch, and people stage there.
+                if kind != WorktreeKind::Run || !dir.index_file().exists() {
+                    sync_index(repo, &mut dir, tip.id())?;
+                }
+                dir
+            }
+            // Its builds may be half copied, and its files older than the base.
+            Some(mut dir) => {
+                dir.state.kind = kind;
+                seeded(repo, dir, &tip, None)?
+            }
+            None => self.new_worktree(repo, branch, kind, &tip)?,
+        };
+        note_secrets(&dir)?;
+        tracing::debug!("the worktree of {branch} took {} µs", start.elapsed().as_micros());
+        let checkout = Checkout::new(dir, &self.tickets, Trust::Untrusted);
+        Ok(Arc::clone(entry.insert(checkout)))
+    }
+
+    /// Takes away the branch's worktree, after `before` has had its say.
+    pub fn close_worktree(
+        &self,
+        repo: &Repo,
+        branch: &OwnBranch,
+        kind: WorktreeKind,
+        before: impl FnOnce(&WorktreeDir) -> Result<()>,
+    ) -> Result<()> {
+        repo.check_fence()?;
+        let entry = self.entry(branch);
+        let mut entry = lock(&entry);
+        let Some(checkout) = entry.clone() else {
+            let Some(dir) = self.left_over(repo, branch, kind)? else { return Ok(()) };
+            before(&dir)?;
+            return dir.remove();
+        };
+        let mut held = lock(&checkout.dir);
+        if let Some(dir) = held.as_mut() {
+            dir.state.settled &= dir.root.is_dir();
+            before(dir)?;
+        }
+        *entry = None;
+        match held.as_mut() {
+            Some(dir) if kind == WorktreeKind::Ticket => {
+                dir.rename(&pooled_name()?, WorktreeKind::Pooled)
+            }
+            _ => held.take().map_or(Ok(()), WorktreeDir::remove),
+        }
+    }
+
+    /// The worktree that an earlier process left. A folder that has lost its git directory, as
+    /// by `git worktree prune` after a move, may hold work and gets a new one.
+    fn left_over(
+        &self,
+        repo: &Repo,
+        branch: &OwnBranch,
+        kind: WorktreeKind,
+    ) -> Result<Option<WorktreeDir>> {
+        let name = branch.leaf();
+        if let Some(dir) = WorktreeDir::open(&self.user, name)? {
+            recall_secrets(repo, &dir)?;
+            return Ok(Some(dir));
+        }
+        let entries = std::fs::read_dir(repo.location().top.join(WORKTREES).join(name));
+        let has_files = entries.is_ok_and(|mut entries| entries.next().is_some());
+        let Some(tip) = refs::find_tip(repo, branch)?.filter(|_| has_files) else {
+            return Ok(None);
+        };
+        let mut dir = WorktreeDir::create(&self.user, name, kind, tip)?;
+        dir.state.settled = true;
+        dir.save()?;
+        Ok(Some(dir))
+    }
+
+    /// A ticket takes over an earlier one's builds and caches, or else starts from the base.
+    fn new_worktree(
+        &self,
+        repo: &Repo,
+        branch: &OwnBranch,
+        kind: WorktreeKind,
+        tip: &Commit,
+    ) -> Result<WorktreeDir> {
+        let (pool, is_ticket) = (&self.tickets, kind == WorktreeKind::Ticket);
+        let reservation = pool.reserve_now().filter(|_| is_ticket);
+        if let Some(mut dir) = reservation.and_then(|it| pool.take(it, tip.id())) {
+            dir.rename(branch.leaf(), kind)?;
+            return fill_or_remove(dir, |dir| renew(repo, dir, tip));
+        }
+        let base = if is_ticket { self.bases.latest(repo)? } else { None };
+        let dir = WorktreeDir::create(&self.user, branch.leaf(), kind, tip.id())?;
+        seeded(repo, dir, tip, base.as_deref())
+    }
+}
+
+fn seeded(
+    repo: &Repo,
+    dir: WorktreeDir,
+    commit: &Commit,
+    base: Option<&TrustedBase>,
+) -> Result<WorktreeDir> {
+    fill_or_remove(dir, |dir| {
+        let tree = commit.tree()?;
+        dir.base = base.map(|base| base.name.clone());
+        let seed = base.map_or_else(Seed::default, |base| base.seed(dir, &tree));
+        start_afresh(repo, dir, commit, &seed)
+    })
+}
+
+/// Fills a worktree that holds no work, or leaves nothing of it.
+fn fill_or_remove(
+    mut dir: WorktreeDir,
+    fill: impl FnOnce(&mut WorktreeDir) -> Result<()>,
+) -> Result<WorktreeDir> {
+    match fill(&mut dir) {
+        Ok(()) => Ok(dir),
+        Err(error) => dir.remove().and(Err(error)),
+    }
+}
