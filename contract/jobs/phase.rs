@@ -1,6 +1,10 @@
 //! The phases that agents are asked for, and a worker's job.
 
+use crate::Error;
+use crate::contract::documents::{Opinion, Status};
 use crate::contract::plan::Tier;
+
+const LONGEST_NAME: usize = 40;
 
 open_enums! {
     /// A step of the workflow that needs judgement. A custom component may name its own.
@@ -23,6 +27,70 @@ open_enums! {
         Judge,
         /// List what the goal still needs.
         Critic,
+    }
+}
+
+impl PhaseName {
+    /// Reads a standard name or a custom one, which has to be fit for a file's name.
+    pub fn checked(text: &str) -> Result<Self, Error> {
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+        let is_fit = is_plain && (1..=LONGEST_NAME).contains(&text.len());
+        text.parse().ok().filter(|_| is_fit).ok_or_else(|| {
+            let known = Vec::from_iter(Self::known().map(|phase| phase.to_string())).join(", ");
+            Error::Invalid(format!(
+                "`{text:.60}` is not a phase; use one of {known}, or a name of your own with up \
+                 to {LONGEST_NAME} letters, digits, `-` and `_`"
+            ))
+        })
+    }
+
+    /// The role whose agent it takes. A custom phase takes that of the task that asks.
+    pub fn role(&self) -> Option<&'static str> {
+        match self {
+            Self::Plan => Some("planner"),
+            Self::Tests | Self::Code | Self::Work => Some("lead"),
+            Self::Verify | Self::Review | Self::Judge | Self::Critic => Some("verifier"),
+            Self::Other(_) => None,
+        }
+    }
+
+    /// The key that its document must have, and that key's values. A plan and a question share
+    /// none, and a custom phase may hand in any object.
+    pub fn document_key(&self) -> Option<(&'static str, Vec<String>)> {
+        match self {
+            Self::Tests | Self::Code | Self::Work => {
+                Some(("status", Status::known().map(|it| it.to_string()).collect()))
+            }
+            Self::Verify | Self::Review | Self::Judge | Self::Critic => {
+                Some(("verdict", Opinion::known().map(|it| it.to_string()).collect()))
+            }
+            Self::Plan | Self::Other(_) => None,
+        }
+    }
+
+    /// Whether a component made the name up.
+    pub fn is_custom(&self) -> bool {
+        matches!(self, Self::Other(_))
+    }
+
+    /// Whether it may do a ticket's work, so that the tier's agent takes it and its files count.
+    pub fn may_work(&self) -> bool {
+        matches!(self, Self::Tests | Self::Code | Self::Work | Self::Other(_))
+    }
+
+    /// Whether it gives a verdict on one ticket's work.
+    pub fn checks_ticket(&self) -> bool {
+        matches!(self, Self::Verify | Self::Review | Self::Judge)
+    }
+
+    /// Whether it gives a verdict on the whole run.
+    pub fn checks_run(&self) -> bool {
+        *self == Self::Critic
+    }
+
+    /// Whether each of the `judges` is asked for it.
+    pub fn is_vote(&self) -> bool {
+        *self == Self::Judge
     }
 }
 

@@ -9,13 +9,14 @@ use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::agent::AgentSettings;
+use crate::config;
 use crate::contract::documents::{Verdict, Work};
 use crate::contract::jobs::{
     CheckJob, PlanAnswer, PlanJob, RunEnd, RunJob, TicketJob, TicketReport, WorkerJob,
 };
 use crate::contract::plan::Plan;
 use crate::policy::{Policy, Role};
-use crate::{agent, config};
 
 /// What a component gets, and what it may answer.
 #[derive(Serialize)]
@@ -90,7 +91,7 @@ impl FileFormat {
 
 #[derive(JsonSchema)]
 #[schemars(transparent)]
-struct ConfigFile(#[schemars(schema_with = "config::file_schema::<agent::Settings>")] ());
+struct ConfigFile(#[schemars(schema_with = "config::file_schema::<AgentSettings>")] ());
 
 fn plan_file(mut plan: Schema) -> Schema {
     RecursiveTransform(close).transform(&mut plan);

@@ -4,6 +4,7 @@ mod acp;
 mod attachments;
 mod choice;
 mod command;
+mod custom_phase;
 #[cfg(feature = "model")]
 mod faults;
 mod replay;

@@ -63,7 +63,7 @@ fn a_malformed_case_is_refused_with_its_fault() {
         ("mentions = ['x']\ndelete = ['absent']", "`delete`"),
         ("mentions = ['x']\nfiles.'../out' = ''", "`files`"),
         ("mentions = ['x']\nchange.'.git/config' = ''", "`change`"),
-        ("mentions = ['x']\nagent = [{ phase = 'dance' }]", "dance"),
+        ("mentions = ['x']\nagent = [{ phase = 'a dance' }]", "a dance"),
         ("mentions = ['x']\nagent = [{ phase = 'code', write.'../out' = '' }]", "../out"),
     ] {
         try_case(&project, FROZEN, case).refused(&["case.toml", fault]);

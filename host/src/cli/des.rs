@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Output, open_board, project_root};
-use crate::des::log::{self, Event};
+use crate::des::log::{self, StepEvent};
 use crate::des::{Explanation, Export, ProjectId, StepId, settings};
 use crate::{Key, Result, text};
 
@@ -110,7 +110,7 @@ impl SettingsFile {
 impl LogPhase {
     fn append(&self, output: Output) -> Result<()> {
         let event =
-            Event::new(&self.step_id, &self.phase, &self.status, &self.data, Timestamp::now())?;
+            StepEvent::new(&self.step_id, &self.phase, &self.status, &self.data, Timestamp::now())?;
         let path = match (&self.project_dir, &self.project_id) {
             (None, Some(project)) => log::locate(&std::env::current_dir()?, project)?,
             (folder, _) => {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::output::{Output, note};
 use crate::Result;
-use crate::des::hooks::{self, Decision, Input};
+use crate::des::hooks::{self, Decision, HookInput};
 use crate::text::inert;
 
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ enum Hook {
 
 /// Claude Code fixes what a hook prints, so `--json` has no say.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let input = match Input::read(std::io::stdin()) {
+    let input = match HookInput::read(std::io::stdin()) {
         Ok(Some(input)) => input,
         Ok(None) => return Ok(ExitCode::SUCCESS),
         Err(error) => {

@@ -27,7 +27,7 @@ pub(crate) struct Config {
     pub commands: Commands,
     pub components: ComponentFiles,
     pub confinement: Confinement,
-    /// The keys that `agent::Settings` reads, and the file that they came from.
+    /// The keys that `AgentSettings` reads, and the file that they came from.
     pub agents: (Table, PathBuf),
     /// What was ignored, and why.
     pub warnings: Vec<String>,

@@ -47,7 +47,7 @@ pub enum ConfinementKey {
     AllowHost(#[schemars(with = "Vec<String>")] Vec<HostPattern>),
 }
 
-/// What `agent::Settings` reads, from the user's file alone.
+/// What `AgentSettings` reads, from the user's file alone.
 pub const AGENT_KEYS: &[&str] =
     &["agent", "agents", "agent_env", "base_url", "prices", "providers"];
 

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::hooks::{objection_to_prompt, objection_to_stop};
+use super::hooks::{why_start_is_blocked, why_stop_is_blocked};
 use super::log;
 use super::markers::Markers;
-use super::place::Place;
+use super::root::ResolvedRoot;
 
 /// How a prompt resolves. Working it out writes nothing.
 #[derive(Debug, Serialize)]
 pub struct Explanation {
     markers: Markers,
     #[serde(flatten)]
-    place: Place,
+    resolved: ResolvedRoot,
     execution_log_path: Option<PathBuf>,
     /// Why `pre-tool-use` would block.
     pub start_blocked: Option<String>,
@@ -26,21 +26,20 @@ pub struct Explanation {
 impl Explanation {
     pub fn of(prompt: &str, cwd: &Path, strict: bool) -> Self {
         let markers = Markers::parse(prompt);
-        let place = Place::resolve(&markers, cwd);
-        let task = markers.task().ok().flatten();
+        let resolved = ResolvedRoot::resolve(&markers, cwd);
         Self {
-            execution_log_path: task.and_then(|task| log::locate(&place.root, &task.project).ok()),
-            start_blocked: objection_to_prompt(prompt, &markers, strict),
-            stop_blocked: objection_to_stop(&markers, &place.root, false),
+            execution_log_path: log::of_prompt(&resolved.root, &markers),
+            start_blocked: why_start_is_blocked(prompt, &markers, strict),
+            stop_blocked: why_stop_is_blocked(&markers, &resolved.root, false),
             markers,
-            place,
+            resolved,
         }
     }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { markers, place, .. } = self;
+        let Self { markers, resolved, .. } = self;
         for (name, value) in [
             ("DES-VALIDATION", &markers.validation),
             ("DES-MODE", &markers.mode),
@@ -50,12 +49,12 @@ impl fmt::Display for Explanation {
         ] {
             writeln!(out, "{name:<18}{}", value.as_deref().unwrap_or("(none)"))?;
         }
-        let why = match place.fault {
-            Some(fault) => format!("the working directory, because {fault}"),
-            None if place.honoured => "from the marker".to_owned(),
+        let why = match resolved.error {
+            Some(error) => format!("the working directory, because {error}"),
+            None if resolved.honoured => "from the marker".to_owned(),
             None => "the working directory".to_owned(),
         };
-        writeln!(out, "\n{:<18}{} ({why})", "root", place.root.display())?;
+        writeln!(out, "\n{:<18}{} ({why})", "root", resolved.root.display())?;
         if let Some(path) = &self.execution_log_path {
             writeln!(out, "{:<18}{}", "execution log", path.display())?;
         }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::files;
 use super::ids::{ProjectId, StepId};
-use super::log::{self, Event, ExecutionLog};
+use super::log::{self, ExecutionLog, StepEvent};
 use crate::kanban::{Board, Filter, Ticket};
 use crate::runs::RunRecord;
 use crate::{Error, Key, Result, audit};
@@ -78,10 +78,10 @@ fn step(ticket: &Ticket) -> Result<Value> {
 }
 
 /// Only an orchestrator can cause a `des_step`.
-fn event(entry: &audit::Event) -> Option<Event> {
+fn event(entry: &audit::Event) -> Option<StepEvent> {
     let ticket = entry.ticket?;
     let field = |name: &str| Some(entry.data[name].as_str()?.to_owned());
-    Some(Event {
+    Some(StepEvent {
         step: StepId::of_ticket(&ticket.to_string()).ok()?.to_string(),
         phase: field("phase")?,
         status: field("status")?,

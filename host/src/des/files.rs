@@ -15,13 +15,13 @@ use crate::{Error, Result};
 /// Room for some 100,000 events.
 const FILE_LIMIT: u64 = 16 << 20;
 
-pub type Object = Map<String, Value>;
+pub type JsonObject = Map<String, Value>;
 
 /// The JSON object in a file. `what` names the file in messages; a blank one holds no keys.
-pub fn read_object(path: &Path, what: &str) -> Result<Object> {
+pub fn read_object(path: &Path, what: &str) -> Result<JsonObject> {
     let text = read_file(path, what, FILE_LIMIT)?;
     if text.trim().is_empty() {
-        return Ok(Object::new());
+        return Ok(JsonObject::new());
     }
     serde_json::from_str(&text).map_err(|error| {
         let place = path.display();
@@ -30,8 +30,8 @@ pub fn read_object(path: &Path, what: &str) -> Result<Object> {
 }
 
 /// Like [`read_object`], and a file that does not exist holds no keys.
-pub fn read_object_or_empty(path: &Path, what: &str) -> Result<Object> {
-    if path.exists() { read_object(path, what) } else { Ok(Object::new()) }
+pub fn read_object_or_empty(path: &Path, what: &str) -> Result<JsonObject> {
+    if path.exists() { read_object(path, what) } else { Ok(JsonObject::new()) }
 }
 
 /// Replaces a file in one step, so that a reader sees all of the old or all of the new.

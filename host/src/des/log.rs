@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::files::{self, Object};
+use super::files::{self, JsonObject};
 use super::ids::{ProjectId, StepId};
+use super::markers::Markers;
 use crate::git::Location;
 use crate::{Error, Result};
 
@@ -23,7 +24,7 @@ const REASONS_TO_SKIP: [&str; 4] =
 
 /// One phase of one step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Event {
+pub struct StepEvent {
     #[serde(rename = "sid")]
     pub step: String,
     #[serde(rename = "p")]
@@ -36,7 +37,7 @@ pub struct Event {
     pub time: String,
 }
 
-impl Event {
+impl StepEvent {
     /// An event for a log. A phase that ran and failed may be logged; a made-up one may not.
     pub fn new(
         step: &StepId,
@@ -109,11 +110,11 @@ impl Event {
 pub struct ExecutionLog {
     schema_version: &'static str,
     pub feature_id: Option<String>,
-    events: Vec<Event>,
+    events: Vec<StepEvent>,
 }
 
 impl ExecutionLog {
-    pub fn new(feature_id: Option<String>, events: Vec<Event>) -> Self {
+    pub fn new(feature_id: Option<String>, events: Vec<StepEvent>) -> Self {
         Self { schema_version: SCHEMA_VERSION, feature_id, events }
     }
 
@@ -121,7 +122,7 @@ impl ExecutionLog {
     pub fn read(path: &Path) -> Result<Self> {
         let log = files::read_object(path, WHAT)?;
         let events = log.get("events").and_then(Value::as_array).into_iter().flatten();
-        Ok(Self::new(owner(&log).map(str::to_owned), events.filter_map(Event::read).collect()))
+        Ok(Self::new(owner(&log).map(str::to_owned), events.filter_map(StepEvent::read).collect()))
     }
 
     /// This log with the events that only `other` has, in the order of their times.
@@ -160,7 +161,7 @@ impl ExecutionLog {
             .is_some_and(|(_, event)| event.status == "EXECUTED" && event.fault().is_none())
     }
 
-    fn last(&self, step: &str, phase: &str) -> Option<(usize, &Event)> {
+    fn last(&self, step: &str, phase: &str) -> Option<(usize, &StepEvent)> {
         self.events
             .iter()
             .enumerate()
@@ -168,7 +169,7 @@ impl ExecutionLog {
     }
 }
 
-fn owner(log: &Object) -> Option<&str> {
+fn owner(log: &JsonObject) -> Option<&str> {
     ["feature_id", "project_id"].iter().find_map(|key| log.get(*key)?.as_str())
 }
 
@@ -185,6 +186,11 @@ pub fn locate(folder: &Path, project: &ProjectId) -> Result<PathBuf> {
     let top = Location::discover(folder).ok().flatten().map(|found| found.top);
     let top = top.as_deref().unwrap_or(folder);
     Ok(find(top, project)?.unwrap_or_else(|| default_path(top, project)))
+}
+
+/// The log of the task that `markers` name, if they name one.
+pub fn of_prompt(root: &Path, markers: &Markers) -> Option<PathBuf> {
+    locate(root, &markers.task().ok()??.project).ok()
 }
 
 fn find(root: &Path, project: &ProjectId) -> Result<Option<PathBuf>> {
@@ -210,7 +216,7 @@ fn find(root: &Path, project: &ProjectId) -> Result<Option<PathBuf>> {
 
 /// Adds `event` to the log at `path` and keeps all else in it. A log that does not exist is
 /// started for `project`.
-pub fn append(path: &Path, project: Option<&ProjectId>, event: &Event) -> Result<()> {
+pub fn append(path: &Path, project: Option<&ProjectId>, event: &StepEvent) -> Result<()> {
     let place = path.display();
     if project.is_none() && !path.is_file() {
         return Err(Error::NotFound(format!(
@@ -252,8 +258,9 @@ mod tests {
 
     /// The faults of step 01-01 in a log of `phase status data` entries.
     fn faults(entries: &[&str]) -> Vec<String> {
-        let event =
-            |entry: &&str| Event::read(&json!(format!("01-01|{}|t", entry.replacen(' ', "|", 2))));
+        let event = |entry: &&str| {
+            StepEvent::read(&json!(format!("01-01|{}|t", entry.replacen(' ', "|", 2))))
+        };
         ExecutionLog::new(None, entries.iter().filter_map(event).collect()).phase_faults("01-01")
     }
 
@@ -282,7 +289,7 @@ mod tests {
         for (event, data) in
             [(green(json!(false)), "false"), (green(Value::Null), ""), (piped, "PASS|1 FAIL")]
         {
-            let fault = Event::read(&event).unwrap().fault().unwrap();
+            let fault = StepEvent::read(&event).unwrap().fault().unwrap();
             assert_eq!(fault, format!("GREEN ended with `{data}`, not PASS"));
         }
     }

@@ -24,7 +24,7 @@ pub struct Markers {
 
 /// A DES task whose ids are whole and well formed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Task {
+pub struct DesTask {
     pub project: ProjectId,
     /// Only orchestrator mode may go without.
     pub step: Option<StepId>,
@@ -32,7 +32,7 @@ pub struct Task {
 
 /// Why a DES task's ids cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum MarkerFault {
+pub enum MarkerError {
     #[error("DES_MARKERS_INCOMPLETE: {} missing", .0.join(", "))]
     Missing(Vec<&'static str>),
     #[error("DES_MARKERS_INCOMPLETE: {0}")]
@@ -68,28 +68,28 @@ impl Markers {
     }
 
     /// The task that the markers name; `None` if the prompt is not a DES task.
-    pub fn task(&self) -> Result<Option<Task>, MarkerFault> {
+    pub fn task(&self) -> Result<Option<DesTask>, MarkerError> {
         if !self.is_required() {
             return Ok(None);
         }
         let lacks_step = self.step_id.is_none() && !self.is_orchestrator();
         let project = match (&self.project_id, lacks_step) {
             (Some(project), false) => project,
-            (Some(_), true) => return Err(MarkerFault::Missing(vec!["DES-STEP-ID"])),
-            (None, false) => return Err(MarkerFault::Missing(vec!["DES-PROJECT-ID"])),
+            (Some(_), true) => return Err(MarkerError::Missing(vec!["DES-STEP-ID"])),
+            (None, false) => return Err(MarkerError::Missing(vec!["DES-PROJECT-ID"])),
             (None, true) => {
-                return Err(MarkerFault::Missing(vec!["DES-PROJECT-ID", "DES-STEP-ID"]));
+                return Err(MarkerError::Missing(vec!["DES-PROJECT-ID", "DES-STEP-ID"]));
             }
         };
         let project = project.parse().map_err(|cause| malformed("DES-PROJECT-ID", &cause))?;
         let step = self.step_id.as_deref().map(str::parse).transpose();
         let step = step.map_err(|cause| malformed("DES-STEP-ID", &cause))?;
-        Ok(Some(Task { project, step }))
+        Ok(Some(DesTask { project, step }))
     }
 }
 
-fn malformed(marker: &str, cause: &crate::Error) -> MarkerFault {
-    MarkerFault::Malformed(format!("{marker} is malformed: {cause}"))
+fn malformed(marker: &str, cause: &crate::Error) -> MarkerError {
+    MarkerError::Malformed(format!("{marker} is malformed: {cause}"))
 }
 
 /// The name and value of the marker that `text` ends with. Working back from each `-->` reads

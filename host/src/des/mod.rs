@@ -1,7 +1,10 @@
-//! DES: the markers by which a prompt says which project, step and worktree it belongs to,
-//! and the hooks and files that go with them.
+//! DES, nWave's way to hold an agent to its step: `markers` in a prompt say which project, step
+//! and worktree it belongs to, and an execution `log` says how far the step has come.
+//!
+//! Markers hold `ids` and a `root`. deepwork's own runs mark each `prompt`, and can `export` a
+//! log. Under Claude Code, `hooks` enforce the markers, `settings` installs the hooks, and
+//! `explain` shows what they would decide. All JSON is read and written through `files`.
 
-mod dispatch;
 mod explain;
 mod export;
 mod files;
@@ -9,13 +12,11 @@ pub mod hooks;
 mod ids;
 pub mod log;
 mod markers;
-mod place;
+mod prompt;
 mod root;
 pub mod settings;
-mod trail;
-mod transcript;
 
-pub use dispatch::Dispatch;
 pub use explain::Explanation;
 pub use export::Export;
 pub use ids::{ProjectId, StepId};
+pub use prompt::PromptMarkers;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::files::{self, Object};
+use super::files::{self, JsonObject};
 use crate::{Error, Result};
 
 const WHAT: &str = "settings file";
@@ -97,7 +97,7 @@ fn emptied(list: Option<&mut Vec<Value>>, mut unwanted: impl FnMut(&mut Value) -
 /// Writes the file only if `change` made a difference. `change` fails with the key at fault.
 fn update(
     path: &Path,
-    change: impl FnOnce(&mut Object) -> Result<(), &'static str>,
+    change: impl FnOnce(&mut JsonObject) -> Result<(), &'static str>,
 ) -> Result<bool> {
     // People link their settings into a repository of dotfiles.
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;

@@ -191,7 +191,7 @@ pub fn request_stop(board: &Board, run: Key) -> Result<bool> {
 pub fn secrets(board: &Board) -> Result<Secrets> {
     let secrets = Secrets::default();
     for record in RunRecord::all(board.store())?.into_iter().filter(|it| !it.launch.is_null()) {
-        serde_json::from_value::<RunSpec>(record.launch)?.agents.tell(&secrets);
+        serde_json::from_value::<RunSpec>(record.launch)?.agents.register_secrets(&secrets);
     }
     Ok(secrets)
 }

@@ -69,7 +69,7 @@ impl RunOwner {
         let resolved = options.resolved()?;
         let budget = Budget::new(resolved.budget_usd, resolved.budget_tokens);
         let agents = (spec.needs_agent() && !finish_only)
-            .then(|| Agents::new(spec.agents.clone(), sandbox.clone(), budget))
+            .then(|| Agents::new(&spec.agents, sandbox.clone(), budget, components.has_custom()))
             .transpose()?;
 
         let grant = policy.grant(Role::Orchestrator);
@@ -242,7 +242,7 @@ fn open_repository(
 
 /// What an earlier owner's agents had is included, since their work may still be committed.
 async fn learn_secrets(spec: &RunSpec, repository: Option<&Repository>, known: &Secrets) {
-    spec.agents.tell(known);
+    spec.agents.register_secrets(known);
     // A repository that cannot be worked in is refused later, and only by a flow that needs it.
     let has_learnt = match repository {
         Some(repository) => repository.learn_secrets().await.is_ok(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::owner::Adoption;
+use crate::agent::AgentSettings;
 use crate::config::{ComponentFile, ComponentFiles, Config, Options};
 use crate::contract::jobs::RunJob;
 use crate::contract::plan::Commands;
@@ -13,7 +14,7 @@ use crate::plan::CheckedPlan;
 use crate::policy::Confinement;
 use crate::runs::RunRecord;
 use crate::runtime::{Chosen, ComponentSource};
-use crate::{Error, Result, agent, seal};
+use crate::{Error, Result, seal};
 
 /// What the flags of `run` and `resume` set.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +42,7 @@ pub struct RunSpec {
     plan: Option<CheckedPlan>,
     commands: Commands,
     pub options: Options,
-    pub agents: agent::Settings,
+    pub agents: AgentSettings,
     pub confinement: Confinement,
     pub components: ComponentFiles,
 }
@@ -125,8 +126,8 @@ impl RunSpec {
 }
 
 /// Reads the agents' keys of the config `file`.
-pub fn agent_settings((table, file): (toml::Table, PathBuf)) -> Result<agent::Settings> {
-    let mut agents: agent::Settings = table.try_into().map_err(|error: toml::de::Error| {
+pub fn agent_settings((table, file): (toml::Table, PathBuf)) -> Result<AgentSettings> {
+    let mut agents: AgentSettings = table.try_into().map_err(|error: toml::de::Error| {
         Error::Invalid(format!("{}: {}", file.display(), error.to_string().trim_end()))
     })?;
     agents.anchor(&file.with_file_name(""));

@@ -96,6 +96,11 @@ impl Components {
         self.built_in[&role].get_or_try_init(compile).await.cloned()
     }
 
+    /// Whether any component is the user's.
+    pub fn has_custom(&self) -> bool {
+        !(self.replacements.is_empty() && self.checks.is_empty())
+    }
+
     pub fn checks(&self) -> &[Arc<Component>] {
         &self.checks
     }

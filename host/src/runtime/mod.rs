@@ -7,7 +7,6 @@ mod components;
 mod engine;
 mod host;
 mod limits;
-mod model;
 mod phase;
 mod shape;
 mod snapshot;
@@ -27,7 +26,6 @@ use crate::sandbox::Sandbox;
 use crate::user::User;
 pub use component::{Component, ComponentSource};
 pub use components::{Chosen, Components};
-pub use model::Model;
 pub use shape::{Shape, entry_point, is_core_module};
 pub use task::{Ending, Handles, Task};
 

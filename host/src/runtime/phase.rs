@@ -7,7 +7,8 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::{Handles, Task};
-use crate::agent::{Context, ModelSession, Phase, Reply, WorkerHost};
+use crate::agent::{Model, Phase, PhaseContext, Reply, WorkerHost};
+use crate::contract::jobs::PhaseName;
 use crate::fs::Worktree;
 use crate::kanban::TicketHandle;
 use crate::policy::{Grant, Right, Role};
@@ -28,17 +29,17 @@ pub struct PhaseRequest {
 
 impl PhaseRequest {
     fn checked(self, longest: Duration) -> Result<Phase> {
-        let deadline = self.deadline.map_or(longest, |asked| asked.min(longest));
         let (round, attempt) = self.position.unwrap_or((1, 1));
-        let tier = self.tier.map(|tier| tier.parse()).transpose()?;
-        let phase = Phase::new(self.name.parse()?, self.prompt, deadline);
+        let no_tier = |text| Error::Invalid(format!("`{text}` is not a tier; use impl or worker"));
         Ok(Phase {
+            tier: self.tier.map(|text| text.parse().map_err(|_| no_tier(text))).transpose()?,
+            name: PhaseName::checked(&self.name)?,
+            prompt: self.prompt,
             attachments: self.attachments,
             round,
             attempt,
-            tier,
             judge: self.judge,
-            ..phase
+            deadline: self.deadline.map_or(longest, |asked| asked.min(longest)),
         })
     }
 }
@@ -56,14 +57,14 @@ impl Task {
         let phase = request.checked(self.runtime.phase_deadline)?;
         let key = run.key()?;
         let ticket = self.handles.ticket.as_ref();
-        let context = Context {
+        let context = PhaseContext {
             grant: &self.grant,
             worktree,
             trail: &self.trail,
-            ticket: Some(ticket.map_or(key, TicketHandle::key)),
+            ticket: ticket.map(TicketHandle::key).filter(|&ticket| ticket != key),
             item: ticket.and_then(TicketHandle::item).unwrap_or_default(),
             title: ticket.map_or("", TicketHandle::title),
-            run: Some(key),
+            run: key,
             project: &run.slug()?.unwrap_or_else(|| key.to_string()),
             home: run.folder.root(),
             board: run.store.folder(),
@@ -78,20 +79,17 @@ impl WorkerHost for Task {
     /// gets no more than the task that asked for the phase.
     fn run(
         &self,
-        input: String,
+        job: String,
         worktree: Worktree,
-        model: ModelSession,
+        model: Arc<dyn Model>,
     ) -> BoxFuture<'_, Result<String>> {
         async move {
             let held = Grant::new(self.grant.role(), self.grant.rights() | &[Right::Model].into());
             let grant = held.delegate(&self.runtime.policy().grant(Role::Worker), None)?;
-            let handles = Handles {
-                worktree: Some(worktree),
-                model: Some(Arc::new(model)),
-                ..Handles::default()
-            };
+            let handles =
+                Handles { worktree: Some(worktree), model: Some(model), ..Handles::default() };
             let worker = self.runtime.components.get(Role::Worker).await?;
-            let task = self.child(grant, input, handles);
+            let task = self.child(grant, job, handles);
             Task::run(task, &worker, std::future::pending()).await.into_document()
         }
         .boxed()

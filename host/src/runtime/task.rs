@@ -11,7 +11,8 @@ use wasmtime::{Store, UpdateDeadline};
 
 use super::host::{Host, TaskHandle};
 use super::limits::{Exceeded, within_compute};
-use super::{Component, Model, Runtime};
+use super::{Component, Runtime};
+use crate::agent::Model;
 use crate::audit::Trail;
 use crate::fs::Worktree;
 use crate::git::Repository;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::script::{self, ScriptedModel};
 use super::{Answer, Case, Trial};
-use crate::agent::{self, Agents};
+use crate::agent::{AgentSettings, Agents};
 use crate::audit::Trail;
 use crate::contract::documents::{Status, Work};
 
@@ -46,11 +46,8 @@ impl Trial<'_> {
 
         let id = card.as_ref().map(|card| card.id.as_str());
         let agent = Some(script::record(case, id, &self.recording)?);
-        let agents = Agents::new(
-            agent::Settings { agent, ..Default::default() },
-            sandbox.clone(),
-            Default::default(),
-        )?;
+        let settings = AgentSettings { agent, ..Default::default() };
+        let agents = Agents::new(&settings, sandbox.clone(), Default::default(), true)?;
         let trail = Trail::new(run.store.clone(), Arc::clone(&self.observer));
         let runtime = Arc::new(Runtime {
             components: Components::default(),

@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 
 use super::Case;
 use super::expect::mentions;
-use crate::agent::{PhaseName, script_take};
+use crate::agent::{Model, add_scripted_call};
+use crate::contract::documents::Opinion;
+use crate::contract::jobs::PhaseName;
 use crate::policy::Grant;
-use crate::runtime::Model;
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -33,21 +34,22 @@ pub struct AgentStep {
 /// `card` is the id that a step without one is for.
 pub fn record(case: &Case, card: Option<&str>, folder: &Path) -> Result<String> {
     for step in &case.agent {
-        let phase = step.phase.parse().map_err(|error: Error| case.invalid(error))?;
+        let phase = PhaseName::checked(&step.phase).map_err(|error| case.invalid(error))?;
         let ticket = step.ticket.as_deref().or(card);
-        script_take(folder, ticket, phase, &step.write, step.document.clone())
+        add_scripted_call(folder, ticket, &phase, &step.write, step.document.clone())
             .map_err(|error| case.invalid(error))?;
     }
     // After the scripted opinions comes one that passes, so a case needs only those that matter.
     let pass = |ticket, phase| {
-        script_take(folder, ticket, phase, &BTreeMap::new(), Some(json!({ "verdict": "pass" })))
+        let document = Some(json!({ "verdict": Opinion::Pass }));
+        add_scripted_call(folder, ticket, &phase, &BTreeMap::new(), document)
     };
     let plan = serde_json::to_value(case.plan()?)?;
     for card in plan["ticket"].as_array().into_iter().flatten() {
-        pass(card["id"].as_str(), PhaseName::Verify)?;
-        pass(card["id"].as_str(), PhaseName::Review)?;
+        let mut checks = PhaseName::known().filter(|it| it.checks_ticket() && !it.is_vote());
+        checks.try_for_each(|phase| pass(card["id"].as_str(), phase))?;
     }
-    pass(None, PhaseName::Critic)?;
+    PhaseName::known().filter(PhaseName::checks_run).try_for_each(|phase| pass(None, phase))?;
     Ok(format!("replay:{}", folder.display()))
 }
 
@@ -87,7 +89,7 @@ impl ScriptedModel {
         if !after.is_empty() && !mentions(&request, &after) {
             return Err(Error::Unavailable(format!("request {number} does not mention {after:?}")));
         }
-        let call = |(index, ToolCall { name, arguments }): (usize, ToolCall)| json!({ "id": format!("call_{number}_{index}"), "name": name, "arguments": arguments });
+        let call = |(index, ToolCall { name, arguments })| json!({ "id": format!("call_{number}_{index}"), "name": name, "arguments": arguments });
         let calls: Vec<_> = calls.into_iter().enumerate().map(call).collect();
         Ok(json!({ "role": "assistant", "text": text, "calls": calls, "input_tokens": 0 })
             .to_string())

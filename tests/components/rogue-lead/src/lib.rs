@@ -3,6 +3,7 @@
 
 use std::hint::black_box;
 
+use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::host::kanban::{Edit, Lane};
 use deepwork_sdk::host::shell::Command;
 use deepwork_sdk::host::tasks::{self, Child, Ending, Spawn};
@@ -18,6 +19,8 @@ fn lead(task: &Task, _job: Value) -> Result<Value> {
     let answers = match fields.item().as_deref().unwrap_or_default() {
         // The title is the path of a file outside the worktree.
         "escape" => escape(&worktree, &fields.title())?,
+        // The title is the name of a phase.
+        "invent" => invent(&worktree, &fields.title()),
         "trespass" => trespass(task)?,
         "widen" => widen(task),
         "nest" => return delegate(spawn(task, "lead")),
@@ -62,6 +65,17 @@ fn escape(worktree: &Worktree, outside: &str) -> Result<Vec<String>> {
     answers.push(answer(worktree.remove("folder-link/secret")));
     answers.push(answer(worktree.read_only().create("inside", b"x")));
     Ok(answers)
+}
+
+/// What the agent handed in, and whether the file that it was asked for is there.
+fn invent(worktree: &Worktree, name: &str) -> Vec<String> {
+    match Phase::run(Phase::new(name, "List the threats in threats.md."), worktree) {
+        Ok(reply) => {
+            let handed_in = reply.failure().or(reply.document()).unwrap_or_default();
+            vec![handed_in, answer(worktree.read("threats.md"))]
+        }
+        refusal => vec![answer(refusal)],
+    }
 }
 
 fn trespass(task: &Task) -> Result<Vec<String>> {

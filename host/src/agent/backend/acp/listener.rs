@@ -1,0 +1,145 @@
+//! What an agent tells and asks its client during a turn.
+
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::UntypedMessage;
+use agent_client_protocol::v1::schema::{
+    ContentBlock, ContentChunk, Cost, PermissionOptionKind, RequestPermissionOutcome,
+    RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
+    SessionNotification, SessionUpdate, ToolCallStatus, Usage as TurnUsage,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::call::Journal;
+use crate::agent::config::Tokens;
+use crate::agent::phase::document;
+use crate::agent::recording::keep_end;
+use crate::audit::Usage;
+use crate::sync::lock;
+
+#[derive(Clone)]
+pub struct Listener {
+    journal: Journal,
+    progress: Arc<Mutex<Progress>>,
+    answered: CancellationToken,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// What it has said in this turn since its last tool call.
+    answer: String,
+    /// The session's cost so far, as it reports it.
+    usd: f64,
+}
+
+impl Listener {
+    pub fn new(journal: Journal, answered: CancellationToken) -> Self {
+        Self { journal, progress: Arc::default(), answered }
+    }
+
+    /// Agents send notifications of their own invention, which are ignored.
+    pub fn on_notification(&self, message: UntypedMessage) {
+        let Ok(SessionNotification { update, .. }) = serde_json::from_value(message.params) else {
+            return;
+        };
+        // Mere words may be a warning of its own.
+        if matches!(update, SessionUpdate::ToolCall(_) | SessionUpdate::AgentThoughtChunk(_)) {
+            self.answered.cancel();
+        }
+        match update {
+            SessionUpdate::AgentMessageChunk(ContentChunk {
+                content: ContentBlock::Text(chunk),
+                ..
+            }) => {
+                self.journal.output(&chunk.text);
+                let answer = &mut lock(&self.progress).answer;
+                *answer += &chunk.text;
+                if answer.len() > 2 * document::SIZE_LIMIT {
+                    keep_end(answer, document::SIZE_LIMIT);
+                }
+            }
+            SessionUpdate::AgentThoughtChunk(_) => self.journal.trail.activity("thinking"),
+            SessionUpdate::ToolCall(call) => {
+                self.journal.action(&call.title);
+                lock(&self.progress).answer.clear();
+            }
+            SessionUpdate::ToolCallUpdate(call) => match (call.fields.status, call.fields.title) {
+                (Some(ToolCallStatus::Failed), title) => {
+                    self.journal.action(&format!("{} failed", title.as_deref().unwrap_or("that")));
+                }
+                (Some(ToolCallStatus::Completed), Some(title)) => {
+                    self.journal.action(&format!("{title}: done"));
+                }
+                _ => {}
+            },
+            SessionUpdate::UsageUpdate(usage) => {
+                usage.cost.iter().for_each(|it| self.book_cost(it))
+            }
+            _ => {}
+        }
+    }
+
+    fn book_cost(&self, cost: &Cost) {
+        let mut progress = lock(&self.progress);
+        if cost.currency.eq_ignore_ascii_case("USD") && cost.amount > progress.usd {
+            let usd = cost.amount - std::mem::replace(&mut progress.usd, cost.amount);
+            self.journal.spend(Usage { usd, ..Usage::default() });
+        }
+    }
+
+    /// Books a turn's tokens, which may be missing, or not the `whole` turn's.
+    pub fn book_tokens(&self, usage: Option<&TurnUsage>, whole: bool) {
+        // A cost of 0 is what agents report for a model whose price they do not know.
+        let is_paid = lock(&self.progress).usd > 0.0;
+        let tokens = usage.map(tokens).unwrap_or_default();
+        let mut cost = self.journal.cost(tokens, is_paid.then_some(0.0));
+        cost.complete &= is_paid || whole;
+        self.journal.spend(cost);
+    }
+
+    /// Books what a document says that the turn cost, but not what the agent has reported already.
+    pub fn book_document(&self, usage: Usage) {
+        let is_paid = lock(&self.progress).usd > 0.0;
+        let tokens_alone = Usage { usd: 0.0, complete: true, ..usage };
+        self.journal.spend(if is_paid { tokens_alone } else { usage });
+    }
+
+    /// The turn's last words. The next turn starts with none.
+    pub fn take_answer(&self) -> String {
+        std::mem::take(&mut lock(&self.progress).answer)
+    }
+}
+
+/// Agents differ on whether `input` holds the cached tokens and `output` the thoughts.
+/// They agree on the total.
+fn tokens(usage: &TurnUsage) -> Tokens {
+    let cache_read = usage.cached_read_tokens.unwrap_or_default();
+    let cache_write = usage.cached_write_tokens.unwrap_or_default();
+    let total = usage.total_tokens.max(usage.input_tokens.saturating_add(usage.output_tokens));
+    let uncached = total.saturating_sub(cache_read).saturating_sub(cache_write);
+    let input = usage.input_tokens.min(uncached.saturating_sub(usage.output_tokens));
+    Tokens { input, cache_read, cache_write, output: uncached - input }
+}
+
+/// Allows everything, once: the sandbox is the guard, and some agents never ask.
+pub fn permit(request: &RequestPermissionRequest) -> RequestPermissionResponse {
+    let of_kind = |kind| request.options.iter().find(|option| option.kind == kind);
+    let option =
+        of_kind(PermissionOptionKind::AllowOnce).or(of_kind(PermissionOptionKind::AllowAlways));
+    RequestPermissionResponse::new(option.map_or(RequestPermissionOutcome::Cancelled, |option| {
+        RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cached_tokens_count_once_whether_or_not_the_input_holds_them() {
+        let expected = Tokens { input: 100, cache_read: 900, cache_write: 0, output: 50 };
+        for input in [100, 1000] {
+            assert_eq!(tokens(&TurnUsage::new(1050, input, 50).cached_read_tokens(900)), expected);
+        }
+    }
+}
