@@ -112,6 +112,13 @@ closed_enums! {
     }
 }
 
+impl Outcome {
+    /// Whether the ticket's work was found good.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Verified | Self::Accepted)
+    }
+}
+
 objects! {
     /// A lead's answer: how its ticket ended, and what to land.
     #[schemars(transform = crate::contract::requires("outcome"))]

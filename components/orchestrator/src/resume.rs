@@ -1,119 +1,79 @@
-//! Takes up a run where its last owner left it, and lets go of tickets that were cut short.
+//! Takes up a run where its last owner left it. A new run passes through here too.
 
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Outcome, Stop};
 
-use crate::effects::{Edit, Lane, Ticket};
-use crate::filing::card_of;
-use crate::memory::{Record, Stage};
-use crate::run::Run;
+use crate::board::{dependencies, run_ticket};
+use crate::branch::{Worktrees, outside_changes};
+use crate::context::Context;
+use crate::host::{Edit, Lane, Ticket};
+use crate::state::{PlanStage, RunState};
+use crate::text;
 
-impl Run<'_> {
-    /// Makes the board true again. Returns why the run ended, if all that is left is to finish it.
-    pub fn take_up(&mut self) -> Result<Option<Stop>> {
-        self.notice_merge()?;
-        self.follow_branch()?;
-        let ended = match self.progress.ended.clone() {
-            Some(stop) if self.is_over(stop.clone())? => Some(stop),
-            _ => None,
-        };
-        // Only the report of a merged or discarded run can do without the branch.
-        if self.progress.branch.is_some() && (ended.is_none() || self.progress.gone.is_none()) {
-            self.tip()?;
-            self.host.make_worktree()?;
-        }
-        if ended.is_some() {
-            return Ok(ended);
-        }
-        if self.progress.stage == Stage::Declined && self.progress.ended.is_some() {
-            self.progress.stage = Stage::Unapproved;
-        }
-        self.reopen()?;
-        self.show_as_running()?;
-        if !self.job.resumed {
-            return Ok(None);
-        }
-        let requeue = Edit::moving(Lane::Todo, None);
-        self.release(
-            &requeue.clone().saying("re-queued: the run was resumed while it was in progress"),
-        )?;
-        if self.job.finish_only {
-            return Ok(Some(if self.all_done()? { Stop::Done } else { Stop::Dry }));
-        }
-        for ticket in self.items_in(Lane::Backlog)? {
-            if ticket.outcome == Some(Outcome::Unfinished) {
-                let edit = requeue.clone().only_from(Lane::Backlog);
-                self.try_apply(&ticket.key, edit.saying("re-queued: the run was resumed"))?;
-            }
-        }
-        Ok(None)
+/// Makes the board true again. Returns why the run ended, if all that is left is to finish it.
+pub fn reconcile(cx: Context, state: &mut RunState) -> Result<Option<Stop>> {
+    outside_changes::notice_merge(cx.branch, state)?;
+    outside_changes::follow_rewrites(cx.branch, state)?;
+    let over = state.ended.as_ref().map_or(Ok(false), |stop| is_over(cx, state, stop))?;
+    // Only the report of a merged or discarded run can do without the branch.
+    if state.branch.is_some() && !(over && state.fate.is_some()) {
+        cx.branch.tip(state)?;
+        cx.branch.git.make_worktree()?;
     }
+    if over {
+        return Ok(state.ended.clone());
+    }
+    if state.stage == PlanStage::Declined && state.ended.is_some() {
+        state.stage = PlanStage::Unapproved;
+    }
+    cx.board.reopen(state)?;
+    show_as_running(cx, state)?;
+    if cx.job.resumed { requeue(cx, state) } else { Ok(None) }
+}
 
-    /// Forgets how the run ended, which is about to be untrue.
-    pub fn reopen(&mut self) -> Result<()> {
-        if self.progress.ended.take().is_some() {
-            self.progress.offer_open = false;
-            self.save()?;
-        }
-        Ok(())
+/// Whether a run that ended for `stop` is resumed only for its report or its branch.
+fn is_over(cx: Context, state: &RunState, stop: &Stop) -> Result<bool> {
+    if cx.job.finish_only {
+        return Ok(true);
     }
+    let items = cx.board.kanban.items()?;
+    let steered = items.iter().any(|item| item.is_in(Lane::Todo) || item.is_in(Lane::InProgress))
+        || !dependencies::unblocked(cx.board)?.is_empty()
+        || !cx.board.user.replans(state.replans_seen)?.is_empty();
+    let cut_short =
+        *stop == Stop::OverBudget || items.iter().any(is_unfinished) && !cx.job.answered;
+    let goes_on = cut_short && !cx.supervisor.over_budget()?;
+    let settled = state.fate.is_some() || state.stage == PlanStage::Declined;
+    let seen = cx.branch.try_tip(state)?.is_none_or(|tip| state.suite_on(&tip).is_some());
+    let complete = *stop == Stop::Done && seen && state.suite_problem().is_none();
+    Ok(!steered && (settled || complete || state.awaits_choice && !goes_on))
+}
 
-    /// Whether a run that ended for `stop` is resumed only for its report or its branch.
-    fn is_over(&self, stop: Stop) -> Result<bool> {
-        if self.job.finish_only {
-            return Ok(true);
-        }
-        let items = self.host.items()?;
-        let queued =
-            items.iter().any(|item| item.is_in(Lane::Todo) || item.is_in(Lane::InProgress));
-        let steered = queued
-            || !self.unblocked()?.is_empty()
-            || !self.host.replans(self.progress.replans_seen)?.is_empty();
-        let unfinished = items
-            .iter()
-            .any(|item| item.is_in(Lane::Backlog) && item.outcome == Some(Outcome::Unfinished));
-        let cut_short = stop == Stop::OverBudget || unfinished && !self.job.answered;
-        let goes_on = cut_short && !self.over_budget()?;
-        let settled = self.progress.gone.is_some() || self.progress.stage == Stage::Declined;
-        let seen = self.head()?.is_none_or(|tip| self.suite_on(&tip).is_some());
-        let complete = stop == Stop::Done && seen && self.suite_problem().is_none();
-        Ok(!steered && (settled || complete || self.progress.offer_open && !goes_on))
-    }
+fn is_unfinished(ticket: &Ticket) -> bool {
+    ticket.is_in(Lane::Backlog) && ticket.outcome == Some(Outcome::Unfinished)
+}
 
-    /// Deals with every ticket in progress, whose lead is gone. One that has landed is done. The
-    /// work of any other goes on its branch, and it gets `edit`.
-    pub fn release(&self, edit: &Edit) -> Result<()> {
-        let shares = self.shares_worktree() && self.tip().is_ok();
-        if shares {
-            self.keep_unsettled_reports()?;
-        }
-        let mut cut_short = Vec::new();
-        for ticket in self.items_in(Lane::InProgress)? {
-            let record = Record::load(self.host, &ticket.key)?;
-            match self.landed_commit(&record)? {
-                Some(commit) => self.mark_landed(&ticket, record, commit)?,
-                None => cut_short.push((card_of(&ticket).files, ticket.key, record)),
-            }
-        }
-        while let Some((files, key, record)) = cut_short.pop() {
-            if shares && record.base.is_some() && record.dispatched_card.is_some() {
-                let others = cut_short.iter().flat_map(|(files, ..)| files.iter().cloned());
-                self.set_aside(&key, &files, &others.collect::<Vec<_>>())?;
-            }
-            self.try_apply(&key, edit.clone().only_from(Lane::InProgress))?;
-        }
-        Ok(())
-    }
+/// Shows the run as in progress, with this owner's options.
+fn show_as_running(Context { job, board, .. }: Context, state: &mut RunState) -> Result<()> {
+    let is_new = state.stage == PlanStage::Unplanned;
+    let own_project = is_new.then(|| format!("{} ({})", text::line(&job.goal, 60), board.run));
+    let mut edit = Edit::moving(Lane::InProgress, None);
+    edit.project = job.options.project.clone().or(own_project);
+    edit.release = job.options.release.clone();
+    run_ticket::update(board, job, state, edit)
+}
 
-    /// In any lane, since a person may have moved a ticket whose lead had just ended.
-    fn keep_unsettled_reports(&self) -> Result<()> {
-        for Ticket { key, .. } in self.host.items()? {
-            if let Some(report) =
-                Record::load(self.host, &key)?.unsettled_report(self.host, &key)?
-            {
-                self.keep_reported(&key, &report)?;
-            }
-        }
-        Ok(())
+/// Queues the tickets that were cut short.
+fn requeue(cx: Context, state: &RunState) -> Result<Option<Stop>> {
+    let edit = |remark| Edit::moving(Lane::Todo, None).saying(remark);
+    Worktrees::of(cx.branch, state)
+        .release_abandoned(&edit("re-queued: the run was resumed while it was in progress"))?;
+    if cx.job.finish_only {
+        return Ok(Some(if cx.board.all_done(state)? { Stop::Done } else { Stop::Dry }));
     }
+    for ticket in cx.board.kanban.items()?.into_iter().filter(is_unfinished) {
+        let edit = edit("re-queued: the run was resumed").only_from(Lane::Backlog);
+        cx.board.try_apply(ticket.key, edit)?;
+    }
+    Ok(None)
 }

@@ -1,16 +1,11 @@
 //! Small pieces of the text that people read.
 
-use deepwork_sdk::jobs::Cost;
-use serde::Serialize;
+use deepwork_sdk::ids::CommitId;
+use deepwork_sdk::jobs::{Cost, SuiteReport, SuiteState};
 
-use crate::effects::Lane;
+use crate::host::Lane;
 
-/// A value's name in documents, such as `out_of_rounds`.
-pub fn word(value: &impl Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
-}
-
-pub fn lane_name(lane: Lane) -> &'static str {
+pub fn lane(lane: Lane) -> &'static str {
     match lane {
         Lane::Backlog => "backlog",
         Lane::Todo => "todo",
@@ -59,12 +54,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The 7 of `KAN-7`.
-pub fn key_number(key: &str) -> u64 {
-    key.rsplit('-').next().and_then(|digits| digits.parse().ok()).unwrap_or_default()
-}
-
-pub fn short(commit: &str) -> &str {
+pub fn short(commit: &CommitId) -> &str {
     commit.get(..10).unwrap_or(commit)
 }
 
@@ -75,6 +65,28 @@ pub fn cost(cost: &Cost) -> String {
     format!("≥ ${}.{:02}{mark}", cents / 100, cents % 100)
 }
 
-pub fn key(key: &str) -> deepwork_sdk::ids::Key {
-    key.parse().unwrap_or_default()
+/// `green`, `red: …` or `not run: …`.
+pub fn suite(report: &SuiteReport) -> String {
+    match report.state {
+        SuiteState::Green if report.by_exit_status => "green, by its exit status alone".into(),
+        SuiteState::Green => "green".into(),
+        SuiteState::Red => format!("red: {}", tests(&report.failures)),
+        SuiteState::NotRun => format!("not run: {}", line(&report.detail, 500)),
+    }
+}
+
+/// The first few of these tests.
+pub fn tests(tests: &[String]) -> String {
+    let (shown, rest) = tests.split_at(tests.len().min(5));
+    let shown = line(&shown.join(", "), 600);
+    if rest.is_empty() { shown } else { format!("{shown} and {} more", rest.len()) }
+}
+
+/// Appends those of `items` that `list` lacks.
+pub fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
 }

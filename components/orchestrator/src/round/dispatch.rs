@@ -1,236 +1,199 @@
-//! Finds the tickets that are ready, and starts their leads.
+//! Finds the ticket that is to start next, and starts its lead.
 
 use deepwork_sdk::Result;
-use deepwork_sdk::card::CardError;
+use deepwork_sdk::ids::Key;
 use deepwork_sdk::jobs::{Input, LeadJob, Outcome, TicketJob, TicketReport};
-use deepwork_sdk::plan::{Card, Kind, Tier};
+use deepwork_sdk::plan::{Card, Tier};
 
-use super::landing::Candidate;
-use super::{Flight, Round, sharing};
-use crate::dependencies::Readiness;
-use crate::effects::{Branch, ChildId, Edit, Ending, Lane, Place, Role, Spawn, Ticket};
-use crate::filing::{Special, assigned_tier, card_of};
-use crate::memory::Record;
-use crate::workspace::suffix;
+use super::active::ActiveTicket;
+use super::landing::MergeQueue;
+use super::outcomes::Outcomes;
+use super::overlap;
+use crate::board::dependencies::{Readiness, readiness};
+use crate::branch::{Worktrees, ticket_suffix};
+use crate::context::Context;
+use crate::host::{Branch, ChildId, Edit, Lane, Role, Spawn, Ticket, Workdir};
+use crate::state::{RunState, TicketState};
+use crate::suite::SuiteCache;
 
-impl Round<'_, '_> {
-    pub(super) fn fill_slots(&mut self) -> Result<()> {
-        while self.has_free_slot() {
-            match self.next().map(str::to_owned) {
-                Some(key) if self.run.interruption()?.is_none() => self.consider(&key)?,
-                _ => break,
-            }
-        }
-        Ok(())
-    }
+/// What came of moving a ticket to `in_progress`.
+pub enum Started {
+    Lead(ChildId),
+    /// Why no lead could start.
+    Failed(String),
+    /// A lead proved this very card, just before the run was cut short.
+    AlreadyProved(Box<TicketReport>),
+}
 
-    /// With nothing under way and nothing ready, tickets wait for each other.
-    pub(super) fn block_cycle(&mut self) -> Result<()> {
-        // A person may have mended it since the cards were read.
-        for key in self.queue.waiting().map(str::to_owned).collect::<Vec<_>>() {
-            self.read_again(&key)?;
-        }
-        let Some(cycle) = self.queue.cycle() else { return Ok(()) };
-        let cause = format!("its dependencies form a cycle: {} → {}", cycle.join(" → "), cycle[0]);
-        cycle.iter().try_for_each(|key| self.block(key, cause.clone(), false))
-    }
+pub struct Dispatcher<'a, 'host> {
+    pub cx: Context<'a>,
+    pub state: &'a RunState,
+    pub suite: &'a SuiteCache,
+    pub merge_queue: &'a MergeQueue,
+    pub outcomes: &'a mut Outcomes<'host>,
+}
 
-    fn next(&self) -> Option<&str> {
-        let one_folder = self.run.shares_worktree() || !self.run.is_dev();
-        let held = self.held();
-        self.queue.next(&|key, card| {
-            let clashes = |flight: &Flight| {
-                one_folder && flight.card.tier == Tier::Impl && sharing::clash(card, &flight.card)
-            };
-            // To wait for a landing costs one run of the suite, and a conflict a whole round.
-            let overtakes = |next: &Candidate| sharing::share_a_file(card, &next.flight.card);
+impl Dispatcher<'_, '_> {
+    pub fn next(&self) -> Option<Key> {
+        let one_folder = self.cx.branch.is_shared(self.state) || !self.state.is_dev();
+        let (queue, held) = (&self.outcomes.queue, self.held());
+        queue.next(&|key, card| {
+            let mut writers = queue.active().filter(|(_, it)| one_folder && it.tier == Tier::Impl);
+            let mut landing = self.merge_queue.candidates.iter().map(|next| &next.ticket.card);
             card.tier == Tier::Worker
-                || !(held.iter().any(|held| held == key)
-                    || self.flights().any(clashes)
-                    || self.landing.iter().any(overtakes))
+                || !(held.contains(&key)
+                    || writers.any(|(_, other)| overlap::clash(card, other))
+                    // To wait for a landing costs one run of the suite, and a conflict a round.
+                    || landing.any(|other| overlap::share_a_file(card, other)))
         })
     }
 
     /// The tickets that wait until the project's commands can run.
-    fn held(&self) -> Vec<String> {
-        if !self.run.mending() {
+    fn held(&self) -> Vec<Key> {
+        if !self.suite.needs_mending(self.state) {
             return Vec::new();
         }
-        self.queue.held_back_for(&|card| self.run.may_mend(card))
+        self.outcomes.queue.held_back_for(&|card| self.suite.may_mend(self.state, card))
     }
 
-    /// With nothing under way, leaves these to a later round. Returns whether there are any.
-    pub(super) fn put_off_held(&mut self) -> bool {
-        let held = self.held();
-        held.iter().for_each(|key| self.queue.settle(key));
-        !held.is_empty()
+    /// With nothing under way and nothing ready, tickets are held, and go to a later round, or
+    /// they wait for each other.
+    pub fn break_deadlock(&mut self) -> Result<()> {
+        if let held @ [_, ..] = &*self.held() {
+            held.iter().for_each(|key| self.outcomes.queue.close(*key));
+            return Ok(());
+        }
+        // A person may have mended it since the cards were read.
+        for key in self.outcomes.queue.waiting().collect::<Vec<_>>() {
+            self.read_again(key)?;
+        }
+        let Some(cycle) = self.outcomes.queue.cycle() else { return Ok(()) };
+        let path: Vec<_> = cycle.iter().chain(cycle.first()).map(Key::to_string).collect();
+        let cause = format!("its dependencies form a cycle: {}", path.join(" → "));
+        cycle.iter().try_for_each(|key| self.outcomes.block(*key, cause.clone(), false))
     }
 
     /// The ticket as it is now, unless a person has moved or deleted it.
-    fn read_again(&mut self, key: &str) -> Result<Option<Ticket>> {
-        let ticket = self.run.host.ticket(key)?.filter(|ticket| ticket.is_in(Lane::Todo));
+    fn read_again(&mut self, key: Key) -> Result<Option<Ticket>> {
+        let ticket = self.cx.board.kanban.ticket(key)?.filter(|ticket| ticket.is_in(Lane::Todo));
         match &ticket {
-            Some(ticket) => self.queue.update(ticket),
-            None => self.queue.settle(key),
+            Some(ticket) => self.outcomes.queue.update(ticket),
+            None => self.outcomes.queue.close(key),
         }
         Ok(ticket)
     }
 
-    fn consider(&mut self, key: &str) -> Result<()> {
+    /// Starts a ticket, unless it turns out to have moved, to have landed or not to be ready.
+    pub fn start(&mut self, key: Key) -> Result<Option<(ActiveTicket, Started)>> {
         let Some(ticket) = self.read_again(key)?.filter(|_| self.next() == Some(key)) else {
-            return Ok(());
+            return Ok(None);
         };
-        let record = Record::load(self.run.host, key)?;
-        if let Some(commit) = self.run.landed_commit(&record)? {
-            self.queue.settle(key);
-            self.tally.done += 1;
-            return self.run.mark_landed(&ticket, record, commit);
-        }
-        let card = match self.read_card(&ticket) {
-            Ok(card) => card,
-            Err(error) => return self.block(key, error.to_string(), false),
-        };
-        match self.run.readiness(&card)? {
-            Readiness::Ready(inputs) => {
-                let back = self.take_return(key);
-                self.start(&ticket, Flight { key: key.into(), card, record, back }, inputs)
-            }
-            Readiness::Blocked(cause) => self.block(key, cause, true),
-            Readiness::Later => {
-                self.queue.settle(key);
-                Ok(())
+        let (card, stored) = (ticket.card(), self.cx.board.ticket_state(key)?);
+        let parse = if self.state.commits(&card) { Card::parse_dev } else { Card::parse };
+        if self.cx.branch.has_landed(self.state, &stored)? {
+            self.outcomes.queue.close(key);
+            self.outcomes.tally.done += 1;
+            self.cx.branch.mark_landed(&ticket, stored)?;
+        } else if let Err(error) = parse(&ticket.title, &ticket.description) {
+            self.outcomes.block(key, error.to_string(), false)?;
+        } else {
+            match readiness(self.cx.board, &card)? {
+                Readiness::Ready(inputs) => return self.claim(&ticket, card, stored, inputs),
+                Readiness::Blocked(cause) => self.outcomes.block(key, cause, true)?,
+                Readiness::Later => self.outcomes.queue.close(key),
             }
         }
+        Ok(None)
     }
 
-    fn read_card(&self, ticket: &Ticket) -> Result<Card, CardError> {
-        let card = card_of(ticket);
-        let parse = if self.run.commits(&card) { Card::parse_dev } else { Card::parse };
-        parse(&ticket.title, &ticket.description).map(|_| card)
-    }
-
-    fn start(&mut self, ticket: &Ticket, mut flight: Flight, inputs: Vec<Input>) -> Result<()> {
-        let proof = self.earlier_proof(ticket, &flight.record)?;
+    fn claim(
+        &mut self,
+        ticket: &Ticket,
+        card: Card,
+        mut stored: TicketState,
+        inputs: Vec<Input>,
+    ) -> Result<Option<(ActiveTicket, Started)>> {
+        let (board, key, assignee) = (self.cx.board, ticket.key, &ticket.assignee);
+        let same_card = stored.dispatched_card.as_ref() == Some(&ticket.description);
+        let report = if same_card { board.unhandled_report(&stored)? } else { None };
+        let proof = report.filter(|report| report.outcome.passes());
         let mut edit = Edit::moving(Lane::InProgress, None).only_from(Lane::Todo);
-        let record = &mut flight.record;
-        record.awaits_dependency = false;
-        if assigned_tier(&ticket.assignee).is_none() && record.told_assignee != ticket.assignee {
-            record.told_assignee.clone_from(&ticket.assignee);
-            let (assignee, tier) = (&ticket.assignee, flight.card.tier.name());
+        (edit.pending, stored.awaits_dependency) = (Some(false), false);
+        if ticket.assigned_tier().is_none() && stored.told_assignee != *assignee {
+            stored.told_assignee.clone_from(assignee);
             edit = edit.saying(format!(
-                "the assignee \"{assignee}\" is no tier, so this ticket gets the {tier} tier, which fits its card"
+                "the assignee \"{assignee}\" is no tier, so this ticket gets the {} tier, which \
+                 fits its card",
+                card.tier
             ));
         }
         if proof.is_none() {
-            record.dispatches += 1;
-            record.dispatched_card = Some(ticket.description.clone());
-            record.base = self.run.commits(&flight.card).then(|| self.run.tip()).transpose()?;
+            stored.dispatches += 1;
+            stored.dispatched_card = Some(ticket.description.clone());
+            let tip = self.state.commits(&card).then(|| self.cx.branch.tip(self.state));
+            stored.base = tip.transpose()?;
         }
-        let edit =
-            Edit { state: Some(record.document(&flight.key)?), pending: Some(false), ..edit };
-        if !self.run.try_apply(&flight.key, edit)? {
-            self.queue.settle(&flight.key);
-            return Ok(());
-        }
-        self.queue.start(&flight.key);
-        if let Some(report) = proof {
-            self.settle(flight, report)?;
-            return self.advance_landings();
-        }
-        self.run.host.say(&format!("{} started: {}", flight.key, ticket.title));
-        match self.spawn_lead(ticket, &mut flight, inputs) {
-            Ok(child) => {
-                self.working.push((child, flight));
-                Ok(())
-            }
-            Err(error) => self.lead_ended(flight, Ending::Failed(error.message().to_owned())),
-        }
-    }
-
-    /// The report of a lead that proved this very card, just before the run was cut short.
-    fn earlier_proof(&self, ticket: &Ticket, record: &Record) -> Result<Option<TicketReport>> {
-        if record.dispatched_card.as_ref() != Some(&ticket.description) {
+        if !board.try_apply(key, edit.storing(stored.document()?))? {
+            self.outcomes.queue.close(key);
             return Ok(None);
         }
-        let report = record.unsettled_report(self.run.host, &ticket.key)?;
-        Ok(report.filter(|report| matches!(report.outcome, Outcome::Verified | Outcome::Accepted)))
+        let mut active = ActiveTicket { card, stored, retry: self.outcomes.queue.activate(key) };
+        if let Some(report) = proof {
+            return Ok(Some((active, Started::AlreadyProved(Box::new(report)))));
+        }
+        board.user.say(&format!("{key} started: {}", ticket.title));
+        let lead = self.spawn_lead(&mut active, inputs);
+        let started = lead.map_or_else(|why| Started::Failed(why.message().into()), Started::Lead);
+        Ok(Some((active, started)))
     }
 
-    fn spawn_lead(
-        &self,
-        ticket: &Ticket,
-        flight: &mut Flight,
-        inputs: Vec<Input>,
-    ) -> Result<ChildId> {
-        let run = &*self.run;
-        if let Some(base) = flight.record.base.clone() {
-            run.set_out(&flight.key, &flight.card.files, &mut flight.record, &base)?;
-        }
-        flight.record.round = run.progress.round;
-        let suffix = suffix(&flight.key);
-        let reads_branch = run.is_dev() && flight.record.base.is_none();
-        let tip = reads_branch.then(|| run.tip()).transpose()?;
-        let place = match &tip {
-            Some(tip) => Place::Checkout(tip),
-            None if run.shares_worktree() => Place::Worktree(Branch::Run),
-            None if run.is_dev() => Place::Worktree(Branch::Side(&suffix)),
-            None => Place::Folder,
+    fn spawn_lead(&self, ticket: &mut ActiveTicket, inputs: Vec<Input>) -> Result<ChildId> {
+        let Self { cx, state, .. } = *self;
+        Worktrees::of(cx.branch, state).prepare(&mut ticket.stored, &ticket.card.files)?;
+        ticket.stored.round = state.round;
+        let suffix = ticket_suffix(ticket.key());
+        let reads_branch = state.is_dev() && ticket.stored.base.is_none();
+        let tip = reads_branch.then(|| cx.branch.tip(state)).transpose()?;
+        let workdir = match &tip {
+            Some(tip) => Workdir::Checkout(tip),
+            None if cx.branch.is_shared(state) => Workdir::Worktree(Branch::Run),
+            None if state.is_dev() => Workdir::Worktree(Branch::Side(&suffix)),
+            None => Workdir::Folder,
         };
-        let job = serde_json::to_string(&LeadJob::Ticket(Box::new(
-            self.ticket_job(ticket, flight, inputs),
-        )))?;
-        run.host.spawn(Spawn {
-            read_only: flight.card.tier == Tier::Worker,
-            deadline_ms: Some(self.deadline_ms(&flight.card)),
-            record_as: Some(flight.record.ending_name(&flight.key)),
-            ..Spawn::new(Role::Lead, job, &flight.key, place)
+        let job = LeadJob::Ticket(Box::new(self.job(ticket, inputs)));
+        cx.supervisor.tasks.spawn(Spawn {
+            read_only: ticket.card.tier == Tier::Worker,
+            deadline_ms: Some(ticket.deadline_ms(&cx.job.options, state)),
+            record_as: Some(ticket.stored.ending_name()),
+            ..Spawn::new(Role::Lead, &job, ticket.key(), Some(workdir))?
         })
     }
 
-    fn ticket_job(&self, ticket: &Ticket, flight: &Flight, inputs: Vec<Input>) -> TicketJob {
-        let Flight { key, card, record, back } = flight;
-        let (job, progress) = (&self.run.job, &self.run.progress);
-        let shares = self.run.shares_worktree();
+    fn job(&self, ticket: &ActiveTicket, inputs: Vec<Input>) -> TicketJob {
+        let (Self { cx, state, .. }, ActiveTicket { card, stored, retry }) = (self, ticket);
+        let others = cx.branch.is_shared(state).then(|| self.outcomes.queue.files_but(stored.key));
         // What kept a ticket from starting says nothing about its work.
         let was_tried =
-            record.report.outcome != Outcome::Blocked || !record.report.question.is_empty();
+            stored.report.outcome != Outcome::Blocked || !stored.report.question.is_empty();
         TicketJob {
-            goal: job.goal.clone(),
-            design: progress.design.clone(),
-            flow: progress.flow.clone(),
+            goal: cx.job.goal.clone(),
+            design: state.design.clone(),
+            flow: state.flow.clone(),
             tier: card.tier,
-            options: job.options.clone(),
-            commands: self.run.commands(),
-            round: progress.round.max(1),
-            base: record.base.clone().map(deepwork_sdk::ids::CommitId),
-            origin: self
-                .run
-                .base()
-                .filter(|_| self.run.is_dev())
-                .map(|id| deepwork_sdk::ids::CommitId(id.into())),
-            mends: self.run.mending() && self.run.commits(card),
-            attempts_used: back.attempts_used,
-            to_recheck: back.to_recheck.clone(),
-            reasons: if was_tried { record.reasons() } else { Vec::new() },
-            earlier_work: record.earlier_work.clone().map(deepwork_sdk::ids::BranchName),
-            others_files: if shares { self.queue.files_but(key) } else { Vec::new() },
+            options: cx.job.options.clone(),
+            commands: state.commands(),
+            round: state.round.max(1),
+            base: stored.base.clone(),
+            origin: state.base().filter(|_| state.is_dev()).cloned(),
+            mends: self.suite.needs_mending(state) && state.commits(card),
+            attempts_used: retry.attempts_used,
+            to_recheck: retry.to_recheck.clone(),
+            reasons: if was_tried { stored.reasons() } else { Vec::new() },
+            earlier_work: stored.earlier_work.clone(),
+            others_files: others.unwrap_or_default(),
             inputs,
-            fixes: progress.fixed_by(ticket).map(<[_]>::to_vec),
+            fixes: state.fix_tickets.get(&stored.key).cloned(),
             ..TicketJob::default()
         }
-    }
-
-    /// Phases × attempts × (`deadline_min` + 2). A commit's gates count as a phase.
-    pub(super) fn deadline_ms(&self, card: &Card) -> u64 {
-        let options = &self.run.job.options;
-        let tests_then_code = self.run.commits(card) && card.kind == Kind::Feature;
-        let checked = options.verify && !Special::Discover.fits(card);
-        let phases = 1 + [tests_then_code, self.run.commits(card), checked]
-            .map(u32::from)
-            .iter()
-            .sum::<u32>();
-        let minutes =
-            f64::from(phases) * f64::from(options.attempts) * (options.deadline_min + 2.0);
-        (minutes * 60_000.0) as u64
     }
 }

@@ -1,95 +1,87 @@
-//! One round: starts each ticket when it is ready, and settles it when its lead has ended.
+//! One round: works a queue of tickets, each until it is done or parked.
+//!
+//! This file has the loop that waits for children. `dispatch` starts the lead of each ticket that
+//! the `queue` has ready and that has no `overlap` with a running one. `landing` decides whether a
+//! proved commit goes on the run branch. `outcomes` moves an `active` ticket on when it has ended.
 
-mod batch;
+mod active;
 mod dispatch;
 mod landing;
+mod outcomes;
+mod overlap;
 mod queue;
-mod returns;
-mod settle;
-mod sharing;
-mod verdict;
-
-use std::collections::VecDeque;
 
 use deepwork_sdk::Result;
+use deepwork_sdk::jobs::{GateResult, Outcome, TicketReport};
 use deepwork_sdk::options::Schedule;
-use deepwork_sdk::plan::Card;
 
-use crate::effects::{ChildId, Ending, Ticket};
-use crate::memory::Record;
-use crate::run::{LONG_WAIT_MS, Run};
-use batch::Batch;
-use landing::Candidate;
+use crate::branch::{Worktrees, sync_run_worktree};
+use crate::context::Context;
+use crate::host::{Branch, ChildId, Ending, Ticket, Workdir};
+use crate::planning::planner;
+use crate::state::RunState;
+use crate::suite::{SuiteCache, watch};
+use crate::supervisor::{LONG_WAIT_MS, answer};
+use active::ActiveTicket;
+use dispatch::{Dispatcher, Started};
+use landing::{Landing, MergeQueue};
+use outcomes::Outcomes;
+pub use outcomes::Tally;
 use queue::Queue;
-use returns::Return;
 
-/// How a round's tickets ended.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    pub done: usize,
-    pub retried: usize,
-    pub parked: usize,
-}
-
-/// A ticket from its dispatch until it is settled.
-struct Flight {
-    key: String,
-    card: Card,
-    record: Record,
-    /// How it came back, if this is not its first lead in the round.
-    back: Return,
-}
-
-pub struct Round<'run, 'host> {
-    run: &'run mut Run<'host>,
-    /// Whether no round is left for a ticket that fails.
-    last: bool,
-    queue: Queue,
-    working: Vec<(ChildId, Flight)>,
-    /// Proved tickets, in the order in which they will land.
-    landing: VecDeque<Candidate>,
-    /// The first of them, while the suite and the linter run on their work.
-    batch: Option<Batch>,
-    /// How many of the first have failed together, while the culprit is sought.
-    suspects: usize,
-    /// The tickets that wait in the queue for a second time.
-    returned: Vec<(String, Return)>,
+pub struct Round<'a, 'host> {
+    cx: Context<'host>,
+    state: &'a mut RunState,
+    suite: &'a mut SuiteCache,
+    outcomes: Outcomes<'host>,
+    /// The tickets whose leads are at work.
+    working: Vec<(ChildId, ActiveTicket)>,
+    merge_queue: MergeQueue,
     /// Whether a ticket starts only when the one before has landed: so that it builds on that, or
     /// since hooks in a shared worktree would see, and might rewrite, other tickets' files.
     one_at_a_time: bool,
-    tally: Tally,
 }
 
-impl<'run, 'host> Round<'run, 'host> {
+impl<'host> Round<'_, 'host> {
     /// Works through `tickets`. Those that are cut short stay in progress.
-    pub fn run(run: &'run mut Run<'host>, tickets: &[Ticket], last: bool) -> Result<Tally> {
-        run.sync_worktree()?;
-        run.set_up_shared_worktree()?;
-        let options = &run.job.options;
+    pub fn run(
+        cx: Context,
+        state: &mut RunState,
+        suite: &mut SuiteCache,
+        tickets: &[Ticket],
+        is_last: bool,
+    ) -> Result<Tally> {
+        let (options, branch, shared) = (&cx.job.options, cx.branch, cx.branch.is_shared(state));
+        sync_run_worktree(branch, state)?;
+        // Leads prepare worktrees of their own, but must not race to prepare one that they share.
+        if shared && state.commands().setup.is_some_and(|words| !words.is_empty()) {
+            watch::set_up(cx.supervisor, state, Workdir::Worktree(Branch::Run))?;
+        }
         let chains_first = options.schedule == Schedule::Eager && options.concurrency > 1;
-        let mut round = Self {
-            last,
-            queue: Queue::new(tickets, chains_first),
-            working: Vec::new(),
-            landing: VecDeque::new(),
-            batch: None,
-            suspects: 0,
-            returned: Vec::new(),
-            one_at_a_time: options.concurrency <= 1
-                || run.shares_worktree() && run.host.has_hooks()?,
-            tally: Tally::default(),
-            run,
-        };
+        let queue = Queue::new(tickets, chains_first);
+        let outcomes = Outcomes { branch, queue, is_last, tally: Tally::default() };
+        let one_at_a_time = options.concurrency <= 1 || shared && branch.git.has_hooks()?;
+        let (working, merge_queue) = Default::default();
+        let mut round = Round { cx, state, suite, outcomes, working, merge_queue, one_at_a_time };
         let result = round.drive();
-        let stopped = round.stop_children();
-        result.and(stopped).map(|()| round.tally)
+        result.and(round.stop_children()).map(|()| round.outcomes.tally)
+    }
+
+    fn dispatcher(&mut self) -> Dispatcher<'_, 'host> {
+        let Self { cx, state, suite, outcomes, merge_queue, .. } = self;
+        Dispatcher { cx: *cx, state, suite, outcomes, merge_queue }
+    }
+
+    fn advance_landing(&mut self) -> Result<()> {
+        let Self { cx, state, suite, outcomes, merge_queue, .. } = self;
+        Landing { cx: *cx, state, suite, outcomes, queue: merge_queue }.advance()
     }
 
     fn drive(&mut self) -> Result<()> {
-        let host = self.run.host;
-        while !self.run.must_stop() {
-            let paused_ms = host.paused_ms();
-            let waves = self.run.job.options.schedule == Schedule::Waves;
+        let supervisor = self.cx.supervisor;
+        let waves = self.cx.job.options.schedule == Schedule::Waves;
+        while !supervisor.must_stop() {
+            let paused_ms = supervisor.tasks.paused_ms();
             if paused_ms == 0 && (!waves || self.is_idle()) {
                 self.fill_slots()?;
                 if waves && !self.working.is_empty() {
@@ -97,84 +89,139 @@ impl<'run, 'host> Round<'run, 'host> {
                 }
             }
             if self.is_idle() {
-                if self.queue.waiting().next().is_none() || self.run.interruption()?.is_some() {
+                let is_empty = self.outcomes.queue.waiting().next().is_none();
+                if is_empty || supervisor.interruption()?.is_some() {
                     break;
                 }
                 if paused_ms == 0 {
-                    if !self.put_off_held() {
-                        self.block_cycle()?;
-                    }
+                    self.dispatcher().break_deadlock()?;
                     continue;
                 }
             }
             let timeout_ms = if paused_ms > 0 { paused_ms } else { LONG_WAIT_MS };
-            let ended = host.wait(&self.children(), timeout_ms);
+            let ended = supervisor.tasks.wait(&self.children(), timeout_ms);
             // First, so that a replan sees the ticket as the user saw it: running.
-            self.run.follow_replans()?;
-            if let Some((child, ending)) = ended {
-                self.child_ended(child, ending)?;
+            planner::follow_replans(self.cx, self.state)?;
+            let Some((child, ending)) = ended else { continue };
+            match self.take_working(child) {
+                Some(ticket) => self.lead_ended(ticket, ending)?,
+                None => self.merge_queue.check_ended(child, ending),
+            }
+            self.advance_landing()?;
+        }
+        Ok(())
+    }
+
+    fn fill_slots(&mut self) -> Result<()> {
+        while self.has_free_slot()
+            && let Some(key) = self.dispatcher().next()
+            && self.cx.supervisor.interruption()?.is_none()
+        {
+            match self.dispatcher().start(key)? {
+                Some((ticket, Started::Lead(child))) => self.working.push((child, ticket)),
+                Some((ticket, Started::Failed(why))) => {
+                    self.lead_ended(ticket, Ending::Failed(why))?
+                }
+                Some((ticket, Started::AlreadyProved(report))) => {
+                    self.take_report(ticket, *report)?;
+                    self.advance_landing()?;
+                }
+                None => {}
             }
         }
         Ok(())
     }
 
     fn is_idle(&self) -> bool {
-        self.working.is_empty() && self.landing.is_empty()
+        self.working.is_empty() && self.merge_queue.candidates.is_empty()
     }
 
     /// A ticket that lands gives up its slot, unless landings have fallen behind.
     fn has_free_slot(&self) -> bool {
-        let slots = self.run.job.options.concurrency.max(1) as usize;
+        let slots = self.cx.job.options.concurrency.max(1) as usize;
         let alone = !self.one_at_a_time || self.is_idle();
-        alone && self.working.len() < slots && self.landing.len() <= slots
-    }
-
-    fn flights(&self) -> impl Iterator<Item = &Flight> {
-        let working = self.working.iter().map(|(_, flight)| flight);
-        working.chain(self.landing.iter().map(|candidate| &candidate.flight))
+        alone && self.working.len() < slots && self.merge_queue.candidates.len() <= slots
     }
 
     fn children(&self) -> Vec<ChildId> {
-        let rechecks = self.landing.iter().filter_map(Candidate::child);
-        let checks = rechecks.chain(self.batch.as_ref().and_then(Batch::child));
-        checks.chain(self.working.iter().map(|(child, _)| *child)).collect()
+        self.merge_queue.checks().chain(self.working.iter().map(|(child, _)| *child)).collect()
     }
 
     fn await_wave(&self) -> Result<()> {
-        let flights = self.working.iter().map(|(_, flight)| flight);
-        let names: Vec<_> =
-            flights.clone().map(|flight| flight.record.ending_name(&flight.key)).collect();
-        let longest = flights.map(|flight| self.deadline_ms(&flight.card)).max();
-        self.run.host.barrier(&names, longest.unwrap_or_default())
+        let tickets = self.working.iter().map(|(_, ticket)| ticket);
+        let names: Vec<_> = tickets.clone().map(|ticket| ticket.stored.ending_name()).collect();
+        let longest = tickets.map(|it| it.deadline_ms(&self.cx.job.options, self.state)).max();
+        self.cx.supervisor.tasks.barrier(&names, longest.unwrap_or_default())
     }
 
-    fn child_ended(&mut self, child: ChildId, ending: Ending) -> Result<()> {
-        match self.take_working(child) {
-            Some(flight) => self.lead_ended(flight, ending)?,
-            None => match self.batch.as_mut().filter(|batch| batch.child() == Some(child)) {
-                Some(batch) => batch.ended(ending),
-                None => self.recheck_ended(child, ending),
-            },
-        }
-        self.advance_landings()
-    }
-
-    fn take_working(&mut self, child: ChildId) -> Option<Flight> {
+    fn take_working(&mut self, child: ChildId) -> Option<ActiveTicket> {
         let at = self.working.iter().position(|(working, _)| *working == child)?;
         Some(self.working.remove(at).1)
     }
 
     fn stop_children(&mut self) -> Result<()> {
-        let host = self.run.host;
-        let endings: Vec<_> =
-            self.children().into_iter().map(|child| (child, host.stop(child))).collect();
-        for (child, ending) in endings {
-            if ending == Ending::Stuck
-                && let Some(flight) = self.take_working(child)
-            {
-                self.lead_ended(flight, ending)?;
+        let mut stuck = self.children();
+        stuck.retain(|child| self.cx.supervisor.tasks.stop(*child) == Ending::Stuck);
+        stuck.into_iter().try_for_each(|child| {
+            self.take_working(child).map_or(Ok(()), |ticket| self.lead_ended(ticket, Ending::Stuck))
+        })
+    }
+
+    fn lead_ended(&mut self, ticket: ActiveTicket, ending: Ending) -> Result<()> {
+        let unanswered = match ending {
+            Ending::Stuck => Outcome::Stuck,
+            Ending::Stopped => Outcome::Unfinished,
+            _ => Outcome::Failed,
+        };
+        let report = answer(ending).unwrap_or_else(|cause| TicketReport {
+            outcome: unanswered,
+            reasons: vec![format!("the lead gave no result: {cause}")],
+            ..TicketReport::default()
+        });
+        self.take_report(ticket, report)
+    }
+
+    /// A proved commit joins the merge queue. Any other report ends its ticket's turn.
+    fn take_report(&mut self, mut ticket: ActiveTicket, mut report: TicketReport) -> Result<()> {
+        let Self { cx: Context { board, branch, supervisor, .. }, state, outcomes, .. } = self;
+        Worktrees::of(*branch, state).keep_rejected(ticket.key(), &report)?;
+        if let Some(cause) = report.halted.take() {
+            // A spent budget lets the other tickets' paid attempts finish.
+            match supervisor.over_budget()? {
+                true => report.reasons = vec![cause],
+                false => _ = supervisor.halted.set(cause),
             }
+            report.outcome = Outcome::Unfinished;
         }
+        let (outcome, commit) = (report.outcome, report.commit.take());
+        let interrupted = outcome == Outcome::Failed && board.user.stop_requested();
+        if interrupted || outcome == Outcome::Unfinished && supervisor.must_stop() {
+            // It stays in progress, to be parked with all else that the run's end cuts short.
+            outcomes.queue.close(ticket.key());
+            return Ok(());
+        }
+        ticket.stored.replace_report(report);
+        if !outcome.passes() {
+            return outcomes.park(state, ticket, outcome);
+        }
+        if ticket.is_stale(*board)? {
+            return outcomes.send_back_stale(state, ticket);
+        }
+        let Some(base) = ticket.stored.base.clone() else { return outcomes.complete(ticket) };
+        let Some(commit) = commit else {
+            let reasons = vec!["the lead gave no commit to land".into()];
+            return outcomes.reject_landing(state, ticket, GateResult::CouldNotRun, reasons);
+        };
+        // The next ticket can have its worktree while it waits to land. One that holds what git
+        // cannot store stays until the ticket has landed.
+        if !branch.is_shared(state) {
+            let _ = outcomes.shelve(state, &ticket);
+        }
+        // Its lead reads the card at each attempt, so it may have gained `Drops:` since.
+        if let Some(current) = board.kanban.ticket(ticket.key())? {
+            ticket.card.drops = current.card().drops;
+        }
+        self.merge_queue.push(ticket, base, commit);
         Ok(())
     }
 }

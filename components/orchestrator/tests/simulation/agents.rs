@@ -3,9 +3,9 @@
 use deepwork_lead::attempts::{
     Attempt, Brief, Effects, Finding, Gated, Phase, Proved, work_ticket,
 };
-use deepwork_orchestrator::effects::Ending;
+use deepwork_orchestrator::host::Ending;
 use deepwork_sdk::documents::{LooseEnd, NewItem, Status, Verdict, Work};
-use deepwork_sdk::ids::CommitId;
+use deepwork_sdk::ids::{CommitId, Key};
 use deepwork_sdk::jobs::{Gate, TicketJob, TicketReport};
 use deepwork_sdk::plan::Card;
 use deepwork_sdk::{Error, Result};
@@ -16,7 +16,7 @@ use crate::suite::BROKEN;
 use crate::world::World;
 
 pub struct Lead {
-    pub key: String,
+    pub key: Key,
     pub job: TicketJob,
     /// As it was when the lead started.
     pub card: Card,
@@ -25,11 +25,11 @@ pub struct Lead {
 }
 
 impl Lead {
-    pub fn new(world: &mut World, key: &str, job: TicketJob, worktree: Option<String>) -> Self {
+    pub fn new(world: &mut World, key: Key, job: TicketJob, worktree: Option<String>) -> Self {
         let row = world.row(key).unwrap();
         row.commits = job.base.is_some();
         let card = Card::parse(&row.ticket.title, &row.ticket.description).unwrap();
-        Self { key: key.into(), job, card, worktree }
+        Self { key, job, card, worktree }
     }
 
     /// The files that it writes. A `Fix:` ticket may write any.
@@ -91,7 +91,7 @@ struct Working<'a> {
 
 impl Working<'_> {
     /// The ticket's files as a commit on its base.
-    fn commit(&mut self, message: &str) -> Option<String> {
+    fn commit(&mut self, message: &str) -> Option<CommitId> {
         let (base, git) = (self.lead.job.base.as_ref()?, &mut self.world.git);
         let branch = self.lead.worktree.as_ref()?;
         let files = git.worktree(branch).clone();
@@ -114,7 +114,7 @@ impl Working<'_> {
 
 impl Effects for Working<'_> {
     fn read_brief(&mut self) -> Result<Result<Brief, String>> {
-        let row = self.world.row(&self.lead.key).unwrap();
+        let row = self.world.row(self.lead.key).unwrap();
         row.read_as = row.brief();
         let (requirements, fingerprint) = (row.comments.clone(), Some(row.brief()));
         let card = Card::parse(&row.ticket.title, &row.ticket.description);
@@ -148,9 +148,9 @@ impl Effects for Working<'_> {
 
     fn prove_commit(&mut self, _attempt: &Attempt) -> Gated<Proved> {
         self.gate(Gate::Green)?;
-        let commit = self.commit(&self.lead.key).unwrap();
+        let commit = self.commit(&self.lead.key.to_string()).unwrap();
         self.world.git.proved.insert(commit.clone());
-        Ok(Proved { commit: CommitId(commit), ..Proved::default() })
+        Ok(Proved { commit, ..Proved::default() })
     }
 
     fn check(
@@ -178,6 +178,6 @@ impl Effects for Working<'_> {
             let base = self.world.git.tree(base).clone();
             take(self.world.git.worktree(RUN_BRANCH), &base, &self.lead.paths());
         }
-        Ok(work.map(CommitId))
+        Ok(work)
     }
 }

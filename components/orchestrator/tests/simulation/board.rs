@@ -1,12 +1,11 @@
 //! The board and the state documents.
 
-use deepwork_orchestrator::effects::{Board, Edit, Lane, Ticket};
+use deepwork_orchestrator::host::{Edit, Kanban, Lane, StateDocument, Ticket};
+use deepwork_sdk::ids::Key;
 use deepwork_sdk::jobs::fingerprint;
 use deepwork_sdk::{Error, Result};
 
 use crate::world::{Sim, World};
-
-pub const RUN: &str = "KAN-1";
 
 pub struct Row {
     pub ticket: Ticket,
@@ -29,23 +28,14 @@ impl Row {
 }
 
 impl World {
-    pub fn row(&mut self, key: &str) -> Option<&mut Row> {
-        self.tickets.iter_mut().find(|row| row.ticket.key.eq_ignore_ascii_case(key))
+    pub fn row(&mut self, key: Key) -> Option<&mut Row> {
+        self.tickets.iter_mut().find(|row| row.ticket.key == key)
     }
 
-    pub fn add_ticket(&mut self, edit: Edit) -> Result<String> {
-        let key = format!("KAN-{}", self.tickets.len() + 1);
-        let ticket = Ticket {
-            key: key.clone(),
-            id: String::new(),
-            title: String::new(),
-            description: String::new(),
-            lane: Lane::Todo,
-            outcome: None,
-            assignee: String::new(),
-            parent: if key == RUN { "" } else { RUN }.into(),
-            deleted: false,
-        };
+    pub fn add_ticket(&mut self, edit: Edit) -> Result<Key> {
+        let key = format!("KAN-{}", self.tickets.len() + 1).parse()?;
+        let parent = self.tickets.first().map(|run| run.ticket.key);
+        let ticket = Ticket { parent, ..Ticket::new(key) };
         self.tickets.push(Row {
             ticket,
             pending: false,
@@ -55,10 +45,10 @@ impl World {
             comments: Vec::new(),
             read_as: String::new(),
         });
-        self.edit(&key, edit).map(|()| key)
+        self.edit(key, edit).map(|()| key)
     }
 
-    fn edit(&mut self, key: &str, edit: Edit) -> Result<()> {
+    fn edit(&mut self, key: Key, edit: Edit) -> Result<()> {
         let row = self.row(key).unwrap();
         let ticket = &mut row.ticket;
         if edit.expect.is_some_and(|lane| !ticket.is_in(lane)) {
@@ -85,25 +75,29 @@ impl World {
     }
 }
 
-impl Board for Sim {
-    fn open(&self, edit: Edit) -> Result<String> {
+impl Kanban for Sim {
+    fn open(&self, edit: Edit) -> Result<Key> {
         let mut world = self.call()?;
-        if world.tickets.is_empty() { world.add_ticket(edit) } else { Ok(RUN.into()) }
+        if world.tickets.is_empty() {
+            world.add_ticket(edit)
+        } else {
+            Ok(world.tickets[0].ticket.key)
+        }
     }
 
     fn items(&self) -> Result<Vec<Ticket>> {
         Ok(self.call()?.tickets[1..].iter().map(|row| row.ticket.clone()).collect())
     }
 
-    fn ticket(&self, key: &str) -> Result<Option<Ticket>> {
+    fn ticket(&self, key: Key) -> Result<Option<Ticket>> {
         Ok(self.call()?.row(key).map(|row| row.ticket.clone()))
     }
 
-    fn requirements(&self, key: &str) -> Result<Vec<String>> {
+    fn requirements(&self, key: Key) -> Result<Vec<String>> {
         Ok(self.call()?.row(key).unwrap().comments.clone())
     }
 
-    fn create(&self, edit: Edit) -> Result<String> {
+    fn create(&self, edit: Edit) -> Result<Key> {
         let mut world = self.call()?;
         let id = edit.id.as_ref();
         assert!(
@@ -113,7 +107,7 @@ impl Board for Sim {
         world.add_ticket(edit)
     }
 
-    fn apply(&self, key: &str, edit: Edit) -> Result<()> {
+    fn apply(&self, key: Key, edit: Edit) -> Result<()> {
         self.call()?.edit(key, edit)
     }
 
@@ -121,16 +115,16 @@ impl Board for Sim {
         Ok(self.call()?.state.get(name).cloned())
     }
 
-    fn store(&self, name: &str, json: &str) -> Result<()> {
-        self.call()?.state.insert(name.into(), json.into());
+    fn store(&self, (name, json): StateDocument) -> Result<()> {
+        self.call()?.state.insert(name, json);
         Ok(())
     }
 
-    fn gate_evidence(&self, _key: &str, _json: &str) -> Result<()> {
+    fn gate_evidence(&self, _key: Key, _json: &str) -> Result<()> {
         self.call().map(drop)
     }
 
-    fn log_step(&self, _key: &str, _step: &str, _skipped: Option<&str>) -> Result<()> {
+    fn log_step(&self, _key: Key, _step: &str, _skipped: Option<&str>) -> Result<()> {
         self.call().map(drop)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use deepwork_orchestrator::effects::{Branch, Branches, Origin, Picked};
+use deepwork_orchestrator::host::{Branch, Git, Origin, Picked};
+use deepwork_sdk::ids::{BranchName, CommitId, Key};
 use deepwork_sdk::{Error, Result};
 
 use crate::invariants;
@@ -15,21 +16,21 @@ pub type Tree = BTreeMap<String, Vec<String>>;
 pub const RUN_BRANCH: &str = "";
 
 struct Commit {
-    parent: Option<String>,
+    parent: Option<CommitId>,
     tree: Tree,
     message: String,
 }
 
 /// A commit's id is its index.
 #[derive(Default)]
-pub struct Git {
+pub struct Repository {
     commits: Vec<Commit>,
-    pub branches: BTreeMap<String, String>,
+    pub branches: BTreeMap<String, CommitId>,
     pub worktrees: BTreeMap<String, Tree>,
     /// The commits whose tests have passed on that very tree.
-    pub proved: BTreeSet<String>,
+    pub proved: BTreeSet<CommitId>,
     /// Those on which the suite has shown nothing new.
-    pub tested: BTreeSet<String>,
+    pub tested: BTreeSet<CommitId>,
 }
 
 pub fn name(branch: Branch<'_>) -> &str {
@@ -54,7 +55,7 @@ fn differing(one: &Tree, other: &Tree) -> Vec<String> {
     paths.into_iter().filter(|path| one.get(*path) != other.get(*path)).cloned().collect()
 }
 
-impl Git {
+impl Repository {
     pub fn new() -> Self {
         let first = Commit { parent: None, tree: Tree::new(), message: "base".into() };
         Self { commits: vec![first], ..Self::default() }
@@ -68,21 +69,21 @@ impl Git {
         &self.get(commit).tree
     }
 
-    pub fn commit(&mut self, parent: &str, tree: Tree, message: &str) -> String {
-        self.commits.push(Commit { parent: Some(parent.into()), tree, message: message.into() });
-        (self.commits.len() - 1).to_string()
+    pub fn commit(&mut self, parent: &CommitId, tree: Tree, message: &str) -> CommitId {
+        self.commits.push(Commit { parent: Some(parent.clone()), tree, message: message.into() });
+        CommitId((self.commits.len() - 1).to_string())
     }
 
     /// The commit and its ancestors, newest first.
-    fn history<'a>(&'a self, commit: &'a str) -> impl Iterator<Item = &'a str> {
-        std::iter::successors(Some(commit), |commit| self.get(commit).parent.as_deref())
+    fn history<'a>(&'a self, commit: &'a CommitId) -> impl Iterator<Item = &'a CommitId> {
+        std::iter::successors(Some(commit), |commit| self.get(commit).parent.as_ref())
     }
 
     /// The commits of `head` that come after `base`, oldest first.
-    pub fn since(&self, base: &str, head: &str) -> Vec<String> {
+    pub fn since(&self, base: &CommitId, head: &CommitId) -> Vec<CommitId> {
         assert!(self.history(head).any(|commit| commit == base), "{head} is not after {base}");
         let mut commits: Vec<_> =
-            self.history(head).take_while(|commit| *commit != base).map(String::from).collect();
+            self.history(head).take_while(|commit| *commit != base).cloned().collect();
         commits.reverse();
         commits
     }
@@ -92,11 +93,11 @@ impl Git {
     }
 
     /// How many of the commits up to `tip` are this ticket's.
-    pub fn landings_in(&self, tip: &str, key: &str) -> usize {
-        self.history(tip).filter(|commit| self.get(commit).message == key).count()
+    pub fn landings_in(&self, tip: &CommitId, key: Key) -> usize {
+        self.history(tip).filter(|commit| self.get(commit).message == key.to_string()).count()
     }
 
-    pub fn landings(&self, key: &str) -> usize {
+    pub fn landings(&self, key: Key) -> usize {
         self.branches.get(RUN_BRANCH).map_or(0, |tip| self.landings_in(tip, key))
     }
 
@@ -106,37 +107,40 @@ impl Git {
     }
 }
 
-impl Branches for Sim {
+impl Git for Sim {
     fn origin(&self) -> Option<Origin> {
-        Some(Origin { branch: Some("trunk".into()), commit: Some("0".into()), dirty: false })
+        let (branch, commit) = (Some(BranchName("trunk".into())), Some(CommitId("0".into())));
+        Some(Origin { branch, commit, dirty: false })
     }
 
     fn check_repository(&self) -> Result<()> {
         Ok(())
     }
 
-    fn claim(&self, _words: &str) -> Result<String> {
-        self.call().map(|_| "deepwork/run".into())
+    fn claim(&self, _words: &str) -> Result<BranchName> {
+        self.call().map(|_| BranchName("deepwork/run".into()))
     }
 
     fn side_branches(&self) -> Result<Vec<String>> {
         Ok(self.call()?.git.branches.keys().filter(|name| *name != RUN_BRANCH).cloned().collect())
     }
 
-    fn tip(&self, branch: Branch<'_>) -> Result<Option<String>> {
+    fn tip(&self, branch: Branch) -> Result<Option<CommitId>> {
         Ok(self.call()?.git.branches.get(name(branch)).cloned())
     }
 
-    fn move_to(&self, branch: Branch<'_>, expected: Option<&str>, to: &str) -> Result<()> {
+    fn move_to(&self, branch: Branch, expected: Option<&CommitId>, to: &CommitId) -> Result<()> {
         let mut world = self.call()?;
-        world.tell(|| format!("  {branch:?}: {expected:?} -> {to} {:?}", world.git.tree(to)));
-        if world.git.branches.get(name(branch)).map(String::as_str) != expected {
+        world.tell(|| {
+            format!("  {branch:?}: {:?} -> {to} {:?}", expected.map(|id| &id.0), world.git.tree(to))
+        });
+        if world.git.branches.get(name(branch)) != expected {
             return Err(Error::Conflict("the branch has moved".into()));
         }
         if let (Branch::Run, Some(tip)) = (branch, expected) {
             invariants::check_landing(&mut world, tip, to);
         }
-        world.git.branches.insert(name(branch).into(), to.into());
+        world.git.branches.insert(name(branch).into(), to.clone());
         Ok(())
     }
 
@@ -165,43 +169,43 @@ impl Branches for Sim {
         self.call().map(|_| false)
     }
 
-    fn resolve(&self, _revision: &str) -> Result<Option<String>> {
-        self.call().map(|_| Some("0".into()))
+    fn resolve(&self, _revision: &str) -> Result<Option<CommitId>> {
+        self.call().map(|_| Some(CommitId("0".into())))
     }
 
-    fn tree(&self, commit: &str) -> Result<String> {
+    fn tree(&self, commit: &CommitId) -> Result<String> {
         Ok(format!("{:?}", self.call()?.git.tree(commit)))
     }
 
-    fn message(&self, commit: &str) -> Result<String> {
+    fn message(&self, commit: &CommitId) -> Result<String> {
         Ok(self.call()?.git.message(commit).into())
     }
 
-    fn log(&self, base: &str, head: &str) -> Result<Vec<String>> {
+    fn log(&self, base: &CommitId, head: &CommitId) -> Result<Vec<CommitId>> {
         Ok(self.call()?.git.since(base, head))
     }
 
-    fn draft_merge(&self, _message: &str) -> Result<(String, String)> {
+    fn draft_merge(&self, _message: &str) -> Result<(CommitId, CommitId)> {
         panic!("it drafts a merge that nobody wants")
     }
 
-    fn parents(&self, commit: &str) -> Result<Vec<String>> {
+    fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
         Ok(self.call()?.git.get(commit).parent.iter().cloned().collect())
     }
 
-    fn merge_base(&self, one: &str, other: &str) -> Result<String> {
+    fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
         let git = &self.call()?.git;
         let shared =
             git.history(one).find(|commit| git.history(other).any(|known| known == *commit));
-        Ok(shared.unwrap().into())
+        Ok(shared.unwrap().clone())
     }
 
-    fn changed_paths(&self, base: &str, head: &str) -> Result<Vec<String>> {
+    fn changed_paths(&self, base: &CommitId, head: &CommitId) -> Result<Vec<String>> {
         let git = &self.call()?.git;
         Ok(differing(git.tree(base), git.tree(head)))
     }
 
-    fn pick(&self, base: &str, head: &str, onto: &str) -> Result<Picked> {
+    fn pick(&self, base: &CommitId, head: &CommitId, onto: &CommitId) -> Result<Picked> {
         let mut world = self.call()?;
         let git = &mut world.git;
         let (ours, theirs) =
@@ -209,20 +213,20 @@ impl Branches for Sim {
         let conflicts: Vec<_> = ours.iter().filter(|path| theirs.contains(path)).cloned().collect();
         if !conflicts.is_empty() {
             world.meet("conflict");
-            return Ok(Picked::Conflicts(conflicts));
+            return Ok(Err(conflicts));
         }
         let (mut tree, message) = (git.tree(onto).clone(), git.get(head).message.clone());
         take(&mut tree, git.tree(head), &ours);
-        Ok(Picked::Clean(git.commit(onto, tree, &message)))
+        Ok(Ok(git.commit(onto, tree, &message)))
     }
 
     fn compose(
         &self,
-        parent: &str,
-        source: &str,
+        parent: &CommitId,
+        source: &CommitId,
         paths: &[String],
         message: &str,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let git = &mut self.call()?.git;
         let mut tree = git.tree(parent).clone();
         take(&mut tree, git.tree(source), paths);
@@ -234,22 +238,22 @@ impl Branches for Sim {
         Ok(())
     }
 
-    fn snapshot(&self, parent: &str, message: &str) -> Result<String> {
+    fn snapshot(&self, parent: &CommitId, message: &str) -> Result<CommitId> {
         let git = &mut self.call()?.git;
         let files = git.worktree(RUN_BRANCH).clone();
         Ok(git.commit(parent, files, message))
     }
 
-    fn restore(&self, commit: &str, paths: &[String]) -> Result<()> {
+    fn restore(&self, commit: &CommitId, paths: &[String]) -> Result<()> {
         let git = &mut self.call()?.git;
         let source = git.tree(commit).clone();
         take(git.worktree(RUN_BRANCH), &source, paths);
         Ok(())
     }
 
-    fn reset(&self, tip: &str) -> Result<()> {
+    fn reset(&self, tip: &CommitId) -> Result<()> {
         let git = &mut self.call()?.git;
-        assert_eq!(git.branches[RUN_BRANCH], tip);
+        assert_eq!(git.branches[RUN_BRANCH], *tip);
         *git.worktree(RUN_BRANCH) = git.tree(tip).clone();
         Ok(())
     }

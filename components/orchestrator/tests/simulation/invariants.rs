@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use deepwork_orchestrator::effects::Lane;
+use deepwork_orchestrator::host::Lane;
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Outcome, Report};
 use deepwork_sdk::options::SuiteAt;
 
@@ -15,7 +16,7 @@ use crate::world::World;
 
 /// When a ticket's lead starts.
 pub fn check_start(world: &World, lead: &Lead) {
-    let key = &lead.key;
+    let key = lead.key;
     assert_eq!(world.git.landings(key), 0, "{key} is paid for after it has landed");
     if let Some(base) = &lead.job.base {
         assert!(world.has_baseline, "{key} is paid for before the baseline");
@@ -23,8 +24,8 @@ pub fn check_start(world: &World, lead: &Lead) {
     }
     assert!(lead.job.attempts_used < world.options.attempts, "{key} has no attempt left");
     for name in &lead.card.depends_on {
-        let row = world.tickets.iter().find(|row| row.ticket.key.eq_ignore_ascii_case(name));
-        let needed = &row
+        let row = world.tickets.iter().find(|row| name.parse() == Ok(row.ticket.key));
+        let needed = row
             .filter(|row| row.was_done)
             .unwrap_or_else(|| panic!("{key} starts before {name}"))
             .ticket
@@ -43,7 +44,7 @@ pub fn check_start(world: &World, lead: &Lead) {
     });
     assert!(others.clone().count() < world.options.concurrency as usize, "too many leads");
     for other in others {
-        assert_ne!(other.key, *key, "a ticket has two leads");
+        assert_ne!(other.key, key, "a ticket has two leads");
         let together = lead.worktree.is_some() && other.worktree == lead.worktree;
         let share_a_file = other.paths().iter().any(|path| lead.paths().contains(path));
         assert!(!(together && share_a_file), "{key} and {} write one file", other.key);
@@ -51,7 +52,7 @@ pub fn check_start(world: &World, lead: &Lead) {
 }
 
 /// When the run branch moves from `tip` to `to`.
-pub fn check_landing(world: &mut World, tip: &str, to: &str) {
+pub fn check_landing(world: &mut World, tip: &CommitId, to: &CommitId) {
     let commits = world.git.since(tip, to);
     let mends = !world.can_run(tip);
     let keeps_suite = world.options.suite_at == SuiteAt::Landing || mends;
@@ -61,8 +62,8 @@ pub fn check_landing(world: &mut World, tip: &str, to: &str) {
         assert!(world.git.proved.contains(commit), "{commit} lands unproved");
         let broken = world.broken_since(parent, commit);
         assert!(!keeps_suite || broken.is_empty(), "{commit} breaks {broken:?}");
-        let key = world.git.message(commit).to_owned();
-        let row = world.row(&key).unwrap();
+        let key = world.git.message(commit).parse().unwrap();
+        let row = world.row(key).unwrap();
         assert_eq!(row.read_as, row.brief(), "{key} lands unchecked against its present card");
         parent = commit;
     }
@@ -79,22 +80,17 @@ pub fn check_landing(world: &mut World, tip: &str, to: &str) {
 pub fn check(world: &World, report: &Report, paused: bool) {
     assert!(world.children.iter().all(Option::is_none), "a child outlives the run");
     for row in &world.tickets[1..] {
-        let key = &row.ticket.key;
+        let key = row.ticket.key;
         assert!(world.git.landings(key) <= 1, "{key} has landed twice");
         if !paused && !row.dragged {
             check_position(world, row);
         }
     }
     for ticket in report.tickets.iter().filter(|ticket| ticket.commit.is_some()) {
-        assert_eq!(
-            world.git.landings(&ticket.key.to_string()),
-            1,
-            "{} is reported as landed",
-            ticket.key
-        );
+        assert_eq!(world.git.landings(ticket.key), 1, "{} is reported as landed", ticket.key);
     }
     assert_eq!(
-        report.head.as_ref().map(|id| &id.0),
+        report.head.as_ref(),
         report.branch.as_ref().map(|_| &world.git.branches[RUN_BRANCH])
     );
     if let Some(head) = report.head.as_ref().filter(|_| report.text.contains("- Suite: green")) {
@@ -107,8 +103,8 @@ pub fn check(world: &World, report: &Report, paused: bool) {
 }
 
 fn check_position(world: &World, Row { ticket, pending, commits, .. }: &Row) {
-    let (key, landed) = (&ticket.key, world.git.landings(&ticket.key) == 1);
-    let proved = matches!(ticket.outcome, Some(Outcome::Verified | Outcome::Accepted));
+    let (key, landed) = (&ticket.key, world.git.landings(ticket.key) == 1);
+    let proved = ticket.outcome.is_some_and(Outcome::passes);
     match ticket.lane {
         Lane::Done => assert!(proved && landed == *commits, "{key} is done, but has not landed"),
         _ if landed => panic!("{key} has landed, but is not done"),
@@ -124,7 +120,7 @@ fn check_position(world: &World, Row { ticket, pending, commits, .. }: &Row) {
 
 fn check_worktrees(world: &World) {
     for (branch, files) in &world.git.worktrees {
-        let row = world.tickets.iter().find(|row| row.ticket.key.eq_ignore_ascii_case(branch));
+        let row = world.tickets.iter().find(|row| branch.parse() == Ok(row.ticket.key));
         match row {
             Some(row) => assert_eq!(row.ticket.outcome, Some(Outcome::Stuck), "{branch} is left"),
             None => {

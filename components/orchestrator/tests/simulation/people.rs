@@ -1,6 +1,6 @@
 //! What people do to a run from another terminal.
 
-use deepwork_orchestrator::effects::{Edit, Lane};
+use deepwork_orchestrator::host::{Edit, Lane};
 use deepwork_sdk::plan::Card;
 
 use crate::random_card;
@@ -31,7 +31,8 @@ impl World {
 
     pub fn person_acts(&mut self) {
         let (Some(at), Some(other)) = (self.any_item(), self.any_item()) else { return };
-        let (deed, other_key) = (self.rng.u8(..13), self.tickets[other].ticket.key.to_lowercase());
+        let (deed, other_key) =
+            (self.rng.u8(..13), self.tickets[other].ticket.key.to_string().to_lowercase());
         self.tell(|| format!("a person does deed {deed} to {}", self.tickets[at].ticket.key));
         let ticket = &mut self.tickets[at].ticket;
         match deed {
@@ -51,7 +52,7 @@ impl World {
                 let card = random_card(&mut self.rng, &format!("p{}", self.tickets.len()));
                 let (description, title) = (Some(card.render()), Some(card.title));
                 let key = self.add_ticket(Edit { title, description, ..Edit::default() }).unwrap();
-                self.row(&key).unwrap().dragged = true;
+                self.row(key).unwrap().dragged = true;
             }
             8..11 => self.tickets[at].comments.push("And one more thing".into()),
             _ => self.person_drags(),

@@ -65,7 +65,7 @@ impl World {
             GateResult::Held
         };
         if result.passes() {
-            self.git.tested.insert(commit.0.clone());
+            self.git.tested.insert(commit.clone());
         } else if self.git.since(&base, &commit).len() > 1 {
             self.meet("a batch failed");
         }

@@ -1,6 +1,6 @@
 //! Children. Each does its work, in one go, when it is picked at random to end.
 
-use deepwork_orchestrator::effects::{ChildId, Ending, Place, Role, Spawn, Tasks};
+use deepwork_orchestrator::host::{ChildId, Ending, Role, Spawn, Tasks, Workdir};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{Opinion, Verdict};
 use deepwork_sdk::jobs::{Cost, LeadJob, PlanJob, Planning};
@@ -21,7 +21,7 @@ pub enum Child {
 }
 
 impl World {
-    fn start(&mut self, spawn: Spawn<'_>) -> Child {
+    fn start(&mut self, spawn: Spawn) -> Child {
         self.tell(|| format!("  {:?} of {}: {}", spawn.role, spawn.ticket, spawn.input));
         let document = match spawn.role {
             Role::Planner => self.planner(serde_json::from_str(&spawn.input).unwrap()),
@@ -36,8 +36,8 @@ impl World {
             }
             Role::Lead | Role::BuiltInLead => match serde_json::from_str(&spawn.input).unwrap() {
                 LeadJob::Ticket(job) => {
-                    let worktree = match spawn.place {
-                        Some(Place::Worktree(branch)) => Some(git::name(branch).to_owned()),
+                    let worktree = match spawn.workdir {
+                        Some(Workdir::Worktree(branch)) => Some(git::name(branch).to_owned()),
                         _ => None,
                     };
                     let lead = Lead::new(self, spawn.ticket, *job, worktree);
@@ -57,11 +57,11 @@ impl World {
                     json!(["it fails there"])
                 }
                 LeadJob::Recheck { commit, .. } => {
-                    self.git.proved.insert(commit.0);
+                    self.git.proved.insert(commit);
                     json!([])
                 }
-                LeadJob::Suite { .. } => match spawn.place {
-                    Some(Place::Checkout(commit)) => json!(self.suite(commit)),
+                LeadJob::Suite { .. } => match spawn.workdir {
+                    Some(Workdir::Checkout(commit)) => json!(self.suite(commit)),
                     _ => panic!("the suite runs outside a clean checkout"),
                 },
                 LeadJob::Baseline { commit, .. } => json!(self.baseline(&commit)),
@@ -126,7 +126,7 @@ impl World {
 }
 
 impl Tasks for Sim {
-    fn spawn(&self, spawn: Spawn<'_>) -> Result<ChildId> {
+    fn spawn(&self, spawn: Spawn) -> Result<ChildId> {
         let mut world = self.call()?;
         let child = world.start(spawn);
         world.children.push(Some(child));

@@ -3,14 +3,15 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 
-use deepwork_orchestrator::effects::{Choice, Request, User};
+use deepwork_orchestrator::host::{FinishChoice, Request, User};
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::options::Options;
 use deepwork_sdk::plan::Plan;
 use deepwork_sdk::{Error, Result};
 use fastrand::Rng;
 
 use crate::board::Row;
-use crate::git::Git;
+use crate::git::Repository;
 use crate::tasks::Child;
 
 /// Far more calls to the host than any run that ends makes.
@@ -30,7 +31,7 @@ pub struct World {
     /// The run's ticket first, and then in board order.
     pub tickets: Vec<Row>,
     pub state: BTreeMap<String, String>,
-    pub git: Git,
+    pub git: Repository,
     pub children: Vec<Option<Child>>,
     pub spent: f64,
     pub paused: bool,
@@ -53,8 +54,16 @@ impl World {
     pub fn new(mut rng: Rng, plan: Plan, options: Options, loud: bool) -> Self {
         let calm = rng.choice([4, 10, 30, 1000]).unwrap();
         let obstructed = rng.u8(..8) == 0;
-        let world =
-            Self { rng, plan, options, calm, obstructed, loud, git: Git::new(), ..Self::default() };
+        let world = Self {
+            rng,
+            plan,
+            options,
+            calm,
+            obstructed,
+            loud,
+            git: Repository::new(),
+            ..Self::default()
+        };
         world.tell(|| format!("{:?}", world.options));
         world
     }
@@ -110,7 +119,7 @@ impl Sim {
         assert!(world.calls < MOST_CALLS, "the orchestrator does not end");
         if world.dies_at == Some(world.calls) {
             world.dead = true;
-            let unheard = |row: &&Row| !row.was_done && world.git.landings(&row.ticket.key) > 0;
+            let unheard = |row: &&Row| !row.was_done && world.git.landings(row.ticket.key) > 0;
             match world.tickets.iter().filter(unheard).count() {
                 0 => {}
                 1 => world.meet("killed between the branch and the board"),
@@ -155,11 +164,11 @@ impl User for Sim {
         self.call().map(drop)
     }
 
-    fn ask_to_finish(&self, _summary: &str) -> Result<Option<Choice>> {
-        Ok(self.call()?.rng.bool().then_some(Choice::Keep))
+    fn ask_to_finish(&self, _summary: &str) -> Result<Option<FinishChoice>> {
+        Ok(self.call()?.rng.bool().then_some(FinishChoice::Keep))
     }
 
-    fn merge(&self, _draft: &str) -> Result<()> {
+    fn merge(&self, _draft: &CommitId) -> Result<()> {
         panic!("it merges without consent")
     }
 

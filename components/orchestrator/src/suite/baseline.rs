@@ -1,0 +1,152 @@
+//! The project's commands on the commit that a run starts from. Where they cannot run, no work
+//! can be checked, so no agent is paid but to mend that.
+
+use deepwork_proof::paths::{Class, covers, is_build};
+use deepwork_sdk::ids::{CommitId, Key};
+use deepwork_sdk::jobs::{Baseline, Lack, LeadJob, Memo, Obstacle};
+use deepwork_sdk::plan::{Card, Commands, Kind, Tier};
+use deepwork_sdk::{Error, Result};
+
+use crate::context::Context;
+use crate::host::Ticket;
+use crate::state::RunState;
+use crate::text::{self, add_new};
+
+/// What this process has seen of the suite. It is not stored: a machine changes between two
+/// processes, and each must warm its own checks.
+#[derive(Default)]
+pub struct SuiteCache {
+    /// The commands that the baseline was taken with.
+    taken_with: Option<Commands>,
+    /// Why they prove nothing, until a ticket has mended that.
+    pub obstacle: Option<Obstacle>,
+    /// The last commit that was searched for a suite.
+    pub searched: Option<CommitId>,
+    /// From the latest lead that ran the suite, for the next one.
+    pub memo: Memo,
+}
+
+impl SuiteCache {
+    /// Takes the baseline, unless this process has done so with the same commands.
+    pub fn take_baseline(&mut self, cx: Context, state: &mut RunState) -> Result<()> {
+        if self.taken_with.as_ref() == Some(&state.commands) {
+            return Ok(());
+        }
+        let commit = state.base().cloned().unwrap_or_default();
+        let job = LeadJob::Baseline { commit, commands: state.commands.clone() };
+        let baseline = cx.supervisor.call_lead(&job, None)?.map_err(|cause| {
+            Error::Unavailable(format!(
+                "the baseline could not be taken, so no work could be checked: {cause}. Mend \
+                 that, then run `deepwork resume {}`",
+                cx.board.run
+            ))
+        });
+        let Baseline { suite, obstacle, memo, .. } = baseline?;
+        state.obstructed = obstacle.is_some();
+        let stands = obstacle.is_some() && !cx.branch.any_landed(state, |stored| stored.mended)?;
+        self.taken_with = Some(state.commands.clone());
+        (self.obstacle, self.memo) = (obstacle.filter(|_| stands), memo);
+
+        add_new(&mut state.flaky, suite.flaky.iter().cloned());
+        let seen = text::suite(&suite);
+        match state.baseline.replace(suite) {
+            Some(old) if text::suite(&old) == seen => cx.board.save(state),
+            _ => cx.board.announce(state, &format!("baseline: {seen}")),
+        }
+    }
+
+    /// Refuses a queue whose commits could not be checked, unless one of its tickets may mend that.
+    pub fn require_checkable(&self, run: Key, state: &RunState, queue: &[Ticket]) -> Result<()> {
+        let Some(obstacle) = self.obstacle.as_ref().filter(|_| state.is_dev()) else {
+            return Ok(());
+        };
+        let cards: Vec<_> = queue.iter().map(Ticket::card).collect();
+        let reads_only = cards.iter().all(|card| card.tier == Tier::Worker);
+        if reads_only || cards.iter().any(|card| self.may_mend(state, card)) {
+            return Ok(());
+        }
+        let ticket = match obstacle.lack {
+            Lack::Tools => "whose files name the manifest or script to mend",
+            Lack::Tests => "that adds a test",
+            Lack::Passes => "that mends the tests or adds one",
+            Lack::Results => "that mends it, with the suite as its test",
+        };
+        let message = format!(
+            "the project's commands cannot run on {}, so no work could be checked: {}. Mend that, \
+             on this machine or with a commit, then run `deepwork resume {run}`. Or queue a ticket \
+             {ticket}. If a command is wrong, name `setup`, `suite` or `lint` in the plan or in \
+             deepwork.toml, and start a new run.\n{}",
+            state.base().map_or("", text::short),
+            obstacle.cause.trim_end_matches('.'),
+            text::clip(obstacle.output.trim(), 8_000),
+        );
+        Err(Error::Unavailable(message.trim_end().to_owned()))
+    }
+
+    /// Whether commits are wanted, and cannot be checked until one has mended the base.
+    pub fn needs_mending(&self, state: &RunState) -> bool {
+        state.is_dev() && self.obstacle.is_some()
+    }
+
+    pub fn may_mend(&self, state: &RunState, card: &Card) -> bool {
+        let suite = state.commands.suite.as_deref().unwrap_or_default();
+        self.obstacle.as_ref().is_some_and(|obstacle| may_mend(card, obstacle, suite))
+    }
+}
+
+fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
+    // An entry may be a folder.
+    let is_test =
+        |entry: &String| Class::of(entry).is_test() || Class::of(&format!("{entry}/")).is_test();
+    let sets_up = |entry: &String| match Class::of(entry) {
+        Class::Manifest | Class::RunnerConfig => true,
+        _ => is_build(entry) && !entry.trim_start_matches("./").starts_with('.'),
+    };
+    let brings_what_lacks = match obstacle.lack {
+        Lack::Tools => false,
+        Lack::Tests => card.kind != Kind::Chore || card.files.iter().any(is_test),
+        Lack::Passes => !card.test.is_empty() || card.files.iter().any(is_test),
+        Lack::Results => !card.test.is_empty() && *card.test == *suite,
+    };
+    card.tier == Tier::Impl
+        && (brings_what_lacks
+            || card.files.iter().any(sets_up)
+            || obstacle.paths.iter().any(|path| covers(&card.files, path)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_may_mend_what_it_names_or_brings() {
+        let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
+        for (lack, kind, files, test, expected) in [
+            (Lack::Tools, Kind::Chore, "base.py", "", false),
+            (Lack::Tools, Kind::Feature, "*.py test_a.py", "suite", false),
+            (Lack::Tools, Kind::Chore, "web/package.json", "", true),
+            (Lack::Tools, Kind::Chore, "pom.xml", "", true),
+            (Lack::Tools, Kind::Chore, ".gitignore", "", false),
+            (Lack::Tools, Kind::Chore, "conftest.py", "", true),
+            (Lack::Tools, Kind::Chore, "scripts/", "", true),
+            (Lack::Tests, Kind::Feature, "a.py", "one", true),
+            (Lack::Tests, Kind::Chore, "tests", "", true),
+            (Lack::Tests, Kind::Chore, "README.md", "", false),
+            (Lack::Passes, Kind::Chore, "a.py", "one", true),
+            (Lack::Passes, Kind::Chore, "a.py", "", false),
+            (Lack::Results, Kind::Chore, "a.c", "suite", true),
+            (Lack::Results, Kind::Chore, "a.c", "", false),
+            (Lack::Results, Kind::Feature, "a.c", "one", false),
+        ] {
+            let card = Card {
+                kind,
+                files: words(files),
+                test: words(test).into_iter().collect(),
+                ..Card::default()
+            };
+            let obstacle = Obstacle { lack, paths: words("scripts/setup"), ..Obstacle::default() };
+            assert_eq!(may_mend(&card, &obstacle, &words("suite")), expected, "{lack:?} {files}");
+            assert!(!may_mend(&Card { tier: Tier::Worker, ..card }, &obstacle, &words("suite")));
+        }
+    }
+}
