@@ -199,6 +199,8 @@ fn no_tool_hands_on_a_token_in_its_registrys_url() {
     for kept in [mirror, locked, "sparse+http://127.0.0.1:9/withheld/", "cached http"] {
         assert_says(p.seen(), kept);
     }
+    let failed = p.deepwork(&["exec", "--set-up", "--", "false"]).exits(1);
+    assert_says(failed.stderr, "give them the token as a login");
 }
 
 fn with_login(url: &str) -> String {

@@ -1,7 +1,8 @@
 //! The board. The terminal, the web page, MCP and components all change it through [`Board`].
 //!
 //! `ticket` is what is stored, and `edit` a change to it, which `fields` reads from JSON. `board`
-//! checks who may make one, and `handle` narrows that to one ticket. `snapshot` exports and imports.
+//! checks who may make one, and `handle` narrows that to one ticket. `snapshot` exports and
+//! imports.
 
 mod board;
 mod edit;

@@ -1,7 +1,7 @@
 //! What components and processes may do.
 //!
-//! A right is checked by [`Grant::require`], in `rights`, which each capability calls before it acts.
-//! What a process may do is enforced by `sandbox`.
+//! A right is checked by [`Grant::require`], in `rights`, which each capability calls before it
+//! acts. What a process may do is enforced by `sandbox`.
 //!
 //! `document` is the policy file, with values from `rights`, `network` and `sandbox_choice`.
 //! `confinement` lays the user's flags over it, and `narrowing` holds it to a sealed build's.

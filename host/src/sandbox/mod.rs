@@ -45,7 +45,8 @@ pub use workspace::{GitDirs, Workspace};
 /// Does a helper's job and exits, if this process was started as one. Otherwise returns at once.
 ///
 /// The sandbox confines and watches commands by starting the current executable again. So every
-/// program that uses it must call this first in `main`, before it reads arguments or starts threads.
+/// program that uses it must call this first in `main`, before it reads arguments or starts
+/// threads.
 pub fn run_if_helper() {
     let mut args = std::env::args_os().skip(1);
     let result = match args.next() {

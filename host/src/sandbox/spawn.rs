@@ -128,7 +128,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Runs `words` with the tokens, among the `staged` files alone. Returns why it failed, if it did.
+    /// Runs `words` with the tokens, among the `staged` files alone. Returns why it failed, if it
+    /// did.
     async fn fetch(
         &self,
         workspace: &Workspace,

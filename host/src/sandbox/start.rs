@@ -49,8 +49,8 @@ impl Sandbox {
         Self::for_project(policy, None, Secrets::default())
     }
 
-    /// Like [`Self::new`], for the project in `folder`, whose committed files hold no secret. It adds
-    /// to `secrets`, and hides them in what processes print.
+    /// Like [`Self::new`], but a token that the project in `folder` has committed is not withheld.
+    /// It adds to `secrets`, and hides them in what processes print.
     pub(crate) fn for_project(
         policy: Arc<Policy>,
         folder: Option<&Path>,

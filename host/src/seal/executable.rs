@@ -1,8 +1,8 @@
 //! Where the payload sits in an executable.
 //!
-//! Sealing copies the host, writes the payload's offset into [`OFFSET_FIELD`] in the copy, and appends
-//! the payload. The mark is in the program's own data and not at the end of the file, so a build
-//! whose payload is cut off still knows that it is sealed, and refuses to start.
+//! Sealing copies the host, writes the payload's offset into [`OFFSET_FIELD`] in the copy, and
+//! appends the payload. The mark is in the program's own data and not at the end of the file, so a
+//! build whose payload is cut off still knows that it is sealed, and refuses to start.
 
 use std::fs::{File, Permissions};
 use std::io::{Read, Seek, SeekFrom, Write};

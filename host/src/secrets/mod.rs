@@ -1,7 +1,7 @@
 //! The keys, tokens and passwords that a process may have read, so that none is repeated.
 //!
-//! `recognise` finds them, by the `names` of settings in the usual `formats`, and `files` says where
-//! to look. [`Secrets`] hides them, and knows an earlier process's again by `fingerprint`.
+//! `recognise` finds them, by the `names` of settings in the usual `formats`, and `files` says
+//! where to look. [`Secrets`] hides them, and knows an earlier process's again by `fingerprint`.
 
 mod files;
 mod fingerprint;
@@ -85,7 +85,8 @@ impl Secrets {
         }
     }
 
-    /// Those that hold one of `parts`. [`Self::find`] gives only the start of a secret, if that is one too.
+    /// Those that hold one of `parts`. [`Self::find`] gives only the start of a secret, if that is
+    /// one too.
     pub fn holding(&self, parts: &BTreeSet<String>) -> Self {
         let known = lock(&self.0);
         known.values.iter().filter(|value| parts.iter().any(|part| value.contains(part))).collect()

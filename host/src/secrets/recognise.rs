@@ -1,6 +1,7 @@
 //! Telling a credential from an ordinary setting, by its name and by its looks.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -162,7 +163,7 @@ pub fn in_url_paths(text: &str) -> impl Iterator<Item = String> {
 
 /// The tokens in the URLs of a package registry's settings. Such a token can be shorter than
 /// others, as Cloudsmith's are, or be a UUID that follows `auth`, as MyGet's do.
-pub fn in_registry_urls(text: &str) -> Vec<String> {
+pub fn in_registry_urls(text: &str) -> BTreeSet<String> {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^([A-Z]*[a-z]{2,}|My|Py)*[A-Z]*\d*$|^[^A-Z]*$|^[^a-z]*$"));
     let is_token = |before: &str, part: &str| {
@@ -173,7 +174,7 @@ pub fn in_registry_urls(text: &str) -> Vec<String> {
         let is_announced = ["auth", "token", "key"].contains(&before) && is_secret("auth", part);
         looks_random(part) || (part.len() >= SHORTEST_HINTED && (is_jumbled || is_announced))
     };
-    let mut found: Vec<_> = URL_USER.captures_iter(text).flat_map(in_url).collect();
+    let mut found: BTreeSet<_> = URL_USER.captures_iter(text).flat_map(in_url).collect();
     let words = text.split(|it: char| it.is_whitespace() || "\"',|".contains(it));
     for (_, url) in words.filter_map(|word| word.split_once("://")) {
         let parts: Vec<_> = url.split(['/', '?', '&', '=']).skip(1).collect();
@@ -269,12 +270,12 @@ mod tests {
             ("https://a.test/F/me/auth/_,direct", "0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f"),
             ("https://me:_@a.test/index.git", "made-up-4711"),
         ] {
-            assert_eq!(in_registry_urls(&url.replace('_', token)), [token]);
+            assert_eq!(in_registry_urls(&url.replace('_', token)), [token.to_owned()].into());
         }
         let plain = "https://a.test/artifactory/api/pypi/MyTeamNpmProxyV2/python311-x86_64-remote/\
                      0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f/PyPIRemoteMirror2024/auth/simple/\
                      ?rev=0a1b2c3d4e5f6a7b8c9d0a1b2c3d4e5f6a7b8c9d";
-        assert_eq!(in_registry_urls(plain), [""; 0]);
+        assert_eq!(in_registry_urls(plain), BTreeSet::new());
     }
 
     #[test]

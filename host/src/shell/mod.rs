@@ -19,7 +19,7 @@ const MAX_WORD_BYTES: usize = 1 << 20;
 
 /// A program with its arguments and settings.
 ///
-/// Nothing here widens the sandbox: the program is found and confined with what comes from the host's
+/// Nothing here widens the sandbox: the program is found and confined by the host's own
 /// environment, and variables reach only the process itself.
 #[derive(Debug, Default)]
 pub struct Command {

@@ -20,7 +20,7 @@ const CARGO_FOLDERS: &[&str] = &["registry", "git"];
 const CARGO_FILES: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
 
 /// Half of a set of caches.
-#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::AsRefStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Part {
     /// What any command may write.
@@ -33,8 +33,8 @@ pub enum Part {
 impl Part {
     pub const ALL: [Self; 2] = [Self::Shared, Self::Sources];
 
-    pub fn folder(self) -> &'static Path {
-        Path::new(<&str>::from(self))
+    pub fn folder(&self) -> &Path {
+        Path::new(self.as_ref())
     }
 }
 

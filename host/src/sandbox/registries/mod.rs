@@ -4,8 +4,8 @@
 //! agent may have written. So the host first has the package manager download with the tokens, in
 //! a folder that holds nothing to run, and that set-up then finds the packages in its caches.
 //!
-//! `settings` finds the tokens, and `scrub` takes them out of what their holder wrote. `cargo`, `npm`,
-//! `pip` and `uv` are each a `fetcher`, which stages some of the files that `project` reads.
+//! `settings` finds the tokens, and `scrub` takes them out of what their holder wrote. `cargo`,
+//! `npm`, `pip` and `uv` are each a `fetcher`, which stages some of the files that `project` reads.
 
 mod cargo;
 mod fetcher;

@@ -1,6 +1,7 @@
 //! What only Linux has: Landlock, seccomp, capabilities and subreapers.
 //!
-//! `landlock` and `seccomp` build their rules before the fork, and [`PreExec`] applies them after it.
+//! `landlock` and `seccomp` build their rules before the fork, and [`PreExec`] applies them after
+//! it.
 
 mod landlock;
 mod seccomp;
