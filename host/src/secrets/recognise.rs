@@ -164,15 +164,21 @@ pub fn in_url_paths(text: &str) -> impl Iterator<Item = String> {
 /// The tokens in the URLs of a package registry's settings. Such a token can be shorter than
 /// others, as Cloudsmith's are, or be a UUID that follows `auth`, as MyGet's do.
 pub fn in_registry_urls(text: &str) -> BTreeSet<String> {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^([A-Z]*[a-z]{2,}|My|Py)*[A-Z]*\d*$|^[^A-Z]*$|^[^a-z]*$"));
+    static WORDS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^([A-Z]*[a-z]{2,}|My|Py)*[A-Z]*\d*$"));
+    let is_jumbled = |piece: &str| {
+        let has_both_cases =
+            piece.contains(char::is_uppercase) && piece.contains(char::is_lowercase);
+        piece.len() >= SHORTEST_WORDS
+            && has_both_cases
+            && takes_turns(piece)
+            && !WORDS.is_match(piece)
+    };
     let is_token = |before: &str, part: &str| {
-        let is_short_token = |piece: &str| {
-            piece.len() >= SHORTEST_WORDS && takes_turns(piece) && !NAME.is_match(piece)
-        };
-        let is_jumbled = part.split(['.', '-', '_']).any(is_short_token);
         let is_announced = ["auth", "token", "key"].contains(&before) && is_secret("auth", part);
-        looks_random(part) || (part.len() >= SHORTEST_HINTED && (is_jumbled || is_announced))
+        let is_random = looks_random(part) && !WORDS.is_match(part);
+        part.len() >= SHORTEST_HINTED
+            && (is_announced || is_random || part.split(['.', '-', '_']).any(is_jumbled))
     };
     let mut found: BTreeSet<_> = URL_USER.captures_iter(text).flat_map(in_url).collect();
     let words = text.split(|it: char| it.is_whitespace() || "\"',|".contains(it));
