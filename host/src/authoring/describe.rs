@@ -74,15 +74,25 @@ pub fn trust(file: &Path) -> Result<Description> {
 
 /// One of the components that a run would load.
 #[derive(Debug, Serialize)]
-pub struct Listed {
+pub struct ListedComponent {
     /// A role, or `check`.
     pub role: &'static str,
-    /// What names it: `built-in`, `sealed`, `flag`, `repository` or `user`.
-    pub from: &'static str,
+    pub from: NamedBy,
     pub file: Option<String>,
     pub sha256: Option<String>,
     /// Why a run would refuse it.
     pub refusal: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum NamedBy {
+    BuiltIn,
+    Sealed,
+    Flag,
+    Repository,
+    User,
 }
 
 /// What a run would load, given the components of its config files and of its flags.
@@ -90,7 +100,7 @@ pub fn list(
     mut files: ComponentFiles,
     flags: ComponentFiles,
     policy: &Policy,
-) -> Result<Vec<Listed>> {
+) -> Result<Vec<ListedComponent>> {
     let configured = files.clone();
     files.extend(flags);
     let is_configured = |file: &ComponentFile| {
@@ -98,41 +108,42 @@ pub fn list(
     };
     let custom = |file: &ComponentFile, role| {
         let from = match (file.from_repository, is_configured(file)) {
-            (true, _) => "repository",
-            (false, true) => "user",
-            (false, false) => "flag",
+            (true, _) => NamedBy::Repository,
+            (false, true) => NamedBy::User,
+            (false, false) => NamedBy::Flag,
         };
-        Listed::custom(file, role, from, policy)
+        ListedComponent::custom(file, role, from, policy)
     };
     let sealed = chosen_components(&ComponentFiles::default())?;
     let player =
         |&role: &Role| match (files.replacements.get(&role), sealed.replacements.get(&role)) {
             (Some(file), _) => custom(file, Some(role)),
-            (None, Some(source)) => Listed::held(role.name(), "sealed", source),
-            (None, None) => Listed {
+            (None, Some(source)) => ListedComponent::held(role.name(), NamedBy::Sealed, source),
+            (None, None) => ListedComponent {
                 file: None,
-                ..Listed::held(role.name(), "built-in", &ComponentSource::built_in(role))
+                ..ListedComponent::held(
+                    role.name(),
+                    NamedBy::BuiltIn,
+                    &ComponentSource::built_in(role),
+                )
             },
         };
     let mut listed: Vec<_> = Role::ALL.iter().map(player).collect();
-    listed.extend(sealed.checks.iter().map(|source| Listed::held("check", "sealed", source)));
+    listed.extend(
+        sealed.checks.iter().map(|source| ListedComponent::held("check", NamedBy::Sealed, source)),
+    );
     listed.extend(files.checks.iter().map(|file| custom(file, None)));
     Ok(listed)
 }
 
-impl Listed {
-    fn held(role: &'static str, from: &'static str, source: &ComponentSource) -> Self {
+impl ListedComponent {
+    fn held(role: &'static str, from: NamedBy, source: &ComponentSource) -> Self {
         let (file, sha256) = (Some(source.name.clone()), Some(source.digest()));
         Self { role, from, file, sha256, refusal: None }
     }
 
     /// A replacement for `role`, or without one an added check.
-    fn custom(
-        file: &ComponentFile,
-        role: Option<Role>,
-        from: &'static str,
-        policy: &Policy,
-    ) -> Self {
+    fn custom(file: &ComponentFile, role: Option<Role>, from: NamedBy, policy: &Policy) -> Self {
         let mut alone = ComponentFiles::default();
         match role {
             Some(role) => alone.replacements.extend([(role, file.clone())]),

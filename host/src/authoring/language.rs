@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     #[value(alias = "rs")]
@@ -14,6 +14,7 @@ pub enum Language {
     #[value(alias = "py")]
     Python,
     #[value(alias = "javascript")]
+    #[strum(to_string = "JavaScript")]
     Js,
 }
 
@@ -32,14 +33,6 @@ impl Language {
                 folder.display()
             ))
         })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rust => "Rust",
-            Self::Python => "Python",
-            Self::Js => "JavaScript",
-        }
     }
 
     /// The file that holds the entry point.

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::{COMPONENT_FILE, Language};
+use super::language::Language;
+use super::toolchain::COMPONENT_FILE;
 use crate::policy::Role;
 use crate::runtime::entry_point;
 use crate::{Error, Result};
@@ -19,7 +20,7 @@ static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");
 /// Writes a working project into `folder`, and returns its files. It overwrites none.
 pub fn scaffold(folder: &Path, role: Role, language: Language) -> Result<Vec<PathBuf>> {
     let name = package_name(&std::path::absolute(folder)?);
-    let files = Project::new(&name, role, language).files()?;
+    let files = Scaffold::new(&name, role, language).files()?;
     // Another language's project in the same folder would be built in its place.
     let signs = Language::SIGNS.map(|(file, _)| PathBuf::from(file));
     let paths = files.keys().chain(&signs).map(|path| folder.join(path));
@@ -50,14 +51,14 @@ fn package_name(folder: &Path) -> String {
     format!("component-{name}").trim_end_matches('-').to_owned()
 }
 
-struct Project {
+struct Scaffold {
     role: Role,
     language: Language,
     /// What each `{{key}}` in a template stands for.
     values: Vec<(&'static str, String)>,
 }
 
-impl Project {
+impl Scaffold {
     fn new(name: &str, role: Role, language: Language) -> Self {
         let flag = match role {
             Role::Verifier => "--check ".to_owned(),
@@ -68,7 +69,7 @@ impl Project {
             ("name", name.into()),
             ("role", role.name().into()),
             ("entry", entry_point(role).into()),
-            ("language", language.name().into()),
+            ("language", language.to_string()),
             ("main", language.main_file().into()),
             ("imports", imports(role)),
             ("layout", layout(language).into()),

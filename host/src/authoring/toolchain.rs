@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, anyhow};
 use serde_json::Value;
 
-use super::{COMPONENT_FILE, Language};
+use super::language::Language;
 use crate::runtime::is_core_module;
 use crate::{Error, Result, seal};
 
@@ -17,13 +17,29 @@ pub const RUST_TARGETS: [&str; 2] = ["wasm32-wasip2", "wasm32-unknown-unknown"];
 
 const BINDINGS: &str = "bindings";
 
+/// What a project builds, in its own folder.
+pub const COMPONENT_FILE: &str = "component.wasm";
+
+/// The component that `path` means: the file itself, or what the project in that folder built.
+pub fn component_in(path: &Path) -> Result<PathBuf> {
+    let built = path.join(COMPONENT_FILE);
+    match (path.is_dir(), built.exists()) {
+        (false, _) => Ok(path.to_owned()),
+        (true, true) => Ok(built),
+        (true, false) => Err(Error::NotFound(format!(
+            "there is no {}; make it with `deepwork component build {}`",
+            built.display(),
+            path.display()
+        ))),
+    }
+}
+
 /// Builds the project in `folder` and returns its component. A build that fails leaves the last.
 pub fn build(folder: &Path, rust_target: Option<&str>) -> Result<PathBuf> {
     seal::forbid("run a compiler, which is not confined")?;
     let language = Language::of(folder)?;
     if rust_target.is_some() && language != Language::Rust {
-        let name = language.name();
-        return Err(Error::Invalid(format!("--target is for Rust, not {name}; leave it out")));
+        return Err(Error::Invalid(format!("--target is for Rust, not {language}; leave it out")));
     }
     let tool = Tool::find(language, folder)?;
     let scratch = tool.scratch()?;
@@ -77,7 +93,6 @@ impl Tool {
         let folder = std::path::absolute(folder)?;
         let own = own.map(|tools| folder.join(tools).join(name)).filter(|path| path.is_file());
         let program = own.or_else(|| which::which(name).ok()).ok_or_else(|| {
-            let language = language.name();
             Error::Unavailable(format!("a {language} component needs `{name}` on PATH; {fix}"))
         })?;
         Ok(Self { language, program: std::path::absolute(program)?, folder })

@@ -8,9 +8,12 @@ use serde_json::json;
 
 use super::components::ComponentArgs;
 use super::confine::ConfineArgs;
-use super::output::note;
-use super::{Output, block_on};
-use crate::authoring::{self, Bench, Case, Description, Language, Listed, Outcome, component_in};
+use super::context::block_on;
+use super::output::{Output, note};
+use crate::authoring::{
+    self, Case, CaseResult, ComponentUnderTest, Description, Language, ListedComponent,
+    component_in,
+};
 use crate::policy::Role;
 use crate::schema::RoleSchemas;
 use crate::{Result, seal};
@@ -46,7 +49,7 @@ enum Action {
     /// Run a component on test cases, with the real host and no model
     Test {
         #[command(flatten)]
-        subject: Subject,
+        subject: ComponentPath,
         /// The cases to run [default: tests/*.toml beside the component]
         cases: Vec<PathBuf>,
         #[command(flatten)]
@@ -55,7 +58,7 @@ enum Action {
     /// Say whether a run would load a component, in a role and under a policy
     Check {
         #[command(flatten)]
-        subject: Subject,
+        subject: ComponentPath,
         /// The role to try it in [default: its own]
         #[arg(long, value_parser = any_case)]
         role: Option<Role>,
@@ -63,7 +66,7 @@ enum Action {
         confine: ConfineArgs,
     },
     /// Show a component's world, version, digest and imports, without running it
-    Inspect(Subject),
+    Inspect(ComponentPath),
     /// Print the JSON Schemas of a role's job and document
     Schema {
         /// orchestrator, planner, lead, verifier or worker
@@ -85,7 +88,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Subject {
+struct ComponentPath {
     /// A component, or the folder of the project that built it
     #[arg(value_name = "FILE", default_value = ".")]
     path: PathBuf,
@@ -142,7 +145,7 @@ fn new(folder: &Path, role: Role, language: Language, output: Output) -> Result<
 }
 
 fn build(folder: &Path, target: Option<&str>, output: Output) -> Result<()> {
-    note(&format!("building {} ({})", folder.display(), Language::of(folder)?.name()));
+    note(&format!("building {} ({})", folder.display(), Language::of(folder)?));
     let description = Description::read(&authoring::build(folder, target)?)?;
     description.role()?;
     output.print(&description, || describe(&description))
@@ -159,31 +162,32 @@ fn test(
     let cases = if cases.is_empty() { Case::beside(file)? } else { cases };
     let cases = cases.iter().map(|case| Case::read(case, role)).collect::<Result<Vec<_>>>()?;
     announce_loading(&description);
-    let outcomes = block_on(async {
-        let bench = Bench::load(file, role, confine.over_config()?.confinement).await?;
-        let mut outcomes = Vec::new();
+    let results = block_on(async {
+        let subject =
+            ComponentUnderTest::load(file, role, confine.over_config()?.confinement).await?;
+        let mut results = Vec::new();
         for case in &cases {
-            outcomes.push(bench.run(case).await?);
+            results.push(subject.run(case).await?);
         }
-        Ok(outcomes)
+        Ok(results)
     })?;
-    let failed = outcomes.iter().filter(|outcome| !outcome.passed).count();
-    let passed = outcomes.len() - failed;
-    output.print(&json!({ "passed": passed, "failed": failed, "cases": outcomes }), || {
-        let lines: String = outcomes.iter().map(outcome_text).collect();
+    let failed = results.iter().filter(|result| !result.passed).count();
+    let passed = results.len() - failed;
+    output.print(&json!({ "passed": passed, "failed": failed, "cases": results }), || {
+        let lines: String = results.iter().map(result_text).collect();
         format!("{lines}{passed} passed, {failed} failed")
     })?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn outcome_text(outcome: &Outcome) -> String {
-    let case = outcome.case.display();
-    if outcome.passed {
+fn result_text(result: &CaseResult) -> String {
+    let case = result.case.display();
+    if result.passed {
         return format!("ok      {case}\n");
     }
-    let answer = outcome.answer.iter().map(|answer| format!("it answered: {answer:#}"));
-    let said = outcome.said.iter().map(|line| format!("said: {line}"));
-    let details: Vec<_> = outcome.faults.iter().cloned().chain(answer).chain(said).collect();
+    let answer = result.answer.iter().map(|answer| format!("it answered: {answer:#}"));
+    let said = result.said.iter().map(|line| format!("said: {line}"));
+    let details: Vec<_> = result.faults.iter().cloned().chain(answer).chain(said).collect();
     format!("FAILED  {case}\n  {}\n", details.join("\n").replace('\n', "\n  "))
 }
 
@@ -191,7 +195,7 @@ fn list(flags: &ComponentArgs, confine: &ConfineArgs, output: Output) -> Result<
     let config = confine.over_config()?;
     let policy = seal::resolve(&config.confinement)?;
     let listed = authoring::list(config.components, flags.files()?, &policy)?;
-    let row = |Listed { role, from, file, sha256, refusal }: &Listed| {
+    let row = |ListedComponent { role, from, file, sha256, refusal }: &ListedComponent| {
         let (digest, file) =
             (sha256.as_deref().unwrap_or("-"), file.as_deref().unwrap_or_default());
         let refusal = refusal.iter().map(|cause| format!("\n  refused: {cause}"));

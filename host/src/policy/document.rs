@@ -8,7 +8,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Grant, HostPattern, Network, Right, Role, SandboxChoice};
+use super::network::{HostPattern, Network};
+use super::rights::{Grant, Right, Role};
+use super::sandbox_choice::SandboxChoice;
 use crate::{Error, Result, text};
 
 const VERSION: u32 = 1;

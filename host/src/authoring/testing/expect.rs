@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-use super::Case;
+use super::case::Case;
 
-/// How `answer`, a document or the cause of a failure, departs from the case.
-pub fn faults(case: &Case, answer: &Result<Value, String>) -> Vec<String> {
+/// A component's document, or why it gave none.
+pub type DocumentOrCause = Result<Value, String>;
+
+/// How `answer` departs from the case.
+pub fn faults(case: &Case, answer: &DocumentOrCause) -> Vec<String> {
     match (answer, &case.expect_error) {
         (Err(cause), Some(expected)) if cause.contains(expected) => Vec::new(),
         (Err(cause), _) => vec![cause.clone()],

@@ -6,10 +6,9 @@ use std::sync::Mutex;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Case;
+use super::case::{Case, ModelStep, ToolCall};
 use super::expect::mentions;
 use crate::agent::{Model, add_scripted_call};
 use crate::contract::documents::Opinion;
@@ -17,18 +16,6 @@ use crate::contract::jobs::PhaseName;
 use crate::policy::Grant;
 use crate::sync::lock;
 use crate::{Error, Result};
-
-/// What the agent does in one phase.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AgentStep {
-    /// An id in the plan. Without one: the case's card, or else the run.
-    ticket: Option<String>,
-    phase: String,
-    #[serde(default)]
-    write: BTreeMap<String, String>,
-    document: Option<Value>,
-}
 
 /// Writes the case's steps as a recording in `folder`, and returns the agent that replays it.
 /// `card` is the id that a step without one is for.
@@ -44,31 +31,13 @@ pub fn record(case: &Case, card: Option<&str>, folder: &Path) -> Result<String> 
         let document = Some(json!({ "verdict": Opinion::Pass }));
         add_scripted_call(folder, ticket, &phase, &BTreeMap::new(), document)
     };
-    let plan = serde_json::to_value(case.plan()?)?;
-    for card in plan["ticket"].as_array().into_iter().flatten() {
+    let plan = case.plan()?.unwrap_or_default();
+    for card in &plan.0.tickets {
         let mut checks = PhaseName::known().filter(|it| it.checks_ticket() && !it.is_vote());
-        checks.try_for_each(|phase| pass(card["id"].as_str(), phase))?;
+        checks.try_for_each(|phase| pass(Some(card.id.as_str()), phase))?;
     }
     PhaseName::known().filter(PhaseName::checks_run).try_for_each(|phase| pass(None, phase))?;
     Ok(format!("replay:{}", folder.display()))
-}
-
-/// One answer of the model.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ModelStep {
-    /// What the request must mention.
-    after: String,
-    text: String,
-    calls: Vec<ToolCall>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ToolCall {
-    name: String,
-    #[serde(default)]
-    arguments: serde_json::Map<String, Value>,
 }
 
 /// The answers that are left, each with its number.

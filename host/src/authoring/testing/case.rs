@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::script::{AgentStep, ModelStep};
 use crate::contract::plan::Card;
 use crate::plan::CheckedPlan;
 use crate::policy::Role;
@@ -42,6 +41,36 @@ pub struct Case {
     pub(super) expect_files: BTreeMap<String, String>,
     /// The component must fail, with this in the cause.
     pub(super) expect_error: Option<String>,
+}
+
+/// What the agent does in one phase.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentStep {
+    /// An id in the plan. Without one: the case's card, or else the run.
+    pub ticket: Option<String>,
+    pub phase: String,
+    #[serde(default)]
+    pub write: BTreeMap<String, String>,
+    pub document: Option<Value>,
+}
+
+/// One answer of the model.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelStep {
+    /// What the request must mention.
+    pub after: String,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolCall {
+    pub name: String,
+    #[serde(default)]
+    pub arguments: Map<String, Value>,
 }
 
 impl Case {

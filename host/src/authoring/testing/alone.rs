@@ -4,15 +4,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::case::Case;
+use super::expect::DocumentOrCause;
 use super::script::{self, ScriptedModel};
-use super::{Answer, Case, Trial};
+use super::setup::CaseSetup;
 use crate::agent::{AgentSettings, Agents};
 use crate::audit::Trail;
-use crate::contract::documents::{Status, Work};
-
-use crate::contract::jobs::{CheckJob, PlanJob, WorkerJob};
+use crate::contract::documents::{Opinion, Status, Work};
+use crate::contract::jobs::{CheckJob, PlanJob, Question, WorkerJob};
 use crate::contract::options::Options;
 use crate::contract::plan::{Card, Tier};
 use crate::fs::Worktree;
@@ -28,12 +30,12 @@ use crate::{Error, Result};
 /// A scripted phase takes no time, so this is never reached.
 const PHASE_DEADLINE: Duration = Duration::from_secs(600);
 
-impl Trial<'_> {
+impl CaseSetup<'_> {
     /// Returns the answer, and how the worktree differs from the files that the case expects.
-    pub(super) async fn alone(&self) -> Result<(Answer, Vec<String>)> {
-        let (case, role) = (self.case, self.bench.role);
+    pub async fn run_alone(&self) -> Result<(DocumentOrCause, Vec<String>)> {
+        let (case, role) = (self.case, self.subject.role);
         let host = Grant::from(Role::Orchestrator);
-        let sandbox = Sandbox::new(Arc::clone(&self.bench.policy))?;
+        let sandbox = Sandbox::new(Arc::clone(&self.subject.policy))?;
         let location = Location::discover(&self.root)?.context("the case's repository is gone")?;
         let repository =
             Repository::open(location, sandbox.clone(), host.clone(), Arc::new(|| Ok(())));
@@ -60,8 +62,8 @@ impl Trial<'_> {
             stop: Default::default(),
             nudge: Default::default(),
         });
-        let component = self.bench.component.with_settings(&case.settings.clone().into());
-        let grant = self.bench.policy.grant(role);
+        let component = self.subject.component.with_settings(&case.settings.clone().into());
+        let grant = self.subject.policy.grant(role);
         let task = Task::root(&runtime, grant, job.to_string(), handles, &trail);
         let answer = match task.run(&component, std::future::pending()).await.into_document() {
             Ok(document) => accept(role, &job, &document),
@@ -93,7 +95,7 @@ impl Trial<'_> {
             ticket = board.handle(board.add(&edit)?);
         }
         let handles = Handles { worktree: Some(worktree.clone()), ..Handles::default() };
-        Ok(match self.bench.role {
+        Ok(match self.subject.role {
             Role::Worker => {
                 Handles { model: Some(Arc::new(ScriptedModel::new(&self.case.model))), ..handles }
             }
@@ -110,7 +112,7 @@ impl Trial<'_> {
     async fn job(&self, repository: &Repository, card: Option<&Card>) -> Result<Value> {
         let (base, commit) = (&self.commits.base, &self.commits.change);
         let (goal, changes) = (self.case.goal.clone(), repository.changes(base, commit).await?);
-        Ok(match self.bench.role {
+        Ok(match self.subject.role {
             Role::Worker => {
                 json!(WorkerJob { prompt: goal, tier: Some(Tier::Impl), ..WorkerJob::default() })
             }
@@ -149,22 +151,18 @@ fn lay_over(job: &mut Value, keys: &Map<String, Value>) {
 }
 
 /// The document as a run would take it, or why a run could not use it.
-fn accept(role: Role, job: &Value, document: &str) -> Answer {
+fn accept(role: Role, job: &Value, document: &str) -> DocumentOrCause {
     let value: Value = serde_json::from_str(document).map_err(|error| error.to_string())?;
     match role {
-        Role::Verifier
-            if !["pass", "fail", "unsure"].iter().any(|word| value["verdict"] == *word) =>
-        {
+        Role::Verifier if Opinion::deserialize(&value["verdict"]).is_err() => {
             Err(format!("its `verdict` is not pass, fail or unsure: {value}"))
         }
-        Role::Planner if !value["question"].is_string() => {
-            let tickets = job["tickets"].as_array().into_iter().flatten();
-            let names = tickets.flat_map(|known| [&known["key"], &known["card"]["id"]]);
-            let known: Vec<_> = names.filter_map(Value::as_str).map(str::to_owned).collect();
-            let plan = CheckedPlan::check(document, &known);
+        Role::Planner if Question::deserialize(&value).is_err() => {
+            let job = PlanJob::deserialize(job).map_err(|error| format!("its job: {error}"))?;
+            let plan = CheckedPlan::check(document, &job.known());
             let plan =
                 plan.map_err(|faults| format!("its plan is not valid: {}", faults.join("; ")))?;
-            serde_json::to_value(plan).map_err(|error| error.to_string())
+            Ok(json!(plan))
         }
         _ => Ok(value),
     }

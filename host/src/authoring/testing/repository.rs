@@ -6,7 +6,7 @@ use std::path::Path;
 use git2::build::{CheckoutBuilder, TreeUpdateBuilder};
 use git2::{Commit, Diff, FileMode, Repository, RepositoryInitOptions, Tree};
 
-use super::Case;
+use super::case::Case;
 use crate::Result;
 use crate::contract::ids::CommitId;
 
