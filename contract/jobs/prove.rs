@@ -47,6 +47,7 @@ impl From<Card> for ClaimedCard {
 closed_enums! {
     /// What came of proving one commit.
     #[derive(Default)]
+    #[allow(clippy::enum_variant_names, reason = "each is named as JSON spells it")]
     pub enum Proved {
         /// Its gates hold.
         Proved,
