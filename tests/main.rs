@@ -12,6 +12,7 @@ mod demo;
 mod des;
 mod dev_flow;
 mod drift;
+mod first_release;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod gates;
@@ -20,8 +21,8 @@ mod git_tools;
 mod git_worktrees;
 #[cfg(target_os = "linux")]
 mod hermetic;
+mod imports;
 mod inputs;
-mod layers;
 mod limits;
 mod manual;
 #[cfg(feature = "mcp")]
