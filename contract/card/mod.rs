@@ -10,35 +10,16 @@
 //! Verify: `python3 -m unittest test_text` exits 0 and prints "OK"
 //! Commit: feat(text): add slug
 //! ```
+//!
+//! `sections` splits the text at its field names, and `values` and `verify` read what stands there.
 
 mod sections;
 mod values;
 mod verify;
 
-use std::fmt;
-
 use crate::contract::plan::{Card, Kind, Research, Tier};
+pub use sections::CardError;
 use sections::{Field, Line, Section};
-
-/// Why a card cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CardError {
-    /// The line at fault, from 1.
-    pub line: usize,
-    /// That line as it was typed.
-    pub text: String,
-    /// The cause and its fix.
-    pub fault: String,
-}
-
-impl fmt::Display for CardError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { line, text, fault } = self;
-        write!(formatter, "line {line} of the card, \"{text}\": {fault}")
-    }
-}
-
-impl std::error::Error for CardError {}
 
 impl Card {
     /// Reads a ticket's description. Field names may be in any case, bold, or behind a bullet.
@@ -79,6 +60,7 @@ impl Card {
 
     /// The text that [`Card::parse`] reads back as this card, whatever its fields hold.
     pub fn render(&self) -> String {
+        let text = |text: &str| values::write_text(text, sections::inline_verify(text).is_some());
         let kind = if self.kind == Kind::Feature { "" } else { self.kind.name() };
         // A `Run:` line, even an empty one, keeps a command from being found in the prose.
         let needs_run =
@@ -88,20 +70,20 @@ impl Card {
         let fields = [
             (Field::DependsOn, values::write_list(&self.depends_on)),
             (Field::Kind, kind.to_owned()),
-            (Field::Deliverable, values::write_text(&self.deliverable)),
+            (Field::Deliverable, text(&self.deliverable)),
             (Field::Files, values::write_list(&self.files)),
-            (Field::TestFirst, values::write_text(&self.test_first)),
+            (Field::TestFirst, text(&self.test_first)),
             (Field::Run, run),
             (Field::Drops, values::write_list(&self.drops)),
-            (Field::Implement, values::write_text(&self.implement)),
-            (Field::Acceptance, values::write_text(&self.acceptance)),
+            (Field::Implement, text(&self.implement)),
+            (Field::Acceptance, text(&self.acceptance)),
         ]
         .into_iter()
         .chain(verify)
         .chain([
-            (Field::Commit, values::write_text(&self.commit)),
-            (Field::OutOfScope, values::write_text(&self.out_of_scope)),
-            (Field::ResultSchema, values::write_text(&self.result_schema)),
+            (Field::Commit, text(&self.commit)),
+            (Field::OutOfScope, text(&self.out_of_scope)),
+            (Field::ResultSchema, text(&self.result_schema)),
         ]);
         let written = fields.filter(|(_, value)| !value.is_empty()).map(|(field, value)| {
             let gap = if value.starts_with('\n') { "" } else { " " };

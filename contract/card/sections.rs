@@ -1,6 +1,28 @@
 //! Splits a card's text at its field names.
 
-use super::{CardError, values};
+use std::fmt;
+
+use super::values;
+
+/// Why a card cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CardError {
+    /// The line at fault, from 1.
+    pub line: usize,
+    /// That line as it was typed.
+    pub text: String,
+    /// The cause and its fix.
+    pub fault: String,
+}
+
+impl fmt::Display for CardError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { line, text, fault } = self;
+        write!(formatter, "line {line} of the card, \"{text}\": {fault}")
+    }
+}
+
+impl std::error::Error for CardError {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {

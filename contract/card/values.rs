@@ -5,18 +5,18 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sections::inline_verify;
 use crate::contract::words::{NO_BREAK, Words};
 
 const RUNNERS: [&str; 9] =
     ["cargo", "jest", "npm", "npx", "pnpm", "pytest", "uv", "vitest", "yarn"];
 
-pub fn write_text(text: &str) -> String {
+/// `opens_field` is whether the text, on a line of its own, would read as another field.
+pub fn write_text(text: &str, opens_field: bool) -> String {
     let plain = |line: &str| line == line.trim_end() && !line.contains(char::is_control);
     if !text.split('\n').all(|line| plain(&line.replace('\t', " "))) {
         return json(text);
     }
-    if !text.contains('\n') && read_text([text]) == text && inline_verify(text).is_none() {
+    if !text.contains('\n') && read_text([text]) == text && !opens_field {
         return text.to_owned();
     }
     // In a block quote, no line can be taken for a field.

@@ -8,56 +8,23 @@ pub mod control;
 mod drift;
 mod owner;
 mod report;
+mod request;
 mod spec;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use tokio_util::sync::CancellationToken;
-
-use crate::audit::{Notice, Observer};
+use crate::audit::Notice;
 use crate::config::{Config, Goal};
 use crate::git::Location;
 use crate::plan::CheckedPlan;
 use crate::runs::RunRecord;
-use crate::user::Prompter;
 use crate::{Error, Key, Result, kanban};
-use owner::{Adoption, RunOwner};
+use owner::RunOwner;
 pub use report::Report;
+pub use request::Request;
 pub use spec::Settings;
 pub(crate) use spec::chosen_components;
-use spec::{RunSpec, agent_settings};
-
-/// A run that is about to be started or adopted.
-#[non_exhaustive]
-pub struct Request {
-    /// Where the user is. The dev flow uses the top of the repository around it.
-    pub folder: PathBuf,
-    /// What flags would set. These come before the config files.
-    pub settings: Settings,
-    /// Whether the user's and the repository's config files are read.
-    pub read_config: bool,
-    /// Is told the run's progress.
-    pub observer: Observer,
-    /// Answers its questions. Without one, a question parks the run as `waiting`.
-    pub prompter: Option<Prompter>,
-    /// Cancel it to stop the run as Ctrl-C does: running tickets are parked and a report is made.
-    pub stop: CancellationToken,
-}
+use spec::{Adoption, RunSpec, agent_settings};
 
 impl Request {
-    /// A silent run in `folder`, with only the config files' settings.
-    pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self {
-            folder: folder.into(),
-            settings: Settings::default(),
-            read_config: true,
-            observer: Arc::new(|_, _| {}),
-            prompter: None,
-            stop: CancellationToken::new(),
-        }
-    }
-
     /// Runs a goal, or a ready plan. A refusal is an error, and leaves nothing behind.
     pub async fn start(mut self, goal: &str, mut plan: Option<CheckedPlan>) -> Result<Report> {
         let mut goal = Goal::parse(goal)?;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::spec::{RunSpec, chosen_components};
+use super::spec::{Adoption, RunSpec, chosen_components};
 use super::{Report, Request};
 use crate::agent::{Agents, Budget};
 use crate::audit::Trail;
@@ -18,16 +18,10 @@ use crate::sandbox::Sandbox;
 use crate::secrets::{self, Secrets};
 use crate::store::Store;
 use crate::user::User;
-use crate::{Error, Key, Result, clock, kanban, seal};
+use crate::{Error, Result, clock, kanban, seal};
 
 /// How long a stopped orchestrator has to park its tickets and write the report.
 const TIME_TO_TIDY_UP: Duration = Duration::from_secs(120);
-
-pub struct Adoption {
-    pub run: Key,
-    pub answer: Option<String>,
-    pub finish_only: bool,
-}
 
 pub struct RunOwner {
     runtime: Arc<Runtime>,

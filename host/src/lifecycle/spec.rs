@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::owner::Adoption;
 use crate::agent::AgentSettings;
 use crate::config::{ComponentFile, ComponentFiles, Config, Options};
 use crate::contract::jobs::RunJob;
@@ -14,7 +13,7 @@ use crate::plan::CheckedPlan;
 use crate::policy::Confinement;
 use crate::runs::RunRecord;
 use crate::runtime::{Chosen, ComponentSource};
-use crate::{Error, Result, seal};
+use crate::{Error, Key, Result, seal};
 
 /// What the flags of `run` and `resume` set.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +29,13 @@ pub struct Settings {
     pub confinement: Confinement,
     /// Added checks and replacements.
     pub components: ComponentFiles,
+}
+
+/// What `resume` or `finish` brings to a run that exists.
+pub struct Adoption {
+    pub run: Key,
+    pub answer: Option<String>,
+    pub finish_only: bool,
 }
 
 /// Stored as JSON in the board's database, so a later version only adds optional keys.

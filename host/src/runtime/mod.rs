@@ -1,4 +1,9 @@
 //! Runs WebAssembly components as tasks, each with a store, a grant and limits of its own.
+//!
+//! `engine` compiles, `component` loads one file, and `components` says which plays each role. A
+//! `task` calls one with a `host` in its store, whose `bindings` lead to the capabilities. Through
+//! them a task may start a `child`, or a `phase` whose worker is a task again, so these few files
+//! call each other.
 
 mod bindings;
 mod child;
