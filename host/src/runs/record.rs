@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::store::{Store, json_in};
 use crate::{Error, Key, Result};
@@ -30,6 +30,9 @@ pub struct RunRecord {
     pub slug: Option<String>,
     /// What it is waiting to be told.
     pub question: Option<Question>,
+    /// Whether an answer counts only for the question's very words. The first release stored
+    /// questions in other words than are asked now, so for those the same options are enough.
+    pub is_verbatim: bool,
     /// An answer that it has not read yet.
     pub answer: Option<String>,
     /// The report of its last owner, if that one got to the end.
@@ -60,6 +63,13 @@ impl RunRecord {
         Ok(())
     }
 
+    /// Whether `question` is the one that the user was shown.
+    pub fn has_asked(&self, question: &Question) -> bool {
+        self.question.as_ref().is_some_and(|shown| {
+            shown == question || (!self.is_verbatim && shown.options == question.options)
+        })
+    }
+
     /// Oldest first.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
         store.read(|db| {
@@ -74,6 +84,7 @@ impl RunRecord {
             launch: json_in(row, "launch")?,
             slug: row.get("slug")?,
             question: json_in(row, "question")?,
+            is_verbatim: json_in::<Value>(row, "question")?["verbatim"] == true,
             answer: row.get("answer")?,
             report: json_in(row, "report")?,
         })
@@ -106,7 +117,7 @@ pub fn set_report(store: &Store, run: Key, report: &Value) -> Result<()> {
 pub fn restore(store: &Store, earlier: &RunRecord) -> Result<()> {
     let sql = "UPDATE runs SET launch = ?2, question = ?3, answer = NULL, report = ?4
                WHERE ticket = ?1";
-    let question = earlier.question.as_ref().map(serde_json::to_string).transpose()?;
+    let question = earlier.question.as_ref().map(|asked| stored(asked, earlier.is_verbatim));
     let report = earlier.report.as_ref().map(Value::to_string);
     let values = params![earlier.key, earlier.launch.to_string(), question, report];
     store.write(|db| Ok(db.execute(sql, values).map(drop)?))
@@ -125,8 +136,13 @@ pub fn requests(store: &Store, run: Key) -> Result<(bool, u32)> {
 
 /// Also drops any unread answer, which was to another question.
 pub fn set_question(store: &Store, run: Key, question: Option<&Question>) -> Result<()> {
-    let question = question.map(serde_json::to_string).transpose()?;
-    update(store, run, "question = ?2, answer = NULL", &question)
+    update(store, run, "question = ?2, answer = NULL", &question.map(|asked| stored(asked, true)))
+}
+
+fn stored(question: &Question, is_verbatim: bool) -> String {
+    let mut stored = json!(question);
+    stored["verbatim"] = is_verbatim.into();
+    stored.to_string()
 }
 
 pub fn set_answer(store: &Store, run: Key, answer: &str) -> Result<()> {

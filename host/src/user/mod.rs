@@ -139,9 +139,9 @@ impl User {
 
     /// An answer counts only for the question that was shown when it was given.
     fn answer_left(&self, run: Key, question: &Question) -> Result<Option<String>> {
-        let RunRecord { question: shown, answer, .. } = RunRecord::load(&self.store, run)?;
-        match answer {
-            Some(answer) if shown.as_ref() != Some(question) => {
+        let record = RunRecord::load(&self.store, run)?;
+        match record.answer.clone() {
+            Some(answer) if !record.has_asked(question) => {
                 self.trail.say(&format!(
                     "warning: `{answer}` was not used, since it was no answer to what the run asks now"
                 ));
