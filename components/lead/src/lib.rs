@@ -1,68 +1,49 @@
 //! The built-in lead: one ticket's phases, attempts and gates.
 //!
-//! [`attempts`] makes the decisions and touches nothing. The other modules are its effects on the
-//! host, and the smaller jobs that also run the project's commands.
+//! Each job has a module: `ticket`, `landing`, `prove`, `suite` and `detect`. For a ticket,
+//! [`attempts`] makes the decisions and touches nothing, and `ticket` carries them out.
+//!
+//! The jobs share what lies below them. `gates` takes a commit through the one sequence of gates,
+//! `executor` runs the project's commands for it, and `git` reads and makes its commits. What
+//! a run of tests means is for `deepwork_proof` to say.
 
 pub mod attempts;
-mod bench;
-mod changes;
-mod check;
-mod citations;
-mod commands;
+mod detect;
+mod error;
+mod executor;
 mod gates;
+mod git;
 mod landing;
-mod plain;
-mod prompts;
 mod prove;
 mod suite;
 mod ticket;
-mod workspace;
 
-use deepwork_sdk::jobs::{AdvanceReport, Baseline, LeadJob, Proof, SuiteReport, TicketReport};
-use deepwork_sdk::plan::Commands;
-use deepwork_sdk::{Error, Result, Task};
-use serde::Serialize;
+use deepwork_sdk::jobs::LeadJob;
+use deepwork_sdk::{Result, Task};
+use serde_json::{Value, to_value};
 
-use gates::Occasion;
+use error::required;
+use gates::Stage;
 
 deepwork_sdk::export!(lead, lead);
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Answer {
-    Ticket(Box<TicketReport>),
-    Reasons(Vec<String>),
-    Suite(SuiteReport),
-    Baseline(Box<Baseline>),
-    Advance(Box<AdvanceReport>),
-    Commands(Commands),
-    Proof(Box<Proof>),
-}
-
-fn lead(task: &Task, job: LeadJob) -> Result<Answer> {
-    let repository = || given(task.repository(), "a repository");
+fn lead(task: &Task, job: LeadJob) -> Result<Value> {
+    let repository = || required(task.repository(), "a repository");
+    let worktree = || required(task.worktree(), "a worktree");
     Ok(match job {
-        LeadJob::Ticket(job) => Answer::Ticket(ticket::work(task, &job)?.into()),
+        LeadJob::Ticket(job) => to_value(ticket::work(task, &job)?),
         LeadJob::Recheck { commit, commands } => {
-            Answer::Reasons(landing::recheck(task, &repository()?, &commit, &commands)?)
+            to_value(landing::recheck(task, &repository()?, &commit, &commands)?)
         }
-        LeadJob::Land(job) => {
-            Answer::Advance(landing::advance(&repository()?, &job, Occasion::Landing)?.into())
-        }
-        LeadJob::Merge(job) => Answer::Advance(landing::merge(&repository()?, job)?.into()),
+        LeadJob::Land(job) => to_value(landing::advance(&repository()?, &job, Stage::Landing)?),
+        LeadJob::Merge(job) => to_value(landing::merge(&repository()?, job)?),
         LeadJob::Suite { commands, lint } => {
-            let worktree = given(task.worktree(), "a worktree")?;
-            Answer::Suite(suite::run(&repository()?, &worktree, &commands, lint)?)
+            to_value(suite::run(&repository()?, &worktree()?, &commands, lint)?)
         }
         LeadJob::Baseline { commit, commands } => {
-            Answer::Baseline(suite::baseline(&repository()?, &commit, &commands)?.into())
+            to_value(suite::baseline(&repository()?, &commit, &commands)?)
         }
-        LeadJob::Detect => Answer::Commands(suite::detect(&given(task.worktree(), "a worktree")?)),
-        LeadJob::Prove(job) => Answer::Proof(prove::prove(&repository()?, &job)?.into()),
-    })
-}
-
-/// A handle that the job cannot do without.
-fn given<T>(handle: Option<T>, what: &str) -> Result<T> {
-    handle.ok_or_else(|| Error::Invalid(format!("this job of the lead needs {what}")))
+        LeadJob::Detect => to_value(detect::in_worktree(&worktree()?)),
+        LeadJob::Prove(job) => to_value(prove::prove(&repository()?, &job)?),
+    }?)
 }

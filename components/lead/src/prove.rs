@@ -6,15 +6,15 @@ use deepwork_proof::paths::is_build;
 use deepwork_proof::trailers::{Trailers, short_id};
 use deepwork_proof::{Change, patch};
 use deepwork_sdk::host::git::{Picked, Repository, Source};
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Gate, Proof, ProveJob, Proved};
-use deepwork_sdk::plan::{Card, Commands, Kind, Words};
+use deepwork_sdk::plan::{Card, Commands, Kind};
 use deepwork_sdk::{Error, Result};
 
-use crate::attempts::{Gated, Refusal};
-use crate::bench::Bench;
-use crate::changes::changes;
-use crate::gates::{Claim, Occasion, Record, Trial};
-use crate::suite;
+use crate::error::{Gated, Rejection};
+use crate::executor::Executor;
+use crate::gates::{self, Candidate, GateResults, RedClaim, Stage};
+use crate::{detect, git};
 
 const MESSAGE: &str = "Rebuild the red tests";
 
@@ -23,7 +23,8 @@ pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
     let subject = message.lines().next().unwrap_or_default().to_owned();
     let memo = job.memo.clone();
     let mut proof = Proof { commit: commit.clone(), subject, memo, ..Proof::default() };
-    match (repository.parents(commit)?.as_slice(), Trailers::parse(&message)) {
+    let parents = Vec::from_iter(repository.parents(commit)?.into_iter().map(CommitId));
+    match (parents.as_slice(), Trailers::parse(&message)) {
         ([one, other], _) if is_plain_merge(repository, commit, one, other)? => {
             // Where the base was merged in, its failures are not the range's.
             let is_base = fork(repository, job, other)?.as_ref() == Some(other);
@@ -47,7 +48,12 @@ pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
     Ok(proof)
 }
 
-fn is_plain_merge(repository: &Repository, commit: &str, one: &str, other: &str) -> Result<bool> {
+fn is_plain_merge(
+    repository: &Repository,
+    commit: &CommitId,
+    one: &CommitId,
+    other: &CommitId,
+) -> Result<bool> {
     let fork = match repository.merge_base(one, other) {
         Err(Error::NotFound(_)) => return Ok(false),
         fork => fork?,
@@ -59,10 +65,10 @@ fn is_plain_merge(repository: &Repository, commit: &str, one: &str, other: &str)
 }
 
 /// The last commit that `commit` shares with the range's base, which may have moved on.
-fn fork(repository: &Repository, job: &ProveJob, commit: &str) -> Result<Option<String>> {
+fn fork(repository: &Repository, job: &ProveJob, commit: &CommitId) -> Result<Option<CommitId>> {
     match job.base.as_ref().map(|base| repository.merge_base(base, commit)).transpose() {
         Err(Error::NotFound(_)) => Ok(None),
-        fork => fork,
+        fork => Ok(fork?.map(CommitId)),
     }
 }
 
@@ -70,52 +76,63 @@ fn fork(repository: &Repository, job: &ProveJob, commit: &str) -> Result<Option<
 fn repeat(
     repository: &Repository,
     job: &ProveJob,
-    parent: &str,
+    parent: &CommitId,
     trailers: Option<&Trailers>,
     proof: &mut Proof,
 ) -> Result<()> {
     let commands = trusted_commands(repository, job, parent)?;
-    let bench = Bench::new(repository, &commands, job.memo.as_deref());
+    let executor = Executor::new(repository, &commands, job.memo.as_deref());
     let (card, origin) = (Card::default(), fork(repository, job, parent)?);
-    let trial = Trial {
-        origin: origin.as_deref(),
-        left_to_fixes: &later_fixes(repository, job)?,
-        ..Trial::new(&bench, parent, &job.commit, &card)
+    let left_to_fixes = &later_fixes(repository, job)?;
+    let (stage, passed) = match trailers {
+        Some(_) => (Stage::Prove, Proved::Proved),
+        None => (Stage::Merge, Proved::Merge),
     };
-    let (record, passed) = match trailers {
-        Some(trailers) => (repeat_ticket(trial, trailers, job.planned), Proved::Proved),
-        None => (trial.decide(Occasion::Merge).map_err(Refusal::Host), Proved::Merge),
+    let decide = || {
+        let work = Candidate::new(&executor, stage, parent, &job.commit, &card)?;
+        let work = Candidate { origin: origin.as_ref(), left_to_fixes, ..work };
+        match trailers {
+            Some(trailers) => repeat_ticket(work, trailers, job.planned),
+            None => Ok(gates::decide(&work)?),
+        }
     };
+    let results = decide();
     (proof.setup, proof.suite, proof.lint) =
-        [bench.setup, bench.suite, bench.lint].map(Words::from_iter).into();
-    proof.memo = bench.memo(&[&job.commit])?;
-    let record = match record {
-        Ok(record) => record,
-        Err(Refusal::Gate(finding)) => Record { findings: vec![finding], ..Record::default() },
+        (executor.setup.clone(), executor.suite.clone(), executor.lint.clone());
+    proof.memo = executor.memo(&[&job.commit])?;
+    let results = match results {
+        Ok(results) => results,
+        Err(Rejection::Gate(finding)) => {
+            GateResults { findings: vec![finding], ..GateResults::default() }
+        }
         // Such as a path in a trailer that no tree can hold.
-        Err(Refusal::Host(Error::Invalid(why) | Error::NotFound(why) | Error::Denied(why))) => {
+        Err(Rejection::Host(Error::Invalid(why) | Error::NotFound(why) | Error::Denied(why))) => {
             proof.reasons.push(why);
             return Ok(());
         }
-        Err(Refusal::Host(error)) => return Err(error),
+        Err(Rejection::Host(error)) => return Err(error),
     };
-    match record.stop() {
+    match results.stop() {
         Some(stop) => (proof.gate, proof.reasons) = (Some(stop.gate.clone()), vec![stop.text()]),
         None => proof.result = passed,
     }
-    (proof.gates, proof.notes) = (record.reports(), record.notes);
+    (proof.gates, proof.notes) = (results.reports(), results.notes);
     Ok(())
 }
 
 /// Those of the range's base. Where that has none yet, those that earlier commits brought.
-fn trusted_commands(repository: &Repository, job: &ProveJob, parent: &str) -> Result<Commands> {
+fn trusted_commands(
+    repository: &Repository,
+    job: &ProveJob,
+    parent: &CommitId,
+) -> Result<Commands> {
     let mut commands = job.commands.clone();
-    for commit in job.base.as_deref().into_iter().chain([parent]) {
-        commands = commands.or(suite::detect_at(repository, commit)?);
+    for commit in job.base.iter().chain([parent]) {
+        commands = commands.or(detect::in_commit(repository, commit)?);
     }
     // The first commit of a project brings what its own tests need.
     if commands.setup.is_none() {
-        commands.setup = suite::detect_at(repository, &job.commit)?.setup;
+        commands.setup = detect::in_commit(repository, &job.commit)?.setup;
     }
     Ok(commands)
 }
@@ -133,35 +150,32 @@ fn later_fixes(repository: &Repository, job: &ProveJob) -> Result<Vec<String>> {
     Ok(failures)
 }
 
-fn repeat_ticket(trial: Trial, trailers: &Trailers, planned: bool) -> Gated<Record> {
-    let (repository, suite) = (trial.bench.repository, trial.bench.suite);
-    let changes = changes(repository, trial.base, trial.commit)?;
-    test_files_match(&changes, trailers)?;
+fn repeat_ticket(work: Candidate, trailers: &Trailers, planned: bool) -> Gated<GateResults> {
+    test_files_match(&work.changes, trailers)?;
     let mut card = trailers.card.clone();
     let claim = match card.kind {
-        Kind::Feature if trailers.fixes.is_empty() => rebuild_red(&trial, trailers)?,
+        Kind::Feature if trailers.fixes.is_empty() => rebuild_red(&work, trailers)?,
         Kind::Feature => {
-            card.test = Words::from_iter(suite);
-            Claim::Fixes(trailers.fixes.clone())
+            card.test = work.suite.clone();
+            RedClaim::Fixes(trailers.fixes.clone())
         }
-        Kind::Chore | Kind::Correction if suite.is_empty() && !planned => {
+        Kind::Chore | Kind::Correction if work.suite.is_empty() && !planned => {
             let summary = "the base has no suite, so only the commit's own word stands for it; name \
                            `suite` in the base's deepwork.toml, or give the plan with `--plan`";
             return Err(Finding::could_not_run(Gate::Suite, summary).into());
         }
-        Kind::Chore | Kind::Correction => Claim::Nothing,
+        Kind::Chore | Kind::Correction => RedClaim::Nothing,
         Kind::Other(name) => {
             return Err(Error::Invalid(format!("the kind `{name}` is unknown")).into());
         }
     };
-    let mends = changes.iter().any(|change| is_build(&change.path));
-    let trial =
-        Trial { card: &card, claim: &claim, declared: &trailers.extra_files, mends, ..trial };
-    Ok(trial.decide(Occasion::Prove)?)
+    let mends = work.changes.iter().any(|change| is_build(&change.path));
+    let (card, claim, declared) = (&card, &claim, &trailers.extra_files);
+    Ok(gates::decide(&Candidate { card, claim, declared, mends, ..work })?)
 }
 
 /// Where another ticket changed the same file first, landing merged the two, and the blobs differ.
-fn test_files_match(changes: &[Change], trailers: &Trailers) -> std::result::Result<(), Finding> {
+fn test_files_match(changes: &[Change], trailers: &Trailers) -> Result<(), Finding> {
     let is_doctored = |change: &&Change| {
         let (old, new) = (short_id(change.old.as_ref()), short_id(change.new.as_ref()));
         trailers
@@ -171,34 +185,26 @@ fn test_files_match(changes: &[Change], trailers: &Trailers) -> std::result::Res
     };
     let doctored: Vec<&str> =
         changes.iter().filter(is_doctored).map(|change| change.path.as_str()).collect();
-    match doctored.is_empty() {
-        true => Ok(()),
-        false => Err(Finding::breached(
-            Gate::Frozen,
-            format!("these are not the tests that the trailers record: {}", list(doctored)),
-        )),
-    }
+    let summary = format!("these are not the tests that the trailers record: {}", list(&doctored));
+    if doctored.is_empty() { Ok(()) } else { Err(Finding::breached(Gate::Frozen, summary)) }
 }
 
 /// The parent, plus the commit's test files, plus the trailers' lines in shared files.
-fn rebuild_red(trial: &Trial, trailers: &Trailers) -> Gated<Claim> {
+fn rebuild_red(work: &Candidate, trailers: &Trailers) -> Gated<RedClaim> {
     let whole = || trailers.test_files.iter().map(|file| &file.path);
-    let taken: Vec<_> = whole()
-        .chain(&trailers.test_locks)
-        .map(|path| (path.clone(), Source::TakenFrom(trial.commit.into())))
-        .collect();
+    let taken = git::taken_from(work.commit, whole().chain(&trailers.test_locks));
     let red =
-        trial.bench.repository.compose(&with_test_lines(trial, trailers)?, &taken, MESSAGE)?;
-    let changes = changes(trial.bench.repository, trial.base, &red)?;
+        CommitId(work.repository.compose(&with_test_lines(work, trailers)?, &taken, MESSAGE)?);
+    let changes = git::changes(work.repository, work.base, &red)?;
     let tests =
         changes.iter().filter(|change| !trailers.test_locks.contains(&change.path)).cloned();
     let (whole, shared) = tests.partition(|change| whole().any(|path| *path == change.path));
-    Ok(Claim::Tests { commit: red, files: TestFiles { whole, shared, locks: Vec::new() } })
+    Ok(RedClaim::Tests { commit: red, files: TestFiles { whole, shared, locks: Vec::new() } })
 }
 
 /// The lines are numbered for the ticket's own base, so they are applied there and carried over.
-fn with_test_lines(trial: &Trial, trailers: &Trailers) -> Gated<String> {
-    let (repository, parent) = (trial.bench.repository, trial.base);
+fn with_test_lines(work: &Candidate, trailers: &Trailers) -> Gated<CommitId> {
+    let (repository, parent) = (work.repository, work.base);
     if trailers.test_lines.is_empty() {
         return Ok(parent.to_owned());
     }
@@ -206,7 +212,7 @@ fn with_test_lines(trial: &Trial, trailers: &Trailers) -> Gated<String> {
         Finding::breached(Gate::Red, format!("the trailers' test lines do not apply to {paths}"))
     };
     // A rebase may have left that base behind.
-    let base = repository.resolve(&trailers.base).unwrap_or_else(|_| parent.to_owned());
+    let base = repository.resolve(&trailers.base).unwrap_or_else(|_| parent.to_string());
     let mut files = Vec::new();
     for file in &trailers.test_lines {
         let old = repository.blob(&base, &file.path)?.unwrap_or_default();
@@ -215,7 +221,7 @@ fn with_test_lines(trial: &Trial, trailers: &Trailers) -> Gated<String> {
         files.push((file.path.clone(), Source::Content(new.into_bytes())));
     }
     match repository.pick(&base, &repository.compose(&base, &files, MESSAGE)?, parent)? {
-        Picked::Clean(red) => Ok(red),
+        Picked::Clean(red) => Ok(CommitId(red)),
         Picked::Conflicts(paths) => Err(misfit(&list(paths)).into()),
     }
 }

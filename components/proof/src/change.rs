@@ -19,6 +19,12 @@ pub struct Change {
 }
 
 impl Change {
+    #[cfg(test)]
+    pub(crate) fn edit(path: &str, old: &str, new: &str) -> Self {
+        let blob = |text: &str| Some(Blob { id: text.into(), text: Some(text.into()) });
+        Self { path: path.into(), old: blob(old), new: blob(new) }
+    }
+
     /// The text before, which is empty if there was none.
     pub fn old_text(&self) -> &str {
         text(self.old.as_ref())

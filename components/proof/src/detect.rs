@@ -4,7 +4,7 @@ use deepwork_sdk::plan::{Commands, Words};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use crate::paths::{Class, file_name};
+use crate::paths::{FileKind, file_name};
 
 /// A project's files.
 pub trait Files {
@@ -22,7 +22,8 @@ pub fn detect(files: &impl Files) -> Commands {
     tools.into_iter().fold(first, Commands::or)
 }
 
-/// The commands that the project's own config names.
+/// The commands that the project's own config names. The host reads only the checkout's config,
+/// and a merge needs that of other commits.
 pub fn configured(files: &impl Files) -> Commands {
     let text = files.text("deepwork.toml").unwrap_or_default();
     let Ok(table) = DeTable::parse(text.trim_start_matches('\u{feff}')) else {
@@ -39,14 +40,14 @@ pub fn configured(files: &impl Files) -> Commands {
 }
 
 /// Whether a change to this file calls for set-up again.
-pub fn affects_setup(path: &str, setup: &[String]) -> bool {
+pub fn affects_setup(path: &str, setup: &Words) -> bool {
     let named = setup
         .iter()
         .flat_map(|word| word.split(' '))
         .any(|word| word.trim_start_matches("./") == path);
     let builds = file_name(path).eq_ignore_ascii_case("makefile")
         && setup.first().is_none_or(|word| word != "make");
-    named || (matches!(Class::of(path), Class::Manifest | Class::Lock) && !builds)
+    named || (matches!(FileKind::of(path), FileKind::Manifest | FileKind::Lock) && !builds)
 }
 
 fn words(command: &str) -> Option<Words> {
@@ -73,24 +74,16 @@ impl<F: Files> Project<'_, F> {
             return Commands::default();
         }
         let all = if self.text("Cargo.toml").contains("[workspace]") { " --workspace" } else { "" };
-        Commands {
-            setup: words("cargo fetch"),
-            suite: words(&format!("cargo test{all}")),
-            lint: words(&format!("cargo clippy{all} --all-targets")),
-            ..Commands::default()
-        }
+        let (suite, lint) =
+            (format!("cargo test{all}"), format!("cargo clippy{all} --all-targets"));
+        Commands::new(words("cargo fetch"), words(&suite), words(&lint))
     }
 
     fn go(&self) -> Commands {
         if !self.has("go.mod") {
             return Commands::default();
         }
-        Commands {
-            setup: words("go mod download"),
-            suite: words("go test ./..."),
-            lint: words("go vet ./..."),
-            ..Commands::default()
-        }
+        Commands::new(words("go mod download"), words("go test ./..."), words("go vet ./..."))
     }
 
     fn node(&self) -> Commands {
@@ -113,12 +106,8 @@ impl<F: Files> Project<'_, F> {
             let script = manifest["scripts"][name].as_str()?;
             words(&format!("{tool} run {name}")).filter(|_| !script.contains("no test specified"))
         };
-        Commands {
-            setup: words(&format!("{tool} {install}")).filter(|_| installs),
-            suite: script("test"),
-            lint: script("lint"),
-            ..Commands::default()
-        }
+        let setup = words(&format!("{tool} {install}")).filter(|_| installs);
+        Commands::new(setup, script("test"), script("lint"))
     }
 
     fn python(&self) -> Commands {
@@ -129,14 +118,12 @@ impl<F: Files> Project<'_, F> {
         let run = if uses_uv { "uv run --no-sync " } else { "" };
         let lints =
             config.contains("[tool.ruff") || self.has("ruff.toml") || self.has(".ruff.toml");
-        Commands {
-            setup: words("uv sync").filter(|_| uses_uv),
-            suite: self
-                .python_runner(&config)
-                .and_then(|runner| words(&format!("{run}python3 -m {runner}"))),
-            lint: words(&format!("{run}ruff check")).filter(|_| lints),
-            ..Commands::default()
-        }
+        let runner = self.python_runner(&config);
+        Commands::new(
+            words("uv sync").filter(|_| uses_uv),
+            runner.and_then(|runner| words(&format!("{run}python3 -m {runner}"))),
+            words(&format!("{run}ruff check")).filter(|_| lints),
+        )
     }
 
     fn python_runner(&self, config: &str) -> Option<String> {
@@ -146,7 +133,9 @@ impl<F: Files> Project<'_, F> {
                 .entries(folder.trim_end_matches('/'))
                 .into_iter()
                 .map(|name| format!("{folder}{name}"));
-            paths.filter(|path| path.ends_with(".py") && Class::of(path) == Class::Case).collect()
+            paths
+                .filter(|path| path.ends_with(".py") && FileKind::of(path) == FileKind::TestCases)
+                .collect()
         };
         let found = ["", "tests/", "test/"]
             .into_iter()
@@ -177,25 +166,13 @@ impl<F: Files> Project<'_, F> {
     fn make(&self) -> Commands {
         let makefile =
             ["GNUmakefile", "makefile", "Makefile"].map(|name| self.text(name)).join("\n");
-        let rules = || {
-            makefile
-                .lines()
-                .filter(|line| !line.starts_with('\t'))
-                .filter_map(|line| line.split_once(':'))
-        };
+        let lines = makefile.lines().filter(|line| !line.starts_with('\t'));
+        let rules = lines.filter_map(|line| line.split_once(':'));
+        let rules = rules.filter(|(_, rest)| !rest.starts_with('='));
+        let targets: Vec<&str> = rules.flat_map(|(targets, _)| targets.split(' ')).collect();
         let target = |names: &[&str]| {
-            let is_rule = |name: &&&str| {
-                rules().any(|(targets, rest)| {
-                    !rest.starts_with('=') && targets.split(' ').any(|target| target == **name)
-                })
-            };
-            words(&format!("make {}", names.iter().find(is_rule)?))
+            words(&format!("make {}", names.iter().find(|name| targets.contains(name))?))
         };
-        Commands {
-            setup: target(&["setup", "deps"]),
-            suite: target(&["test", "check"]),
-            lint: target(&["lint"]),
-            ..Commands::default()
-        }
+        Commands::new(target(&["setup", "deps"]), target(&["test", "check"]), target(&["lint"]))
     }
 }

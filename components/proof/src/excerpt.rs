@@ -1,4 +1,4 @@
-//! Shortens text for prompts and comments.
+//! Cleans up output, and shortens it for prompts and comments.
 
 use deepwork_sdk::prompt::shorten;
 
@@ -27,4 +27,18 @@ pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// `text` with the paths under `root` given from there.
+pub(crate) fn relative(text: &str, root: &str) -> String {
+    if root.is_empty() { text.to_owned() } else { text.replace(&format!("{root}/"), "") }
+}
+
+/// Output without its colour and cursor codes.
+pub fn strip_ansi(output: &str) -> String {
+    let mut parts = output.split("\x1b[");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| {
+        text + part.split_once(|c: char| c.is_ascii_alphabetic()).map_or(part, |(_, rest)| rest)
+    })
 }

@@ -1,22 +1,24 @@
 //! What several runs on one commit show together.
 
-use crate::gates::Target;
-use crate::{Run, Source, Status};
+use deepwork_sdk::plan::Words;
+
+use crate::gates::Expectation;
+use crate::{ResultSource, Status, TestRun};
 
 /// How often new tests must pass, and how often an old one may be tried.
 pub const RUNS: usize = 3;
 
 /// Whether the run shows the test to pass. Where tests have no names, a clean run shows it of all.
-pub fn saw_pass(run: &Run, name: &str) -> bool {
+pub fn saw_pass(run: &TestRun, name: &str) -> bool {
     match run.source {
-        Source::ExitStatus | Source::Counts => run.is_clean(),
+        ResultSource::ExitStatus | ResultSource::Counts => run.is_clean(),
         _ => run.status(name) == Some(Status::Passed),
     }
 }
 
 /// What two runs agree on. A failure excuses a commit only if its base fails so both times, and a
 /// test can be missed only if its name stays the same.
-pub fn agreed(one: &Run, other: &Run) -> Run {
+pub fn agreed(one: &TestRun, other: &TestRun) -> TestRun {
     if one.fault.is_some() || other.fault.is_some() {
         return if one.fault.is_some() { other } else { one }.clone();
     }
@@ -27,7 +29,7 @@ pub fn agreed(one: &Run, other: &Run) -> Run {
     run.broken.retain(|breakage| other.broken.iter().any(|b| b.place == breakage.place));
     for (name, mut test) in std::mem::take(&mut run.tests) {
         match (test.status, other.status(&name)) {
-            (Status::Failed, None) if run.source == Source::Counts => run.unnamed += 1,
+            (Status::Failed, None) if run.source == ResultSource::Counts => run.unnamed += 1,
             (Status::Failed, None) if others_shift => run.shifting.push(test.file),
             (_, None) if other.broken.is_empty() => {}
             (status, theirs) => {
@@ -45,32 +47,33 @@ pub fn agreed(one: &Run, other: &Run) -> Run {
 
 /// The failures of `run` that may be flakes: of tests that passed on the base and are not the
 /// ticket's own. Where no test has a name, `command` stands for all.
-pub fn old_failures(base: &Run, run: &Run, target: Target, command: &str) -> Vec<String> {
-    if run.source == Source::ExitStatus {
-        let is_old = matches!(target, Target::Chore | Target::Merge) && base.is_clean();
+pub fn old_failures(
+    base: &TestRun,
+    run: &TestRun,
+    expected: Expectation,
+    command: &Words,
+) -> Vec<String> {
+    if !run.has_runner() {
+        let is_old = matches!(expected, Expectation::Chore | Expectation::Merge) && base.is_clean();
         let fails = run.exit.is_some() && !run.succeeded() && run.broken.is_empty();
-        return Vec::from_iter((is_old && fails).then(|| command.to_owned()));
+        return Vec::from_iter((is_old && fails).then(|| command.to_string()));
     }
-    let is_own = |name: &str| match target {
-        Target::Feature(red, written) => {
+    let is_own = |name: &str| match expected {
+        Expectation::Feature(red, written) => {
             red.tests.iter().any(|red| red == name)
                 || (base.status(name).is_none() && written.adds(name))
         }
-        Target::Correction(written) | Target::Combined(written) => {
+        Expectation::Correction(written) | Expectation::Combined(written) => {
             base.status(name).is_none() && written.adds(name)
         }
-        Target::Chore | Target::Merge => false,
+        Expectation::Chore | Expectation::Merge => false,
     };
-    let passed = |name: &str| match base.status(name) {
-        None => base.source == Source::Counts,
-        status => status == Some(Status::Passed),
-    };
-    let old = run.with(Status::Failed).filter(|name| passed(name) && !is_own(name));
+    let old = run.with(Status::Failed).filter(|name| base.passed(name) && !is_own(name));
     old.map(str::to_owned).collect()
 }
 
 /// `run` as it would be had `names` passed.
-pub fn forgiving(run: &Run, names: &[String]) -> Run {
+pub fn forgiving(run: &TestRun, names: &[String]) -> TestRun {
     let mut run = run.clone();
     for name in names {
         run.tests.entry(name.clone()).and_modify(|test| test.status = Status::Passed);
@@ -86,18 +89,18 @@ mod tests {
     use super::*;
     use crate::gates::green;
 
-    fn run(tests: &[(&str, Status)]) -> Run {
-        let mut run = Run { source: Source::Reporter, ..Run::default() };
+    fn run(tests: &[(&str, Status)]) -> TestRun {
+        let mut run = TestRun { source: ResultSource::Reporter, ..TestRun::default() };
         tests.iter().for_each(|(name, status)| run.add(name, "t.py", *status));
-        Run { exit: Some(run.failures().len().min(1) as i32), ..run }
+        TestRun { exit: Some(run.failures().len().min(1) as i32), ..run }
     }
 
     #[test]
     fn a_failure_that_the_base_shows_once_excuses_nothing() {
         let failing = run(&[("a", Status::Failed)]);
         let base = agreed(&failing, &run(&[("a", Status::Passed)]));
-        assert!(green(&base, &failing, Target::Chore, &[]).is_err());
-        assert!(green(&agreed(&failing, &failing), &failing, Target::Chore, &[]).is_ok());
+        assert!(green(&base, &failing, Expectation::Chore, &[]).is_err());
+        assert!(green(&agreed(&failing, &failing), &failing, Expectation::Chore, &[]).is_ok());
     }
 
     #[test]
@@ -107,7 +110,9 @@ mod tests {
             run(&[&[(&*passes, Status::Passed), (&*fails, Status::Failed)], more].concat())
         };
         let base = agreed(&at("1", &[]), &at("2", &[]));
-        assert!(green(&base, &at("3", &[]), Target::Chore, &[]).is_ok());
-        assert!(green(&base, &at("3", &[("new", Status::Failed)]), Target::Chore, &[]).is_err());
+        assert!(green(&base, &at("3", &[]), Expectation::Chore, &[]).is_ok());
+        assert!(
+            green(&base, &at("3", &[("new", Status::Failed)]), Expectation::Chore, &[]).is_err()
+        );
     }
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use deepwork_sdk::plan::Words;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::obstacle::did_not_start;
-use crate::paths::{Class, file_name, is_build, is_program, is_same_file};
-use crate::runners::{relative, script};
-use crate::source::manifest::{linter_part, names_linter};
-use crate::{Change, Run, patch};
+use crate::command::script;
+use crate::excerpt::relative;
+use crate::paths::{FileKind, file_name, is_build, is_program, is_same_file};
+use crate::runners::did_not_start;
+use crate::syntax::manifest::{linter_part, names_linter};
+use crate::{Change, TestRun, patch};
 
 /// One thing that a linter says of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +48,7 @@ impl fmt::Display for Remark {
 
 /// What one run of the linter showed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Linted {
+pub struct LintRun {
     /// Whether it exited 0.
     pub passed: bool,
     /// Whether it came to an exit status.
@@ -57,9 +59,9 @@ pub struct Linted {
     pub output: String,
 }
 
-impl Linted {
+impl LintRun {
     /// Reads a `run` in the folder `root`, which holds `files`. `rewrites` are what it did to them.
-    pub fn read(run: &Run, root: &str, files: &[String], rewrites: &[Change]) -> Self {
+    pub fn read(run: &TestRun, root: &str, files: &[String], rewrites: &[Change]) -> Self {
         let output = relative(&run.output, root);
         let reader = Reader::new(files);
         let (mut remarks, rest) = reader.placed(&output);
@@ -74,7 +76,7 @@ impl Linted {
             (crashed || (!passed && remarks.is_empty() && rewrites.is_empty()))
                 .then(|| "the linter fails without a finding that can be read".to_owned())
         });
-        let code = rewrites.iter().filter(|change| Class::of(&change.path) != Class::Lock);
+        let code = rewrites.iter().filter(|change| FileKind::of(&change.path) != FileKind::Lock);
         remarks.extend(code.flat_map(rewritten));
         Self { passed, ended: run.exit.is_some(), fault, remarks, output }
     }
@@ -85,7 +87,7 @@ impl Linted {
 }
 
 /// The command, made to go on after a step that fails.
-pub fn past_failures(lint: &[String]) -> Vec<String> {
+pub fn past_failures(lint: &Words) -> Words {
     let ignores_errors = lint.first().filter(|program| *program == "make").map(|_| "-i".to_owned());
     lint.iter().map(|word| word.replace("&&", ";")).chain(ignores_errors).collect()
 }
@@ -103,9 +105,9 @@ pub fn scripts_past_failures(manifest: &[u8]) -> Option<String> {
 }
 
 /// Whether the change alters what the lint command looks for.
-pub fn changes_rules(change: &Change, lint: &[String]) -> bool {
+pub fn changes_rules(change: &Change, lint: &Words) -> bool {
     let (path, name) = (&change.path, file_name(&change.path));
-    if Class::of(path) == Class::Manifest || name == "tox.ini" {
+    if FileKind::of(path) == FileKind::Manifest || name == "tox.ini" {
         return linter_part(path, change.old_text()) != linter_part(path, change.new_text());
     }
     script(lint) == Some(path) || (names_linter(name) && (is_build(path) || !is_program(path)))
@@ -214,10 +216,10 @@ fn is_quoted_source(line: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn read(exit: i32, output: &str) -> Linted {
+    fn read(exit: i32, output: &str) -> LintRun {
         let files = ["src/a.py", "b c.js", "src/lib.rs", "a.ts", "Makefile"].map(String::from);
-        let run = Run { exit: Some(exit), output: output.into(), ..Run::default() };
-        Linted::read(&run, "/w", &files, &[])
+        let run = TestRun { exit: Some(exit), output: output.into(), ..TestRun::default() };
+        LintRun::read(&run, "/w", &files, &[])
     }
 
     #[test]

@@ -1,43 +1,29 @@
 //! Why a command of the project proves nothing.
 
 use deepwork_sdk::jobs::{Lack, Obstacle};
+use deepwork_sdk::plan::Words;
 
+use crate::command::{has_steps, is_runner};
 use crate::excerpt::{around_failure, list};
-use crate::linters::Linted;
-use crate::paths::{Class, is_program, is_same_file};
-use crate::runners::{has_steps, is_runner};
-use crate::{Cause, Run, Source};
-
-/// Whether a command that failed shows that its program is missing, or crashed before its work.
-pub fn did_not_start(exit: Option<i32>, output: &str) -> bool {
-    const MARKS: [&str; 9] = [
-        "command not found",
-        ": not found",
-        ": No such file or directory",
-        "No module named",
-        "Cannot find module",
-        "no such command",
-        "is not installed",
-        "Traceback (most recent call last)",
-        "\n    at ",
-    ];
-    matches!(exit, Some(126 | 127)) || MARKS.iter().any(|mark| output.contains(mark))
-}
+use crate::linters::LintRun;
+use crate::paths::{FileKind, is_program, is_same_file};
+use crate::runners::did_not_start;
+use crate::{Cause, TestRun};
 
 /// Whether a runner that names its tests ran none, although nothing stopped it.
-pub fn found_no_test(run: &Run, words: &[String]) -> bool {
-    let is_known = run.source > Source::ExitStatus || (is_runner(words) && run.succeeded());
+pub fn found_no_test(run: &TestRun, words: &Words) -> bool {
+    let is_known = run.has_runner() || (is_runner(words) && run.succeeded());
     is_known && run.ran() == 0 && run.broken.is_empty()
 }
 
 /// How the runner died, if it did. Nothing is known of the tests that it never reached.
-pub fn cut_short(run: &Run) -> Option<String> {
+pub fn cut_short(run: &TestRun) -> Option<String> {
     let breakage = run.broken.iter().find(|breakage| breakage.cause == Cause::CutShort)?;
     Some(format!("ends before its runner has finished ({})", breakage.place))
 }
 
 /// Why the failures of a suite that has results could hide others.
-fn hidden(run: &Run, words: &[String], files: &[String]) -> Option<(Lack, String)> {
+fn hidden(run: &TestRun, words: &Words, files: &[String]) -> Option<(Lack, String)> {
     let none_passes = (run.passes() == 0).then(|| "has no test that passes".to_owned());
     if let Some(cause) = cut_short(run).or(none_passes) {
         return Some((Lack::Passes, cause));
@@ -51,7 +37,8 @@ fn hidden(run: &Run, words: &[String], files: &[String]) -> Option<(Lack, String
     let is_sample = |path: &str| {
         path.split('/').any(|part| matches!(part, "examples" | "fixtures" | "testdata" | "vendor"))
     };
-    let cases = files.iter().filter(|path| Class::of(path) == Class::Case && !is_sample(path));
+    let cases =
+        files.iter().filter(|path| FileKind::of(path) == FileKind::TestCases && !is_sample(path));
     let unreached: Vec<&String> = cases.filter(|path| !run.names_tests_like(path)).collect();
     (!unreached.is_empty()).then(|| {
         let (failures, unreached) = (list(run.failures()), list(unreached));
@@ -60,32 +47,31 @@ fn hidden(run: &Run, words: &[String], files: &[String]) -> Option<(Lack, String
 }
 
 /// What keeps a run of the suite from proving anything. `files` are the project's.
-pub fn of_suite(run: &Run, words: &[String], files: &[String]) -> Option<Obstacle> {
-    let line = shell_words::join(words);
+pub fn of_suite(run: &TestRun, words: &Words, files: &[String]) -> Option<Obstacle> {
     let (lack, cause) = if let Some(fault) = &run.fault {
         (Lack::Tools, fault.clone())
     } else if words.is_empty() {
         return None;
     } else if run.ran() > 0 {
         let (lack, cause) = hidden(run, words, files)?;
-        (lack, format!("`{line}` {cause}"))
+        (lack, format!("`{words}` {cause}"))
     } else if found_no_test(run, words) {
-        (Lack::Tests, format!("`{line}` ran no test"))
+        (Lack::Tests, format!("`{words}` ran no test"))
     } else if run.succeeded() {
         return None;
     } else if run.broken.is_empty() && did_not_start(run.exit, &run.output) {
-        (Lack::Tools, format!("`{line}` fails before it runs a test"))
+        (Lack::Tools, format!("`{words}` fails before it runs a test"))
     } else if run.broken.is_empty() && !files.iter().any(|path| is_test(path)) {
-        (Lack::Tests, format!("`{line}` fails, and the project has no test file"))
+        (Lack::Tests, format!("`{words}` fails, and the project has no test file"))
     } else {
-        (Lack::Results, format!("`{line}` fails, and no test has a result"))
+        (Lack::Results, format!("`{words}` fails, and no test has a result"))
     };
     Some(obstacle(lack, cause, &run.output, files))
 }
 
 /// What keeps a run of the linter from proving anything.
-pub fn of_lint(linted: &Linted, words: &[String], files: &[String]) -> Option<Obstacle> {
-    let cause = format!("{} (`{}`)", linted.fault.as_ref()?, shell_words::join(words));
+pub fn of_lint(linted: &LintRun, words: &Words, files: &[String]) -> Option<Obstacle> {
+    let cause = format!("{} (`{words}`)", linted.fault.as_ref()?);
     // Some linters fail when there is nothing to look at, which the first feature changes.
     let is_idle = linted.ended
         && !did_not_start(None, &linted.output)
@@ -94,7 +80,7 @@ pub fn of_lint(linted: &Linted, words: &[String], files: &[String]) -> Option<Ob
 }
 
 fn is_test(path: &str) -> bool {
-    matches!(Class::of(path), Class::Case | Class::Support)
+    matches!(FileKind::of(path), FileKind::TestCases | FileKind::Support)
 }
 
 fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstacle {

@@ -1,12 +1,15 @@
 //! What a file is to the gates, by its path.
 
+use deepwork_sdk::plan::Words;
 use glob::{MatchOptions, Pattern};
+
+use crate::command::script;
 
 /// The part that a file plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
+pub enum FileKind {
     /// It declares tests.
-    Case,
+    TestCases,
     /// Tests use it: a helper, a fixture, a snapshot.
     Support,
     /// It decides which tests run, or how.
@@ -89,7 +92,7 @@ const TEST_FOLDERS: [&str; 10] = [
     "__snapshots__",
 ];
 
-impl Class {
+impl FileKind {
     pub fn of(path: &str) -> Self {
         let path = path.to_ascii_lowercase();
         let name = file_name(&path);
@@ -103,7 +106,7 @@ impl Class {
         {
             Self::RunnerConfig
         } else if is_case(name) {
-            Self::Case
+            Self::TestCases
         } else if within(&TEST_FOLDERS) || name.ends_with(".snap") || name.starts_with("testutil") {
             Self::Support
         } else if MANIFESTS.contains(&name)
@@ -116,13 +119,13 @@ impl Class {
     }
 
     /// Like [`Self::of`], but the script that the test command runs is a test whatever its name.
-    pub fn under(command: &[String], path: &str) -> Self {
-        if crate::runners::script(command) == Some(path) { Self::Case } else { Self::of(path) }
+    pub fn under(command: &Words, path: &str) -> Self {
+        if script(command) == Some(path) { Self::TestCases } else { Self::of(path) }
     }
 
     /// Whether the whole file belongs to the tests.
     pub fn is_test(self) -> bool {
-        matches!(self, Self::Case | Self::Support | Self::RunnerConfig)
+        matches!(self, Self::TestCases | Self::Support | Self::RunnerConfig)
     }
 }
 
@@ -183,7 +186,11 @@ pub fn is_build(path: &str) -> bool {
                 || lower.split('/').any(|part| part.starts_with('.'))
         }
     };
-    by_name || matches!(Class::of(path), Class::Manifest | Class::Lock | Class::RunnerConfig)
+    by_name
+        || matches!(
+            FileKind::of(path),
+            FileKind::Manifest | FileKind::Lock | FileKind::RunnerConfig
+        )
 }
 
 /// Whether the file is source code.

@@ -6,16 +6,17 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::command::on_base;
 use crate::detect::{Files, detect};
-use crate::forms::{self, Side};
-use crate::gates::{TestFiles, Written, frozen, only_tests, scope};
-use crate::linters::Linted;
-use crate::paths::{Class, covers};
-use crate::runners::{Capture, on_base, read};
-use crate::source::manifest::runner_part;
-use crate::source::rust::Parts;
+use crate::gates::{TestFiles, WrittenTests, frozen, only_tests, scope};
+use crate::linters::LintRun;
+use crate::paths::{FileKind, covers};
+use crate::runners::{RawOutput, read};
+use crate::syntax::manifest::runner_part;
+use crate::syntax::rust::RustFile;
+use crate::test_versions::{self, Side};
 use crate::trailers::{TestLines, Trailers};
-use crate::{Blob, Cause, Change, Run, Source, Status, excerpt, patch};
+use crate::{Cause, Change, ResultSource, Status, TestRun, excerpt, patch};
 
 /// Pieces that the readers act on, so that random text gets past their first check.
 const PIECES: &str = "\n|\r\n|\t| |é|1|99999999999999999999|ok|not ok|1..| # SKIP|Bail out!|\
@@ -35,11 +36,6 @@ fn word() -> impl Strategy<Value = String> {
     (noise(), any).prop_map(|(noise, any)| format!("{any}x{noise}"))
 }
 
-pub(crate) fn change(path: &str, old: &str, new: &str) -> Change {
-    let blob = |text: &str| Some(Blob { id: text.into(), text: Some(text.into()) });
-    Change { path: path.into(), old: blob(old), new: blob(new) }
-}
-
 fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
 }
@@ -54,10 +50,10 @@ proptest! {
     #[test]
     fn no_output_or_message_makes_a_reader_panic(output in noise(), report in noise()) {
         let _ = Trailers::parse(&output);
-        let linter = Run { exit: Some(1), output: output.clone(), ..Run::default() };
-        Linted::read(&linter, "/a", &["1".into(), "ok".into()], &[change("a", &output, &report)]);
+        let linter = TestRun { exit: Some(1), output: output.clone(), ..TestRun::default() };
+        LintRun::read(&linter, "/a", &["1".into(), "ok".into()], &[Change::edit("a", &output, &report)]);
         prop_assert!(excerpt::around_failure(&output.repeat(100)).len() < 6100);
-        read(&Capture { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into() });
+        read(&RawOutput { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into() });
     }
 
     #[test]
@@ -65,7 +61,7 @@ proptest! {
         let report = "begin\tpython\nfail\ttest_a.py\ta\nend\tpython\n".to_owned();
         // Doctests are the exception: Cargo names them only in its output.
         let output = output.replace("(line ", "");
-        let run = read(&Capture { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into() });
+        let run = read(&RawOutput { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into() });
         prop_assert_eq!((run.passes(), run.status("a")), (0, Some(Status::Failed)));
     }
 
@@ -73,14 +69,14 @@ proptest! {
     fn no_source_makes_a_gate_panic(base in noise(), red in noise(), now in noise()) {
         let card = Card::default();
         for path in ["a.rs", "a.py", "a.js", "test_a.py", "Cargo.toml", "Makefile"] {
-            let (tests, code) = ([change(path, &base, &red)], [change(path, &red, &now)]);
-            Written::new(&tests, &[]);
+            let (tests, code) = ([Change::edit(path, &base, &red)], [Change::edit(path, &red, &now)]);
+            WrittenTests::new(&tests, &card.test);
             let _ = (frozen(&TestFiles::new(&tests, &card), &code, &card), only_tests(&code, &card));
             prop_assert!(scope(&code, &card, &[]).is_err());
             for side in [Side::Old, Side::New] {
-                forms::mix(&code[0], side);
-                for test in forms::changed_tests(&code[0]) {
-                    forms::alone(&code[0], Class::of(path), Some(&test), side);
+                test_versions::with_tests_of(&code[0], side);
+                for test in test_versions::changed_tests(&code[0]) {
+                    test_versions::isolate(&code[0], FileKind::of(path), Some(&test), side);
                 }
             }
         }
@@ -93,7 +89,7 @@ proptest! {
         let (list, contains) = (Words(list), Some(subject.clone()));
         let line = VerifyLine { run: list.clone(), exit: 3, contains, ..VerifyLine::default() };
         let trailers = Trailers {
-            ticket: "KAN-2".into(),
+            ticket: "KAN-2".parse().ok(),
             card: Card { kind: Kind::Chore, test: list.clone(), verify: vec![line], ..Card::default() },
             extra_files: vec![ExtraFile { path: list[0].clone(), why: subject.clone(), ..ExtraFile::default() }],
             test_lines: vec![TestLines { path: list[0].clone(), hunks: patch::diff(&old, &new) }],
@@ -111,13 +107,13 @@ proptest! {
 #[test]
 fn cargo_output_must_account_for_every_test_that_it_announces() {
     let read = |output: &str| {
-        read(&Capture { exit: Some(0), output: output.into(), ..Capture::default() })
+        read(&RawOutput { exit: Some(0), output: output.into(), ..RawOutput::default() })
     };
     let whole = "running 2 tests\ntest a ... \x1b[32mok\x1b[0m\ntest b ... ignored, slow\n\ntest result: ok.\n";
     let run = read(whole);
     assert_eq!(
         (run.source, run.status("a"), run.status("b")),
-        (Source::Output, Some(Status::Passed), Some(Status::Skipped))
+        (ResultSource::Output, Some(Status::Passed), Some(Status::Skipped))
     );
     assert_eq!(run.broken, []);
     assert_eq!(read(&whole.replace("2 tests", "3 tests")).broken[0].cause, Cause::CutShort);
@@ -128,10 +124,22 @@ fn output_inside_a_junit_report_is_no_result() {
     let xml = r#"<testsuite><testcase classname="A" name="b &amp; c"><failure message="x > y"/>
         <system-out><![CDATA[</testcase><testcase name="fake"/>]]></system-out></testcase>
         <testcase name="d"><skipped/></testcase></testsuite>"#;
-    let run = read(&Capture { junit: vec![xml.into()], ..Capture::default() });
+    let run = read(&RawOutput { junit: vec![xml.into()], ..RawOutput::default() });
     let results: Vec<_> =
         run.tests.iter().map(|(name, test)| (name.as_str(), test.status)).collect();
     assert_eq!(results, [("A::b & c", Status::Failed), ("d", Status::Skipped)]);
+}
+
+#[test]
+fn a_junit_report_that_is_not_well_formed_hides_no_failure() {
+    let read = |output: &str| read(&RawOutput { output: output.into(), ..RawOutput::default() });
+    let xml = "<testsuites><testsuite><testsuite><testcase name='a&#27;\x07'>& \0 <?php <!x <br>\
+        <failure/></testcase></testsuite></testsuite></testsuites> <? <!DOCTYPE [ <testsuite>\
+        <testcase name='b'><![CDATA[</testcase></testsuite>]]><error/></testcase></testsuite>";
+    assert_eq!(read(&format!("{xml} ?>")).failures(), ["a\x1b\x07", "b"]);
+    for end in xml.rfind("<testcase").unwrap()..xml.len() {
+        assert_eq!(read(&xml[..end]).broken[0].cause, Cause::CutShort, "{}", &xml[..end]);
+    }
 }
 
 #[test]
@@ -139,19 +147,19 @@ fn results_do_not_depend_on_the_checkout_that_they_came_from() {
     let xml = r#"<testsuite><testcase classname="/w/r&#xE9;&amp;d/a.js" name="is &#60;1&#x3E; &c;"
         file="/w/r&#xE9;&amp;d/a.js"/></testsuite>"#;
     let root = || "/w/ré&d".to_owned();
-    let run = read(&Capture { junit: vec![xml.into()], root: root(), ..Capture::default() });
+    let run = read(&RawOutput { junit: vec![xml.into()], root: root(), ..RawOutput::default() });
     let results: Vec<_> = run.tests.iter().map(|(name, test)| (&**name, &*test.file)).collect();
     assert_eq!(results, [("a.js::is <1> &c;", "a.js")]);
 
     let output = "1..1\nok 1 - /w/ré&d/t/a.t\n".into();
-    let run = read(&Capture { output, root: root(), ..Capture::default() });
+    let run = read(&RawOutput { output, root: root(), ..RawOutput::default() });
     assert_eq!(run.status("t/a.t"), Some(Status::Passed));
 }
 
 #[test]
 fn braces_in_rust_literals_and_comments_end_no_item() {
     let text = "fn a<'x>() { '}'; r#\"}\"\"#; /* } /* } */ */ }\n#[tokio::test]\nasync fn b() { \"\\\"}\" }\nfn c() {}";
-    let parts = Parts::of(text);
+    let parts = RustFile::of(text);
     assert_eq!(parts.tests.iter().map(|item| item.name()).collect::<Vec<_>>(), [Some("b")]);
     assert_eq!(parts.count(&["fn", "c"]), 1);
 }
@@ -166,7 +174,7 @@ fn the_base_runs_only_the_targets_that_it_has() {
         ("make test", Some("make test")),
     ] {
         assert_eq!(
-            on_base(&words(command), &["tests/test_new.py", "tests/new.rs"]),
+            on_base(&Words(words(command)), &["tests/test_new.py", "tests/new.rs"]),
             expected.map(words).map(Words)
         );
     }
@@ -201,12 +209,12 @@ fn runner_settings_are_found_however_toml_spells_them() {
 
 #[test]
 fn a_new_lock_file_is_in_scope_only_with_its_manifest() {
-    let lock = |path: &str| Change { old: None, ..change(path, "", "x") };
+    let lock = |path: &str| Change { old: None, ..Change::edit(path, "", "x") };
     let card = |files: &str| Card { files: words(files), ..Card::default() };
     assert!(scope(&[lock("uv.lock")], &card("a.py package.json"), &[]).is_err());
     assert!(scope(&[lock("web/yarn.lock")], &card("web/a.js"), &[]).is_err());
     assert!(scope(&[lock("web/yarn.lock")], &card("web/package.json"), &[]).is_ok());
-    assert!(scope(&[change("uv.lock", "old", "new")], &card("a.py"), &[]).is_ok());
+    assert!(scope(&[Change::edit("uv.lock", "old", "new")], &card("a.py"), &[]).is_ok());
 }
 
 impl Files for &[(&str, &str)] {

@@ -4,6 +4,7 @@
 //! character. So no text of a card or an agent can start a line.
 
 use deepwork_sdk::documents::ExtraFile;
+use deepwork_sdk::ids::{CommitId, Key};
 use deepwork_sdk::plan::{Card, Kind, VerifyLine, Words};
 
 use crate::gates::TestFiles;
@@ -35,10 +36,11 @@ pub struct TestLines {
 /// Everything that a commit says of its own proof.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Trailers {
-    pub ticket: String,
-    pub run: String,
+    /// `None` if it names no ticket of a board. No proof depends on these two.
+    pub ticket: Option<Key>,
+    pub run: Option<Key>,
     /// The commit that the ticket was built on.
-    pub base: String,
+    pub base: CommitId,
     /// Its `id`, `kind`, `files`, `test`, `verify` and `drops`.
     pub card: Card,
     pub setup: Words,
@@ -72,20 +74,19 @@ impl Trailers {
 
     /// The whole message. `subject` is made one line.
     pub fn message(&self, subject: &str) -> String {
-        let subject = subject
-            .split(char::is_control)
-            .flat_map(str::split_whitespace)
-            .collect::<Vec<_>>()
-            .join(" ");
+        let words = subject.split(char::is_control).flat_map(str::split_whitespace);
+        let subject = words.collect::<Vec<_>>().join(" ");
+        let [ticket, run] =
+            [self.ticket, self.run].map(|key| key.map(String::from).unwrap_or_default());
         let forges = subject.to_ascii_lowercase().starts_with(&PREFIX.to_ascii_lowercase());
         let quote = if forges { "\"" } else { "" };
-        let mut message = Message(format!("{quote}{subject}{quote} ({})\n\n", self.ticket));
+        let mut message = Message(format!("{quote}{subject}{quote} ({ticket})\n\n"));
         let card = &self.card;
-        message.add("Ticket", &[&self.ticket]);
-        message.add("Run", &[&self.run]);
+        message.add("Ticket", &[ticket]);
+        message.add("Run", &[run]);
         message.add("Item", &[&card.id]);
         message.add("Kind", &[card.kind.name()]);
-        message.add("Base", &[&self.base]);
+        message.add("Base", &[&*self.base]);
         message.add("Files", &card.files);
         message.add("Setup", &self.setup);
         message.add("Test", &card.test);
@@ -137,10 +138,10 @@ impl Trailers {
 
     fn set(&mut self, key: &str, words: Vec<String>) -> Option<()> {
         match (key, words.as_slice()) {
-            ("Ticket", [key]) => self.ticket.clone_from(key),
-            ("Run", [key]) => self.run.clone_from(key),
+            ("Ticket", [key]) => self.ticket = key.parse().ok(),
+            ("Run", [key]) => self.run = key.parse().ok(),
             ("Item", [id]) => self.card.id.clone_from(id),
-            ("Base", [commit]) => self.base.clone_from(commit),
+            ("Base", [commit]) => self.base = CommitId(commit.clone()),
             ("Kind", [name]) => self.card.kind = Kind::known().find(|kind| kind.name() == name)?,
             ("Files", _) => self.card.files = words,
             ("Setup", _) => self.setup = Words(words),
@@ -154,11 +155,8 @@ impl Trailers {
                 self.extra_files.push(ExtraFile { path, why, ..ExtraFile::default() });
             }
             ("Test-File", [path, old, new]) => {
-                self.test_files.push(TestFile {
-                    path: path.clone(),
-                    old: old.clone(),
-                    new: new.clone(),
-                });
+                let [path, old, new] = [path, old, new].map(String::clone);
+                self.test_files.push(TestFile { path, old, new });
             }
             ("Test-Lines", [path]) => {
                 self.test_lines.push(TestLines { path: path.clone(), hunks: Vec::new() });
@@ -216,11 +214,8 @@ fn read_words(value: &str) -> Option<Vec<String>> {
 fn read_hunk_line(line: &str, hunks: &mut Vec<Hunk>) -> Option<()> {
     if let Some(place) = line.strip_prefix("@@ ") {
         let (at, removed) = place.split_once(' ')?;
-        hunks.push(Hunk {
-            at: at.parse().ok()?,
-            removed: removed.parse().ok()?,
-            added: Vec::new(),
-        });
+        let (at, removed) = (at.parse().ok()?, removed.parse().ok()?);
+        hunks.push(Hunk { at, removed, added: Vec::new() });
     } else {
         let plain = line.strip_prefix('+').map(|text| format!("{text}\n"));
         hunks.last_mut()?.added.push(plain.or_else(|| serde_json::from_str(line).ok())?);

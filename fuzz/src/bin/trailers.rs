@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|message: &str| {
         patch::apply("one\ntwo\nthree", &file.hunks);
     }
     // What the board and git guarantee to the writer.
-    trailers.ticket = "KAN-2".into();
+    trailers.ticket = "KAN-2".parse().ok();
     trailers.test_lines.retain(|file| !file.path.is_empty());
     let written = trailers.message("Subject");
     assert_eq!(Trailers::parse(&written).unwrap().unwrap().message("Subject"), written);

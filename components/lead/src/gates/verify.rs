@@ -4,16 +4,16 @@ use deepwork_proof::gates::Finding;
 use deepwork_sdk::documents::Opinion;
 use deepwork_sdk::jobs::Gate;
 
-use super::{Case, Record};
-use crate::attempts::Gated;
-use crate::commands;
+use super::{Candidate, GateResults};
+use crate::error::Gated;
+use crate::executor::commands;
 
-pub fn decide(case: &Case, _: &mut Record) -> Gated<Finding> {
-    let lines = &case.card.verify;
+pub fn decide(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
+    let lines = &work.card.verify;
     if lines.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Verify, "the card has no Verify line"));
     }
-    let unmet = commands::verify_lines(&case.bench.ready_checkout(case.commit)?, lines)?;
+    let unmet = commands::verify_lines(&work.executor.ready_checkout(work.commit)?, lines)?;
     let reasons = unmet.iter().flat_map(|verdict| &verdict.reasons).cloned();
     let reasons = reasons.collect::<Vec<_>>().join("\n");
     Ok(if unmet.is_empty() {

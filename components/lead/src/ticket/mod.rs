@@ -1,26 +1,33 @@
-//! The effects of a ticket's attempts on the real host.
+//! Carries out a ticket's attempts on the real host.
+//!
+//! [`HostEffects`] reads the card, asks agents with `prompts`, and asks verifiers through `check`. For a
+//! ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps. For one
+//! that writes in the user's folder, `plain` finds out what it wrote.
 
+mod check;
 mod dev;
+mod handles;
+mod plain;
+mod prompts;
+mod workspace;
 
 use deepwork_proof::excerpt::{around_failure, list};
-use deepwork_proof::gates::Finding;
+use deepwork_proof::gates::{Finding, Remedy};
 use deepwork_sdk::documents::{Status, Verdict, Work};
-use deepwork_sdk::host::fs::Worktree;
-use deepwork_sdk::host::git::Repository;
-use deepwork_sdk::host::kanban::Ticket;
-use deepwork_sdk::host::state::Scope;
 use deepwork_sdk::host::{agent, log, tasks};
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{CheckJob, Gate, GateResult, TicketJob, TicketReport, fingerprint};
+use deepwork_sdk::jobs::{Gate, GateResult, TicketJob, TicketReport, fingerprint};
 use deepwork_sdk::plan::{Card, Tier};
 use deepwork_sdk::prompt::shorten;
 use deepwork_sdk::{Result, Task};
-use serde_json::json;
 
-use crate::attempts::{self, Attempt, Brief, Effects, Gated, Phase, Proved, Seen, Shape};
-use crate::check::Check;
-use crate::{given, plain, prompts};
-use dev::Dev;
+use crate::attempts::{
+    self, Attempt, Effects, Evidence, Gated, Phase, ProvedCommit, TicketText, TicketType,
+};
+use crate::error::required;
+use check::Check;
+use dev::{DevTicket, record_gate};
+use handles::Handles;
 
 /// What a comment may hold of an attempt's reasons.
 const COMMENT_BYTES: usize = 8000;
@@ -29,50 +36,41 @@ pub fn work(task: &Task, job: &TicketJob) -> Result<TicketReport> {
     let handles = Handles {
         task,
         job,
-        ticket: given(task.ticket(), "a ticket")?,
-        worktree: given(task.worktree(), "a worktree")?,
+        ticket: required(task.ticket(), "a ticket")?,
+        worktree: required(task.worktree(), "a worktree")?,
         repository: task.repository(),
         scope: task.scope(),
     };
-    attempts::work_ticket(job, &mut Live { handles: &handles, dev: None })
+    attempts::work_ticket(job, &mut HostEffects { handles: &handles, dev: None })
 }
 
-struct Handles<'a> {
-    task: &'a Task,
-    job: &'a TicketJob,
-    ticket: Ticket,
-    worktree: Worktree,
-    repository: Option<Repository>,
-    scope: Option<Scope>,
-}
-
-struct Live<'a> {
+struct HostEffects<'a> {
     handles: &'a Handles<'a>,
     /// Opened by the first step that needs git.
-    dev: Option<Dev<'a>>,
+    dev: Option<DevTicket<'a>>,
 }
 
-impl<'a> Live<'a> {
-    fn dev(&mut self, attempt: &Attempt) -> Result<&mut Dev<'a>> {
+impl<'a> HostEffects<'a> {
+    fn dev(&mut self, attempt: &Attempt) -> Result<&mut DevTicket<'a>> {
         let dev = match self.dev.take() {
             Some(dev) => dev,
-            None => Dev::open(self.handles, &attempt.card)?,
+            None => DevTicket::open(self.handles, &attempt.card)?,
         };
         Ok(self.dev.insert(dev))
     }
 
     fn ask_agent(&self, phase: Phase, attempt: &Attempt, mut notes: Vec<String>) -> Result<Work> {
         let Handles { job, worktree, .. } = self.handles;
-        let writes =
-            job.tier == Tier::Impl && (attempt.shape.commits() || attempt.shape == Shape::Plain);
+        let writes = job.tier == Tier::Impl
+            && (attempt.ticket_type.commits() || attempt.ticket_type == TicketType::Plain);
         let read_only = (!writes).then(|| worktree.read_only());
         if !writes {
             notes.push("It is read-only: read and report.".into());
         }
-        let request = prompts::prompt(job, phase, attempt, &notes).phase(phase.name())?;
+        let request = prompts::prompt(job, phase, attempt, &notes).phase(phase.as_ref())?;
         request.position(job.round.max(1), attempt.number);
         request.tier(job.tier.name());
-        log::progress(phase.name());
+        log::progress(phase.as_ref());
         let reply = agent::Phase::run(request, read_only.as_ref().unwrap_or(worktree))?;
         let failure =
             reply.failure().map(|why| format!("{why}\n{}", around_failure(&reply.output())));
@@ -80,12 +78,12 @@ impl<'a> Live<'a> {
     }
 }
 
-impl Effects for Live<'_> {
-    fn read_brief(&mut self) -> Result<std::result::Result<Brief, String>> {
+impl Effects for HostEffects<'_> {
+    fn read_ticket(&mut self) -> Result<Result<TicketText, String>> {
         let Handles { job, ticket, .. } = self.handles;
         let fields = ticket.read()?;
         let title = fields.title();
-        let commits = Shape::of(job, &Card::default()).commits();
+        let commits = TicketType::of(job, &Card::default()).is_ok_and(TicketType::commits);
         let parse = if commits { Card::parse_dev } else { Card::parse };
         let mut card = match parse(&title, &fields.description()) {
             Ok(card) => Card { id: fields.item().unwrap_or_default(), tier: job.tier, ..card },
@@ -97,7 +95,7 @@ impl Effects for Live<'_> {
         let by_people = ticket.comments()?.into_iter().filter(|comment| !comment.automatic);
         let requirements: Vec<String> = by_people.map(|comment| comment.body).collect();
         let fingerprint = Some(fingerprint(&title, &fields.description(), &requirements));
-        Ok(Ok(Brief { card, requirements, fingerprint }))
+        Ok(Ok(TicketText { card, requirements, fingerprint }))
     }
 
     fn has_tests(&mut self, attempt: &Attempt) -> Result<bool> {
@@ -106,11 +104,14 @@ impl Effects for Live<'_> {
 
     fn run_phase(&mut self, phase: Phase, attempt: &Attempt) -> Result<Work> {
         let Handles { task, job, worktree, .. } = self.handles;
-        if attempt.shape == Shape::Plain && job.tier == Tier::Impl && !worktree.is_read_only() {
+        if attempt.ticket_type == TicketType::Plain
+            && job.tier == Tier::Impl
+            && !worktree.is_read_only()
+        {
             let ask = || self.ask_agent(phase, attempt, Vec::new());
             return plain::watch(task, &attempt.card.files, ask);
         }
-        if !attempt.shape.commits() {
+        if !attempt.ticket_type.commits() {
             return self.ask_agent(phase, attempt, Vec::new());
         }
         let notes = self.dev(attempt)?.before(phase, attempt)?;
@@ -129,12 +130,12 @@ impl Effects for Live<'_> {
         self.dev(attempt)?.prove_red(attempt)
     }
 
-    fn prove_commit(&mut self, attempt: &Attempt) -> Gated<Proved> {
+    fn prove_commit(&mut self, attempt: &Attempt) -> Gated<ProvedCommit> {
         self.dev(attempt)?.prove_commit(attempt)
     }
 
-    fn take_seen(&mut self) -> Seen {
-        self.dev.as_mut().map(Dev::take_seen).unwrap_or_default()
+    fn take_evidence(&mut self) -> Evidence {
+        self.dev.as_mut().map(DevTicket::take_evidence).unwrap_or_default()
     }
 
     fn check(
@@ -148,18 +149,8 @@ impl Effects for Live<'_> {
             return Ok(Vec::new());
         }
         log::progress("check");
-        let mut check_job = CheckJob {
-            goal: job.goal.clone(),
-            verifier: job.options.verifier.clone(),
-            round: job.round,
-            attempt: attempt.number,
-            card: attempt.card.clone(),
-            requirements: attempt.requirements.clone(),
-            work: work.clone(),
-            inputs: job.inputs.clone(),
-            ..CheckJob::default()
-        };
-        let bench = match self.dev.as_ref().filter(|_| attempt.shape.commits()) {
+        let mut check_job = check::job(job, attempt, work)?;
+        let executor = match self.dev.as_ref().filter(|_| attempt.ticket_type.commits()) {
             Some(dev) => Some(dev.hand_over(&mut check_job)?),
             None => {
                 plain::show(self.handles.task, &mut check_job)?;
@@ -168,7 +159,7 @@ impl Effects for Live<'_> {
         };
         let read_only = (job.tier == Tier::Worker).then(|| worktree.read_only());
         let worktree = read_only.as_ref().unwrap_or(worktree);
-        Check { ticket, options: &job.options, job: check_job, worktree, bench }.run(verify)
+        Check { ticket, options: &job.options, job: check_job, worktree, executor }.run(verify)
     }
 
     fn rejected(
@@ -183,38 +174,31 @@ impl Effects for Live<'_> {
             Some(finding) => {
                 record_gate(job, attempt, finding);
                 if let Some(dev) = &mut self.dev {
-                    dev.refuse(&finding.files)?;
+                    dev.workspace.refuse(&finding.files)?;
                 }
                 let how = match finding.result {
                     GateResult::CouldNotRun => "could not run in",
                     _ => "stopped",
                 };
-                format!("the {} gate {how} attempt {}", finding.gate.name(), attempt.number)
+                format!("the {} gate {how} attempt {}", finding.gate, attempt.number)
             }
             None => format!("attempt {} failed", attempt.number),
         };
-        log::say(&format!(
-            "{headline}: {}",
-            shorten(reasons.lines().next().unwrap_or_default(), 400)
-        ));
-        ticket.comment(&format!(
-            "round {}: {headline}: {}",
-            job.round,
-            shorten(&reasons, COMMENT_BYTES)
-        ))
+        let first_line = reasons.lines().next().unwrap_or_default();
+        log::say(&format!("{headline}: {}", shorten(first_line, 400)));
+        let reasons = shorten(&reasons, COMMENT_BYTES);
+        ticket.comment(&format!("round {}: {headline}: {reasons}", job.round))
+    }
+
+    fn store_remedy(&mut self, reasons: &[String], remedy: Remedy) -> Result<()> {
+        self.dev.as_mut().map_or(Ok(()), |dev| dev.workspace.store_remedy(reasons, remedy))
+    }
+
+    fn stored_remedy(&mut self, attempt: &Attempt) -> Result<Option<Remedy>> {
+        Ok(self.dev(attempt)?.workspace.stored_remedy(&attempt.reasons))
     }
 
     fn park(&mut self) -> Result<Option<CommitId>> {
-        self.dev.as_mut().map_or(Ok(None), Dev::park)
+        self.dev.as_mut().map_or(Ok(None), |dev| dev.workspace.park())
     }
-}
-
-/// Keeps what a gate saw.
-fn record_gate(job: &TicketJob, attempt: &Attempt, finding: &Finding) {
-    let data = json!({
-        "gate": finding.gate, "round": job.round, "attempt": attempt.number,
-        "result": finding.result, "passed": finding.result.passes(),
-        "summary": finding.summary, "output": finding.output, "files": finding.files,
-    });
-    log::evidence("gate", &data.to_string());
 }

@@ -44,7 +44,7 @@ fn adopt_copy(
 ) -> Result<bool> {
     // Keys repeat between boards, and a rebase may have brought in another board's commits.
     let is_copy = |(_, trailers): &(_, Trailers)| {
-        trailers.ticket.parse() == Ok(stored.key) && stored.base.as_deref() == Some(&trailers.base)
+        trailers.ticket == Some(stored.key) && stored.base.as_ref() == Some(&trailers.base)
     };
     let Some((copy, _)) = ticket_commits(branch, commits)?.into_iter().rfind(is_copy) else {
         return Ok(false);
@@ -71,7 +71,7 @@ fn ticket_commits(branch: RunBranch, commits: &[CommitId]) -> Result<Vec<(Commit
     let mut found = Vec::new();
     for commit in commits {
         let trailers = Trailers::parse(&branch.git.message(commit)?).ok().flatten();
-        let ours = trailers.filter(|trailers| trailers.run.parse() == Ok(branch.board.run));
+        let ours = trailers.filter(|trailers| trailers.run == Some(branch.board.run));
         found.extend(ours.map(|trailers| (commit.clone(), trailers)));
     }
     Ok(found)

@@ -1,7 +1,7 @@
 //! The project's commands on the commit that a run starts from. Where they cannot run, no work
 //! can be checked, so no agent is paid but to mend that.
 
-use deepwork_proof::paths::{Class, covers, is_build};
+use deepwork_proof::paths::{FileKind, covers, is_build};
 use deepwork_sdk::ids::{CommitId, Key};
 use deepwork_sdk::jobs::{Baseline, Lack, LeadJob, Memo, Obstacle};
 use deepwork_sdk::plan::{Card, Commands, Kind, Tier};
@@ -96,10 +96,11 @@ impl SuiteCache {
 
 fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
     // An entry may be a folder.
-    let is_test =
-        |entry: &String| Class::of(entry).is_test() || Class::of(&format!("{entry}/")).is_test();
-    let sets_up = |entry: &String| match Class::of(entry) {
-        Class::Manifest | Class::RunnerConfig => true,
+    let is_test = |entry: &String| {
+        FileKind::of(entry).is_test() || FileKind::of(&format!("{entry}/")).is_test()
+    };
+    let sets_up = |entry: &String| match FileKind::of(entry) {
+        FileKind::Manifest | FileKind::RunnerConfig => true,
         _ => is_build(entry) && !entry.trim_start_matches("./").starts_with('.'),
     };
     let brings_what_lacks = match obstacle.lack {

@@ -1,7 +1,7 @@
 //! The lead's real attempt loop, over agents and gates that fail at random.
 
 use deepwork_lead::attempts::{
-    Attempt, Brief, Effects, Finding, Gated, Phase, Proved, work_ticket,
+    Attempt, Effects, Finding, Gated, Phase, ProvedCommit, TicketText, work_ticket,
 };
 use deepwork_orchestrator::host::Ending;
 use deepwork_sdk::documents::{LooseEnd, NewItem, Status, Verdict, Work};
@@ -113,12 +113,12 @@ impl Working<'_> {
 }
 
 impl Effects for Working<'_> {
-    fn read_brief(&mut self) -> Result<Result<Brief, String>> {
+    fn read_ticket(&mut self) -> Result<Result<TicketText, String>> {
         let row = self.world.row(self.lead.key).unwrap();
         row.read_as = row.brief();
         let (requirements, fingerprint) = (row.comments.clone(), Some(row.brief()));
         let card = Card::parse(&row.ticket.title, &row.ticket.description);
-        let brief = card.map(|card| Brief { card, requirements, fingerprint });
+        let brief = card.map(|card| TicketText { card, requirements, fingerprint });
         Ok(brief.map_err(|fault| fault.to_string()))
     }
 
@@ -146,11 +146,11 @@ impl Effects for Working<'_> {
         self.gate(Gate::Red)
     }
 
-    fn prove_commit(&mut self, _attempt: &Attempt) -> Gated<Proved> {
+    fn prove_commit(&mut self, _attempt: &Attempt) -> Gated<ProvedCommit> {
         self.gate(Gate::Green)?;
         let commit = self.commit(&self.lead.key.to_string()).unwrap();
         self.world.git.proved.insert(commit.clone());
-        Ok(Proved { commit, ..Proved::default() })
+        Ok(ProvedCommit { commit, ..ProvedCommit::default() })
     }
 
     fn check(

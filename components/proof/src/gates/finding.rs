@@ -1,11 +1,12 @@
 //! What came of one gate.
 
 use deepwork_sdk::jobs::{Gate, GateReport, GateResult};
+use serde::{Deserialize, Serialize};
 
 use crate::excerpt::around_failure;
 
 /// Who can get work past a gate that stopped it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remedy {
     /// Another attempt at the phase that was checked.
     Retry,
@@ -75,7 +76,7 @@ impl Finding {
         format!("{}\n{}", self.summary, self.output).trim_end().to_owned()
     }
 
-    /// What the next attempt is told.
+    /// What the next attempt is told. The prefix is for its reader; `remedy` is what decides.
     pub fn reason(&self) -> String {
         let back = if self.remedy == Remedy::RewriteTests { "test: " } else { "" };
         format!("{back}{}", self.text())

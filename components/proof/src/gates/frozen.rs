@@ -3,16 +3,16 @@
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
 
-use super::Finding;
+use super::finding::Finding;
 use super::kept::{is_dropped, parts};
-use super::written::names;
+use super::written::is_named;
 use crate::Change;
 use crate::excerpt::list;
 use crate::patch::{Hunk, lines};
-use crate::paths::{Class, covers, file_name, is_program, stem};
-use crate::source::examples::examples;
-use crate::source::manifest::runner_part;
-use crate::source::rust::{Parts, TestItem};
+use crate::paths::{FileKind, covers, file_name, is_program, stem};
+use crate::syntax::doctests::doctests;
+use crate::syntax::manifest::runner_part;
+use crate::syntax::rust::{RustFile, TestItem};
 
 /// The files that the `tests` phase changed.
 #[derive(Clone, Debug, Default)]
@@ -28,10 +28,10 @@ impl TestFiles {
     pub fn new(changes: &[Change], card: &Card) -> Self {
         let mut files = Self::default();
         for change in changes {
-            match Class::under(&card.test, &change.path) {
-                Class::Lock => files.locks.push(change.path.clone()),
-                class if class.is_test() || !change.is_text() => files.whole.push(change.clone()),
-                Class::Code if change.old.is_none() && is_helper(change, changes, card) => {
+            match FileKind::under(&card.test, &change.path) {
+                FileKind::Lock => files.locks.push(change.path.clone()),
+                kind if kind.is_test() || !change.is_text() => files.whole.push(change.clone()),
+                FileKind::Code if change.old.is_none() && is_helper(change, changes, card) => {
                     files.whole.push(change.clone());
                 }
                 _ => files.shared.push(change.clone()),
@@ -40,13 +40,20 @@ impl TestFiles {
         files
     }
 
+    /// Those of the whole files and the shared ones.
+    pub fn paths(&self) -> impl Iterator<Item = String> {
+        self.whole.iter().chain(&self.shared).map(|file| file.path.clone())
+    }
+
     /// Whether the change is to one of the whole files, a package that would be imported in its
     /// place, or data outside the card that the tests name.
     fn own(&self, change: &Change, card: &Card) -> bool {
         let path = &change.path;
         let module = path.strip_suffix("/__init__.py").map(|package| format!("{package}.py"));
-        let hides_tests = module.as_ref().is_some_and(|module| Class::of(module) == Class::Case);
-        let is_data = Class::of(path) == Class::Code && !is_program(path) && change.old.is_some();
+        let hides_tests =
+            module.as_ref().is_some_and(|module| FileKind::of(module) == FileKind::TestCases);
+        let is_data =
+            FileKind::of(path) == FileKind::Code && !is_program(path) && change.old.is_some();
         let may_be_read = is_data && !covers(&card.files, path);
         let owns = |file: &Change| {
             file.path == *path
@@ -63,18 +70,18 @@ fn is_helper(file: &Change, changes: &[Change], card: &Card) -> bool {
     let (name, text) = (stem(&file.path), file.new_text());
     if file.is_rust() {
         let declares = |change: &Change| {
-            let items = Parts::of(change.new_text()).tests;
+            let items = RustFile::of(change.new_text()).tests;
             items.iter().any(|item| item.tokens.ends_with(&["mod", name, ";"]))
         };
         return changes.iter().filter(|change| change.is_rust()).any(declares);
     }
-    let is_its_test = |other: &Change| other.path != file.path && names(stem(&other.path), name);
+    let is_its_test = |other: &Change| other.path != file.path && is_named(stem(&other.path), name);
     let is_subject = changes.iter().any(is_its_test)
         || [&card.title, &card.deliverable, &card.implement]
             .iter()
             .any(|text| text.contains(&format!("{name}.")) || text.contains(&format!("{name}(")));
     let is_only_code =
-        card.files.iter().filter(|entry| !Class::of(entry).is_test()).eq([&file.path]);
+        card.files.iter().filter(|entry| !FileKind::of(entry).is_test()).eq([&file.path]);
     let is_stub = text.trim().is_empty()
         || PLACEHOLDERS.iter().any(|mark| text.contains(mark))
         || text.lines().any(|line| matches!(line.trim(), "pass" | "..." | "return None"));
@@ -85,12 +92,12 @@ fn is_helper(file: &Change, changes: &[Change], card: &Card) -> bool {
 pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Finding> {
     let (mut whole, mut faults) = (Vec::new(), Vec::new());
     for change in code.iter().filter(|change| change.old != change.new) {
-        let class = Class::under(&card.test, &change.path);
+        let kind = FileKind::under(&card.test, &change.path);
         let is_theirs = tests.own(change, card);
         let shared = tests.shared.iter().find(|file| file.path == change.path);
-        if is_theirs || (class.is_test() && !is_more_tests(change, class)) {
+        if is_theirs || (kind.is_test() && !is_more_tests(change, kind)) {
             whole.push(change.path.clone());
-        } else if let Err(fault) = shared_part_stands(change, class, shared, &card.drops) {
+        } else if let Err(fault) = shared_part_stands(change, kind, shared, &card.drops) {
             faults.push(format!("{}: {fault}", change.path));
         }
     }
@@ -107,22 +114,22 @@ pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Fin
 
 /// A new file of test cases takes nothing from the others, unless it takes over Go's `main`.
 /// Nor does a new module that only lies in a folder such as `src/fixtures/`.
-fn is_more_tests(change: &Change, class: Class) -> bool {
+fn is_more_tests(change: &Change, kind: FileKind) -> bool {
     let top = change.path.split('/').next().unwrap_or_default();
-    let is_module = is_program(&change.path) && !Class::of(&format!("{top}/")).is_test();
+    let is_module = is_program(&change.path) && !FileKind::of(&format!("{top}/")).is_test();
     change.old.is_none()
-        && (class == Class::Case || (class == Class::Support && is_module))
+        && (kind == FileKind::TestCases || (kind == FileKind::Support && is_module))
         && !change.new_text().contains("func TestMain(")
 }
 
 fn shared_part_stands(
     change: &Change,
-    class: Class,
+    kind: FileKind,
     written: Option<&Change>,
     drops: &[String],
 ) -> Result<(), String> {
     let (path, red, now) = (&change.path, change.old_text(), change.new_text());
-    if class == Class::Manifest {
+    if kind == FileKind::Manifest {
         // A new package brings its own config, which reaches no test that exists.
         let same = change.old.is_none() && path.contains('/')
             || runner_part(path, red) == runner_part(path, now);
@@ -131,12 +138,12 @@ fn shared_part_stands(
             .ok_or_else(|| "its test-runner settings changed, or cannot be read".into());
     }
     if change.is_rust() {
-        rust_tests_stand(&Parts::of(red), &Parts::of(now), drops)?;
+        rust_tests_stand(&RustFile::of(red), &RustFile::of(now), drops)?;
     }
     written.map_or(Ok(()), |written| written_lines_stand(written, now))
 }
 
-fn rust_tests_stand(red: &Parts, now: &Parts, drops: &[String]) -> Result<(), String> {
+fn rust_tests_stand(red: &RustFile, now: &RustFile, drops: &[String]) -> Result<(), String> {
     let describe = |item: &TestItem| format!("`{}`", item.name().unwrap_or("use"));
     let may_go = |item: &TestItem| {
         let name = item.name().unwrap_or_default();
@@ -179,8 +186,8 @@ fn rust_tests_stand(red: &Parts, now: &Parts, drops: &[String]) -> Result<(), St
 
 fn written_lines_stand(written: &Change, now: &str) -> Result<(), String> {
     let (path, base, red) = (&written.path, written.old_text(), written.new_text());
-    let (before, after) = (examples(path, base), examples(path, now));
-    if examples(path, red)
+    let (before, after) = (doctests(path, base), doctests(path, now));
+    if doctests(path, red)
         .iter()
         .any(|example| !before.contains(example) && !after.contains(example))
     {

@@ -3,68 +3,75 @@
 use deepwork_sdk::jobs::Gate;
 
 use super::kept::{family, kept, lost};
-use super::written::names;
-use super::{Finding, Red, Remedy, Written};
+use super::written::is_named;
+use super::{Finding, Red, Remedy, WrittenTests};
 use crate::excerpt::list;
 use crate::paths::is_same_file;
-use crate::{Cause, Run, Source, Status, obstacle};
+use crate::{Cause, ResultSource, Status, TestRun, obstacle};
 
 /// What a ticket must achieve besides making nothing worse.
 #[derive(Clone, Copy)]
-pub enum Target<'a> {
+pub enum Expectation<'a> {
     /// Turn the red green.
-    Feature(&'a Red, &'a Written),
+    Feature(&'a Red, &'a WrittenTests),
     /// Have the changed tests pass.
-    Correction(&'a Written),
+    Correction(&'a WrittenTests),
     /// Still pass, now that it stands on other tickets' work.
-    Combined(&'a Written),
+    Combined(&'a WrittenTests),
     Chore,
     /// Nothing. Each side has answered for the tests that it dropped.
     Merge,
 }
 
 /// Decides Green and Kept for `run`, against the same command on the `base`.
-pub fn green(base: &Run, run: &Run, target: Target, drops: &[String]) -> Result<(), Finding> {
+pub fn green(
+    base: &TestRun,
+    run: &TestRun,
+    expected: Expectation,
+    drops: &[String],
+) -> Result<(), Finding> {
     let breach = |summary| Finding::breached(Gate::Green, summary).showing(&run.output);
     let unseen = |summary| Finding::could_not_run(Gate::Green, summary).showing(&run.output);
     if let Some(fault) = &run.fault {
         return Err(unseen(fault.clone()));
     }
-    is_believable(base, run, target).map_err(breach)?;
+    is_believable(base, run, expected).map_err(breach)?;
     no_new_failure(base, run).map_err(breach)?;
-    match target {
-        Target::Feature(red, written) => red_passes(base, run, red, written),
-        Target::Correction(written) => corrected_tests_pass(base, run, written),
-        Target::Combined(written) => some_pass(base, run, written),
-        Target::Chore | Target::Merge => Ok(()),
+    match expected {
+        Expectation::Feature(red, written) => red_passes(base, run, red, written),
+        Expectation::Correction(written) => corrected_tests_pass(base, run, written),
+        Expectation::Combined(written) => some_pass(base, run, written),
+        Expectation::Chore | Expectation::Merge => Ok(()),
     }
     .map_err(breach)?;
-    if !matches!(target, Target::Merge) {
+    if !matches!(expected, Expectation::Merge) {
         // While the tests did not load, it could not be seen whether they had lost one.
-        let unloaded = matches!(target, Target::Feature(red, _) if !red.places.is_empty());
+        let unloaded = matches!(expected, Expectation::Feature(red, _) if !red.places.is_empty());
         let remedy = if unloaded { Remedy::RewriteTests } else { Remedy::Retry };
         kept(base, run, drops).map_err(|lost| lost.showing(&run.output).needing(remedy))?;
     }
-    if run.source > Source::ExitStatus && run.ran() == 0 {
+    if run.has_runner() && run.ran() == 0 {
         return Err(unseen("the runner ran no test".into()));
     }
     if let Some(cause) = obstacle::cut_short(run) {
         return Err(unseen(format!("the test command {cause}")));
     }
-    match (exits_badly(base, run, target), target) {
+    match (exits_badly(base, run, expected), expected) {
         (None, _) => Ok(()),
-        (Some(ending), Target::Chore | Target::Merge) if base.is_unexplained() => {
+        (Some(ending), Expectation::Chore | Expectation::Merge) if base.is_unexplained() => {
             Err(unseen(format!("{ending}, as on the base, and no test has a result")))
         }
         (Some(ending), _) => Err(breach(ending)),
     }
 }
 
-fn is_believable(base: &Run, run: &Run, target: Target) -> Result<(), String> {
-    let (expected, must_load) = match target {
-        Target::Feature(red, written) => (red.run.source.max(written.expects), &*red.places),
-        Target::Correction(written) | Target::Combined(written) => (written.expects, &[][..]),
-        Target::Chore | Target::Merge => (Source::ExitStatus, &[][..]),
+fn is_believable(base: &TestRun, run: &TestRun, expected: Expectation) -> Result<(), String> {
+    let (weakest, must_load) = match expected {
+        Expectation::Feature(red, written) => (red.run.source.max(written.expects), &*red.places),
+        Expectation::Correction(written) | Expectation::Combined(written) => {
+            (written.expects, &[][..])
+        }
+        Expectation::Chore | Expectation::Merge => (ResultSource::ExitStatus, &[][..]),
     };
     let on_base =
         |cause, place: &str| base.broken.iter().any(|b| b.cause == cause && b.place == place);
@@ -76,14 +83,14 @@ fn is_believable(base: &Run, run: &Run, target: Target) -> Result<(), String> {
             if matches!(new.cause, Cause::Missing | Cause::Syntax) { " does not load" } else { "" };
         return Err(format!("{}{what}: {}", new.place, new.message));
     }
-    let base_source = if base.ran() > 0 { base.source } else { Source::ExitStatus };
-    if run.source < expected.max(base_source) {
+    let base_source = if base.ran() > 0 { base.source } else { ResultSource::ExitStatus };
+    if run.source < weakest.max(base_source) {
         return Err("the test runner's own results are missing, so no test was seen to pass".into());
     }
     Ok(())
 }
 
-fn no_new_failure(base: &Run, run: &Run) -> Result<(), String> {
+fn no_new_failure(base: &TestRun, run: &TestRun) -> Result<(), String> {
     let mut shifting: Vec<&String> = base.shifting.iter().collect();
     let is_new = |name: &&str| match base.tests.get(*name) {
         Some(old) => {
@@ -97,16 +104,21 @@ fn no_new_failure(base: &Run, run: &Run) -> Result<(), String> {
     none("these tests fail", run.with(Status::Failed).filter(is_new))
 }
 
-fn red_passes(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(), String> {
+fn red_passes(
+    base: &TestRun,
+    run: &TestRun,
+    red: &Red,
+    written: &WrittenTests,
+) -> Result<(), String> {
     let red_tests = || red.tests.iter().map(String::as_str);
     none("these tests fail", red_tests().filter(|name| run.status(name) == Some(Status::Failed)))?;
     match run.source {
-        Source::ExitStatus => return Ok(()),
-        Source::Counts => return counts_grow(base, run, red, written),
-        Source::Output | Source::Reporter => {}
+        ResultSource::ExitStatus => return Ok(()),
+        ResultSource::Counts => return counts_grow(base, run, red, written),
+        ResultSource::Output | ResultSource::Reporter => {}
     }
     none("these tests were red and now do not run", lost(red_tests(), &red.run, run))?;
-    let file = |run: &Run, name: &str| run.tests.get(name).map(|test| test.file.clone());
+    let file = |run: &TestRun, name: &str| run.tests.get(name).map(|test| test.file.clone());
     let moved = |name: &&str| file(run, name).is_some_and(|now| Some(now) != file(&red.run, name));
     none("these tests now come from another file", red_tests().filter(moved))?;
     for place in &red.places {
@@ -123,7 +135,11 @@ fn red_passes(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(),
 }
 
 /// Only as many tests may be newly skipped as the tests' own text accounts for.
-fn few_skips(run: &Run, written: &Written, is_new: impl Fn(&&str) -> bool) -> Result<(), String> {
+fn few_skips(
+    run: &TestRun,
+    written: &WrittenTests,
+    is_new: impl Fn(&&str) -> bool,
+) -> Result<(), String> {
     let newly_skipped = run.with(Status::Skipped).filter(is_new);
     // JavaScript's runners call the tests outside a filter skipped.
     let filtered = |name: &&str| written.selects && !run.tests[*name].file.ends_with(".py");
@@ -136,21 +152,26 @@ fn few_skips(run: &Run, written: &Written, is_new: impl Fn(&&str) -> bool) -> Re
 }
 
 /// The tests of a file that did not load were all red, though the runner could not name them.
-fn file_passes(run: &Run, written: &Written, place: &str) -> Result<(), String> {
+fn file_passes(run: &TestRun, written: &WrittenTests, place: &str) -> Result<(), String> {
     let Some(file) = written.files.iter().find(|file| is_same_file(&file.path, place)) else {
         return Ok(());
     };
     if written.selects {
         return Ok(());
     }
-    let is_seen = |declared: &&String| run.tests.keys().any(|name| names(name, declared));
+    let is_seen = |declared: &&String| run.tests.keys().any(|name| is_named(name, declared));
     none(
         &format!("these tests of {place} did not run"),
         file.added.iter().filter(|name| !is_seen(name)),
     )
 }
 
-fn counts_grow(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<(), String> {
+fn counts_grow(
+    base: &TestRun,
+    run: &TestRun,
+    red: &Red,
+    written: &WrittenTests,
+) -> Result<(), String> {
     let added: usize = written.files.iter().map(|file| file.added.len()).sum();
     let new = if written.selects { 0 } else { added.saturating_sub(written.fair_skips) };
     let wanted = (red.run.passes() + red.tests.len()).max(new).max(1);
@@ -163,7 +184,11 @@ fn counts_grow(base: &Run, run: &Run, red: &Red, written: &Written) -> Result<()
     }
 }
 
-fn corrected_tests_pass(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
+fn corrected_tests_pass(
+    base: &TestRun,
+    run: &TestRun,
+    written: &WrittenTests,
+) -> Result<(), String> {
     let failing =
         || run.with(Status::Failed).filter(|name| written.may_affect(name, &run.tests[*name]));
     // Other corrections may be due in the same file, so mending one failure is enough.
@@ -173,16 +198,16 @@ fn corrected_tests_pass(base: &Run, run: &Run, written: &Written) -> Result<(), 
     some_pass(base, run, written)
 }
 
-fn some_pass(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
-    if run.source > Source::ExitStatus && run.passes() == 0 {
+fn some_pass(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Result<(), String> {
+    if run.has_runner() && run.passes() == 0 {
         return Err("no test ran and passed".into());
     }
     few_skips(run, written, |name| !base.tests.contains_key(*name))
 }
 
 /// A failing status is fine only where tests ran, and the base's own failures account for it.
-fn exits_badly(base: &Run, run: &Run, target: Target) -> Option<String> {
-    let is_the_red = matches!(target, Target::Feature(red, _) if red.run == *base);
+fn exits_badly(base: &TestRun, run: &TestRun, expected: Expectation) -> Option<String> {
+    let is_the_red = matches!(expected, Expectation::Feature(red, _) if red.run == *base);
     let as_on_base = base.is_unexplained() && base.ran() > 0 && !is_the_red;
     match run.exit {
         None => Some("a signal ended the test command".into()),

@@ -3,34 +3,27 @@
 use deepwork_sdk::jobs::Gate;
 use glob::Pattern;
 
-use super::Finding;
+use super::finding::Finding;
 use crate::excerpt::list;
-use crate::{Run, Source};
+use crate::{ResultSource, TestRun};
 
-pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Finding> {
+pub fn kept(base: &TestRun, run: &TestRun, drops: &[String]) -> Result<(), Finding> {
     let fix = "put them back, or answer `blocked` and ask to have them under the card's `Drops:`";
-    if base.source == Source::Counts || run.source == Source::Counts {
+    if base.source == ResultSource::Counts || run.source == ResultSource::Counts {
         let (before, now) = (base.ran(), run.ran());
         if now + drops.len() >= before {
             return Ok(());
         }
-        return Err(Finding::breached(
-            Gate::Kept,
-            format!("{before} tests ran on the base and {now} run now; {fix}"),
-        ));
+        let summary = format!("{before} tests ran on the base and {now} run now; {fix}");
+        return Err(Finding::breached(Gate::Kept, summary));
     }
     let ran =
         base.tests.iter().filter(|(_, test)| test.status.ran()).map(|(name, _)| name.as_str());
     let lost: Vec<&str> = lost(ran, base, run)
         .filter(|name| !is_dropped(drops, name) && !is_dropped(drops, &base.tests[*name].file))
         .collect();
-    match lost.is_empty() {
-        true => Ok(()),
-        false => Err(Finding::breached(
-            Gate::Kept,
-            format!("tests that ran on the base no longer run: {}; {fix}", list(lost)),
-        )),
-    }
+    let summary = format!("tests that ran on the base no longer run: {}; {fix}", list(&lost));
+    if lost.is_empty() { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
 }
 
 /// Those of `names` that ran `before` and do not in `run`.
@@ -39,8 +32,8 @@ pub fn kept(base: &Run, run: &Run, drops: &[String]) -> Result<(), Finding> {
 /// its function has as many cases as it had. So does a test that has gained parameters.
 pub(super) fn lost<'a>(
     names: impl Iterator<Item = &'a str>,
-    before: &Run,
-    run: &Run,
+    before: &TestRun,
+    run: &TestRun,
 ) -> impl Iterator<Item = &'a str> {
     names.filter(move |name| match run.status(name) {
         Some(status) => !status.ran(),
@@ -55,7 +48,7 @@ pub fn family(name: &str) -> &str {
 }
 
 /// How many cases of this test's function ran.
-fn cases(run: &Run, name: &str) -> usize {
+fn cases(run: &TestRun, name: &str) -> usize {
     let cases = run.tests.range(format!("{}[", family(name))..format!("{}\\", family(name)));
     cases.filter(|(_, test)| test.status.ran()).count()
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use deepwork_sdk::jobs::Gate;
 
-use super::{Finding, Remedy};
-use crate::linters::{Linted, Remark};
+use super::finding::{Finding, Remedy};
+use crate::linters::{LintRun, Remark};
 use crate::{Change, patch};
 
 /// Judges what the linter made of a commit, which is `changes` to the base.
-pub fn lint(base: &Linted, now: &Linted, changes: &[Change]) -> Finding {
+pub fn lint(base: &LintRun, now: &LintRun, changes: &[Change]) -> Finding {
     let new = new_remarks(base, now, changes);
     let finding = match (&now.fault, &base.fault) {
         (Some(fault), Some(_)) => {
@@ -35,7 +35,7 @@ pub fn lint(base: &Linted, now: &Linted, changes: &[Change]) -> Finding {
 }
 
 /// Edits move lines, so remarks are matched by file and message, as many as the base had.
-pub fn new_remarks<'a>(base: &Linted, now: &'a Linted, changes: &[Change]) -> Vec<&'a Remark> {
+pub fn new_remarks<'a>(base: &LintRun, now: &'a LintRun, changes: &[Change]) -> Vec<&'a Remark> {
     let change = |remark: &Remark| changes.iter().find(|change| remark.is_about(&change.path));
     if base.fault.is_some() {
         return now.remarks.iter().filter(|remark| change(remark).is_some()).collect();

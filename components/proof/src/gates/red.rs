@@ -2,11 +2,11 @@
 
 use deepwork_sdk::jobs::Gate;
 
-use super::written::File;
-use super::{Finding, Remedy, Written, kept};
+use super::written::WrittenFile;
+use super::{Finding, Remedy, WrittenTests, kept};
 use crate::excerpt::list;
 use crate::runners::cause_of;
-use crate::{Breakage, Cause, Run, Source, Status};
+use crate::{Breakage, Cause, ResultSource, Status, TestRun};
 
 /// What failed, and so must pass.
 #[derive(Clone, Debug, Default)]
@@ -14,12 +14,12 @@ pub struct Red {
     pub tests: Vec<String>,
     /// The files that did not import or compile. All their new tests are red.
     pub places: Vec<String>,
-    pub run: Run,
+    pub run: TestRun,
 }
 
 impl Red {
     /// The red of a `Fix:` ticket: those of `failures` that its base shows.
-    pub fn of_fix(base: &Run, failures: &[String]) -> Result<Self, Finding> {
+    pub fn of_fix(base: &TestRun, failures: &[String]) -> Result<Self, Finding> {
         if let Some(fault) = &base.fault {
             return Err(Finding::could_not_run(Gate::Red, fault)
                 .showing(&base.output)
@@ -50,7 +50,12 @@ impl Red {
 }
 
 /// Judges `run`, on the base plus what was `written`, against the same command on the `base`.
-pub fn red(base: &Run, run: &Run, written: &Written, drops: &[String]) -> Result<Red, Finding> {
+pub fn red(
+    base: &TestRun,
+    run: &TestRun,
+    written: &WrittenTests,
+    drops: &[String],
+) -> Result<Red, Finding> {
     if let Some(fault) = &run.fault {
         let summary = format!("{fault}, which is not a failing test");
         let finding = Finding::could_not_run(Gate::Red, summary).showing(&run.output);
@@ -60,13 +65,13 @@ pub fn red(base: &Run, run: &Run, written: &Written, drops: &[String]) -> Result
         Finding::breached(Gate::Red, summary).showing(&run.output).needing(remedy)
     })?;
     // Tests that are lost already are not worth a `code` phase.
-    if run.broken.is_empty() && run.source > Source::ExitStatus {
+    if run.broken.is_empty() && run.has_runner() {
         kept::kept(base, run, drops).map_err(|breach| breach.needing(Remedy::RewriteTests))?;
     }
     Ok(found)
 }
 
-fn find(base: &Run, run: &Run, written: &Written) -> Result<Red, (String, Remedy)> {
+fn find(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Result<Red, (String, Remedy)> {
     let rewrite = |summary: String| (summary, Remedy::RewriteTests);
     let breakages: Vec<&Breakage> =
         run.broken.iter().filter(|b| !base.broken.contains(b)).collect();
@@ -86,8 +91,8 @@ fn find(base: &Run, run: &Run, written: &Written) -> Result<Red, (String, Remedy
     let missing = breakages.iter().filter(|b| b.cause == Cause::Missing && concerns(written, b));
     let mut places: Vec<String> = missing.map(|breakage| breakage.place.clone()).collect();
     // A command may run a known runner, and then tests that only its exit status speaks of.
-    let is_unnamed = |file: &File| file.class.is_test() && !run.names_tests_like(&file.path);
-    let is_bare = run.source == Source::ExitStatus
+    let is_unnamed = |file: &WrittenFile| file.kind.is_test() && !run.names_tests_like(&file.path);
+    let is_bare = !run.has_runner()
         || (!base.is_unexplained() && run.is_unexplained() && written.files.iter().any(is_unnamed));
     if is_bare && !run.succeeded() && run.broken.is_empty() {
         check_bare_failure(base, run, written).map_err(rewrite)?;
@@ -103,7 +108,7 @@ fn find(base: &Run, run: &Run, written: &Written) -> Result<Red, (String, Remedy
 }
 
 /// A runner that is told to load a test file which nobody wrote names no file.
-fn concerns(written: &Written, breakage: &Breakage) -> bool {
+fn concerns(written: &WrittenTests, breakage: &Breakage) -> bool {
     let module = breakage.message.split("No module named '").nth(1).unwrap_or_default();
     let module = module.trim_end_matches('\'').rsplit('.').next().unwrap_or_default();
     let is_the_test_itself =
@@ -112,13 +117,13 @@ fn concerns(written: &Written, breakage: &Breakage) -> bool {
 }
 
 /// The command failed, and no runner said why.
-fn check_bare_failure(base: &Run, run: &Run, written: &Written) -> Result<(), String> {
+fn check_bare_failure(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Result<(), String> {
     let raised = run.output.contains("Traceback (most recent call last)")
         || run.output.contains("\nE   ")
         || run.output.contains("\n    at ");
     if cause_of(&run.output) == Cause::Syntax {
         Err("the tests have a syntax error, which is not a failing test".into())
-    } else if written.expects > Source::ExitStatus && !raised {
+    } else if written.expects > ResultSource::ExitStatus && !raised {
         Err("the test runner did not start, which is not a failing test".into())
     } else if base.exit == run.exit && base.output == run.output {
         Err("the command fails in the same way without the new tests".into())
@@ -127,7 +132,7 @@ fn check_bare_failure(base: &Run, run: &Run, written: &Written) -> Result<(), St
     }
 }
 
-fn why_nothing_is_red(base: &Run, run: &Run, written: &Written) -> (String, Remedy) {
+fn why_nothing_is_red(base: &TestRun, run: &TestRun, written: &WrittenTests) -> (String, Remedy) {
     let new = || run.tests.iter().filter(|(name, _)| !base.tests.contains_key(*name));
     let has_new = |status| new().any(|(_, test)| test.status == status);
     let changed_passes = !written.adds_tests()
@@ -136,8 +141,8 @@ fn why_nothing_is_red(base: &Run, run: &Run, written: &Written) -> (String, Reme
             .iter()
             .any(|(name, test)| test.status == Status::Passed && written.may_affect(name, test));
     let passes = match run.source {
-        Source::ExitStatus => run.succeeded() && written.expects == Source::ExitStatus,
-        Source::Counts => run.succeeded() && run.unnamed > base.unnamed,
+        ResultSource::ExitStatus => run.succeeded() && written.expects == ResultSource::ExitStatus,
+        ResultSource::Counts => run.succeeded() && run.unnamed > base.unnamed,
         _ => has_new(Status::Passed) || (changed_passes && !has_new(Status::Skipped)),
     };
     let summary = if run.broken.iter().any(|b| b.cause == Cause::CutShort) {

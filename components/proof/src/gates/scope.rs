@@ -4,12 +4,13 @@ use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
 
-use super::Finding;
+use super::finding::Finding;
 use crate::Change;
 use crate::excerpt::list;
-use crate::paths::{Class, covers, manifest_of};
-use crate::source::manifest::runner_part;
-use crate::source::rust::Parts;
+use crate::paths::{FileKind, covers, manifest_of};
+use crate::syntax::doctests::doctests;
+use crate::syntax::manifest::runner_part;
+use crate::syntax::rust::RustFile;
 
 /// Returns those of the `declared` extra files that the changes rely on.
 pub fn scope(
@@ -19,14 +20,14 @@ pub fn scope(
 ) -> Result<Vec<ExtraFile>, Finding> {
     let (mut used, mut undeclared, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     for change in changes {
-        let class = Class::under(&card.test, &change.path);
-        if (class == Class::Lock && follows_manifest(change, card, declared))
+        let kind = FileKind::under(&card.test, &change.path);
+        if (kind == FileKind::Lock && follows_manifest(change, card, declared))
             || covers(&card.files, &change.path)
         {
             continue;
         }
         match declaration(declared, &change.path) {
-            Some(_) if touches_tests(change, class) => refused.push(change.path.clone()),
+            Some(_) if touches_tests(change, kind) => refused.push(change.path.clone()),
             Some(extra) => used.push(ExtraFile { path: change.path.clone(), ..extra.clone() }),
             None => undeclared.push(change.path.clone()),
         }
@@ -59,28 +60,28 @@ fn follows_manifest(lock: &Change, card: &Card, declared: &[ExtraFile]) -> bool 
     (lock.old.is_some() && lock.new.is_some()) || manifest_of(&lock.path).is_some_and(in_scope)
 }
 
-fn touches_tests(change: &Change, class: Class) -> bool {
+fn touches_tests(change: &Change, kind: FileKind) -> bool {
     let (old, new) = (change.old_text(), change.new_text());
-    match class {
-        Class::Manifest => runner_part(&change.path, old) != runner_part(&change.path, new),
-        Class::Code if change.is_rust() && change.old.is_some() => {
-            Parts::of(old).tests != Parts::of(new).tests
+    match kind {
+        FileKind::Manifest => runner_part(&change.path, old) != runner_part(&change.path, new),
+        FileKind::Code if change.is_rust() && change.old.is_some() => {
+            RustFile::of(old).tests != RustFile::of(new).tests
         }
-        class => class.is_test(),
+        kind => kind.is_test(),
     }
 }
 
 /// The scope of a correction: tests change, and no code does.
 pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Finding> {
-    let changes_code = |change: &&Change| match Class::under(&card.test, &change.path) {
-        Class::Code if change.is_rust() => {
-            Parts::of(change.old_text()).code != Parts::of(change.new_text()).code
+    let changes_code = |change: &&Change| match FileKind::under(&card.test, &change.path) {
+        FileKind::Code if change.is_rust() => {
+            RustFile::of(change.old_text()).code != RustFile::of(change.new_text()).code
         }
-        Class::Code if change.path.ends_with(".py") => {
+        FileKind::Code if change.path.ends_with(".py") => {
             without_examples(change, change.old_text())
                 != without_examples(change, change.new_text())
         }
-        class => !class.is_test() && class != Class::Lock,
+        kind => !kind.is_test() && kind != FileKind::Lock,
     };
     let code: Vec<String> =
         changes.iter().filter(changes_code).map(|change| change.path.clone()).collect();
@@ -93,6 +94,6 @@ pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Finding> {
 }
 
 fn without_examples<'a>(change: &Change, text: &'a str) -> Vec<&'a str> {
-    let examples = crate::source::examples::examples(&change.path, text).concat();
+    let examples = doctests(&change.path, text).concat();
     text.lines().filter(|line| !examples.contains(&line.trim())).collect()
 }

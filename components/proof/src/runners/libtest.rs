@@ -1,9 +1,9 @@
 //! The output of `cargo test`: doctests, and all tests where the reporter is not in use.
 
-use crate::{Run, Source, Status};
+use crate::{ResultSource, Status, TestRun};
 
-pub fn read(output: &str, run: &mut Run) {
-    let reported = run.source == Source::Reporter;
+pub fn read(output: &str, run: &mut TestRun) {
+    let reported = run.source == ResultSource::Reporter;
     let (mut announced, mut seen) = (0_usize, 0);
     let (mut starts, mut summaries) = (0, 0);
     for line in output.lines() {
@@ -22,7 +22,7 @@ pub fn read(output: &str, run: &mut Run) {
         }
     }
     if starts > 0 && !reported && (seen > 0 || announced == 0) {
-        run.source = Source::Output;
+        run.source = ResultSource::Output;
         if seen != announced || summaries != starts {
             run.cut_short("cargo test");
         }

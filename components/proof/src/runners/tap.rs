@@ -1,15 +1,15 @@
 //! The Test Anything Protocol. Indented subtests count through their parent's line.
 
-use crate::{Run, Source, Status};
+use crate::{ResultSource, Status, TestRun};
 
-pub fn read(output: &str, run: &mut Run) {
+pub fn read(output: &str, run: &mut TestRun) {
     let plans: Vec<usize> = output.lines().filter_map(plan).collect();
     let points: Vec<(&str, Status)> = output.lines().filter_map(point).collect();
     let versioned = output.lines().any(|line| line.starts_with("TAP version "));
     if plans.is_empty() && !versioned {
         return;
     }
-    run.source = Source::Output;
+    run.source = ResultSource::Output;
     // Counted among themselves, so that a new point with a name renames none of them.
     let (nameless, named): (Vec<_>, Vec<_>) = points.iter().partition(|(name, _)| name.is_empty());
     named.into_iter().for_each(|&(name, status)| run.add(name, "", status));
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_point_without_a_name_keeps_its_number_when_others_come_before_it() {
-        let mut run = Run::default();
+        let mut run = TestRun::default();
         read("ok 1 new\nnot ok 2\n1..2\n", &mut run);
         assert_eq!(run.failures(), ["test 1"]);
     }

@@ -1,13 +1,13 @@
 //! unittest's summary, for a command that sets `PYTHONPATH` itself and so hides the reporter.
 
-use super::cause_of;
-use crate::{Run, Source, Status};
+use super::errors::cause_of;
+use crate::{ResultSource, Status, TestRun};
 
-pub fn read(output: &str, run: &mut Run) {
+pub fn read(output: &str, run: &mut TestRun) {
     let lines: Vec<&str> = output.lines().collect();
     let mut summaries = lines.windows(3).filter_map(|lines| summary(lines[0], lines[2]));
     let Some(counted) = summaries.next() else { return };
-    run.source = Source::Counts;
+    run.source = ResultSource::Counts;
     let counted = summaries.fold(counted, usize::saturating_add);
 
     let mut failed = Vec::new();

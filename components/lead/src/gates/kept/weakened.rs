@@ -4,59 +4,85 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use deepwork_proof::command::selects_tests;
 use deepwork_proof::excerpt::list;
-use deepwork_proof::forms::{self, Side, touches_old_tests};
-use deepwork_proof::gates::{self, Finding, Remedy, family, is_dropped, names};
-use deepwork_proof::paths::{Class, is_same_file};
-use deepwork_proof::{Change, Run, Source, Status, runners};
+use deepwork_proof::gates::{self, Finding, Remedy, family, is_dropped, is_named};
+use deepwork_proof::paths::{FileKind, is_same_file};
+use deepwork_proof::test_versions::{
+    Side, changed_tests, isolate, touches_old_tests, with_tests_of,
+};
+use deepwork_proof::{Change, Status, TestRun};
 use deepwork_sdk::Result;
-use deepwork_sdk::host::git;
+use deepwork_sdk::host::git::Source;
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::Gate;
+use deepwork_sdk::plan::Words;
 
-use crate::attempts::Gated;
-use crate::gates::{Case, Claim, before};
+use crate::error::Gated;
+use crate::gates::candidate::command_on_base;
+use crate::gates::{Candidate, RedClaim};
 
 /// How many tests get runs of their own when their file does not load with the other code.
 const SINGLE_TESTS: usize = 12;
 
+/// Compares the tests of the candidate with those of an `earlier` commit, to which it is `changes`.
+/// Returns what to add to the gate's summary.
+pub fn decide(
+    work: &Candidate,
+    earlier: &CommitId,
+    changes: &[Change],
+    drops: &[String],
+) -> Gated<String> {
+    let touches = |change: &&Change| touches_old_tests(change, work.kind(&change.path));
+    let touching: Vec<_> = changes.iter().filter(touches).collect();
+    if touching.is_empty() {
+        return Ok(String::new());
+    }
+    let words = command(work, &touching)?;
+    let on_earlier = command_on_base(words, changes);
+    if on_earlier.is_empty() {
+        return Ok(String::new());
+    }
+    Comparison { work, earlier, changes, drops, touching, words, on_earlier }.decide()
+}
+
+/// The card's command if that runs all of the changed files, and else the suite.
+fn command<'a>(work: &'a Candidate, touching: &[&Change]) -> Result<&'a Words> {
+    let (own, suite) = (&work.card.test, work.suite);
+    if suite.is_empty() || own == suite {
+        return Ok(own);
+    }
+    if own.is_empty() || selects_tests(own) {
+        return Ok(suite);
+    }
+    let run = work.run(work.commit, own)?;
+    let is_run = |change: &&Change| {
+        work.kind(&change.path) == FileKind::TestCases
+            && run.tests.values().any(|test| is_same_file(&change.path, &test.file))
+    };
+    Ok(if touching.iter().all(is_run) { own } else { suite })
+}
+
 /// The old and new forms of the tests, between the commit and one `earlier`.
-pub struct Comparison<'a> {
-    case: &'a Case<'a>,
-    earlier: &'a str,
+struct Comparison<'a> {
+    work: &'a Candidate<'a>,
+    earlier: &'a CommitId,
     changes: &'a [Change],
     drops: &'a [String],
     /// The changes that can alter an old test.
     touching: Vec<&'a Change>,
+    words: &'a Words,
+    on_earlier: Words,
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(
-        case: &'a Case,
-        earlier: &'a str,
-        changes: &'a [Change],
-        drops: &'a [String],
-    ) -> Self {
-        let touches = |change: &&Change| touches_old_tests(change, case.class(&change.path));
-        Self { case, earlier, changes, drops, touching: changes.iter().filter(touches).collect() }
-    }
-
-    /// Returns what to add to the gate's summary.
-    pub fn decide(&self) -> Gated<String> {
-        if self.touching.is_empty() {
-            return Ok(String::new());
-        }
-        let words = self.command()?;
-        let on_earlier = before(words, self.changes);
-        if on_earlier.is_empty() {
-            return Ok(String::new());
-        }
-        let runs = Runs { comparison: self, words, on_earlier: &on_earlier };
-        let old = runs.of(Side::Old, &self.forms(Side::Old, self.changes.iter())?, 0)?;
+impl Comparison<'_> {
+    fn decide(&self) -> Gated<String> {
+        let old = self.run(Side::Old, &self.swap_tests(Side::Old, self.changes.iter())?, 0)?;
         if old.is_clean() && old.ran() > 0 {
             return Ok(", and pass in their old form".into());
         }
-        let past = self.case.bench.run(self.earlier, &on_earlier, 0)?;
-        if past.fault.is_some() && self.case.mends {
+        let past = self.work.run(self.earlier, &self.on_earlier)?;
+        if past.fault.is_some() && self.work.mends {
             return Ok(String::new());
         }
         if let Some((fault, run)) =
@@ -65,13 +91,11 @@ impl<'a> Comparison<'a> {
             let summary = format!("the old form of the tests has no results: {fault}");
             return Err(Finding::could_not_run(Gate::Kept, summary).showing(&run.output).into());
         }
-        let (mut weakened, untried) = match past.source {
-            Source::ExitStatus => (Vec::new(), 0),
-            _ => runs.weakened_tests(&past, &old)?,
-        };
-        let is_bare = past.source == Source::ExitStatus || old.is_unexplained();
+        let (mut weakened, untried) =
+            if past.has_runner() { self.weakened_tests(&past, &old)? } else { (Vec::new(), 0) };
+        let is_bare = !past.has_runner() || old.is_unexplained();
         if is_bare && past.succeeded() && !old.succeeded() {
-            weakened.extend(runs.weakened_files(&past)?);
+            weakened.extend(self.weakened_files(&past)?);
         }
         if !weakened.is_empty() {
             let summary = format!(
@@ -80,9 +104,8 @@ impl<'a> Comparison<'a> {
                  `blocked` and ask to have them under the card's `Drops:`",
                 list(weakened)
             );
-            return Err(self
-                .for_the_author(Finding::breached(Gate::Kept, summary).showing(&old.output))
-                .into());
+            let finding = Finding::breached(Gate::Kept, summary).showing(&old.output);
+            return Err(self.for_the_author(finding).into());
         }
         Ok(match untried {
             0 => ", and none is weakened".into(),
@@ -94,82 +117,60 @@ impl<'a> Comparison<'a> {
 
     /// Only `tests` can change a feature's tests.
     fn for_the_author(&self, finding: Finding) -> Finding {
-        match self.case.claim {
-            Claim::Tests { .. } => finding.needing(Remedy::RewriteTests),
+        match self.work.claim {
+            RedClaim::Tests { .. } => finding.needing(Remedy::RewriteTests),
             _ => finding,
         }
     }
 
-    /// The card's command if that runs all of the changed files, and else the suite.
-    fn command(&self) -> Result<&'a [String]> {
-        let (own, suite) = (&self.case.card.test[..], self.case.bench.suite);
-        if suite.is_empty() || own == suite {
-            return Ok(own);
-        }
-        if own.is_empty() || runners::selects_tests(own) {
-            return Ok(suite);
-        }
-        let run = self.case.bench.run(self.case.commit, own, 0)?;
-        let is_run = |change: &&Change| {
-            self.case.class(&change.path) == Class::Case
-                && run.tests.values().any(|test| is_same_file(&change.path, &test.file))
-        };
-        Ok(if self.touching.iter().all(is_run) { own } else { suite })
-    }
-
     /// The commit whose code goes with the tests of `side`, and the commit that has those.
-    fn commits(&self, side: Side) -> (&str, &str) {
+    fn commits(&self, side: Side) -> (&CommitId, &CommitId) {
         match side {
-            Side::Old => (self.case.commit, self.earlier),
-            Side::New => (self.earlier, self.case.commit),
+            Side::Old => (self.work.commit, self.earlier),
+            Side::New => (self.earlier, self.work.commit),
         }
     }
 
     /// The tests that `changes` hold on one `side`, on the code of the other.
-    fn forms<'c>(&self, side: Side, changes: impl Iterator<Item = &'c Change>) -> Result<String> {
+    fn swap_tests<'c>(
+        &self,
+        side: Side,
+        changes: impl Iterator<Item = &'c Change>,
+    ) -> Result<CommitId> {
         let (code, tests) = self.commits(side);
-        let source = |change: &Change| match self.case.class(&change.path) {
-            class if class.is_test() => Some(git::Source::TakenFrom(tests.into())),
-            class if touches_old_tests(change, class) => {
-                Some(git::Source::Content(forms::mix(change, side).into_bytes()))
+        let source = |change: &Change| match self.work.kind(&change.path) {
+            kind if kind.is_test() => Some(Source::TakenFrom(tests.to_string())),
+            kind if touches_old_tests(change, kind) => {
+                Some(Source::Content(with_tests_of(change, side).into_bytes()))
             }
             _ => None,
         };
         let files: Vec<_> = changes.filter_map(|it| Some((it.path.clone(), source(it)?))).collect();
-        self.case.probe(code, &files)
+        self.work.probe(code, &files)
     }
-}
 
-/// A comparison with its command.
-struct Runs<'a> {
-    comparison: &'a Comparison<'a>,
-    words: &'a [String],
-    on_earlier: &'a [String],
-}
-
-impl Runs<'_> {
     /// A run of a commit that has the test files of `side`.
-    fn of(&self, side: Side, commit: &str, nth: usize) -> Result<Rc<Run>> {
-        let words = if side == Side::Old { self.on_earlier } else { self.words };
-        self.comparison.case.bench.run(commit, words, nth)
+    fn run(&self, side: Side, commit: &CommitId, nth: usize) -> Result<Rc<TestRun>> {
+        let words = if side == Side::Old { &self.on_earlier } else { self.words };
+        self.work.executor.run(commit, words, nth)
     }
 
     /// Where only the exit status is known, a file counts as one test.
-    fn weakened_files(&self, past: &Run) -> Result<Vec<String>> {
-        let Comparison { case, touching, changes, drops, .. } = self.comparison;
+    fn weakened_files(&self, past: &TestRun) -> Result<Vec<String>> {
+        let Self { work, touching, changes, drops, .. } = self;
         let mut weakened = Vec::new();
         let is_bare = |path| !is_dropped(drops, path) && !past.names_tests_like(path);
         for change in touching.iter().filter(|change| is_bare(&change.path)) {
-            let old = self.comparison.forms(Side::Old, [*change].into_iter())?;
-            let fails = |nth| self.of(Side::New, &old, nth).map(|run| !run.succeeded());
+            let old = self.swap_tests(Side::Old, [*change].into_iter())?;
+            let fails = |nth| self.run(Side::New, &old, nth).map(|run| !run.succeeded());
             // The new form may need the new helpers, but other files' failures are not its own.
             let with_it = |other: &&Change| {
                 other.path == change.path
-                    || (other.old.is_none() && case.class(&other.path) == Class::Support)
+                    || (other.old.is_none() && work.kind(&other.path) == FileKind::Support)
             };
             if fails(0)? && fails(1)? {
-                let new = self.comparison.forms(Side::New, changes.iter().filter(with_it))?;
-                if self.of(Side::Old, &new, 0)?.succeeded() {
+                let new = self.swap_tests(Side::New, changes.iter().filter(with_it))?;
+                if self.run(Side::Old, &new, 0)?.succeeded() {
                     weakened.push(change.path.clone());
                 }
             }
@@ -178,15 +179,11 @@ impl Runs<'_> {
     }
 
     /// The weakened tests, and how many changed ones were not tried alone.
-    fn weakened_tests(&self, past: &Run, old: &Run) -> Gated<(Vec<String>, usize)> {
-        let Comparison { case, changes, drops, .. } = self.comparison;
-        let passed = |name: &str| match past.status(name) {
-            None => past.source == Source::Counts,
-            status => status == Some(Status::Passed),
-        };
+    fn weakened_tests(&self, past: &TestRun, old: &TestRun) -> Gated<(Vec<String>, usize)> {
+        let Self { work, changes, drops, .. } = self;
         let file = |name: &str| past.tests.get(name).map_or("", |test| &test.file);
         let guards = |name: &&str| {
-            passed(name) && !is_dropped(drops, name) && !is_dropped(drops, file(name))
+            past.passed(name) && !is_dropped(drops, name) && !is_dropped(drops, file(name))
         };
         let mut failing: Vec<&str> = old.with(Status::Failed).filter(guards).collect();
         let unloaded = past.with(Status::Passed).filter(|name| fails(old, name).is_none());
@@ -195,7 +192,7 @@ impl Runs<'_> {
             return Ok((Vec::new(), 0));
         }
 
-        let now = case.bench.run(case.commit, self.words, 0)?;
+        let now = work.run(work.commit, self.words)?;
         // A test that fails as it stands is for Green and Suite, which see it by name.
         failing.retain(|name| fails(&now, name) != Some(true));
         if now.fault.is_none() && now.broken.is_empty() {
@@ -203,12 +200,11 @@ impl Runs<'_> {
             let families: BTreeSet<&str> =
                 failing.iter().chain(&unloaded).map(|it| family(it)).collect();
             suspects.tests.retain(|name, _| families.contains(family(name)));
-            gates::kept(&suspects, &now, drops)
-                .map_err(|lost| self.comparison.for_the_author(lost))?;
+            gates::kept(&suspects, &now, drops).map_err(|lost| self.for_the_author(lost))?;
         }
         let (mut weakened, mut hidden) = (Vec::new(), unloaded);
         if !failing.is_empty() {
-            let new = self.of(Side::New, &self.comparison.forms(Side::New, changes.iter())?, 0)?;
+            let new = self.run(Side::New, &self.swap_tests(Side::New, changes.iter())?, 0)?;
             for name in &failing {
                 match fails(&new, name) {
                     Some(true) => {}
@@ -218,8 +214,7 @@ impl Runs<'_> {
             }
         }
         if !weakened.is_empty() {
-            let again =
-                self.of(Side::Old, &self.comparison.forms(Side::Old, changes.iter())?, 1)?;
+            let again = self.run(Side::Old, &self.swap_tests(Side::Old, changes.iter())?, 1)?;
             weakened.retain(|name| fails(&again, name) != Some(false));
         }
         let untried = self.try_alone(past, &hidden, &failing, &mut weakened)?;
@@ -230,18 +225,18 @@ impl Runs<'_> {
     /// has changed is tried without the rest of its file's changes.
     fn try_alone(
         &self,
-        past: &Run,
+        past: &TestRun,
         hidden: &[&str],
         failing: &[&str],
         weakened: &mut Vec<String>,
     ) -> Result<usize> {
-        let Comparison { case, touching, .. } = self.comparison;
+        let Self { work, touching, .. } = self;
         let mut suspects = Vec::new();
         for change in touching.iter().filter(|change| change.is_text()) {
-            for test in forms::changed_tests(change) {
+            for test in changed_tests(change) {
                 let is_it = |name: &&&str| {
                     let file = past.tests.get(**name).map_or("", |test| &test.file);
-                    names(name, test.name)
+                    is_named(name, test.name)
                         && (change.is_rust()
                             || !file.contains('.')
                             || is_same_file(&change.path, file))
@@ -256,10 +251,10 @@ impl Runs<'_> {
         // One that calls something new is the least likely to pass on the old code.
         suspects.sort_by_key(|(_, test, _)| test.has_new_words);
         for (change, test, cases) in suspects.iter().take(SINGLE_TESTS) {
-            let alone = |side, command| -> Result<Rc<Run>> {
-                let text = forms::alone(change, case.class(&change.path), Some(test), side);
-                let file = (change.path.clone(), git::Source::Content(text.into_bytes()));
-                self.of(command, &case.probe(self.comparison.commits(side).0, &[file])?, 0)
+            let alone = |side, command| -> Result<Rc<TestRun>> {
+                let text = isolate(change, work.kind(&change.path), Some(test), side);
+                let file = (change.path.clone(), Source::Content(text.into_bytes()));
+                self.run(command, &work.probe(self.commits(side).0, &[file])?, 0)
             };
             // The code's own commit has all the other test files, and so decides the command.
             let new = alone(Side::New, Side::Old)?;
@@ -276,20 +271,20 @@ impl Runs<'_> {
 
     /// A test whose own text is `unchanged` can be weakened through a helper or a table of cases.
     fn weakened_from_outside(&self, unchanged: &[&str], failing: &[&str]) -> Result<Vec<String>> {
-        let Comparison { case, touching, .. } = self.comparison;
-        let shared = |side, command| -> Result<Rc<Run>> {
-            let (code, tests) = self.comparison.commits(side);
+        let Self { work, touching, .. } = self;
+        let shared = |side, command| -> Result<Rc<TestRun>> {
+            let (code, tests) = self.commits(side);
             let file = |change: &&Change| {
                 let source = match change.is_text() && change.old.is_some() {
-                    true => git::Source::Content(
-                        forms::alone(change, case.class(&change.path), None, side).into_bytes(),
+                    true => Source::Content(
+                        isolate(change, work.kind(&change.path), None, side).into_bytes(),
                     ),
-                    false => git::Source::TakenFrom(tests.into()),
+                    false => Source::TakenFrom(tests.to_string()),
                 };
                 (change.path.clone(), source)
             };
             let files: Vec<_> = touching.iter().map(file).collect();
-            self.of(command, &case.probe(code, &files)?, 0)
+            self.run(command, &work.probe(code, &files)?, 0)
         };
         let mut weakened = Vec::new();
         if !unchanged.is_empty() {
@@ -307,12 +302,12 @@ impl Runs<'_> {
 }
 
 /// Whether the run saw the test fail. `None` if it may not have been loaded.
-fn fails(run: &Run, name: &str) -> Option<bool> {
+fn fails(run: &TestRun, name: &str) -> Option<bool> {
     // A changed or added parameter changes the name of its case.
     let is_sibling = |other: &str| family(other) == family(name);
     match run.status(name) {
         Some(status) => Some(status == Status::Failed),
         None if run.with(Status::Failed).any(is_sibling) => Some(true),
-        None => (run.broken.is_empty() && run.source > Source::ExitStatus).then_some(false),
+        None => (run.broken.is_empty() && run.has_runner()).then_some(false),
     }
 }

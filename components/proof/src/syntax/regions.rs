@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::declared::declared;
-use super::range_in;
-use super::rust::{Parts, outermost_tests, spanned};
+use super::rust::{RustFile, outermost_tests};
+use super::span::{range_in, spanned};
 use crate::patch::lines;
 
 /// A stretch of text that other versions of the file know by the same name.
@@ -51,7 +51,7 @@ pub fn splice<'a>(
 /// Each test that the file declares.
 pub fn tests<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
     if path.ends_with(".rs") {
-        let items = Parts::of(text).tests;
+        let items = RustFile::of(text).tests;
         let tests = items.iter().filter(|item| item.is_test());
         return numbered(
             tests.filter_map(|item| Some((item.name()?, spanned(text, &item.tokens)))),
@@ -87,7 +87,7 @@ pub fn test_items(text: &str, top: bool) -> Vec<Region<'_>> {
 }
 
 /// The documentation that holds doctests, by the name of the item that it documents.
-pub fn examples<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
+pub fn doctests<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
     let lines = lines(text);
     match path.rsplit('.').next() {
         Some("rs") => numbered(rust_examples(text, &lines)),

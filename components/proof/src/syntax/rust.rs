@@ -2,7 +2,7 @@
 //!
 //! Items are compared as tokens, so formatting and comments make no difference.
 
-use super::range_in;
+use super::span::spanned;
 
 /// Modules nested deeper than this are taken as one item.
 const MAX_DEPTH: usize = 32;
@@ -41,13 +41,13 @@ impl<'a> TestItem<'a> {
 
 /// A file, divided.
 #[derive(Debug, Default)]
-pub struct Parts<'a> {
+pub struct RustFile<'a> {
     pub tests: Vec<TestItem<'a>>,
     /// The tokens of everything else.
     pub code: Vec<&'a str>,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> RustFile<'a> {
     pub fn of(text: &'a str) -> Self {
         let mut parts = Self::default();
         parts.divide(&tokens(text), &[], false);
@@ -63,7 +63,7 @@ impl<'a> Parts<'a> {
         while !rest.is_empty() {
             let item;
             (item, rest) = rest.split_at(item_length(rest));
-            let for_tests = under_test || attributes(item).any(|a| marks_test(a) || is_cfg_test(a));
+            let for_tests = under_test || is_for_tests(item);
             let body = module_body(item).filter(|_| module.len() < MAX_DEPTH);
             let own = &item[..body.map_or(item.len(), |open| open + 1)];
             if for_tests {
@@ -91,7 +91,7 @@ pub fn outermost_tests(text: &str) -> Vec<(Vec<&str>, &str)> {
         while !rest.is_empty() {
             let item;
             (item, rest) = rest.split_at(item_length(rest));
-            if attributes(item).any(|a| marks_test(a) || is_cfg_test(a)) {
+            if is_for_tests(item) {
                 let name = TestItem { module: Vec::new(), tokens: item.to_vec() }.name();
                 found.push(([module, &[name.unwrap_or_default()]].concat(), spanned(text, item)));
             } else if let Some(open) = module_body(item).filter(|_| module.len() < MAX_DEPTH) {
@@ -103,14 +103,6 @@ pub fn outermost_tests(text: &str) -> Vec<(Vec<&str>, &str)> {
     let mut found = Vec::new();
     walk(text, &tokens(text), &[], &mut found);
     found
-}
-
-/// `text` from the first of its `tokens` to the last.
-pub fn spanned<'a>(text: &'a str, tokens: &[&'a str]) -> &'a str {
-    match (tokens.first(), tokens.last()) {
-        (Some(first), Some(last)) => &text[range_in(text, first).start..range_in(text, last).end],
-        _ => "",
-    }
 }
 
 /// The index of the brace that opens an inline module.
@@ -157,6 +149,10 @@ fn without_attributes<'t, 'a>(mut item: &'t [&'a str]) -> &'t [&'a str] {
         item = rest;
     }
     item
+}
+
+fn is_for_tests(item: &[&str]) -> bool {
+    attributes(item).any(|attribute| marks_test(attribute) || is_cfg_test(attribute))
 }
 
 /// `test`, `tokio::test(…)` and the like.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::gates::written::is_preamble;
-use crate::paths::{Class, is_program};
-use crate::source::range_in;
-use crate::source::regions::{self, Region, splice};
-use crate::source::rust::{Parts, outermost_tests};
+use crate::paths::{FileKind, is_program};
+use crate::syntax::declared::is_preamble;
+use crate::syntax::doctests::doctests;
+use crate::syntax::regions::{self, Region, splice};
+use crate::syntax::rust::{RustFile, outermost_tests};
+use crate::syntax::span::range_in;
 use crate::{Change, patch};
 
 /// One end of a change.
@@ -27,24 +28,24 @@ impl Side {
 }
 
 /// Whether the change can alter what a test that was there before checks.
-pub fn touches_old_tests(change: &Change, class: Class) -> bool {
-    match class {
-        Class::RunnerConfig => true,
-        Class::Case | Class::Support => change.old.is_some(),
-        Class::Code if change.old.is_some() && change.is_text() => {
-            items_differ(change) || changed_examples(change).next().is_some()
+pub fn touches_old_tests(change: &Change, kind: FileKind) -> bool {
+    match kind {
+        FileKind::RunnerConfig => true,
+        FileKind::TestCases | FileKind::Support => change.old.is_some(),
+        FileKind::Code if change.old.is_some() && change.is_text() => {
+            items_differ(change) || doctests_differ(change)
         }
         _ => false,
     }
 }
 
 /// Like [`touches_old_tests`], but tests that are only added beside the old ones do not count.
-pub fn rewrites_old_tests(change: &Change, class: Class) -> bool {
-    let only_adds = class == Class::Case
+pub fn rewrites_old_tests(change: &Change, kind: FileKind) -> bool {
+    let only_adds = kind == FileKind::TestCases
         && change.is_text()
         && changed_tests(change).is_empty()
         && change.hunks().iter().all(|hunk| hunk.removed == 0);
-    touches_old_tests(change, class) && !only_adds
+    touches_old_tests(change, kind) && !only_adds
 }
 
 /// A new test takes nothing from the others. A new helper may hide what they call.
@@ -52,19 +53,18 @@ fn items_differ(change: &Change) -> bool {
     if !change.is_rust() {
         return false;
     }
-    let (old, new) = (Parts::of(change.old_text()).tests, Parts::of(change.new_text()).tests);
+    let (old, new) = (RustFile::of(change.old_text()).tests, RustFile::of(change.new_text()).tests);
     old.iter().any(|item| !new.contains(item))
         || (!old.is_empty() && new.iter().any(|item| !item.is_test() && !old.contains(item)))
 }
 
-fn changed_examples(change: &Change) -> impl Iterator<Item = Vec<&str>> {
-    let examples = |text| crate::source::examples::examples(&change.path, text);
-    let new = examples(change.new_text());
-    examples(change.old_text()).into_iter().filter(move |example| !new.contains(example))
+fn doctests_differ(change: &Change) -> bool {
+    let new = doctests(&change.path, change.new_text());
+    doctests(&change.path, change.old_text()).iter().any(|example| !new.contains(example))
 }
 
 /// For a file that holds both: the code of one side, with the `tests` of the other.
-pub fn mix(change: &Change, tests: Side) -> String {
+pub fn with_tests_of(change: &Change, tests: Side) -> String {
     let (theirs, code) = tests.texts(change);
     let swap = |text: &str, find: &dyn Fn(&str) -> Vec<Region>, keeps: bool| {
         let others = find(theirs);
@@ -73,7 +73,7 @@ pub fn mix(change: &Change, tests: Side) -> String {
             None => (if keeps { region.text } else { "" }).into(),
         })
     };
-    let text = swap(code, &|text| regions::examples(&change.path, text), true);
+    let text = swap(code, &|text| regions::doctests(&change.path, text), true);
     if !change.is_rust() {
         return text;
     }
@@ -118,9 +118,9 @@ pub fn changed_tests(change: &Change) -> Vec<ChangedTest<'_>> {
 /// The file with the tests of one `side`, cut down to load with the other side's code. One new
 /// import, or in a compiled language one other test, would keep `test` from running. With no
 /// `test`, it is what the tests share that is to be tried.
-pub fn alone(change: &Change, class: Class, test: Option<&ChangedTest>, side: Side) -> String {
+pub fn isolate(change: &Change, kind: FileKind, test: Option<&ChangedTest>, side: Side) -> String {
     let (own, other) = side.texts(change);
-    let mut text = if class.is_test() { own.to_owned() } else { mix(change, side) };
+    let mut text = if kind.is_test() { own.to_owned() } else { with_tests_of(change, side) };
     if change.is_rust() || change.path.ends_with(".go") {
         let others = regions::tests(&change.path, other);
         text = splice(&text, &regions::tests(&change.path, &text), |region| {
@@ -152,7 +152,6 @@ fn with_imports_of(other: &str, text: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tests::change;
 
     fn rust(value: u8, tests: &str) -> String {
         format!(
@@ -163,9 +162,12 @@ mod tests {
 
     #[test]
     fn inline_tests_and_doctests_come_from_one_side_and_code_from_the_other() {
-        let change =
-            change("a.rs", &rust(1, "#[test] fn a() { old() }"), &rust(2, "#[test] fn a() {}"));
-        let mixed = mix(&change, Side::Old);
+        let change = Change::edit(
+            "a.rs",
+            &rust(1, "#[test] fn a() { old() }"),
+            &rust(2, "#[test] fn a() {}"),
+        );
+        let mixed = with_tests_of(&change, Side::Old);
         for part in ["one(), 1)", "-> u8 { 2 }", "fn a() { old() }"] {
             assert_eq!(mixed.matches(part).count(), 1, "{mixed}");
         }
@@ -174,21 +176,21 @@ mod tests {
         let python = |n| {
             format!("def one():\n    \"\"\"\n    >>> one()\n    {n}\n    \"\"\"\n    return {n}\n")
         };
-        let mixed = mix(&crate::tests::change("a.py", &python(1), &python(2)), Side::Old);
+        let mixed = with_tests_of(&Change::edit("a.py", &python(1), &python(2)), Side::Old);
         assert_eq!(mixed, python(1).replace("return 1", "return 2"));
     }
 
     #[test]
     fn a_changed_test_is_tried_without_what_would_stop_it_from_loading() {
         let new = rust(1, "#[test] fn a() {} #[test] fn b() { two() }");
-        let inline = change("a.rs", &rust(1, "#[test] fn a() { old() }"), &new);
-        let text = alone(&inline, Class::Code, changed_tests(&inline).first(), Side::New);
+        let inline = Change::edit("a.rs", &rust(1, "#[test] fn a() { old() }"), &new);
+        let text = isolate(&inline, FileKind::Code, changed_tests(&inline).first(), Side::New);
         assert!(text.contains("fn a() {}") && !text.contains("two()"), "{text}");
 
         let old = "from m import a\n\ndef test_a():\n    assert a() == 1\n";
         let file =
-            change("test_m.py", old, "from m import a, b\n\ndef test_a():\n    assert a()\n");
-        let text = alone(&file, Class::Case, changed_tests(&file).first(), Side::New);
+            Change::edit("test_m.py", old, "from m import a, b\n\ndef test_a():\n    assert a()\n");
+        let text = isolate(&file, FileKind::TestCases, changed_tests(&file).first(), Side::New);
         assert_eq!(text, old.replace(" == 1", ""));
     }
 }

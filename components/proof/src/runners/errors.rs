@@ -1,6 +1,6 @@
-//! Errors that stop a compile or an import, and whether they are errors of syntax.
+//! Errors that stop a program, a compile or an import before any test runs.
 
-use crate::{Cause, Run};
+use crate::{Cause, TestRun};
 
 const SYNTAX: [&str; 11] = [
     "SyntaxError",
@@ -25,7 +25,23 @@ pub fn cause_of(message: &str) -> Cause {
     if holds(&SYNTAX) && !holds(&MISSING_EXPORT) { Cause::Syntax } else { Cause::Missing }
 }
 
-pub fn read(output: &str, run: &mut Run) {
+/// Whether a command that failed shows that its program is missing, or crashed before its work.
+pub fn did_not_start(exit: Option<i32>, output: &str) -> bool {
+    const MARKS: [&str; 9] = [
+        "command not found",
+        ": not found",
+        ": No such file or directory",
+        "No module named",
+        "Cannot find module",
+        "no such command",
+        "is not installed",
+        "Traceback (most recent call last)",
+        "\n    at ",
+    ];
+    matches!(exit, Some(126 | 127)) || MARKS.iter().any(|mark| output.contains(mark))
+}
+
+pub fn read(output: &str, run: &mut TestRun) {
     let lines: Vec<&str> = output.lines().collect();
     if lines.iter().any(|line| line.starts_with("error: could not compile `")) {
         read_rustc(&lines, run);
@@ -40,7 +56,7 @@ pub fn read(output: &str, run: &mut Run) {
 }
 
 /// Errors about names and types have a code, but for a few. Those of the parser have none.
-fn read_rustc(lines: &[&str], run: &mut Run) {
+fn read_rustc(lines: &[&str], run: &mut TestRun) {
     const UNCODED: [&str; 3] = ["error: cannot find ", "error: couldn't read ", "is private"];
     const UNTERMINATED: &str = "]: unterminated ";
     for pair in lines.windows(2).filter(|pair| pair[0].starts_with("error")) {
@@ -53,7 +69,7 @@ fn read_rustc(lines: &[&str], run: &mut Run) {
     }
 }
 
-fn read_go(lines: &[&str], run: &mut Run) {
+fn read_go(lines: &[&str], run: &mut TestRun) {
     for line in lines.iter().filter(|line| !line.starts_with(' ')) {
         let Some((stem, rest)) = line.split_once(".go:") else { continue };
         let Some((_, message)) = rest.split_once(": ") else { continue };

@@ -1,21 +1,21 @@
 //! What a working agent is told.
 
 use deepwork_sdk::jobs::TicketJob;
-use deepwork_sdk::plan::{Kind, Words};
+use deepwork_sdk::plan::Words;
 use deepwork_sdk::prompt::Prompt;
 
-use crate::attempts::{Attempt, Phase, Shape};
+use crate::attempts::{Attempt, Phase, TicketType};
 
 /// `notes` are facts about the worktree.
 pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]) -> Prompt {
-    let instructions = match (&attempt.shape, phase) {
-        (Shape::Dev(Kind::Correction), _) => include_str!("../prompts/correction.md"),
-        (Shape::Dev(Kind::Chore), _) => include_str!("../prompts/chore.md"),
-        (Shape::Discover, _) => include_str!("../prompts/discover.md"),
-        (Shape::Synthesize, _) => include_str!("../prompts/synthesize.md"),
-        (_, Phase::Tests) => include_str!("../prompts/tests.md"),
-        (_, Phase::Code) => include_str!("../prompts/code.md"),
-        (_, Phase::Work) => include_str!("../prompts/work.md"),
+    let instructions = match (attempt.ticket_type, phase) {
+        (TicketType::Correction, _) => include_str!("../../prompts/correction.md"),
+        (TicketType::Chore, _) => include_str!("../../prompts/chore.md"),
+        (TicketType::Discover, _) => include_str!("../../prompts/discover.md"),
+        (TicketType::Synthesize, _) => include_str!("../../prompts/synthesize.md"),
+        (_, Phase::Tests) => include_str!("../../prompts/tests.md"),
+        (_, Phase::Code) => include_str!("../../prompts/code.md"),
+        (_, Phase::Work) => include_str!("../../prompts/work.md"),
     };
     Prompt::new(instructions)
         .section("Goal of the run", &job.goal)
@@ -26,13 +26,14 @@ pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]
         .list("The project's commands", &commands(job, attempt))
         .list("About this folder", notes)
         .list("Why the last attempt was rejected", &attempt.reasons)
-        .section("Your document", include_str!("../prompts/document.md"))
+        .section("Your document", include_str!("../../prompts/document.md"))
 }
 
 /// Those that the gates will run besides the card's.
 fn commands(job: &TicketJob, attempt: &Attempt) -> Vec<String> {
     let line = |(name, words): (&str, &Option<Words>)| {
-        let words = words.as_ref().filter(|words| attempt.shape.commits() && !words.is_empty())?;
+        let words =
+            words.as_ref().filter(|words| attempt.ticket_type.commits() && !words.is_empty())?;
         Some(format!("{name}: `{words}`"))
     };
     let named = [("Suite", &job.commands.suite), ("Linter", &job.commands.lint)];

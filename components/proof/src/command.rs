@@ -14,7 +14,7 @@ pub fn python_module(words: &[String]) -> Option<usize> {
 
 /// Whether the command starts a runner that is read per test, so that its exit status alone
 /// proves nothing.
-pub fn is_runner(words: &[String]) -> bool {
+pub fn is_runner(words: &Words) -> bool {
     let words: Vec<&str> =
         words.iter().flat_map(|word| word.split_whitespace()).map(program_name).collect();
     // These take a target's name, which tells nothing of what it runs.
@@ -28,12 +28,12 @@ pub fn is_runner(words: &[String]) -> bool {
 }
 
 /// Whether the command may run more than one program, and stop at the first that fails.
-pub fn has_steps(words: &[String]) -> bool {
+pub fn has_steps(words: &Words) -> bool {
     !is_runner(words) || words.iter().any(|word| word.contains("&&"))
 }
 
 /// Whether one of the command's own words is this file or Python module.
-pub fn targets(words: &[String], place: &str) -> bool {
+pub fn targets(words: &Words, place: &str) -> bool {
     let absent = place.strip_prefix("unittest.loader._FailedTest.");
     words.iter().skip(1).filter_map(|word| word.trim_start_matches("./").split("::").next()).any(
         |word| {
@@ -45,7 +45,7 @@ pub fn targets(words: &[String], place: &str) -> bool {
 }
 
 /// Whether the command may run only some of a file's tests.
-pub fn selects_tests(words: &[String]) -> bool {
+pub fn selects_tests(words: &Words) -> bool {
     const FLAGS: [&str; 9] = [
         "-k",
         "-t",
@@ -74,7 +74,7 @@ fn has_cargo_filter(words: &[String]) -> bool {
 }
 
 /// The file of the project that the command runs as its script, as in `sh check.sh`.
-pub fn script(words: &[String]) -> Option<&str> {
+pub fn script(words: &Words) -> Option<&str> {
     const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "node", "perl", "ruby"];
     let (program, args) = words.split_first()?;
     let name = program_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -89,7 +89,7 @@ pub fn script(words: &[String]) -> Option<&str> {
 
 /// The command for the base, which lacks the `new` files. Some runners refuse to start when one
 /// of their targets is missing, so those are left out. `None` if no target is left.
-pub fn on_base(words: &[String], new: &[&str]) -> Option<Words> {
+pub fn on_base(words: &Words, new: &[&str]) -> Option<Words> {
     if script(words).is_some_and(|script| new.contains(&script)) {
         return None;
     }

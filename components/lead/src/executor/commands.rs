@@ -1,16 +1,16 @@
 //! Runs one of the project's commands in a worktree, and reads what it left.
 
-use deepwork_proof::excerpt::around_failure;
-use deepwork_proof::runners::{self, Capture, Switches};
-use deepwork_proof::{Run, linters};
+use deepwork_proof::excerpt::{around_failure, strip_ansi};
+use deepwork_proof::runners::{self, Instrumented, RawOutput};
+use deepwork_proof::{TestRun, linters};
 use deepwork_sdk::documents::Verdict;
 use deepwork_sdk::host::fs::{File, Worktree};
 use deepwork_sdk::host::shell::{Command, Output};
-use deepwork_sdk::plan::VerifyLine;
+use deepwork_sdk::plan::{VerifyLine, Words};
 use deepwork_sdk::{Error, Result};
 
 /// A command's output, or why it has none.
-type Ran = std::result::Result<Output, Box<Run>>;
+type Execution = Result<Output, Box<TestRun>>;
 
 fn command(words: &[String]) -> Result<Command> {
     let (program, args) =
@@ -18,50 +18,48 @@ fn command(words: &[String]) -> Result<Command> {
     Ok(Command::new(program, args))
 }
 
-fn execute(command: Command, worktree: &Worktree, words: &[String]) -> Result<Ran> {
-    let line = shell_words::join(words);
+fn execute(command: Command, worktree: &Worktree, words: &Words) -> Result<Execution> {
     Ok(match Command::run(command, worktree) {
-        Ok(output) if output.timed_out() => Err(Run::faulted(
-            format!("`{line}` did not end in time"),
-            runners::plain(&output.stdout()),
-        )
-        .into()),
+        Ok(output) if output.timed_out() => {
+            let fault = format!("`{words}` did not end in time");
+            Err(TestRun::faulted(fault, strip_ansi(&output.stdout())).into())
+        }
         Ok(output) => Ok(output),
         Err(Error::Unavailable(why) | Error::Denied(why) | Error::NotFound(why)) => {
-            Err(Run::faulted(format!("`{line}` cannot start: {why}"), "").into())
+            Err(TestRun::faulted(format!("`{words}` cannot start: {why}"), "").into())
         }
         Err(error) => return Err(error),
     })
 }
 
 /// Runs set-up, and returns its failure.
-pub fn set_up(worktree: &Worktree, words: &[String]) -> Result<Option<Run>> {
+pub fn set_up(worktree: &Worktree, words: &Words) -> Result<Option<TestRun>> {
     let command = command(words)?;
     command.merge_output();
     command.set_up();
     let (fault, output) = match execute(command, worktree, words)? {
         Ok(output) if output.exit_code() == Some(0) => return Ok(None),
-        Ok(output) => {
-            (format!("`{}` {}", shell_words::join(words), ending(&output)), text(&output))
-        }
+        Ok(output) => (format!("`{words}` {}", ending(&output)), text(&output)),
         Err(faulted) => (faulted.fault.unwrap_or_default(), faulted.output),
     };
-    Ok(Some(Run::faulted(format!("set-up failed: {fault}"), output)))
+    Ok(Some(TestRun::faulted(format!("set-up failed: {fault}"), output)))
 }
 
 /// Runs a command that names no tests.
-pub fn plain(worktree: &Worktree, words: &[String]) -> Result<Run> {
+pub fn run(worktree: &Worktree, words: &Words) -> Result<TestRun> {
     let command = command(words)?;
     command.merge_output();
     Ok(match execute(command, worktree, words)? {
-        Ok(output) => Run { exit: output.exit_code(), output: text(&output), ..Run::default() },
+        Ok(output) => {
+            TestRun { exit: output.exit_code(), output: text(&output), ..TestRun::default() }
+        }
         Err(faulted) => *faulted,
     })
 }
 
 /// Runs every step of a lint command that has several, since old findings of the first would
 /// hide new ones of the next.
-pub fn lint_past_failures(checkout: &Worktree, lint: &[String]) -> Result<Option<Run>> {
+pub fn lint_past_failures(checkout: &Worktree, lint: &Words) -> Result<Option<TestRun>> {
     let words = linters::past_failures(lint);
     let runs_script = matches!(lint.first().map(String::as_str), Some("npm" | "pnpm" | "yarn"));
     if runs_script
@@ -69,14 +67,14 @@ pub fn lint_past_failures(checkout: &Worktree, lint: &[String]) -> Result<Option
         && let Some(manifest) = linters::scripts_past_failures(&file.content)
     {
         checkout.edit("package.json", &file.revision, manifest.as_bytes())?;
-    } else if words == lint {
+    } else if words == *lint {
         return Ok(None);
     }
-    plain(checkout, &words).map(Some)
+    run(checkout, &words).map(Some)
 }
 
 fn text(output: &Output) -> String {
-    runners::plain(&(output.stdout() + &output.stderr()))
+    strip_ansi(&(output.stdout() + &output.stderr()))
 }
 
 fn ending(output: &Output) -> String {
@@ -86,20 +84,23 @@ fn ending(output: &Output) -> String {
 }
 
 /// Runs a test command with per-test reporting on.
-pub fn test(worktree: &Worktree, words: &[String]) -> Result<Run> {
+pub fn test(worktree: &Worktree, words: &Words) -> Result<TestRun> {
+    if words.is_empty() {
+        return Ok(TestRun::default());
+    }
     let run = test_once(worktree, words, false)?;
-    if !run.succeeded() && Switches::node_refused(&run.output) {
+    if !run.succeeded() && Instrumented::node_refused(&run.output) {
         test_once(worktree, words, true)
     } else {
         Ok(run)
     }
 }
 
-fn test_once(worktree: &Worktree, words: &[String], names_node_reporter: bool) -> Result<Run> {
-    let command = command(&words[..words.len().min(1)])?;
-    let switches = Switches::new(words, &command.exchange()?, names_node_reporter);
-    switches.words.iter().skip(1).for_each(|word| command.arg(word));
-    switches.env.iter().for_each(|(name, value)| command.env(name, value));
+fn test_once(worktree: &Worktree, words: &Words, names_node_reporter: bool) -> Result<TestRun> {
+    let command = command(words.get(..1).unwrap_or_default())?;
+    let instrumented = Instrumented::new(words, &command.exchange()?, names_node_reporter);
+    instrumented.words.iter().skip(1).for_each(|word| command.arg(word));
+    instrumented.env.iter().for_each(|(name, value)| command.env(name, value));
     for (name, script) in runners::REPORTERS {
         command.provide(name, script.as_bytes())?;
     }
@@ -120,7 +121,7 @@ fn test_once(worktree: &Worktree, words: &[String], names_node_reporter: bool) -
         worktree.remove(&path)?;
     }
     let report = text(&output.collect(runners::REPORT)?.unwrap_or_default());
-    Ok(runners::read(&Capture {
+    Ok(runners::read(&RawOutput {
         exit: output.exit_code(),
         output: output.stdout() + &output.stderr(),
         report,
@@ -130,7 +131,7 @@ fn test_once(worktree: &Worktree, words: &[String], names_node_reporter: bool) -
 }
 
 /// The JUnit reports that lie in the worktree. One that was there before the run proves nothing.
-fn junit_files(worktree: &Worktree, words: &[String]) -> Vec<(String, File)> {
+fn junit_files(worktree: &Worktree, words: &Words) -> Vec<(String, File)> {
     let mut paths: Vec<String> =
         runners::junit_paths(words).map(|path| path.trim_start_matches("./").into()).collect();
     for folder in runners::JUNIT_FOLDERS {
@@ -165,7 +166,7 @@ fn verify_line(worktree: &Worktree, line: &VerifyLine) -> Result<Option<Verdict>
     };
     let streams = [output.stdout(), output.stderr()];
     let shows = |wanted: &&String| {
-        streams.iter().any(|text| text.contains(*wanted) || runners::plain(text).contains(*wanted))
+        streams.iter().any(|text| text.contains(*wanted) || strip_ansi(text).contains(*wanted))
     };
     let fault = if output.exit_code() != Some(line.exit) {
         format!("{}, and must exit {}", ending(&output), line.exit)
@@ -174,6 +175,6 @@ fn verify_line(worktree: &Worktree, line: &VerifyLine) -> Result<Option<Verdict>
     } else {
         return Ok(None);
     };
-    let shown = around_failure(&runners::plain(&streams.concat()));
+    let shown = around_failure(&strip_ansi(&streams.concat()));
     Ok(Some(Verdict::fail(format!("Verify: `{}` {fault}\n{shown}", line.run).trim_end())))
 }

@@ -1,20 +1,38 @@
 //! The `check` phase. What costs nothing comes first, so no opinion is paid for after a failure.
 
 use deepwork_sdk::Result;
-use deepwork_sdk::documents::{Opinion, Verdict};
+use deepwork_sdk::documents::{Opinion, Verdict, Work};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::kanban::Ticket;
 use deepwork_sdk::host::log;
 use deepwork_sdk::host::tasks::{self, Child, Ending, Spawn};
-use deepwork_sdk::jobs::{CheckJob, Gate, Mode};
+use deepwork_sdk::jobs::{CheckJob, Gate, Mode, TicketJob};
 use deepwork_sdk::options::Options;
 use serde_json::{Value, json};
 
-use crate::bench::Bench;
-use crate::commands;
+use crate::attempts::Attempt;
+use crate::executor::{Executor, commands};
 
 /// A verifier ends by its own deadline long before this.
 const WAIT_MS: u64 = 30 * 24 * 60 * 60 * 1000;
+
+/// The verifiers' job, with the keys of the lead's own that this version does not know.
+pub fn job(job: &TicketJob, attempt: &Attempt, work: &Work) -> Result<CheckJob> {
+    let (taken, mut other) = (serde_json::to_value(CheckJob::default())?, job.other.clone());
+    other.retain(|key, _| taken.get(key).is_none());
+    Ok(CheckJob {
+        goal: job.goal.clone(),
+        verifier: job.options.verifier.clone(),
+        round: job.round,
+        attempt: attempt.number,
+        card: attempt.card.clone(),
+        requirements: attempt.requirements.clone(),
+        work: work.clone(),
+        inputs: job.inputs.clone(),
+        other,
+        ..CheckJob::default()
+    })
+}
 
 pub struct Check<'a> {
     pub ticket: &'a Ticket,
@@ -23,14 +41,14 @@ pub struct Check<'a> {
     /// The ticket's folder, in which work that is no commit is checked.
     pub worktree: &'a Worktree,
     /// `None` without a commit.
-    pub bench: Option<&'a Bench<'a>>,
+    pub executor: Option<&'a Executor<'a>>,
 }
 
 impl Check<'_> {
     pub fn run(&self, verify: bool) -> Result<Vec<(Gate, Verdict)>> {
         let mut verdicts = self.added_checks()?;
         if verify && !self.job.card.verify.is_empty() {
-            let checkout = self.bench.map(|_| self.own_folder()).transpose()?;
+            let checkout = self.executor.map(|_| self.own_folder()).transpose()?;
             let folder = checkout.as_ref().unwrap_or(self.worktree);
             let unmet = commands::verify_lines(folder, &self.job.card.verify)?;
             verdicts.extend(unmet.into_iter().map(|verdict| self.record("command", verdict)));
@@ -62,7 +80,7 @@ impl Check<'_> {
         let start =
             |mode, judge, worktree: &Worktree| Spawn::start(self.spawn(mode, judge, worktree)?);
         let review = self
-            .bench
+            .executor
             .map(|_| start(Mode::Review, 0, &self.own_folder()?.read_only()))
             .transpose()?;
         let verify = if self.options.judges.is_empty() {
@@ -81,8 +99,8 @@ impl Check<'_> {
     /// A checkout that no other check has written to or will read. A verifier may build there,
     /// but never writes in the user's folder.
     fn own_folder(&self) -> Result<Worktree> {
-        match (self.bench, &self.job.commit) {
-            (Some(bench), Some(commit)) => bench.ready_checkout(commit),
+        match (self.executor, &self.job.commit) {
+            (Some(executor), Some(commit)) => executor.ready_checkout(commit),
             _ => Ok(self.worktree.read_only()),
         }
     }
@@ -131,12 +149,10 @@ fn majority(votes: Vec<Verdict>) -> Verdict {
         .into_iter()
         .find(|&opinion| 2 * count(opinion) > votes.len());
     let (passes, fails) = (count(Opinion::Pass), count(Opinion::Fail));
+    let split = format!("no majority of {} judges: {passes} pass, {fails} fail", votes.len());
     let mut verdict = match winner {
         Some(verdict) => Verdict { verdict, ..Verdict::default() },
-        None => Verdict::unsure(format!(
-            "no majority of {} judges: {passes} pass, {fails} fail",
-            votes.len()
-        )),
+        None => Verdict::unsure(split),
     };
     for vote in votes.into_iter().filter(|vote| winner.is_none_or(|winner| vote.verdict == winner))
     {

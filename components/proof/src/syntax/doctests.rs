@@ -1,7 +1,7 @@
 //! Doctests, which stand in the comments of code.
 
 /// Each example of a Rust or Python file, as its trimmed lines.
-pub fn examples<'a>(path: &str, text: &'a str) -> Vec<Vec<&'a str>> {
+pub fn doctests<'a>(path: &str, text: &'a str) -> Vec<Vec<&'a str>> {
     if path.ends_with(".rs") { rust(text) } else { python(text) }
 }
 

@@ -1,7 +1,7 @@
 //! The tests that a file plainly declares. A failed import or compile names none, so these are
 //! the ones to look for once it works. Tests that macros and loops make are not found.
 
-use super::rust::Parts;
+use super::rust::RustFile;
 use crate::paths::is_program;
 
 pub fn declared<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
@@ -15,7 +15,7 @@ pub fn declared<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
 }
 
 fn rust(text: &str) -> Vec<&str> {
-    let items = Parts::of(text).tests;
+    let items = RustFile::of(text).tests;
     let plain = items.iter().filter(|item| item.is_test() && !item.is_conditional());
     plain.filter_map(|item| item.name()).collect()
 }
@@ -95,4 +95,13 @@ pub fn is_fair_skip(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
     let holds = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
     holds(&ALWAYS) || (holds(&["skip", "ignore", "if "]) && holds(&MACHINE))
+}
+
+/// Whether the line is blank, a comment or an import.
+pub fn is_preamble(line: &str) -> bool {
+    let line = line.trim();
+    line.is_empty()
+        || ["import ", "from ", "use ", "# ", "//"].iter().any(|start| line.starts_with(start))
+        || (line.contains("require(")
+            && ["const ", "require("].iter().any(|start| line.starts_with(start)))
 }

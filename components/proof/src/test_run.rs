@@ -24,7 +24,7 @@ impl Status {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Test {
+pub struct TestResult {
     pub status: Status,
     /// Empty where the runner does not say.
     pub file: String,
@@ -55,7 +55,7 @@ pub struct Breakage {
 
 /// Where the results come from, the weakest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Source {
+pub enum ResultSource {
     /// No runner was recognised.
     #[default]
     ExitStatus,
@@ -69,12 +69,12 @@ pub enum Source {
 
 /// One run of a test command. The default is a run that was not needed and found nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Run {
-    pub source: Source,
+pub struct TestRun {
+    pub source: ResultSource,
     pub exit: Option<i32>,
     /// Why the command has no result: its set-up failed, it did not start, it never ended.
     pub fault: Option<String>,
-    pub tests: BTreeMap<String, Test>,
+    pub tests: BTreeMap<String, TestResult>,
     /// The tests that passed but are only counted.
     pub unnamed: usize,
     pub broken: Vec<Breakage>,
@@ -86,10 +86,15 @@ pub struct Run {
     pub output: String,
 }
 
-impl Run {
+impl TestRun {
     /// A command that has no result.
     pub fn faulted(fault: impl Into<String>, output: impl Into<String>) -> Self {
         Self { fault: Some(fault.into()), output: output.into(), ..Self::default() }
+    }
+
+    /// Whether a test runner was recognised, so that more is known than the exit status.
+    pub fn has_runner(&self) -> bool {
+        self.source > ResultSource::ExitStatus
     }
 
     pub fn succeeded(&self) -> bool {
@@ -103,6 +108,12 @@ impl Run {
 
     pub fn status(&self, name: &str) -> Option<Status> {
         self.tests.get(name).map(|test| test.status)
+    }
+
+    /// Whether the test passed. Where only failures are named, any other did.
+    pub fn passed(&self, name: &str) -> bool {
+        self.status(name)
+            .map_or(self.source == ResultSource::Counts, |status| status == Status::Passed)
     }
 
     /// The names of the tests that ended so.
@@ -141,17 +152,31 @@ impl Run {
         let mut files = self.tests.values().map(|test| &test.file).chain(places);
         // Where files go unnamed, it can be any language that has runners.
         let has_runners = language(path) != "sh";
-        (self.source == Source::Counts && has_runners)
+        (self.source == ResultSource::Counts && has_runners)
             || files
                 .any(|file| language(file) == language(path) || (file.is_empty() && has_runners))
     }
 
-    /// Records a result. A name that is taken gets a number, so no result hides another.
-    pub(crate) fn add(&mut self, name: &str, file: &str, status: Status) {
-        self.add_test(name, Test { status, file: file.to_owned(), failed_parts: 0 });
+    /// What a reader should know when it gave less than per-test results.
+    pub fn weakness(&self) -> Option<&'static str> {
+        match self.source {
+            ResultSource::ExitStatus => Some(
+                "The proof is weaker: no known test runner was seen, so it rests on exit statuses.",
+            ),
+            ResultSource::Counts => Some(
+                "The proof is weaker: the runner names only its failures, so it rests on counts. \
+             A command that does not replace PYTHONPATH is read per test.",
+            ),
+            _ => None,
+        }
     }
 
-    pub(crate) fn add_test(&mut self, name: &str, test: Test) {
+    /// Records a result. A name that is taken gets a number, so no result hides another.
+    pub(crate) fn add(&mut self, name: &str, file: &str, status: Status) {
+        self.add_test(name, TestResult { status, file: file.to_owned(), failed_parts: 0 });
+    }
+
+    pub(crate) fn add_test(&mut self, name: &str, test: TestResult) {
         let mut unique = name.to_owned();
         if self.tests.contains_key(name) {
             let namesakes = self.tests.range(format!("{name} #")..format!("{name} $"));

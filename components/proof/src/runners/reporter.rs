@@ -1,17 +1,18 @@
 //! The file that the scripts in `reporters/` write: an event a line, with tabs between its fields.
 
-use super::{cause_of, plain};
-use crate::{Cause, Run, Source, Status, Test};
+use super::errors::cause_of;
+use crate::excerpt::strip_ansi;
+use crate::{Cause, ResultSource, Status, TestResult, TestRun};
 
 /// Returns whether Python loaded its reporter.
-pub fn read(report: &str, run: &mut Run) -> bool {
+pub fn read(report: &str, run: &mut TestRun) -> bool {
     let mut armed = false;
     let mut unfinished = Vec::new();
     for line in report.lines() {
         match *line.split('\t').collect::<Vec<_>>() {
             ["armed", _] => armed = true,
             ["begin", unit] => {
-                run.source = Source::Reporter;
+                run.source = ResultSource::Reporter;
                 unfinished.push(unit);
             }
             ["end", unit] => {
@@ -23,11 +24,13 @@ pub fn read(report: &str, run: &mut Run) -> bool {
             ["fail", file, name] => run.add(name, file, Status::Failed),
             ["fail", file, name, parts] => {
                 let (status, failed_parts) = (Status::Failed, parts.parse().unwrap_or_default());
-                run.add_test(name, Test { status, file: file.into(), failed_parts });
+                run.add_test(name, TestResult { status, file: file.into(), failed_parts });
             }
             ["skip", file, name] => run.add(name, file, Status::Skipped),
             ["deselected", file, name] => run.add(name, file, Status::Deselected),
-            ["broken", file, message] => run.add_breakage(cause_of(message), file, &plain(message)),
+            ["broken", file, message] => {
+                run.add_breakage(cause_of(message), file, &strip_ansi(message))
+            }
             ["tampered", function] => {
                 run.add_breakage(Cause::Tampered, function, "it was replaced while the tests ran");
             }

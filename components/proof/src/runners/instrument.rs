@@ -3,7 +3,7 @@
 
 use deepwork_sdk::plan::Words;
 
-use super::command::{program_name, python_module};
+use crate::command::{program_name, python_module};
 
 /// The file in the exchange folder that the reporters append to.
 pub const REPORT: &str = "report.tsv";
@@ -31,15 +31,15 @@ const RUST_HOSTS: [&str; 6] = [
 
 /// A test command with reporting switched on. Its program is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Switches {
+pub struct Instrumented {
     pub words: Words,
     pub env: Vec<(String, String)>,
 }
 
-impl Switches {
+impl Instrumented {
     /// `exchange` is the folder that holds [`REPORTERS`]. `names_node_reporter` is for a second
     /// try, after [`Self::node_refused`].
-    pub fn new(words: &[String], exchange: &str, names_node_reporter: bool) -> Self {
+    pub fn new(words: &Words, exchange: &str, names_node_reporter: bool) -> Self {
         let node = format!("\"{exchange}/node.cjs\"");
         let destinations =
             " --test-reporter-destination=stdout".repeat(2 + usize::from(names_node_reporter));

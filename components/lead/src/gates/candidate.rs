@@ -1,0 +1,181 @@
+//! The commit that the gates judge, and the runs and probes that several of them need.
+
+use std::rc::Rc;
+
+use deepwork_proof::command::on_base;
+use deepwork_proof::gates::{Remedy, TestFiles};
+use deepwork_proof::paths::{FileKind, is_build};
+use deepwork_proof::{Change, TestRun, canary};
+use deepwork_sdk::Result;
+use deepwork_sdk::documents::ExtraFile;
+use deepwork_sdk::host::git::{Repository, Source};
+use deepwork_sdk::ids::CommitId;
+use deepwork_sdk::plan::{Card, Words};
+
+use crate::executor::Executor;
+use crate::git;
+
+/// How many test files get a run of their own.
+pub const SINGLE_CANARIES: usize = 12;
+
+/// When gates are decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The tests are written, and `code` is not yet paid for.
+    Tests,
+    /// The work is done, and no commit hook has run on it.
+    Draft,
+    /// The ticket's commit is made, and no reviewer is yet paid for.
+    Ticket,
+    /// The commit has been put on other tickets' work.
+    Recheck,
+    Landing,
+    Merge,
+    Prove,
+}
+
+impl Stage {
+    /// For a fault in the files of the phase that has just ended.
+    pub(super) fn remedy(self) -> Remedy {
+        if self == Self::Tests { Remedy::RewriteTests } else { Remedy::Retry }
+    }
+}
+
+/// What a commit says was red before it.
+pub enum RedClaim {
+    Nothing,
+    /// The tests at `commit`, which is the base plus the changes of the `tests` phase.
+    Tests {
+        commit: CommitId,
+        files: TestFiles,
+    },
+    /// These failures of the base.
+    Fixes(Vec<String>),
+}
+
+/// A commit to judge against its base. The card's `test` is the command to run.
+pub struct Candidate<'a> {
+    pub executor: &'a Executor<'a>,
+    pub repository: &'a Repository,
+    pub suite: &'a Words,
+    pub stage: Stage,
+    pub base: &'a CommitId,
+    pub commit: &'a CommitId,
+    /// From the base to the commit.
+    pub changes: Vec<Change>,
+    pub card: &'a Card,
+    pub claim: &'a RedClaim,
+    pub declared: &'a [ExtraFile],
+    /// An earlier commit whose tests must not have been weakened either.
+    pub origin: Option<&'a CommitId>,
+    /// Whether the commit is to mend a base on which the commands cannot run.
+    pub mends: bool,
+    /// Failures of the suite that a later commit answers for.
+    pub left_to_fixes: &'a [String],
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(
+        executor: &'a Executor<'a>,
+        stage: Stage,
+        base: &'a CommitId,
+        commit: &'a CommitId,
+        card: &'a Card,
+    ) -> Result<Self> {
+        Ok(Self {
+            executor,
+            repository: executor.repository,
+            suite: &executor.suite,
+            stage,
+            base,
+            commit,
+            changes: git::changes(executor.repository, base, commit)?,
+            card,
+            claim: &RedClaim::Nothing,
+            declared: &[],
+            origin: None,
+            mends: false,
+            left_to_fixes: &[],
+        })
+    }
+
+    pub(super) fn between(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        git::changes(self.repository, from, to)
+    }
+
+    /// The first run of a test command on a commit. Asking again costs none.
+    pub(super) fn run(&self, commit: &CommitId, words: &Words) -> Result<Rc<TestRun>> {
+        self.executor.run(commit, words, 0)
+    }
+
+    /// The `nth` run on the base, where there is anything to run.
+    pub(super) fn run_on_base(&self, words: &Words, nth: usize) -> Result<Rc<TestRun>> {
+        if words.is_empty() { Ok(Rc::default()) } else { self.executor.run(self.base, words, nth) }
+    }
+
+    pub(super) fn kind(&self, path: &str) -> FileKind {
+        match FileKind::under(self.suite, path) {
+            FileKind::TestCases => FileKind::TestCases,
+            _ => FileKind::under(&self.card.test, path),
+        }
+    }
+
+    /// Those of `changes` that can decide which tests run: to a build file, or a script that one calls.
+    pub(super) fn steering<'c>(&self, changes: &'c [Change]) -> Result<Vec<&'c Change>> {
+        let is_script = |change: &Change| {
+            change.path.ends_with(".sh")
+                && change.old.is_some()
+                && !FileKind::of(&change.path).is_test()
+        };
+        let mut callers = self.suite.join(" ");
+        if changes.iter().any(is_script) {
+            let files = self.repository.files(self.base)?;
+            for path in files.iter().filter(|path| !path.contains('/') && is_build(path)) {
+                let text = self.repository.blob(self.base, path)?.unwrap_or_default();
+                callers += &String::from_utf8_lossy(&text);
+            }
+        }
+        let steers =
+            |it: &&Change| is_build(&it.path) || (is_script(it) && callers.contains(&it.path));
+        Ok(changes.iter().filter(steers).collect())
+    }
+
+    /// A probe: `parent`, with the changed files as the commit `from` has them.
+    pub(super) fn with_files_of(
+        &self,
+        parent: &CommitId,
+        from: &CommitId,
+        changes: &[&Change],
+    ) -> Result<CommitId> {
+        self.probe(parent, &git::taken_from(from, changes.iter().map(|change| &change.path)))
+    }
+
+    /// A commit that exists only to be run: `parent` with these files.
+    pub(super) fn probe(&self, parent: &CommitId, files: &[(String, Source)]) -> Result<CommitId> {
+        self.repository.compose(parent, files, "Probe the tests").map(CommitId)
+    }
+
+    /// Whether there are such test files, and the command passes although each fails when it is run.
+    pub(super) fn passes_in_spite(
+        &self,
+        commit: &CommitId,
+        paths: &[String],
+        words: &Words,
+    ) -> Result<bool> {
+        let mut files = Vec::new();
+        for path in paths {
+            if let Some(bytes) = self.repository.blob(commit, path)? {
+                let text = canary::of(path, &String::from_utf8_lossy(&bytes));
+                files.push((path.clone(), Source::Content(text.into_bytes())));
+            }
+        }
+        Ok(!paths.is_empty() && self.run(&self.probe(commit, &files)?, words)?.succeeded())
+    }
+}
+
+/// The command for a commit that lacks the files which `changes` add. Empty if nothing is left.
+pub fn command_on_base(words: &Words, changes: &[Change]) -> Words {
+    let new = changes.iter().filter(|change| change.old.is_none());
+    let new: Vec<&str> = new.map(|change| change.path.as_str()).collect();
+    on_base(words, &new).unwrap_or_default()
+}
