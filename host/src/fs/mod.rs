@@ -13,9 +13,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::git::{Checkout, Location};
 use crate::policy::{Grant, Right};
-use crate::sandbox::{GitDirs, Workspace};
+use crate::sandbox::{GitDirs, Lease, Workspace};
 use crate::{Error, Result};
 pub use attachments::Attachments;
 pub use files::File;
@@ -27,33 +26,21 @@ pub use search::Hit;
 /// The authority over one folder.
 #[derive(Clone)]
 pub struct Worktree {
-    folder: Arc<Folder>,
+    folder: Arc<Workspace>,
     grant: Grant,
     read_only: bool,
     /// A second folder that [`Self::read`] reaches, by absolute paths.
     attachments: Option<PathBuf>,
 }
 
-struct Folder {
-    root: PathBuf,
-    /// The user's checkout, if there is a repository.
-    location: Option<Location>,
-    /// Absent for the user's own folder.
-    checkout: Option<Arc<Checkout>>,
-}
-
 impl Worktree {
     /// The folder that the user ran in.
-    pub fn folder(path: &Path, location: Option<&Location>, grant: Grant) -> Self {
+    pub fn folder(path: &Path, git: Option<GitDirs>, grant: Grant) -> Self {
         let root = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = Folder { root, location: location.cloned(), checkout: None };
-        Self { folder: Arc::new(folder), grant, read_only: false, attachments: None }
+        Self::new(Workspace { root, writable: true, git, checkout: None, lease: None }, grant)
     }
 
-    /// A worktree that deepwork made.
-    pub(crate) fn managed(checkout: Arc<Checkout>, location: &Location, grant: Grant) -> Self {
-        let root = checkout.root().to_owned();
-        let folder = Folder { root, location: Some(location.clone()), checkout: Some(checkout) };
+    pub(crate) fn new(folder: Workspace, grant: Grant) -> Self {
         Self { folder: Arc::new(folder), grant, read_only: false, attachments: None }
     }
 
@@ -89,24 +76,12 @@ impl Worktree {
 
     /// Where a process that is started here may read and write.
     pub fn site(&self) -> Workspace {
-        let Folder { root, location, checkout } = &*self.folder;
-        let git = location.as_ref().map(|location| GitDirs {
-            git_dir: checkout.as_ref().map_or(&*location.git_dir, |own| own.git_dir()).to_owned(),
-            common_dir: location.common_dir.clone(),
-        });
-        let around = location.as_ref().filter(|_| checkout.is_some());
-        Workspace {
-            root: root.clone(),
-            writable: !self.read_only,
-            git,
-            checkout: around.map(|location| location.top.clone()),
-            lease: checkout.clone().map(|checkout| checkout as _),
-        }
+        Workspace { writable: !self.read_only, ..Workspace::clone(&self.folder) }
     }
 
-    /// What deepwork knows of the folder, unless it is the user's.
-    pub(crate) fn checkout(&self) -> Option<&Arc<Checkout>> {
-        self.folder.checkout.as_ref()
+    /// Absent for the user's own folder.
+    pub(crate) fn lease(&self) -> Option<&Arc<dyn Lease>> {
+        self.folder.lease.as_ref()
     }
 
     /// Denies the call on a read-only handle.
@@ -196,7 +171,7 @@ impl Worktree {
         let (folder, path) = (Arc::clone(&self.folder), path.to_owned());
         tokio::task::spawn_blocking(move || {
             // Opened for each call: a descriptor would follow a closed worktree to its next ticket.
-            let common_dir = folder.location.as_ref().map(|location| &*location.common_dir);
+            let common_dir = folder.git.as_ref().map(|git| &*git.common_dir);
             work(&Files::open(&folder.root, common_dir)?, &path)
         })
         .await?

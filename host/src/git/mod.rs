@@ -13,7 +13,6 @@ mod repo;
 mod worktree;
 
 pub use handles::*;
-pub(crate) use pool::Checkout;
 pub use pool::{Fate, Garbage, Swept, collect_garbage};
 pub use repo::{BranchTips, Change, FileSource, Location, Origin, Picked};
 

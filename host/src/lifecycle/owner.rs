@@ -249,8 +249,11 @@ async fn learn_secrets(spec: &RunSpec, repository: Option<&Repository>, known: &
 
 /// A checkout is only written when the user has chosen the flow that does so.
 fn users_folder(spec: &RunSpec, repository: Option<&Repository>, grant: &Grant) -> Worktree {
-    let folder =
-        Worktree::folder(&spec.folder, repository.map(Repository::location), grant.clone());
+    let folder = Worktree::folder(
+        &spec.folder,
+        repository.map(|it| it.location().git_dirs()),
+        grant.clone(),
+    );
     let writable = repository.is_none() || spec.options.flow.as_deref() == Some(Flow::Plain.name());
     if writable { folder } else { folder.read_only() }
 }

@@ -43,7 +43,7 @@ impl Lead {
 
     pub fn view_of(&self, folder: &Path) -> Worktree {
         let location = self.repository().map(Repository::location);
-        Worktree::folder(folder, location, self.grant.clone()).read_only()
+        Worktree::folder(folder, location.map(Location::git_dirs), self.grant.clone()).read_only()
     }
 
     pub async fn detect(&self, worktree: Worktree) -> Result<Commands> {

@@ -81,7 +81,7 @@ impl Host {
 fn wasi_permissions(worktree: &Worktree) -> Option<FsPerms> {
     let grant = worktree.grant();
     let writes =
-        grant.allows(Right::FsWrite) && !worktree.is_read_only() && worktree.checkout().is_some();
+        grant.allows(Right::FsWrite) && !worktree.is_read_only() && worktree.lease().is_some();
     grant.allows(Right::FsRead).then_some(if writes {
         FsPerms::ReadWrite
     } else {

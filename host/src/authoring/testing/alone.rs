@@ -75,7 +75,11 @@ impl CaseSetup<'_> {
     fn unopened_run(&self, repository: &Repository, grant: Grant) -> Result<Run> {
         Ok(Run {
             store: kanban::locate(&self.root)?,
-            folder: Worktree::folder(&self.root, Some(repository.location()), grant.clone()),
+            folder: Worktree::folder(
+                &self.root,
+                Some(repository.location().git_dirs()),
+                grant.clone(),
+            ),
             repository: Some(repository.clone()),
             origin: None,
             launch: Value::Null,

@@ -59,10 +59,9 @@ impl Branch {
     /// Its worktree under `.worktrees/`: as it was left, or else made now.
     pub async fn worktree(&self) -> Result<Worktree> {
         let kind = self.kind;
-        let checkout = self
-            .with(move |repo, worktrees, name| worktrees.open_worktree(repo, name, kind))
-            .await?;
-        Ok(Worktree::managed(checkout, self.repository.location(), self.repository.grant.clone()))
+        let open =
+            self.with(move |repo, worktrees, name| worktrees.open_worktree(repo, name, kind));
+        Ok(open.await?.into_handle(self.repository.location(), &self.repository.grant))
     }
 
     /// Removes its worktree and keeps the branch. Uncommitted changes are committed first.

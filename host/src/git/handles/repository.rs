@@ -256,7 +256,7 @@ impl Repository {
         let checkout = self.with(Right::GitCheckout, move |repo, worktrees| {
             worktrees.clean_checkout(repo, &repo.lookup(&commit)?, reservation, trust)
         });
-        Ok(Worktree::managed(checkout.await?, self.location(), self.grant.clone()))
+        Ok(checkout.await?.into_handle(self.location(), &self.grant))
     }
 
     /// Does `work` on a blocking thread if the holder has `right`.

@@ -8,6 +8,7 @@ use git2::Commit;
 use super::repository::Repository;
 use crate::contract::ids::CommitId;
 use crate::fs::Worktree;
+use crate::git::pool::Checkout;
 use crate::git::repo::{PendingCommit, Repo, diff, refs, status, tree_paths};
 use crate::git::worktree::{
     Pathspec, WorktreeDir, WorktreeKind, keep_uncommittable, reset, restore, stage, sync_index,
@@ -29,7 +30,7 @@ impl WorkingCopy {
 
     /// The commit that a worktree has checked out.
     pub async fn head(&self) -> Result<CommitId> {
-        if self.worktree.checkout().is_none() {
+        if self.worktree.lease().is_none() {
             return self.repository.resolve("HEAD").await;
         }
         self.inspect(Right::GitRead, |repo, dir| Ok(dir.head(repo)?.id().into())).await
@@ -37,7 +38,7 @@ impl WorkingCopy {
 
     /// The paths in a worktree that differ from its head, ignored files and litter aside.
     pub async fn status(&self) -> Result<Vec<String>> {
-        if self.worktree.checkout().is_none() {
+        if self.worktree.lease().is_none() {
             self.repository.grant.require(Right::GitRead)?;
             let location = self.repository.location();
             return Ok(status::read(location).await?.paths(&location.top));
@@ -59,7 +60,7 @@ impl WorkingCopy {
         .await
     }
 
-    /// The files that the last snapshot lacks because git would not store them, each with the cause.
+    /// The files that the last snapshot lacks because git would not store them, and why.
     pub async fn refused(&self) -> Result<Vec<(String, String)>> {
         let attic = self.repository.worktrees.attic.folder.clone();
         self.inspect(Right::GitRead, move |_, dir| {
@@ -85,12 +86,12 @@ impl WorkingCopy {
     /// Says that an agent chose the commands that follow in a trusted checkout.
     pub fn distrust(&self) -> Result<()> {
         self.repository.grant.require(Right::GitCheckout)?;
-        self.worktree.checkout().map_or(Ok(()), |checkout| checkout.distrust())
+        Checkout::of(&self.worktree).map_or(Ok(()), |checkout| checkout.distrust())
     }
 
     /// What [`Self::mark_prepared`] last recorded for this worktree, while it still holds.
     pub async fn prepared(&self) -> Result<Option<String>> {
-        if self.worktree.checkout().is_none() {
+        if self.worktree.lease().is_none() {
             return self.repository.grant.require(Right::GitCheckout).map(|()| None);
         }
         self.inspect(Right::GitCheckout, |_, dir| {
@@ -175,7 +176,7 @@ impl WorkingCopy {
 
         work: impl FnOnce(&Repo, &mut WorktreeDir) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let checkout = self.worktree.checkout().map(Arc::clone).ok_or_else(|| {
+        let checkout = Checkout::of(&self.worktree).ok_or_else(|| {
             Error::Denied("git changes nothing in the user's own folder; use a worktree".into())
         })?;
         self.repository.with(right, move |repo, _| checkout.with(|dir| work(repo, dir))).await

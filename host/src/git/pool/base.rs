@@ -79,7 +79,7 @@ fn freeze(repo: &Repo, dir: &mut WorktreeDir) -> Result<TrustedBase> {
 }
 
 impl TrustedBase {
-    /// What `slot` gets for `tree`. Its tracked files must all be younger than this base, or
+    /// What `dir` gets for `tree`. Its tracked files must all be younger than this base, or
     /// Cargo would take the base's build for theirs.
     pub fn seed(&self, dir: &WorktreeDir, tree: &Tree) -> Seed<'_> {
         let is_checker = dir.state.kind == WorktreeKind::Pooled;

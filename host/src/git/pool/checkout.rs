@@ -1,12 +1,16 @@
 //! A worktree in use, which goes back to its pool with its last handle.
 
+use std::any::Any;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::idle::Pool;
+use crate::fs::Worktree;
+use crate::git::repo::Location;
 use crate::git::worktree::WorktreeDir;
-use crate::sandbox::{Caches, Lease};
+use crate::policy::Grant;
+use crate::sandbox::{Caches, GitDirs, Lease, Workspace};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -44,12 +48,17 @@ impl Checkout {
         })
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
+    /// The checkout behind a handle, unless that is of the user's own folder.
+    pub fn of(worktree: &Worktree) -> Option<Arc<Self>> {
+        (worktree.lease()?.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
 
-    pub fn git_dir(&self) -> &Path {
-        &self.git_dir
+    /// A handle to it, inside the user's checkout at `location`.
+    pub fn into_handle(self: Arc<Self>, location: &Location, grant: &Grant) -> Worktree {
+        let git = Some(GitDirs { git_dir: self.git_dir.clone(), ..location.git_dirs() });
+        let (root, checkout) = (self.root.clone(), Some(location.top.clone()));
+        let folder = Workspace { root, writable: true, git, checkout, lease: Some(self) };
+        Worktree::new(folder, grant.clone())
     }
 
     /// Keeps its later processes from the trusted caches and the user's tokens.

@@ -139,7 +139,7 @@ impl Worktrees {
                 if dir.takeover_of_run().is_none() {
                     settle_arrival(repo, &self.attic, &mut dir, tip.id())?;
                 }
-                // The index of the run's worktree moves ahead of its branch, and people stage there.
+                // The run's index moves ahead of its branch, and people stage there.
                 if kind != WorktreeKind::Run || !dir.index_file().exists() {
                     sync_index(repo, &mut dir, tip.id())?;
                 }

@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::is_git_dir;
+use crate::sandbox::{GitDirs, is_git_dir};
 use crate::text::read_file;
 use crate::{Error, Result};
 
@@ -52,6 +52,11 @@ impl Location {
     /// Where deepwork keeps the board and its other records.
     pub fn data_dir(&self) -> PathBuf {
         self.common_dir.join("deepwork")
+    }
+
+    /// What a process in the user's checkout needs of it.
+    pub fn git_dirs(&self) -> GitDirs {
+        GitDirs { git_dir: self.git_dir.clone(), common_dir: self.common_dir.clone() }
     }
 
     /// The git directories of all linked work trees, the user's included.

@@ -99,7 +99,7 @@ impl ThreadSafeRepo {
         }
         let raw =
             git2::Repository::open(&location.top).map_err(|error| refusal(error.message()))?;
-        // libgit2 would load the user's index for attributes, and cannot read a split or sparse one.
+        // libgit2 would load the user's index for attributes, and fail on a split or sparse one.
         raw.set_index(&mut git2::Index::new()?)?;
         let (fence, ref_writes) = (Arc::clone(&self.fence), Arc::clone(&self.ref_writes));
         Ok(Repo { raw, location, fence, config, ref_writes })

@@ -31,7 +31,8 @@ async fn the_run_branch_moves_only_forward_and_from_where_it_is() {
 async fn rights_handles_and_the_fence_all_stop_a_write() {
     let repo = Fixture::new("");
     let (branch, tree) = repo.ticket("a").await;
-    let folder = Worktree::folder(&repo.top, Some(repo.git.location()), tree.grant().clone());
+    let git_dirs = repo.git.location().git_dirs();
+    let folder = Worktree::folder(&repo.top, Some(git_dirs), tree.grant().clone());
     let verifier = repo.git.narrow(&Role::Verifier.into());
     for (git, tree) in [(&repo.git, &folder), (&repo.git, &tree.read_only()), (&verifier, &tree)] {
         let copy = WorkingCopy::new(git.clone(), tree.clone());

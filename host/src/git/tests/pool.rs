@@ -280,7 +280,8 @@ async fn no_operation_in_progress_passes_to_the_next_ticket() {
     branch.delete().await.unwrap();
     drop(tree);
     let (_, tree) = repo.ticket("b").await;
-    assert_eq!(tree.checkout().unwrap().with(|dir| Ok(dir.takeover())).unwrap(), None);
+    let checkout = crate::git::pool::Checkout::of(&tree).unwrap();
+    assert_eq!(checkout.with(|dir| Ok(dir.takeover())).unwrap(), None);
 }
 
 #[tokio::test]

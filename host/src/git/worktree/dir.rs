@@ -203,7 +203,7 @@ impl WorktreeDir {
         if self.state.kind == WorktreeKind::Pooled { Ok(()) } else { self.save() }
     }
 
-    /// Writes `HEAD`, unless that is a person's by now, and the way from the git directory to the folder.
+    /// Writes `HEAD`, unless that is a person's by now, and the way back to the folder.
     pub fn write_pointers(&self) -> Result<()> {
         let detached = || format!("{}\n", self.state.commit);
         let head = self.branch().map_or_else(detached, |branch| branch.as_head());

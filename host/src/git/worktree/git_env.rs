@@ -7,7 +7,6 @@ use super::dir::WorktreeDir;
 use super::index::{Entry, bare_entry};
 use crate::Result;
 use crate::disk::remove;
-use crate::git::pool::Checkout;
 use crate::git::repo::{FILTER_FOLDER, Location, Program, Repo, items, path_of};
 
 /// Every file is checked out, and listed in an index of the plainest format.

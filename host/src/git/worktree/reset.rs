@@ -282,7 +282,7 @@ impl Reset<'_> {
     }
 }
 
-/// The index of what was checked out in `slot` from the user's submodule at `theirs`.
+/// The index of what was checked out in `dir` from the user's submodule at `theirs`.
 pub fn submodule_index(dir: &WorktreeDir, theirs: &Path) -> PathBuf {
     let key = hex::encode(&Sha256::digest(theirs.as_os_str().as_bytes())[..8]);
     dir.git_dir.join(format!("submodule-{key}"))

@@ -1,5 +1,6 @@
 //! A worktree's own copy of the trusted package caches. No other worktree sees what it writes.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ const LAYERS: &str = "layers";
 
 /// The use of a worktree that deepwork made. Each process there holds it until it has ended, so
 /// that none writes into the next use.
-pub trait Lease: Debug + Send + Sync {
+pub trait Lease: Any + Debug + Send + Sync {
     /// Which package caches its processes write.
     fn caches(&self) -> Caches;
 }
