@@ -71,19 +71,15 @@ impl Supervisor<'_> {
     }
 
     /// Gives a job to the lead that is sure to know it, and waits for its answer.
-    pub fn call_lead<T: DeserializeOwned>(
-        &self,
-        job: &LeadJob,
-        workdir: Option<Workdir>,
-    ) -> Result<Answer<T>> {
-        self.call(Spawn::new(Role::BuiltInLead, job, self.run, workdir)?)
+    pub fn call_lead<T: DeserializeOwned>(&self, job: &LeadJob, at: Workdir) -> Result<Answer<T>> {
+        self.call(Spawn::new(Role::BuiltInLead, job, self.run, at)?)
     }
 
     /// `given`, with the commands that it lacks found from the files of `commit`.
     pub fn detect(&self, given: &Commands, commit: Option<&CommitId>) -> Result<Commands> {
         let complete = given.setup.is_some() && given.suite.is_some() && given.lint.is_some();
         let Some(commit) = commit.filter(|_| !complete) else { return Ok(given.clone()) };
-        match self.call_lead(&LeadJob::Detect, Some(Workdir::Checkout(commit)))? {
+        match self.call_lead(&LeadJob::Detect, Workdir::Checkout(commit))? {
             Ok(found) => Ok(given.clone().or(found)),
             Err(cause) => Err(Error::Other(format!("cannot find the project's commands: {cause}"))),
         }

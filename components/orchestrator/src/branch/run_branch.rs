@@ -81,8 +81,8 @@ impl RunBranch<'_> {
         let Some(commit) = stored.landing.clone() else { return Ok(()) };
         let (kanban, key, card) = (self.board.kanban, ticket.key, ticket.card());
         if stored.commit.is_none() {
-            let no_red =
-                (card.kind != Kind::Feature).then(|| format!("a {} has no red", card.kind));
+            let kind = &card.kind;
+            let no_red = (*kind != Kind::Feature).then(|| format!("a {kind} has no red"));
             kanban.log_step(key, "RED", no_red.as_deref())?;
             kanban.log_step(key, "GREEN", None)?;
             kanban.log_step(key, "COMMIT", None)?;

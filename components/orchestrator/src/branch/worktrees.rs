@@ -68,7 +68,7 @@ impl<'a> Worktrees<'a> {
         let rejected = self.shared && !report.outcome.passes();
         let Some(work) = report.commit.as_ref().filter(|_| rejected) else { return Ok(()) };
         let base = self.git.merge_base(work, &self.branch.tip(self.state)?)?;
-        self.add_to_branch(key, &base, work, &self.git.changed_paths(&base, work)?)
+        self.commit_to(key, &base, work, &self.git.changed_paths(&base, work)?)
     }
 
     /// Puts the work of a ticket that did not land on its branch, and frees its worktree. In a
@@ -82,7 +82,7 @@ impl<'a> Worktrees<'a> {
         let mut paths = self.git.changed_paths(&tip, &snapshot)?;
         paths.retain(|path| !covers(others, path));
         let own: Vec<_> = paths.iter().filter(|path| covers(files, path)).cloned().collect();
-        self.add_to_branch(key, &tip, &snapshot, &own)?;
+        self.commit_to(key, &tip, &snapshot, &own)?;
         // Left there, changes that no card covers would fail the next ticket's Scope gate.
         if own.len() < paths.len() {
             self.keep_uncommitted(&snapshot)?;
@@ -122,13 +122,7 @@ impl<'a> Worktrees<'a> {
     }
 
     /// Commits `paths` as they are in `from` on a ticket's branch, which starts at `at`.
-    fn add_to_branch(
-        &self,
-        key: Key,
-        at: &CommitId,
-        from: &CommitId,
-        paths: &[String],
-    ) -> Result<()> {
+    fn commit_to(&self, key: Key, at: &CommitId, from: &CommitId, paths: &[String]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }

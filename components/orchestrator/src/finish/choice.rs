@@ -106,11 +106,12 @@ impl BranchFinisher<'_> {
         cx.board.user.say("running the suite on the merge");
         let (commands, mends, memo) = (state.commands(), state.obstructed, self.memo.clone());
         let job = Advance { base, commit, commands, mends, memo, ..Advance::default() };
-        let reason = match cx.supervisor.call_lead::<AdvanceReport>(&LeadJob::Merge(job), None)? {
-            Ok(report) if report.passes() => return Ok(report.suite),
-            Ok(report) => report.reason,
-            Err(cause) => format!("the suite could not run: {cause}"),
-        };
+        let reason =
+            match cx.supervisor.call_lead::<AdvanceReport>(&LeadJob::Merge(job), Workdir::Own)? {
+                Ok(report) if report.passes() => return Ok(report.suite),
+                Ok(report) => report.reason,
+                Err(cause) => format!("the suite could not run: {cause}"),
+            };
         Err(Error::Conflict(format!(
             "the merge does not pass the suite, so nothing was changed. Merge {} into {name}, \
              mend it there and finish again, or run `git merge {name}` to merge it untested.\n{}",

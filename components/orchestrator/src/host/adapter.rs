@@ -71,18 +71,8 @@ impl Adapter {
         }
     }
 
-    fn worktree(&self, workdir: Workdir) -> Result<Worktree> {
-        match workdir {
-            Workdir::Folder => self.run.folder(),
-            Workdir::Worktree(branch) => self.branch(branch)?.worktree(),
-            Workdir::Checkout(commit) | Workdir::ToPublish(commit) => {
-                self.repository()?.checkout(commit)
-            }
-        }
-    }
-
     fn run_worktree(&self) -> Result<Worktree> {
-        self.worktree(Workdir::Worktree(Branch::Run))
+        self.branch(Branch::Run)?.worktree()
     }
 
     fn encode(&self, edit: Edit) -> Result<kanban::Edit> {
@@ -308,11 +298,18 @@ impl Tasks for Adapter {
         if spawn.role == Role::BuiltInLead {
             encoded.built_in();
         }
-        if let Some(workdir) = spawn.workdir {
-            let worktree = self.worktree(workdir)?;
+        let worktree = match spawn.workdir {
+            Workdir::Own => None,
+            Workdir::Folder => Some(self.run.folder()?),
+            Workdir::Worktree(branch) => Some(self.branch(branch)?.worktree()?),
+            Workdir::Checkout(at) | Workdir::ToPublish(at) => {
+                Some(self.repository()?.checkout(at)?)
+            }
+        };
+        if let Some(worktree) = worktree {
             let read_only = spawn.read_only.then(|| worktree.read_only());
             encoded.worktree(read_only.as_ref().unwrap_or(&worktree));
-            if let Workdir::ToPublish(_) = workdir {
+            if let Workdir::ToPublish(_) = spawn.workdir {
                 self.to_publish.replace(Some(worktree));
             }
         }

@@ -27,6 +27,8 @@ pub type Picked = Result<CommitId, Vec<String>>;
 /// Where a child works.
 #[derive(Clone, Copy, Debug)]
 pub enum Workdir<'a> {
+    /// It takes a checkout itself, and the orchestrator does not wait for that.
+    Own,
     /// The folder that the user ran in.
     Folder,
     Worktree(Branch<'a>),
@@ -54,8 +56,7 @@ pub struct Spawn<'a> {
     pub role: Role,
     pub input: String,
     pub ticket: Key,
-    /// Without one, it takes a checkout itself, and the orchestrator does not wait for that.
-    pub workdir: Option<Workdir<'a>>,
+    pub workdir: Workdir<'a>,
     pub read_only: bool,
     pub deadline_ms: Option<u64>,
     /// The state document in which the host keeps its ending.
@@ -63,11 +64,11 @@ pub struct Spawn<'a> {
 }
 
 impl<'a> Spawn<'a> {
-    pub(crate) fn new(
+    pub fn new(
         role: Role,
         job: &impl Serialize,
         ticket: Key,
-        workdir: Option<Workdir<'a>>,
+        workdir: Workdir<'a>,
     ) -> Result<Self> {
         let (input, read_only) = (serde_json::to_string(job)?, false);
         Ok(Self { role, input, ticket, workdir, read_only, deadline_ms: None, record_as: None })

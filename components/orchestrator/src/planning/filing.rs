@@ -47,13 +47,8 @@ fn shows(ticket: &Ticket, card: &Card, items: &[Ticket]) -> bool {
     shown == Card { id, title, research, other, ..board_card(card, items) }
 }
 
-/// What a replan's `cards` change. At most `room` new ones are queued.
-pub fn revise(
-    state: &RunState,
-    items: &[Ticket],
-    mut cards: Vec<Card>,
-    room: usize,
-) -> PendingCards {
+/// Notes what a replan's `cards` change. At most `room` new ones are queued.
+pub fn revise(state: &mut RunState, items: &[Ticket], mut cards: Vec<Card>, room: usize) {
     let mut kept = Vec::from_iter(state.fix_tickets.keys().copied());
     for card in &mut cards {
         let exact = |ticket: &&Ticket| ticket.key.to_string() == card.id;
@@ -73,7 +68,7 @@ pub fn revise(
     let cards: Vec<_> = cards.into_iter().filter_map(revised).collect();
     let new = cards.iter().filter(|card| by_id(items, &card.id).is_none());
     let surplus = new.skip(room.saturating_add(dropped.len())).map(|it| it.id.clone()).collect();
-    PendingCards { cards, surplus, dropped }
+    state.pending_cards = Some(PendingCards { cards, surplus, dropped });
 }
 
 fn follow_up(running: &Ticket, mut card: Card) -> Card {
@@ -85,13 +80,11 @@ fn follow_up(running: &Ticket, mut card: Card) -> Card {
 
 /// Files the stored cards, or what a crash has left of them.
 pub fn file_pending(board: Board, state: &mut RunState) -> Result<()> {
-    let Some(PendingCards { cards, surplus, dropped }) = &state.pending_cards else {
-        return Ok(());
-    };
+    let Some(pending) = &state.pending_cards else { return Ok(()) };
     let items = board.kanban.items()?;
-    for card in cards.iter().filter(|card| by_id(&items, &card.id).is_none()) {
+    for card in pending.cards.iter().filter(|card| by_id(&items, &card.id).is_none()) {
         let mut edit = Edit { id: Some(card.id.clone()), ..ticket_for(card) };
-        if surplus.contains(&card.id) {
+        if pending.surplus.contains(&card.id) {
             edit = Edit { position: Some((Lane::Backlog, None)), pending: Some(true), ..edit }
                 .saying("not queued: the run has `max_items` tickets already");
         }
@@ -99,17 +92,17 @@ pub fn file_pending(board: Board, state: &mut RunState) -> Result<()> {
     }
     // Only now has every card that another depends on a key.
     let items = board.kanban.items()?;
-    for card in cards {
+    for card in &pending.cards {
         let Some(ticket) = by_id(&items, &card.id) else { continue };
         let mut edit = ticket_for(&board_card(card, &items)).only_from(ticket.lane);
-        edit.position.take_if(|_| surplus.contains(&card.id));
+        edit.position.take_if(|_| pending.surplus.contains(&card.id));
         let stale = !shows(ticket, card, &items) || ticket.lane == Lane::Canceled;
         if stale && !matches!(ticket.lane, Lane::InProgress | Lane::Done) {
             board.try_apply(ticket.key, edit)?;
         }
     }
-    if !dropped.is_empty() {
-        cancel_with_dependents(board, dropped)?;
+    if !pending.dropped.is_empty() {
+        cancel_with_dependents(board, &pending.dropped)?;
     }
     state.pending_cards = None;
     board.save(state)

@@ -2,7 +2,7 @@
 
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::NewItem;
-use deepwork_sdk::jobs::{Input, PlanJob, Planning};
+use deepwork_sdk::jobs::{PlanJob, Planning};
 use deepwork_sdk::plan::Card;
 
 use super::{filing, planner};
@@ -62,7 +62,9 @@ pub fn file(cx: Context, state: &mut RunState) -> Result<Filed> {
 
     let filed = Filed { new: new.len(), loose: loose.len() };
     if !new.is_empty() {
-        file_new_items(cx, state, new, inputs, &items)?;
+        board.user.say(&format!("planning {}", text::count(new.len(), "new item")));
+        let job = PlanJob { job: Planning::Cards, items: new, inputs, ..planner::job(cx, state)? };
+        file_new_items(cx, state, job, &items)?;
     }
     for end in loose {
         state.unkeyed_loose_ends.push(text::title(&end.title));
@@ -78,15 +80,7 @@ pub fn file(cx: Context, state: &mut RunState) -> Result<Filed> {
     Ok(filed)
 }
 
-fn file_new_items(
-    cx: Context,
-    state: &mut RunState,
-    new: Vec<NewItem>,
-    inputs: Vec<Input>,
-    items: &[Ticket],
-) -> Result<()> {
-    cx.board.user.say(&format!("planning {}", text::count(new.len(), "new item")));
-    let job = PlanJob { job: Planning::Cards, items: new, inputs, ..planner::job(cx, state)? };
+fn file_new_items(cx: Context, state: &mut RunState, job: PlanJob, items: &[Ticket]) -> Result<()> {
     let (cards, cause) = match planner::ask_for_plan(cx, state, &job)? {
         Ok(plan) => (plan.tickets, "the planner left it out".to_owned()),
         Err(cause) => (Vec::new(), text::line(&cause, 500)),
@@ -145,8 +139,7 @@ fn pair(new: Vec<NewItem>, mut cards: Vec<Card>, items: &[Ticket]) -> (Vec<Card>
 
 /// A card with the id of an existing ticket would replace it.
 fn make_ids_new(cards: &mut [Card], items: &[Ticket]) {
-    let on_board =
-        |id: &String| items.iter().any(|ticket| ticket.id == *id || ticket.key.to_string() == *id);
+    let on_board = |id: &String| items.iter().any(|it| it.id == *id || it.key.to_string() == *id);
     for at in 0..cards.len() {
         let old = cards[at].id.clone();
         if !on_board(&old) {
@@ -164,9 +157,8 @@ fn make_ids_new(cards: &mut [Card], items: &[Ticket]) {
 /// The id of the ticket or card that an item's `after` means by a key, an id or a title.
 fn resolve(name: &str, cards: &[Card], items: &[Ticket]) -> Option<String> {
     let ticket = items.iter().find(|ticket| {
-        [&ticket.key.to_string(), &ticket.id, &ticket.title]
-            .iter()
-            .any(|known| !known.is_empty() && same_title(known, name))
+        let names = [&ticket.key.to_string(), &ticket.id, &ticket.title];
+        names.iter().any(|known| !known.is_empty() && same_title(known, name))
     });
     let card = || cards.iter().find(|card| card.id == name || same_title(&card.title, name));
     ticket.map(|ticket| ticket.plan_name().into()).or_else(|| Some(card()?.id.clone()))

@@ -35,8 +35,7 @@ pub fn replan(cx: Context, state: &mut RunState, request: &str, seen: u64) -> Re
                 state.design = plan.design;
             }
             let items = cx.board.kanban.items()?;
-            let room = filing::room(cx.job, &items);
-            state.pending_cards = Some(filing::revise(state, &items, plan.tickets, room));
+            filing::revise(state, &items, plan.tickets, filing::room(cx.job, &items));
             format!("replanned: {request}")
         }
         Err(cause) => format!("not replanned: {request} ({})", text::line(&cause, 500)),
@@ -84,7 +83,7 @@ pub fn ask(cx: Context, state: &RunState, job: &PlanJob) -> Result<Answer<PlanAn
         None => state.base().filter(|_| job.flow != Flow::Plain).cloned(),
     };
     let workdir = commit.as_ref().map_or(Workdir::Folder, Workdir::Checkout);
-    let spawn = Spawn::new(Role::Planner, job, cx.board.run, Some(workdir))?;
+    let spawn = Spawn::new(Role::Planner, job, cx.board.run, workdir)?;
     let answer = cx.supervisor.call(Spawn { read_only: true, ..spawn })?;
     Ok(answer.and_then(|document| check(cx.supervisor.tasks, document, job)))
 }

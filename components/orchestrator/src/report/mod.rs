@@ -24,11 +24,9 @@ pub fn build(cx: Context, state: &RunState, stop: Stop, halted: Option<&str>) ->
     let holds_commits = head.is_some() || matches!(state.fate, Some(BranchFate::Merged(_)));
     let row = |(ticket, stored)| ReportRow::new(ticket, stored, state, &sides, holds_commits);
     let rows: Vec<_> = tickets.iter().zip(&stored).map(row).collect();
-    let altered = stored.iter().filter(|it| it.altered && it.commit.is_some()).map(|it| {
-        format!(
-            "{}'s commit was edited after its gates had run; `deepwork prove` checks it",
-            it.key
-        )
+    let altered = stored.iter().filter(|it| it.altered && it.commit.is_some()).map(|it| it.key);
+    let altered = altered.map(|key| {
+        format!("{key}'s commit was edited after its gates had run; `deepwork prove` checks it")
     });
     let problems = halted.map(String::from).into_iter().chain(state.suite_problem()).chain(altered);
     let mut report = Report {

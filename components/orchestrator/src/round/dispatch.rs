@@ -1,9 +1,9 @@
 //! Finds the ticket that is to start next, and starts its lead.
 
-use deepwork_sdk::Result;
 use deepwork_sdk::ids::Key;
 use deepwork_sdk::jobs::{Input, LeadJob, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::plan::{Card, Tier};
+use deepwork_sdk::{Error, Result};
 
 use super::active::ActiveTicket;
 use super::landing::MergeQueue;
@@ -12,15 +12,14 @@ use super::overlap;
 use crate::board::dependencies::{Readiness, readiness};
 use crate::branch::{Worktrees, ticket_suffix};
 use crate::context::Context;
-use crate::host::{Branch, ChildId, Edit, Lane, Role, Spawn, Ticket, Workdir};
+use crate::host::{Branch, ChildId, Edit, Ending, Lane, Role, Spawn, Ticket, Workdir};
 use crate::state::{RunState, TicketState};
 use crate::suite::SuiteCache;
 
 /// What came of moving a ticket to `in_progress`.
 pub enum Started {
     Lead(ChildId),
-    /// Why no lead could start.
-    Failed(String),
+    NoLead(Ending),
     /// A lead proved this very card, just before the run was cut short.
     AlreadyProved(Box<TicketReport>),
 }
@@ -142,8 +141,8 @@ impl Dispatcher<'_, '_> {
             return Ok(Some((active, Started::AlreadyProved(Box::new(report)))));
         }
         board.user.say(&format!("{key} started: {}", ticket.title));
-        let lead = self.spawn_lead(&mut active, inputs);
-        let started = lead.map_or_else(|why| Started::Failed(why.message().into()), Started::Lead);
+        let no_lead = |error: Error| Started::NoLead(Ending::Failed(error.message().into()));
+        let started = self.spawn_lead(&mut active, inputs).map_or_else(no_lead, Started::Lead);
         Ok(Some((active, started)))
     }
 
@@ -165,7 +164,7 @@ impl Dispatcher<'_, '_> {
             read_only: ticket.card.tier == Tier::Worker,
             deadline_ms: Some(ticket.deadline_ms(&cx.job.options, state)),
             record_as: Some(ticket.stored.ending_name()),
-            ..Spawn::new(Role::Lead, &job, ticket.key(), Some(workdir))?
+            ..Spawn::new(Role::Lead, &job, ticket.key(), workdir)?
         })
     }
 

@@ -119,9 +119,7 @@ impl<'host> Round<'_, 'host> {
         {
             match self.dispatcher().start(key)? {
                 Some((ticket, Started::Lead(child))) => self.working.push((child, ticket)),
-                Some((ticket, Started::Failed(why))) => {
-                    self.lead_ended(ticket, Ending::Failed(why))?
-                }
+                Some((ticket, Started::NoLead(ending))) => self.lead_ended(ticket, ending)?,
                 Some((ticket, Started::AlreadyProved(report))) => {
                     self.take_report(ticket, *report)?;
                     self.advance_landing()?;

@@ -127,15 +127,10 @@ impl Outcomes<'_> {
         self.send_back(state, ticket, &remark)
     }
 
-    fn send_back(
-        &mut self,
-        state: &RunState,
-        mut ticket: ActiveTicket,
-        remark: &str,
-    ) -> Result<()> {
+    fn send_back(&mut self, state: &RunState, mut ticket: ActiveTicket, why: &str) -> Result<()> {
         self.shelve(state, &ticket)?;
         let (key, retry) = (ticket.key(), std::mem::take(&mut ticket.retry));
-        if self.conclude(ticket, Edit::moving(Lane::Todo, None), remark)? {
+        if self.conclude(ticket, Edit::moving(Lane::Todo, None), why)? {
             self.queue.requeue(key, retry);
         }
         Ok(())

@@ -8,7 +8,7 @@ use deepwork_sdk::plan::{Card, Commands, Kind, Tier};
 use deepwork_sdk::{Error, Result};
 
 use crate::context::Context;
-use crate::host::Ticket;
+use crate::host::{Ticket, Workdir};
 use crate::state::RunState;
 use crate::text::{self, add_new};
 
@@ -21,7 +21,7 @@ pub struct SuiteCache {
     /// Why they prove nothing, until a ticket has mended that.
     pub obstacle: Option<Obstacle>,
     /// The last commit that was searched for a suite.
-    pub searched: Option<CommitId>,
+    searched: Option<CommitId>,
     /// From the latest lead that ran the suite, for the next one.
     pub memo: Memo,
 }
@@ -34,7 +34,7 @@ impl SuiteCache {
         }
         let commit = state.base().cloned().unwrap_or_default();
         let job = LeadJob::Baseline { commit, commands: state.commands.clone() };
-        let baseline = cx.supervisor.call_lead(&job, None)?.map_err(|cause| {
+        let baseline = cx.supervisor.call_lead(&job, Workdir::Own)?.map_err(|cause| {
             Error::Unavailable(format!(
                 "the baseline could not be taken, so no work could be checked: {cause}. Mend \
                  that, then run `deepwork resume {}`",
@@ -53,6 +53,22 @@ impl SuiteCache {
             Some(old) if text::suite(&old) == seen => cx.board.save(state),
             _ => cx.board.announce(state, &format!("baseline: {seen}")),
         }
+    }
+
+    /// A new project has no suite until a commit such as `tip` brings one.
+    pub fn discover(&mut self, cx: Context, state: &mut RunState, tip: &CommitId) -> Result<()> {
+        let has_looked = state.base() == Some(tip) || self.searched.as_ref() == Some(tip);
+        if has_looked || state.commands().suite.is_some() {
+            return Ok(());
+        }
+        let found = match cx.supervisor.detect(&Commands::default(), Some(tip)) {
+            Err(_) if cx.board.user.stop_requested() => return Ok(()),
+            found => found?,
+        };
+        self.searched = Some(tip.clone());
+        let Some(suite) = found.suite.as_ref().map(|words| words.join(" ")) else { return Ok(()) };
+        state.found_later = found;
+        cx.board.announce(state, &format!("the project now has a suite: {suite}"))
     }
 
     /// Refuses a queue whose commits could not be checked, unless one of its tickets may mend that.
@@ -139,12 +155,8 @@ mod tests {
             (Lack::Results, Kind::Chore, "a.c", "", false),
             (Lack::Results, Kind::Feature, "a.c", "one", false),
         ] {
-            let card = Card {
-                kind,
-                files: words(files),
-                test: words(test).into_iter().collect(),
-                ..Card::default()
-            };
+            let test = test.parse().unwrap();
+            let card = Card { kind, files: words(files), test, ..Card::default() };
             let obstacle = Obstacle { lack, paths: words("scripts/setup"), ..Obstacle::default() };
             assert_eq!(may_mend(&card, &obstacle, &words("suite")), expected, "{lack:?} {files}");
             assert!(!may_mend(&Card { tier: Tier::Worker, ..card }, &obstacle, &words("suite")));

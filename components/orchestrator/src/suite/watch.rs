@@ -13,38 +13,17 @@ use crate::state::RunState;
 use crate::supervisor::Supervisor;
 use crate::text;
 
-/// A new project has no suite until a commit such as `tip` brings one.
-pub fn discover(
-    cx: Context,
-    cache: &mut SuiteCache,
-    state: &mut RunState,
-    tip: &CommitId,
-) -> Result<()> {
-    let has_looked = state.base() == Some(tip) || cache.searched.as_ref() == Some(tip);
-    if has_looked || state.commands().suite.is_some() {
-        return Ok(());
-    }
-    let found = match cx.supervisor.detect(&Commands::default(), Some(tip)) {
-        Err(_) if cx.board.user.stop_requested() => return Ok(()),
-        found => found?,
-    };
-    cache.searched = Some(tip.clone());
-    let Some(suite) = found.suite.as_ref().map(|words| words.join(" ")) else { return Ok(()) };
-    state.found_later = found;
-    cx.board.announce(state, &format!("the project now has a suite: {suite}"))
-}
-
 /// Has the suite seen on the run branch's tip. Returns whether that filed a `Fix:`.
 pub fn check_tip(cx: Context, cache: &mut SuiteCache, state: &mut RunState) -> Result<bool> {
     let is_new = |tip: &CommitId| state.watched.as_ref() != Some(tip);
     let Some(tip) = cx.branch.try_tip(state)?.filter(is_new) else { return Ok(false) };
-    discover(cx, cache, state, &tip)?;
+    cache.discover(cx, state, &tip)?;
     if state.base() == Some(&tip) {
         (state.suite, state.failing) = (None, Vec::new());
     } else if state.suite_on(&tip).is_none() {
         // The critic wants the linter's word on the last commit, and any round may be the last.
         let job = LeadJob::Suite { commands: state.commands(), lint: cx.job.options.critic };
-        let report = cx.supervisor.call_lead(&job, Some(Workdir::Checkout(&tip)))?;
+        let report = cx.supervisor.call_lead(&job, Workdir::Checkout(&tip))?;
         let not_run = |detail| SuiteReport { detail, ..SuiteReport::default() };
         state.record_suite(&tip, report.unwrap_or_else(not_run));
     }
@@ -86,5 +65,5 @@ fn file_fix(board: Board, state: &mut RunState) -> Result<()> {
 pub fn set_up(supervisor: &Supervisor, state: &RunState, workdir: Workdir) -> Result<()> {
     let commands = Commands { suite: None, lint: None, ..state.commands() };
     let job = LeadJob::Suite { commands, lint: false };
-    supervisor.call_lead::<SuiteReport>(&job, Some(workdir)).map(drop)
+    supervisor.call_lead::<SuiteReport>(&job, workdir).map(drop)
 }

@@ -15,7 +15,7 @@ pub fn consult(cx: Context, state: &mut RunState) -> Result<()> {
     cx.board.user.say("critic: looking for what the goal still needs");
     let job = job(cx, state)?;
     let workdir = job.commit.as_ref().map_or(Workdir::Folder, Workdir::Checkout);
-    let spawn = Spawn::new(Role::Verifier, &job, cx.board.run, Some(workdir))?;
+    let spawn = Spawn::new(Role::Verifier, &job, cx.board.run, workdir)?;
     let answer = cx.supervisor.call(Spawn { read_only: job.commit.is_none(), ..spawn })?;
     let Verdict { verdict, new_items, loose_ends, reasons, halted, .. } =
         answer.unwrap_or_else(Verdict::unsure);

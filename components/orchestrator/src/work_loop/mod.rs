@@ -140,11 +140,9 @@ impl WorkLoop<'_> {
         let fix = !cx.supervisor.must_stop() && watch::check_tip(cx, self.suite, self.state)?;
 
         let (new, cost) = (new + usize::from(fix), text::cost(&cx.supervisor.tasks.cost()?));
-        let counts = format!("{done} done, {retried} retried, {parked} parked, {new} new");
-        board.announce(
-            self.state,
-            &format!("round {number}: {counts}, {loose} loose, cost {cost}"),
-        )?;
+        let counts =
+            format!("{done} done, {retried} retried, {parked} parked, {new} new, {loose} loose");
+        board.announce(self.state, &format!("round {number}: {counts}, cost {cost}"))?;
         let is_new = |ticket: &Ticket| queue.iter().all(|queued| queued.key != ticket.key);
         Ok(done > 0 || board.items_in(Lane::Todo)?.iter().any(is_new))
     }

@@ -11,38 +11,23 @@ mod invariants;
 mod people;
 mod suite;
 mod tasks;
+mod versions;
 mod world;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use deepwork_orchestrator::orchestrate;
-use deepwork_sdk::jobs::{RunEnd, RunJob, Stop};
+use deepwork_sdk::jobs::{Outcome, RunEnd, RunJob, Stop};
 use deepwork_sdk::options::{Flow, Isolation, Options, Schedule, SuiteAt};
 use deepwork_sdk::plan::{Card, Commands, Plan, Tier};
 use fastrand::Rng;
 
 use world::{Sim, World};
 
-/// What the seeds must have met between them, or else the invariants prove little.
-const MILESTONES: [&str; 27] = [
-    "stop: Done",
-    "stop: Dry",
-    "stop: Stalled",
-    "stop: OutOfRounds",
-    "stop: OverBudget",
-    "stop: Blocked",
-    "stop: Aborted",
-    "stop: Planned",
-    "stop: Waiting",
-    "outcome: Verified",
-    "outcome: Accepted",
-    "outcome: Blocked",
-    "outcome: Failed",
-    "outcome: Unverified",
-    "outcome: Unfinished",
-    "outcome: Stuck",
-    "outcome: Canceled",
+/// What the seeds must have met between them, besides every stop and every outcome. Without that
+/// the invariants prove little.
+const MILESTONES: [&str; 10] = [
     "conflict",
     "recheck failed",
     "a batch failed",
@@ -69,7 +54,10 @@ fn every_run_keeps_its_promises() {
             played.unwrap_or_else(|_| panic!("seed {seed} failed; play it with SEED={seed}")),
         );
     }
-    let missed: Vec<_> = MILESTONES.iter().filter(|name| !met.contains(**name)).collect();
+    let stops = Stop::known().map(|stop| format!("stop: {stop:?}"));
+    let outcomes = Outcome::known().map(|outcome| format!("outcome: {outcome:?}"));
+    let wanted = stops.chain(outcomes).chain(MILESTONES.map(String::from));
+    let missed: Vec<_> = wanted.filter(|name| !met.contains(name)).collect();
     assert!(missed.is_empty(), "no seed met {missed:?}");
 }
 

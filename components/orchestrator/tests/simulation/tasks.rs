@@ -37,7 +37,7 @@ impl World {
             Role::Lead | Role::BuiltInLead => match serde_json::from_str(&spawn.input).unwrap() {
                 LeadJob::Ticket(job) => {
                     let worktree = match spawn.workdir {
-                        Some(Workdir::Worktree(branch)) => Some(git::name(branch).to_owned()),
+                        Workdir::Worktree(branch) => Some(git::name(branch).to_owned()),
                         _ => None,
                     };
                     let lead = Lead::new(self, spawn.ticket, *job, worktree);
@@ -61,7 +61,7 @@ impl World {
                     json!([])
                 }
                 LeadJob::Suite { .. } => match spawn.workdir {
-                    Some(Workdir::Checkout(commit)) => json!(self.suite(commit)),
+                    Workdir::Checkout(commit) => json!(self.suite(commit)),
                     _ => panic!("the suite runs outside a clean checkout"),
                 },
                 LeadJob::Baseline { commit, .. } => json!(self.baseline(&commit)),

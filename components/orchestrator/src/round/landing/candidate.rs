@@ -6,7 +6,8 @@ use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{GateResult, LeadJob};
 use deepwork_sdk::plan::Commands;
 
-use crate::host::{ChildId, Ending, Git, Role, Spawn, Tasks};
+use crate::context::Context;
+use crate::host::{ChildId, Ending, Role, Spawn, Workdir};
 use crate::round::active::ActiveTicket;
 use crate::supervisor::answer;
 
@@ -20,14 +21,8 @@ pub struct Candidate {
 
 #[derive(Clone)]
 pub enum Recheck {
-    Running {
-        combined: CommitId,
-        child: ChildId,
-    },
-    Passed {
-        combined: CommitId,
-    },
-    /// With its reasons.
+    Running { combined: CommitId, child: ChildId },
+    Passed { combined: CommitId },
     Failed(GateResult, Vec<String>),
 }
 
@@ -49,14 +44,9 @@ impl Candidate {
         Some(combined)
     }
 
-    pub fn try_on(
-        &self,
-        git: &dyn Git,
-        tasks: &dyn Tasks,
-        commands: &Commands,
-        onto: &CommitId,
-    ) -> Result<Recheck> {
-        if self.base == *onto && git.parents(&self.commit)? == [onto.clone()] {
+    pub fn try_on(&self, cx: Context, commands: &Commands, onto: &CommitId) -> Result<Recheck> {
+        let (git, key) = (cx.branch.git, self.ticket.key());
+        if self.base == *onto && git.parents(&self.commit)? == std::slice::from_ref(onto) {
             return Ok(Recheck::Passed { combined: self.commit.clone() });
         }
         let combined = match git.pick(&self.base, &self.commit, onto)? {
@@ -68,8 +58,8 @@ impl Candidate {
             }
         };
         let job = LeadJob::Recheck { commit: combined.clone(), commands: commands.clone() };
-        let child = tasks.spawn(Spawn::new(Role::BuiltInLead, &job, self.ticket.key(), None)?)?;
-        Ok(Recheck::Running { combined, child })
+        let spawn = Spawn::new(Role::BuiltInLead, &job, key, Workdir::Own)?;
+        Ok(Recheck::Running { combined, child: cx.supervisor.tasks.spawn(spawn)? })
     }
 
     pub fn recheck_ended(&mut self, ending: Ending) {

@@ -3,12 +3,14 @@
 //! Each is picked onto those ahead of it, as if they had landed, so that the rechecks run side by
 //! side and, unless one fails, once per ticket.
 
+use deepwork_sdk::Error;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{AdvanceReport, Gate, GateReport, GateResult};
 use deepwork_sdk::plan::Commands;
 
 use super::candidate::{Candidate, Recheck};
-use crate::host::{ChildId, Ending, Git, Tasks};
+use crate::context::Context;
+use crate::host::{ChildId, Ending, Tasks};
 use crate::round::active::ActiveTicket;
 use crate::supervisor::answer;
 
@@ -20,7 +22,6 @@ pub struct Batch {
     pub size: usize,
     pub base: CommitId,
     pub commit: CommitId,
-    pub check: BatchCheck,
 }
 
 /// The run of the linter and the suite on a batch.
@@ -45,7 +46,7 @@ impl BatchCheck {
 pub struct MergeQueue {
     /// In the order in which they will land.
     pub candidates: Vec<Candidate>,
-    pub batch: Option<Batch>,
+    pub batch: Option<(Batch, BatchCheck)>,
     /// How many of the first have failed together, while the culprit is sought.
     pub suspects: usize,
 }
@@ -71,13 +72,11 @@ impl MergeQueue {
         if let Some(candidate) = self.candidates.iter_mut().find(|it| it.child() == Some(child)) {
             candidate.recheck_ended(ending);
         } else if self.batch_child() == Some(child)
-            && let Some(batch) = &mut self.batch
+            && let Some((_, check)) = &mut self.batch
         {
-            batch.check = match answer::<AdvanceReport>(ending) {
-                Ok(report) if report.gates.is_empty() => {
-                    BatchCheck::unanswered("it decided no gate")
-                }
-                Ok(report) => BatchCheck::Ended(Box::new(report)),
+            *check = match answer::<Box<AdvanceReport>>(ending) {
+                Ok(report) if !report.gates.is_empty() => BatchCheck::Ended(report),
+                Ok(_) => BatchCheck::unanswered("it decided no gate"),
                 Err(cause) => BatchCheck::unanswered(&cause),
             };
         }
@@ -85,20 +84,13 @@ impl MergeQueue {
 
     /// Has each ticket tried on the commit that it would land on, and lets go of a batch whose
     /// commits are no longer those.
-    pub fn line_up(
-        &mut self,
-        git: &dyn Git,
-        tasks: &dyn Tasks,
-        commands: &Commands,
-        tip: &CommitId,
-    ) {
-        let mut onto = tip.clone();
+    pub fn line_up(&mut self, cx: Context, commands: &Commands, tip: &CommitId) {
+        let (tasks, mut onto) = (cx.supervisor.tasks, tip.clone());
         for candidate in self.candidates.iter_mut().take(MOST_RECHECKS) {
             if candidate.recheck.as_ref().is_none_or(|(tried_on, _)| *tried_on != onto) {
                 candidate.child().map(|child| tasks.stop(child));
-                let tried = candidate.try_on(git, tasks, commands, &onto);
-                let recheck =
-                    tried.unwrap_or_else(|why| Recheck::could_not_run(why.message().into()));
+                let failed = |error: Error| Recheck::could_not_run(error.message().into());
+                let recheck = candidate.try_on(cx, commands, &onto).unwrap_or_else(failed);
                 candidate.recheck = Some((onto.clone(), recheck));
             }
             if let Some((_, Recheck::Running { combined, .. } | Recheck::Passed { combined })) =
@@ -107,7 +99,7 @@ impl MergeQueue {
                 onto.clone_from(combined);
             }
         }
-        if let Some(Batch { size, base, commit, .. }) = &self.batch {
+        if let Some((Batch { size, base, commit }, _)) = &self.batch {
             let last = self.candidates.get(size - 1).and_then(Candidate::combined);
             if base != tip || last != Some(commit) {
                 self.drop_batch(tasks);
@@ -135,7 +127,7 @@ impl MergeQueue {
     }
 
     fn batch_child(&self) -> Option<ChildId> {
-        let BatchCheck::Running(child) = self.batch.as_ref()?.check else { return None };
+        let BatchCheck::Running(child) = self.batch.as_ref()?.1 else { return None };
         Some(child)
     }
 

@@ -20,9 +20,9 @@ use super::active::ActiveTicket;
 use super::outcomes::Outcomes;
 use crate::branch::Worktrees;
 use crate::context::Context;
-use crate::host::{Branch, Lane, Role, Spawn};
+use crate::host::{Branch, Lane, Role, Spawn, Workdir};
 use crate::state::RunState;
-use crate::suite::{SuiteCache, watch};
+use crate::suite::SuiteCache;
 use crate::text::add_new;
 use candidate::Recheck;
 pub use merge_queue::MergeQueue;
@@ -42,14 +42,13 @@ impl Landing<'_, '_> {
         let cx = self.cx;
         while !self.queue.candidates.is_empty() && !cx.supervisor.must_stop() {
             let tip = cx.branch.tip(self.state)?;
-            watch::discover(cx, self.suite, self.state, &tip)?;
+            self.suite.discover(cx, self.state, &tip)?;
             if cx.supervisor.must_stop() {
                 break;
             }
-            self.queue.line_up(cx.branch.git, cx.supervisor.tasks, &self.state.commands(), &tip);
-            if let Some((_, Recheck::Failed(result, why))) =
-                self.queue.candidates[0].recheck.clone()
-            {
+            self.queue.line_up(cx, &self.state.commands(), &tip);
+            let first = self.queue.candidates[0].recheck.clone();
+            if let Some((_, Recheck::Failed(result, why))) = first {
                 let head = self.queue.remove(cx.supervisor.tasks, 0);
                 self.outcomes.reject_landing(self.state, head, result, why)?;
             } else if !self.advance_batch(&tip)? {
@@ -63,15 +62,13 @@ impl Landing<'_, '_> {
     /// none to take until a child has ended.
     fn advance_batch(&mut self, tip: &CommitId) -> Result<bool> {
         let size = match &self.queue.batch {
-            Some(Batch { check: BatchCheck::Running(_), .. }) => 0,
-            Some(batch) => batch.size,
+            Some((_, BatchCheck::Running(_))) => 0,
+            Some((batch, _)) => batch.size,
             None => self.queue.next_batch_size(self.suite_may_gain(tip)),
         };
         if size > 0 && !self.remove_changed(size)? {
             match self.queue.batch.take() {
-                Some(Batch { check: BatchCheck::Ended(report), commit, .. }) => {
-                    self.decide(size, tip, &commit, *report)?
-                }
+                Some((batch, BatchCheck::Ended(report))) => self.decide(batch, *report)?,
                 _ => self.queue.batch = Some(self.start_batch(size, tip)?),
             }
         }
@@ -109,7 +106,7 @@ impl Landing<'_, '_> {
         Ok(false)
     }
 
-    fn start_batch(&self, size: usize, tip: &CommitId) -> Result<Batch> {
+    fn start_batch(&self, size: usize, tip: &CommitId) -> Result<(Batch, BatchCheck)> {
         let last = &self.queue.candidates[size - 1];
         let commit = last.combined().cloned().unwrap_or_default();
         let mut commands = self.state.commands();
@@ -126,7 +123,7 @@ impl Landing<'_, '_> {
                 memo: self.suite.memo.clone(),
                 ..Advance::default()
             });
-            let spawn = Spawn::new(Role::BuiltInLead, &job, self.cx.board.run, None)?;
+            let spawn = Spawn::new(Role::BuiltInLead, &job, self.cx.board.run, Workdir::Own)?;
             match self.cx.supervisor.tasks.spawn(spawn) {
                 Ok(child) => BatchCheck::Running(child),
                 Err(error @ Error::Stopped(_)) => return Err(error),
@@ -135,17 +132,11 @@ impl Landing<'_, '_> {
         } else {
             BatchCheck::Ended(Box::default())
         };
-        Ok(Batch { size, base: tip.clone(), commit, check })
+        Ok((Batch { size, base: tip.clone(), commit }, check))
     }
 
-    /// Lands the first `size` tickets, has fewer of them tried, or blames the only one.
-    fn decide(
-        &mut self,
-        size: usize,
-        tip: &CommitId,
-        commit: &CommitId,
-        mut report: AdvanceReport,
-    ) -> Result<()> {
+    /// Lands the batch, has fewer of its tickets tried, or blames the only one.
+    fn decide(&mut self, batch: Batch, mut report: AdvanceReport) -> Result<()> {
         self.suite.memo = report.memo.take().or(self.suite.memo.take());
         if !self.runs_suite() && report.gates.iter().all(|gate| gate.result.passes()) {
             let summary = match is_given(&self.state.commands().suite) {
@@ -158,23 +149,17 @@ impl Landing<'_, '_> {
             report.suite = None;
         }
         if report.passes() {
-            self.queue.suspects = self.queue.suspects.saturating_sub(size);
-            self.land(size, tip, commit, report)
-        } else if size > 1 {
-            self.queue.suspects = size;
+            self.queue.suspects = self.queue.suspects.saturating_sub(batch.size);
+            self.land(batch, report)
+        } else if batch.size > 1 {
+            self.queue.suspects = batch.size;
             Ok(())
         } else {
             self.blame_first(report)
         }
     }
 
-    fn land(
-        &mut self,
-        size: usize,
-        tip: &CommitId,
-        to: &CommitId,
-        report: AdvanceReport,
-    ) -> Result<()> {
+    fn land(&mut self, Batch { size, base, commit }: Batch, report: AdvanceReport) -> Result<()> {
         let Context { board, branch, .. } = self.cx;
         let mut batch: Vec<_> = self.queue.candidates.drain(..size).collect();
         let mended = self.suite.needs_mending(self.state)
@@ -189,21 +174,22 @@ impl Landing<'_, '_> {
             (stored.landing, stored.mended, stored.altered) = (own, mended, false);
             board.save_ticket(stored)?;
         }
-        match branch.git.move_to(Branch::Run, Some(tip), to) {
+        match branch.git.move_to(Branch::Run, Some(&base), &commit) {
             // Someone has committed on the run branch, so the tickets are tried on that.
-            Err(Error::Conflict(_)) if branch.tip(self.state)? != *tip => {
+            Err(Error::Conflict(_)) if branch.tip(self.state)? != base => {
                 self.queue.candidates.splice(..0, batch);
                 return Ok(());
             }
             moved => moved?,
         }
         if branch.is_shared(self.state) {
-            Worktrees::of(branch, self.state).restore(to, &branch.git.changed_paths(tip, to)?)?;
+            let paths = branch.git.changed_paths(&base, &commit)?;
+            Worktrees::of(branch, self.state).restore(&commit, &paths)?;
         }
         self.suite.obstacle.take_if(|_| mended);
         if let Some(suite) = report.suite {
             // Saved with the round: a crash before that only costs a run of the suite.
-            self.state.record_suite(to, suite);
+            self.state.record_suite(&commit, suite);
         }
         for stored in batch.into_iter().map(|candidate| candidate.ticket.stored) {
             self.outcomes.queue.close(stored.key);
@@ -212,7 +198,7 @@ impl Landing<'_, '_> {
                 branch.mark_landed(&ticket, stored)?;
             }
         }
-        watch::discover(self.cx, self.suite, self.state, to)
+        self.suite.discover(self.cx, self.state, &commit)
     }
 
     fn blame_first(&mut self, report: AdvanceReport) -> Result<()> {
