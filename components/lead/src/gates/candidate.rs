@@ -120,7 +120,7 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    /// Those of `changes` that can decide which tests run: to a build file, or a script that one calls.
+    /// The changes that can decide which tests run: to a build file, or a script that one calls.
     pub(super) fn steering<'c>(&self, changes: &'c [Change]) -> Result<Vec<&'c Change>> {
         let is_script = |change: &Change| {
             change.path.ends_with(".sh")
@@ -155,7 +155,7 @@ impl<'a> Candidate<'a> {
         self.repository.compose(parent, files, "Probe the tests").map(CommitId)
     }
 
-    /// Whether there are such test files, and the command passes although each fails when it is run.
+    /// Whether there are such test files, and the command passes although each fails if run.
     pub(super) fn passes_in_spite(
         &self,
         commit: &CommitId,

@@ -1,8 +1,8 @@
 //! Carries out a ticket's attempts on the real host.
 //!
-//! [`HostEffects`] reads the card, asks agents with `prompts`, and asks verifiers through `check`. For a
-//! ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps. For one
-//! that writes in the user's folder, `plain` finds out what it wrote.
+//! [`HostEffects`] reads the card, asks agents with `prompts`, and asks verifiers through `check`.
+//! For a ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps.
+//! For one that writes in the user's folder, `plain` finds out what it wrote.
 
 mod check;
 mod dev;

@@ -54,7 +54,8 @@ impl Finding {
 
     /// With the output around the failure.
     pub fn showing(self, output: &str) -> Self {
-        // The host's own last line says which signal or limit ended a command.
+        // The host's own last line says which signal or limit ended a command. It is
+        // only shown, and decides nothing.
         let last = output.trim_end().lines().next_back().unwrap_or_default();
         let summary = match last.strip_prefix("deepwork: the command ") {
             Some(how) if !self.result.passes() => format!("{} (it {how})", self.summary),
