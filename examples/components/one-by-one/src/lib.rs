@@ -8,7 +8,9 @@ use deepwork_sdk::host::kanban::{Edit, Lane, Ticket};
 use deepwork_sdk::host::log;
 use deepwork_sdk::host::runs::{self, Run};
 use deepwork_sdk::ids::{BranchName, CommitId};
-use deepwork_sdk::jobs::{LeadJob, Outcome, Report, ReportedTicket, RunEnd, RunJob, Stop, TicketJob, TicketReport};
+use deepwork_sdk::jobs::{
+    LeadJob, Outcome, Report, ReportedTicket, RunEnd, RunJob, Stop, TicketJob, TicketReport,
+};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Card, Plan};
 use deepwork_sdk::{Error, Result, Task};
