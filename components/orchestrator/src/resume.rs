@@ -40,9 +40,8 @@ fn is_over(cx: Context, state: &RunState, stop: &Stop) -> Result<bool> {
     let steered = items.iter().any(|item| item.is_in(Lane::Todo) || item.is_in(Lane::InProgress))
         || !dependencies::unblocked(cx.board)?.is_empty()
         || !cx.board.user.replans(state.replans_seen)?.is_empty();
-    let cut_short =
-        *stop == Stop::OverBudget || items.iter().any(is_unfinished) && !cx.job.answered;
-    let goes_on = cut_short && !cx.supervisor.over_budget()?;
+    let unfinished = items.iter().any(is_unfinished) && !cx.job.answered;
+    let goes_on = (*stop == Stop::OverBudget || unfinished) && !cx.supervisor.over_budget()?;
     let settled = state.fate.is_some() || state.stage == PlanStage::Declined;
     let seen = cx.branch.try_tip(state)?.is_none_or(|tip| state.suite_on(&tip).is_some());
     let complete = *stop == Stop::Done && seen && state.suite_problem().is_none();

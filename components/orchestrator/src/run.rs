@@ -43,7 +43,10 @@ pub fn orchestrate(host: &dyn Host, mut job: RunJob) -> Result<RunEnd> {
 
 fn work_and_finish(cx: Context, mut state: RunState) -> Result<RunEnd> {
     let (mut suite, mut has_answer) = (SuiteCache::default(), cx.job.answered);
-    let worked = work(cx, &mut state, &mut suite, &mut has_answer);
+    let worked = match begin(cx, &mut state, &mut has_answer).transpose() {
+        Some(ended) => ended,
+        None => WorkLoop { cx, state: &mut state, suite: &mut suite }.run(),
+    };
     let halted = cx.supervisor.halted.get().cloned();
     let (stop, halted) = match worked {
         Ok(stop) => (stop, halted),
@@ -55,19 +58,11 @@ fn work_and_finish(cx: Context, mut state: RunState) -> Result<RunEnd> {
     Finish { cx, state, memo: suite.memo, halted, has_answer }.run(stop)
 }
 
-/// `has_answer` says that the user has left an answer which no question has taken yet.
-fn work(
-    cx: Context,
-    state: &mut RunState,
-    suite: &mut SuiteCache,
-    has_answer: &mut bool,
-) -> Result<Stop> {
+/// What comes before the rounds. Returns why the run ends without any, if it does.
+fn begin(cx: Context, state: &mut RunState, has_answer: &mut bool) -> Result<Option<Stop>> {
     if let Some(stop) = resume::reconcile(cx, state)? {
-        return Ok(stop);
+        return Ok(Some(stop));
     }
     outside_changes::start_from_repair(cx.branch, state)?;
-    match (planning::Approval { cx, state, has_answer }).obtain()? {
-        Some(stop) => Ok(stop),
-        None => WorkLoop { cx, state, suite }.run(),
-    }
+    planning::Approval { cx, state, has_answer }.obtain()
 }

@@ -9,6 +9,7 @@ use crate::board::run_ticket;
 use crate::context::Context;
 use crate::host::{Branch, Edit, Git, Origin};
 use crate::state::RunState;
+use crate::suite::SuiteCache;
 use crate::text;
 
 /// Refuses a run that cannot work, before anything is made or spent.
@@ -73,8 +74,15 @@ fn admit_repository(git: &dyn Git, origin: Option<&Origin>) -> Result<(), String
     ))
 }
 
-/// Makes the run branch and its worktree.
-pub fn create_branch(cx: Context, state: &mut RunState) -> Result<()> {
+/// In the dev flow, makes the run branch, its worktree and the baseline, where they are missing.
+pub fn prepare_branch(cx: Context, state: &mut RunState, suite: &mut SuiteCache) -> Result<()> {
+    if state.is_dev() && state.branch.is_none() {
+        create_branch(cx, state)?;
+    }
+    if state.is_dev() { suite.take_baseline(cx, state) } else { Ok(()) }
+}
+
+fn create_branch(cx: Context, state: &mut RunState) -> Result<()> {
     let (git, base) = (cx.branch.git, state.base().cloned().unwrap_or_default());
     admit_judges(cx.job.options.judges.len(), true)
         .and_then(|()| admit_repository(git, state.origin.as_ref()))

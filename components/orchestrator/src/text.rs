@@ -36,12 +36,10 @@ pub fn title(text: &str) -> String {
 
 /// Whether two titles name the same work.
 pub fn same_title(one: &str, other: &str) -> bool {
-    folded(one).eq(folded(other))
-}
-
-fn folded(title: &str) -> impl Iterator<Item = char> {
-    let title = title.trim_end().trim_end_matches('.');
-    title.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase)
+    let folded = |title: &str| {
+        title.trim_end().trim_end_matches('.').replace(char::is_whitespace, "").to_lowercase()
+    };
+    folded(one) == folded(other)
 }
 
 /// Each item on a line of its own, for the end of a comment.

@@ -117,10 +117,11 @@ pub fn notice_merge(branch: RunBranch, state: &mut RunState) -> Result<()> {
 /// run branch or on their own. Only while nothing has landed, since a baseline trusts its commit.
 pub fn start_from_repair(branch: RunBranch, state: &mut RunState) -> Result<()> {
     let Some(base) = state.base().filter(|_| state.obstructed) else { return Ok(()) };
-    if branch.any_landed(state, |_| true)? || holds_ticket_commits(branch, state, base)? {
+    let tip = branch.try_tip(state)?;
+    let commits = tip.as_ref().map_or(Ok(Vec::new()), |tip| branch.git.log(base, tip))?;
+    if branch.any_landed(state, |_| true)? || !ticket_commits(branch, &commits)?.is_empty() {
         return Ok(());
     }
-    let tip = branch.try_tip(state)?;
     let mut start = tip.as_ref().unwrap_or(base).clone();
     if let Some(name) = state.user_branch()
         && let Some(theirs) = branch.git.resolve(&format!("refs/heads/{name}"))?
@@ -138,9 +139,4 @@ pub fn start_from_repair(branch: RunBranch, state: &mut RunState) -> Result<()> 
     let remark = format!("the run now starts from your commit {}", text::short(&start));
     state.start = Some(start);
     branch.board.announce(state, &remark)
-}
-
-fn holds_ticket_commits(branch: RunBranch, state: &RunState, base: &CommitId) -> Result<bool> {
-    let Some(tip) = branch.try_tip(state)? else { return Ok(false) };
-    Ok(!ticket_commits(branch, &branch.git.log(base, &tip)?)?.is_empty())
 }

@@ -31,7 +31,7 @@ impl RunBranch<'_> {
 
     /// Where it points, or an error that says what became of it.
     pub fn tip(&self, state: &RunState) -> Result<CommitId> {
-        self.git.tip(Branch::Run)?.ok_or_else(|| {
+        self.try_tip(state)?.ok_or_else(|| {
             let (name, last) = (state.branch.as_deref().unwrap_or_default(), &state.synced);
             Error::NotFound(match &state.fate {
                 Some(how) => format!("the branch {name} was {how}; start a new run"),

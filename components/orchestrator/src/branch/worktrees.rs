@@ -106,17 +106,22 @@ impl<'a> Worktrees<'a> {
         let mut cut_short = Vec::new();
         for ticket in board.items_in(Lane::InProgress)? {
             let stored = board.ticket_state(ticket.key)?;
+            // Files that a ticket of an earlier round names may be another ticket's by now.
+            let is_current = stored.started_in.is_none_or(|round| round == self.state.round);
+            let wrote = is_current && stored.base.is_some() && stored.dispatched_card.is_some();
             match branch.has_landed(self.state, &stored)? {
                 true => branch.mark_landed(&ticket, stored)?,
-                false => cut_short.push((ticket.card().files, stored)),
+                false => {
+                    cut_short.push((ticket.key, (shared && wrote).then(|| ticket.card().files)))
+                }
             }
         }
-        while let Some((files, stored)) = cut_short.pop() {
-            if shared && stored.base.is_some() && stored.dispatched_card.is_some() {
-                let others = cut_short.iter().flat_map(|(files, _)| files.iter().cloned());
-                self.shelve(stored.key, &files, &others.collect::<Vec<_>>())?;
+        while let Some((key, files)) = cut_short.pop() {
+            if let Some(files) = files {
+                let others = cut_short.iter().filter_map(|(_, files)| files.clone()).flatten();
+                self.shelve(key, &files, &others.collect::<Vec<_>>())?;
             }
-            board.try_apply(stored.key, edit.clone().only_from(Lane::InProgress))?;
+            board.try_apply(key, edit.clone().only_from(Lane::InProgress))?;
         }
         Ok(())
     }

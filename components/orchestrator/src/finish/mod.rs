@@ -96,13 +96,12 @@ impl Finish<'_> {
         let has_commits = report::commits(&report) > 0;
         self.state.ended = Some(report.stop.clone());
         self.state.awaits_choice = self.cx.job.options.approve && has_commits && !cut_short;
+        let declined = self.state.stage == PlanStage::Declined;
         let (lane, outcome) = match report.stop {
             Stop::Done if report.problems.is_empty() => (Lane::Done, None),
             Stop::Done => (Lane::Backlog, Some(Outcome::Failed)),
             Stop::Blocked => (Lane::Backlog, Some(Outcome::Blocked)),
-            _ if self.state.stage == PlanStage::Declined => {
-                (Lane::Canceled, Some(Outcome::Canceled))
-            }
+            _ if declined => (Lane::Canceled, Some(Outcome::Canceled)),
             _ => (Lane::Backlog, Some(Outcome::Unfinished)),
         };
         let edit = Edit::moving(lane, outcome).storing(self.state.document()?);

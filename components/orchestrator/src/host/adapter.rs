@@ -29,14 +29,9 @@ pub struct Adapter {
 
 impl Adapter {
     pub fn new(task: &Task) -> Result<Self> {
-        Ok(Self {
-            run: runs::current()?,
-            repository: task.repository(),
-            opened: OnceCell::new(),
-            children: RefCell::default(),
-            consent: RefCell::default(),
-            to_publish: RefCell::default(),
-        })
+        let (opened, children, consent, to_publish) = Default::default();
+        let (run, repository) = (runs::current()?, task.repository());
+        Ok(Self { run, repository, opened, children, consent, to_publish })
     }
 
     fn opened(&self) -> Result<&(kanban::Board, Scope)> {

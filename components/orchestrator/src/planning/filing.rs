@@ -110,8 +110,7 @@ pub fn file_pending(board: Board, state: &mut RunState) -> Result<()> {
 
 fn cancel_with_dependents(board: Board, dropped: &[Key]) -> Result<()> {
     let queued: Vec<_> = board.items_in(Lane::Todo)?.iter().map(|it| (it.key, it.card())).collect();
-    let mut doomed =
-        Vec::from_iter(dropped.iter().map(|key| (*key, "the new plan drops it".into())));
+    let mut doomed = Vec::from_iter(dropped.iter().map(|it| (*it, "the new plan drops it".into())));
     let mut next = 0;
     while let Some(&(gone, _)) = doomed.get(next) {
         for (key, card) in &queued {

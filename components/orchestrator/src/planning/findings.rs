@@ -17,29 +17,6 @@ pub struct Filed {
     pub loose: usize,
 }
 
-/// Lets each title onto the board once, while there is room.
-struct TitleFilter {
-    known: Vec<String>,
-    room: usize,
-    turned_away: Vec<String>,
-}
-
-impl TitleFilter {
-    fn admits(&mut self, title: &str) -> bool {
-        let title = text::title(title);
-        if title.is_empty() || self.known.iter().any(|known| same_title(known, &title)) {
-            return false;
-        }
-        if self.room == 0 {
-            self.turned_away.push(title);
-            return false;
-        }
-        self.room -= 1;
-        self.known.push(title);
-        true
-    }
-}
-
 /// Files all findings that are not on the board yet. New items need the planner, so they stay
 /// in their finders' state while no agent may be started.
 pub fn file(cx: Context, state: &mut RunState) -> Result<Filed> {
@@ -48,16 +25,25 @@ pub fn file(cx: Context, state: &mut RunState) -> Result<Filed> {
     let mut finders = keys.map(|key| board.ticket_state(key)).collect::<Result<Vec<_>>>()?;
     finders.retain(|it| !(it.report.new_items.is_empty() && it.report.loose_ends.is_empty()));
     let may_plan = cx.supervisor.interruption()?.is_none();
-    let known = items.iter().map(|ticket| ticket.title.clone()).collect();
-    let mut filter = TitleFilter { known, room: filing::room(cx.job, &items), turned_away: vec![] };
+    let mut known: Vec<_> = items.iter().map(|ticket| ticket.title.clone()).collect();
+    let (room, mut turned_away) = (filing::room(cx.job, &items), Vec::new());
+    // Each title comes onto the board once, while there is room.
+    let mut admits = |title: &str| {
+        let (title, has_room) = (text::title(title), known.len() - items.len() < room);
+        if title.is_empty() || known.iter().any(|known| same_title(known, &title)) {
+            return false;
+        }
+        if has_room { &mut known } else { &mut turned_away }.push(title);
+        has_room
+    };
     let (mut new, mut loose, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
     for finder in finders.iter_mut().filter(|_| may_plan) {
-        new.extend(finder.report.new_items.drain(..).filter(|item| filter.admits(&item.title)));
+        new.extend(finder.report.new_items.drain(..).filter(|item| admits(&item.title)));
         let ticket = items.iter().find(|ticket| ticket.key == finder.key);
         inputs.extend(ticket.map(|ticket| board.input(ticket)).transpose()?);
     }
     for finder in &mut finders {
-        loose.extend(finder.report.loose_ends.drain(..).filter(|end| filter.admits(&end.title)));
+        loose.extend(finder.report.loose_ends.drain(..).filter(|end| admits(&end.title)));
     }
 
     let filed = Filed { new: new.len(), loose: loose.len() };
@@ -70,8 +56,8 @@ pub fn file(cx: Context, state: &mut RunState) -> Result<Filed> {
         state.unkeyed_loose_ends.push(text::title(&end.title));
         board.create_listed(state, pending(&end.title, &end.brief))?;
     }
-    if !filter.turned_away.is_empty() {
-        let titles = text::clip(&filter.turned_away.join("; "), 2_000);
+    if !turned_away.is_empty() {
+        let titles = text::clip(&turned_away.join("; "), 2_000);
         let change = format!("not filed, since `max_items` is reached: {titles}");
         state.plan_changes.push(change.clone());
         board.announce(state, &change)?;

@@ -47,10 +47,9 @@ pub fn write(
     let conflict = |row: &ReportRow| {
         Some(format!("started over; its earlier work is on {}", row.stored.earlier_work.as_ref()?))
     };
-    let dropped = |ReportRow { ticket, .. }: &ReportRow| {
-        let how = if ticket.deleted { "removed" } else { "canceled" };
-        (ticket.deleted || ticket.lane == Lane::Canceled)
-            .then(|| format!("{} ({how})", ticket.title))
+    let dropped = |ReportRow { ticket, .. }: &ReportRow| match (ticket.deleted, ticket.lane) {
+        (true, _) => Some(format!("{} (removed)", ticket.title)),
+        (_, lane) => (lane == Lane::Canceled).then(|| format!("{} (canceled)", ticket.title)),
     };
     let loose = |row: &ReportRow| state.is_loose_end(row.ticket).then(|| row.ticket.title.clone());
     let unplanned = |row: &ReportRow| {

@@ -54,15 +54,9 @@ impl ActiveTicket {
     }
 
     /// Puts a gate among its own, and keeps what that saw as its lead would.
-    pub fn add_gate(
-        &mut self,
-        board: Board,
-        round: u32,
-        gate: GateReport,
-        output: &str,
-    ) -> Result<()> {
+    pub fn add_gate(&mut self, board: Board, gate: GateReport, output: &str) -> Result<()> {
         let evidence = json!({
-            "gate": gate.gate, "round": round, "attempt": self.attempt(),
+            "gate": gate.gate, "round": self.stored.started_in, "attempt": self.attempt(),
             "passed": gate.result.passes(), "result": gate.result, "summary": gate.summary,
             "output": output, "files": [],
         });

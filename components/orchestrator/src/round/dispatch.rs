@@ -117,7 +117,8 @@ impl Dispatcher<'_, '_> {
         let report = if same_card { board.unhandled_report(&stored)? } else { None };
         let proof = report.filter(|report| report.outcome.passes());
         let mut edit = Edit::moving(Lane::InProgress, None).only_from(Lane::Todo);
-        (edit.pending, stored.awaits_dependency) = (Some(false), false);
+        edit.pending = Some(false);
+        (stored.started_in, stored.awaits_dependency) = (Some(self.state.round), false);
         if ticket.assigned_tier().is_none() && stored.told_assignee != *assignee {
             stored.told_assignee.clone_from(assignee);
             edit = edit.saying(format!(

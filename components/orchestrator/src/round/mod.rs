@@ -19,6 +19,7 @@ use crate::branch::{Worktrees, sync_run_worktree};
 use crate::context::Context;
 use crate::host::{Branch, ChildId, Ending, Ticket, Workdir};
 use crate::planning::planner;
+use crate::start::prepare_branch;
 use crate::state::RunState;
 use crate::suite::{SuiteCache, watch};
 use crate::supervisor::{LONG_WAIT_MS, answer};
@@ -102,6 +103,8 @@ impl<'host> Round<'_, 'host> {
             let ended = supervisor.tasks.wait(&self.children(), timeout_ms);
             // First, so that a replan sees the ticket as the user saw it: running.
             planner::follow_replans(self.cx, self.state)?;
+            // A replan may have made a dev run of a plain one.
+            prepare_branch(self.cx, self.state, self.suite)?;
             let Some((child, ending)) = ended else { continue };
             match self.take_working(child) {
                 Some(ticket) => self.lead_ended(ticket, ending)?,
@@ -153,8 +156,7 @@ impl<'host> Round<'_, 'host> {
     }
 
     fn take_working(&mut self, child: ChildId) -> Option<ActiveTicket> {
-        let at = self.working.iter().position(|(working, _)| *working == child)?;
-        Some(self.working.remove(at).1)
+        self.working.extract_if(.., |(it, _)| *it == child).next().map(|(_, ticket)| ticket)
     }
 
     fn stop_children(&mut self) -> Result<()> {

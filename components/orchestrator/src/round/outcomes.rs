@@ -91,10 +91,9 @@ impl Outcomes<'_> {
             return Ok(());
         }
         let gate = GateReport::new(Gate::Land, result, reasons.first().map_or("", |first| first));
-        ticket.add_gate(self.branch.board, state.round, gate, &reasons.join("\n"))?;
-        let report = &mut ticket.stored.report;
-        (report.outcome, report.gate, report.reasons) =
-            (Outcome::Failed, Some(Gate::Land), reasons);
+        ticket.add_gate(self.branch.board, gate, &reasons.join("\n"))?;
+        let own = &mut ticket.stored.report;
+        (own.outcome, own.gate, own.reasons) = (Outcome::Failed, Some(Gate::Land), reasons);
         self.park(state, ticket, Outcome::Failed)
     }
 

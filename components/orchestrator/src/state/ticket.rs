@@ -16,6 +16,8 @@ pub struct TicketState {
     /// How often a lead was started for it, and in which round last.
     pub dispatches: u32,
     pub round: u32,
+    /// The round in which the run last moved it to `in_progress`, which people can do too.
+    pub started_in: Option<u32>,
     /// The card as the latest lead got it, until that lead's report has been acted on.
     pub dispatched_card: Option<String>,
     /// The commit that the latest lead built on.

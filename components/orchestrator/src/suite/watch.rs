@@ -31,10 +31,8 @@ pub fn check_tip(cx: Context, cache: &mut SuiteCache, state: &mut RunState) -> R
         cx.board.user.say(&format!("suite: {}", text::suite(report)));
     }
     state.watched = Some(tip);
-    match has_failure_without_ticket(cx.board, state)? {
-        true => file_fix(cx.board, state).map(|()| true),
-        false => cx.board.save(state).map(|()| false),
-    }
+    let needs_fix = has_failure_without_ticket(cx.board, state)?;
+    if needs_fix { file_fix(cx.board, state) } else { cx.board.save(state) }.map(|()| needs_fix)
 }
 
 fn has_failure_without_ticket(board: Board, state: &RunState) -> Result<bool> {

@@ -61,7 +61,7 @@ pub struct WorkLoop<'a> {
 impl WorkLoop<'_> {
     pub fn run(mut self) -> Result<Stop> {
         let (cx, board) = (self.cx, self.cx.board);
-        self.prepare_branch()?;
+        start::prepare_branch(cx, self.state, self.suite)?;
         self.suite.require_checkable(board.run, self.state, &board.items_in(Lane::Todo)?)?;
         if cx.job.options.plan_only {
             return Ok(Stop::Planned);
@@ -97,17 +97,6 @@ impl WorkLoop<'_> {
         Ok(if stop == Stop::Dry && board.all_done(self.state)? { Stop::Done } else { stop })
     }
 
-    /// In the dev flow, makes the run branch and takes the baseline, where they are missing.
-    fn prepare_branch(&mut self) -> Result<()> {
-        if !self.state.is_dev() {
-            return Ok(());
-        }
-        if self.state.branch.is_none() {
-            start::create_branch(self.cx, self.state)?;
-        }
-        self.suite.take_baseline(self.cx, self.state)
-    }
-
     /// Does what an earlier owner may have left undone after its last round.
     fn catch_up(&mut self) -> Result<RoundBudget> {
         findings::file(self.cx, self.state)?;
@@ -127,7 +116,7 @@ impl WorkLoop<'_> {
         // People may have queued a ticket that changes files.
         let cards: Vec<_> = queue.iter().map(Ticket::card).collect();
         self.state.choose_flow(&cx.job.options.flow, &cards);
-        self.prepare_branch()?;
+        start::prepare_branch(cx, self.state, self.suite)?;
         self.suite.require_checkable(board.run, self.state, queue)?;
         follow_rewrites(cx.branch, self.state)?;
         self.state.round += 1;

@@ -70,6 +70,8 @@ impl World {
             self.met.extend(outcome.map(|outcome| format!("outcome: {outcome:?}")));
         }
         edit.comments.iter().for_each(|comment| self.tell(|| format!("  {key}: {comment}")));
+        let misses_branch = |comment: &String| comment.contains("is missing; bring it back");
+        assert!(!edit.comments.iter().any(misses_branch), "{key} needs a branch that is not made");
         self.state.extend(edit.state);
         Ok(())
     }

@@ -40,6 +40,14 @@ const MILESTONES: [&str; 10] = [
     "killed between the branch and the board",
 ];
 
+/// What the first thousand do not meet.
+const RARE_SEEDS: [u64; 2] = [
+    // A replan makes a dev run of a plain one in the middle of a round.
+    5479,
+    // A person drags a re-queued ticket to `in_progress`, another writes its file, and the run dies.
+    6047,
+];
+
 #[test]
 fn every_run_keeps_its_promises() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
@@ -48,7 +56,7 @@ fn every_run_keeps_its_promises() {
         return;
     }
     let mut met = BTreeSet::new();
-    for seed in 0..number("SEEDS").unwrap_or(1000) {
+    for seed in (0..number("SEEDS").unwrap_or(1000)).chain(RARE_SEEDS) {
         let played = catch_unwind(AssertUnwindSafe(|| play(seed, false)));
         met.extend(
             played.unwrap_or_else(|_| panic!("seed {seed} failed; play it with SEED={seed}")),
@@ -64,7 +72,7 @@ fn every_run_keeps_its_promises() {
 /// One run, resumed until it ends of its own accord. Returns the milestones that it met.
 fn play(seed: u64, loud: bool) -> BTreeSet<String> {
     let mut rng = Rng::with_seed(seed);
-    let plan = random_plan(&mut rng);
+    let plan = random_plan(&mut rng, seed % 10 == 9);
     let mut job = RunJob {
         goal: "Reach the goal".into(),
         plan: (rng.u8(..4) > 0).then(|| plan.clone()),
@@ -122,10 +130,14 @@ fn random_options(rng: &mut Rng) -> Options {
     }
 }
 
-fn random_plan(rng: &mut Rng) -> Plan {
+/// One that only reads starts in the plain flow, which a replan may change.
+fn random_plan(rng: &mut Rng, reads_only: bool) -> Plan {
     let mut tickets: Vec<Card> = Vec::new();
     for number in 0..rng.usize(1..9) {
         let mut card = random_card(rng, &format!("t{number}"));
+        if reads_only {
+            (card.tier, card.files, card.test) = (Tier::Worker, Vec::new(), Default::default());
+        }
         let needed = tickets.iter().filter(|_| rng.u8(..4) == 0);
         card.depends_on = needed.map(|earlier| earlier.id.clone()).collect();
         tickets.push(card);

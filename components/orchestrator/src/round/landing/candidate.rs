@@ -66,12 +66,10 @@ impl Candidate {
         let Some((_, recheck)) = &mut self.recheck else { return };
         let Recheck::Running { combined, .. } = recheck.clone() else { return };
         let others = "together with what has landed since it started";
+        let fails = vec![format!("it fails {others}")];
         *recheck = match answer::<Vec<String>>(ending) {
             Ok(reasons) if reasons.is_empty() => Recheck::Passed { combined },
-            Ok(reasons) => {
-                let reasons = [vec![format!("it fails {others}")], reasons].concat();
-                Recheck::Failed(GateResult::Breached, reasons)
-            }
+            Ok(reasons) => Recheck::Failed(GateResult::Breached, [fails, reasons].concat()),
             Err(why) => Recheck::could_not_run(format!("it could not be tried {others}: {why}")),
         };
     }

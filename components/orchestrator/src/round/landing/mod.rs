@@ -139,13 +139,12 @@ impl Landing<'_, '_> {
     fn decide(&mut self, batch: Batch, mut report: AdvanceReport) -> Result<()> {
         self.suite.memo = report.memo.take().or(self.suite.memo.take());
         if !self.runs_suite() && report.gates.iter().all(|gate| gate.result.passes()) {
-            let summary = match is_given(&self.state.commands().suite) {
+            let why = match is_given(&self.state.commands().suite) {
                 true => "it runs after the round, since `suite_at` is `round`",
                 false => "no suite was given or found",
             };
-            GateReport::new(Gate::Suite, GateResult::DoesNotApply, summary)
-                .enter(&mut report.gates);
-            report.notes.push(format!("it landed without the suite: {summary}"));
+            GateReport::new(Gate::Suite, GateResult::DoesNotApply, why).enter(&mut report.gates);
+            report.notes.push(format!("it landed without the suite: {why}"));
             report.suite = None;
         }
         if report.passes() {
@@ -230,7 +229,7 @@ impl Landing<'_, '_> {
             let known = ticket.stored.report.gates.iter().any(|known| known.gate == gate.gate);
             if !(known && gate.result == GateResult::DoesNotApply) {
                 let output = if gate.result.passes() { "" } else { &report.reason };
-                ticket.add_gate(self.cx.board, self.state.round, gate.clone(), output)?;
+                ticket.add_gate(self.cx.board, gate.clone(), output)?;
             }
         }
         let own = &mut ticket.stored.report;
