@@ -63,7 +63,7 @@ impl Agents {
             budget.require_room(&phase, &context)?;
         }
         cooldown.over().await;
-        let recorder = Recorder::start(&phase, &context).await?;
+        let recorder = Recorder::start(&phase, context, sandbox.secrets().clone()).await?;
         let call = Call::begin(&self.run, meter, &phase, context, &recorder)?;
         let ended = agent.backend.run(&call).await;
         let reply = call.end(ended)?;
@@ -71,7 +71,7 @@ impl Agents {
         if let Some(mut has_reported) = on_trial {
             *has_reported = is_counted;
         }
-        if let Err(error) = recorder.save(&reply, context.worktree, sandbox.secrets()).await {
+        if let Err(error) = recorder.save(&reply, context.worktree).await {
             // The work itself is sound, and has been paid for.
             context.trail.say(&format!("the {} phase cannot be replayed: {error}", phase.name));
         }

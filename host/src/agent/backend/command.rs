@@ -1,6 +1,6 @@
 //! `cmd:`, which runs a program once per phase, with the prompt on stdin.
 
-use super::program::{AgentProgram, LOGIN_FIX, api_error_in, describe_end};
+use super::program::{AgentProgram, api_error_in, describe_end};
 use crate::Result;
 use crate::agent::call::{Call, Retrier, Retry, UNPRICED};
 use crate::agent::phase::{Reply, ResultFile};
@@ -8,11 +8,11 @@ use crate::sandbox::Child;
 
 pub async fn run(program: &AgentProgram, call: &Call<'_>) -> Result<Reply> {
     let journal = &call.journal;
-    let mut retrier = Retrier::new(journal, LOGIN_FIX);
+    let mut retrier = Retrier::new(journal, program.login_fix());
     loop {
         let result = ResultFile::new()?;
         let child = start(program, call, &result).await?;
-        let ended = call.bounded(child.relay(journal, tokio::io::sink())).await;
+        let ended = call.bounded(child.relay(journal.writer(), tokio::io::sink())).await;
         let document = result.read();
         journal.spend(document.iter().flatten().next().map_or(UNPRICED, |it| journal.cost_in(it)));
         let output = match ended {

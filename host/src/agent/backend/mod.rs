@@ -1,10 +1,11 @@
 //! The four kinds of agent. Each takes a [`Call`] and says how it ended.
 //!
-//! `command` and `acp` start a confined `program`. `model` has the worker component drive a
-//! provider's API, and `replay` plays a recording.
+//! `command` and `acp` start a confined `program`, which as a preset reaches only its `hosts`.
+//! `model` has the worker component drive a provider's API, and `replay` plays a recording.
 
 mod acp;
 mod command;
+mod hosts;
 #[cfg_attr(feature = "model", path = "model/mod.rs")]
 #[cfg_attr(not(feature = "model"), path = "model/absent.rs")]
 mod model;
@@ -18,7 +19,6 @@ use super::config::{AgentSettings, AgentSpec};
 use super::phase::Reply;
 use crate::Result;
 use crate::secrets::Secrets;
-use acp::AcpAgent;
 use model::ModelServer;
 use program::AgentProgram;
 use replay::ReplayAgent;
@@ -31,7 +31,7 @@ pub struct Agent {
 
 pub enum Backend {
     Command(AgentProgram),
-    Acp(AcpAgent),
+    Acp(AgentProgram),
     Model(Arc<ModelServer>),
     Replay(ReplayAgent),
 }
@@ -56,9 +56,9 @@ impl Backend {
         let program = |words| AgentProgram::new(words, &settings.agent_env, secrets);
         Ok(match spec {
             AgentSpec::Preset(preset, args) => {
-                Self::Acp(AcpAgent::preset(preset, program(preset.command_line(args)?)?, secrets))
+                Self::Acp(program(preset.command_line(args)?)?.with_preset(preset, secrets))
             }
-            AgentSpec::Acp(words) => Self::Acp(AcpAgent::other(program(words)?)),
+            AgentSpec::Acp(words) => Self::Acp(program(words)?),
             AgentSpec::Command(words) => Self::Command(program(words)?),
             AgentSpec::Model { provider, name } => {
                 Self::Model(ModelServer::new(&provider, &name, settings, secrets)?.into())
@@ -70,7 +70,7 @@ impl Backend {
     pub async fn run(&self, call: &Call<'_>) -> Result<Reply> {
         match self {
             Self::Command(program) => command::run(program, call).await,
-            Self::Acp(agent) => agent.run(call).await,
+            Self::Acp(program) => acp::run(program, call).await,
             Self::Model(server) => model::run(server, call).await,
             Self::Replay(agent) => agent.run(call).await,
         }

@@ -1,6 +1,8 @@
 //! An agent that is a program: what it starts with, and what its end means.
 
+use super::hosts;
 use crate::agent::call::{ApiError, ApiErrorKind, Call};
+use crate::agent::config::Preset;
 use crate::agent::phase::ResultFile;
 use crate::contract::words::Words;
 use crate::policy::HostPattern;
@@ -9,15 +11,16 @@ use crate::secrets::{self, Secrets};
 use crate::{Error, Result};
 
 /// The fix for a program whose way of logging in is not known.
-pub const LOGIN_FIX: &str = "agents start with an empty home and environment, so name the \
+const LOGIN_FIX: &str = "agents start with an empty home and environment, so name the \
     variable that holds its key under `agent_env` in your config, then resume the run";
 
 /// An agent's program, with the variables that it alone gets.
 pub struct AgentProgram {
     name: String,
-    pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
+    args: Vec<String>,
+    env: Vec<(String, String)>,
     needs: NetworkNeeds,
+    pub preset: Option<&'static Preset>,
 }
 
 impl AgentProgram {
@@ -40,12 +43,12 @@ impl AgentProgram {
             secrets.add_named("key", value);
         }
         let needs = NetworkNeeds { public: true, ..NetworkNeeds::default() };
-        Ok(Self { name, args, env: Vec::new(), needs }.passing(passed, secrets))
+        Ok(Self { name, args, env: Vec::new(), needs, preset: None }.passing(passed, secrets))
     }
 
     /// Also gives it those of the host's variables `names` that are set, and the hosts in them.
-    pub fn passing(mut self, names: &[impl AsRef<str>], secrets: &Secrets) -> Self {
-        for name in names.iter().map(AsRef::as_ref) {
+    fn passing(mut self, names: &[String], secrets: &Secrets) -> Self {
+        for name in names {
             if let Ok(value) = std::env::var(name) {
                 secrets.add_named(name, &value);
                 self.needs.hosts.extend(hosts_in(name, &value));
@@ -55,16 +58,21 @@ impl AgentProgram {
         self
     }
 
-    /// Gives it these hosts and the package registries, in place of every public address.
-    pub fn confined_to(mut self, hosts: Vec<HostPattern>) -> Self {
-        self.needs.hosts.extend(hosts);
-        Self { needs: NetworkNeeds { public: false, users_registries: true, ..self.needs }, ..self }
+    /// Gives it the variables of `preset`, and its hosts and the package registries in place of
+    /// every public address.
+    pub fn with_preset(mut self, preset: &'static Preset, secrets: &Secrets) -> Self {
+        preset.register_secrets(secrets);
+        self = self.passing(&preset.variables(), secrets);
+        // They come first, so that what it gets from the host wins.
+        let defaults = preset.defaults.iter().map(|&(name, value)| (name.into(), value.into()));
+        self.env.splice(..0, defaults);
+        self.needs.hosts.extend(hosts::of(preset, &self.env, &self.args));
+        let needs = NetworkNeeds { public: false, users_registries: true, ..self.needs };
+        Self { needs, preset: Some(preset), ..self }
     }
 
-    /// Sets those of `variables` that it does not get from the host.
-    pub fn with_defaults(mut self, variables: &[(&str, &str)]) -> Self {
-        self.env.splice(..0, variables.iter().map(|&(name, value)| (name.into(), value.into())));
-        self
+    pub fn login_fix(&self) -> &'static str {
+        self.preset.map_or(LOGIN_FIX, |preset| preset.login_fix)
     }
 
     /// The program as it starts for one phase.

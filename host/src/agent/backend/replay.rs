@@ -1,6 +1,5 @@
 //! `replay:`, which does again what the calls of an earlier run did.
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -52,7 +51,7 @@ impl ReplayAgent {
             worktree = worktree.read_only();
         }
         journal.output(&recorded.output);
-        Ok(match apply(&recorded.changes, &path, &worktree).await {
+        Ok(match apply(&recorded, &path, &worktree).await {
             Ok(()) => Reply { failure: recorded.failure, ..Reply::with(recorded.document) },
             Err(error) => Reply::failed(format!("cannot replay {}: {error}", path.display())),
         })
@@ -80,12 +79,8 @@ fn renumber(text: &str, then: Key, now: Key) -> String {
 }
 
 /// Every path goes through the worktree's own checks first: a recording may come from anyone.
-async fn apply(
-    changes: &BTreeMap<String, FileChange>,
-    files: &Path,
-    worktree: &Worktree,
-) -> Result<()> {
-    for path in changes.keys() {
+async fn apply(recorded: &RecordedCall, files: &Path, worktree: &Worktree) -> Result<()> {
+    for path in recorded.changes.keys() {
         match worktree.remove(path).await {
             // It is new, or lies under a file that has gone or is about to.
             Ok(()) | Err(Error::NotFound(_) | Error::Invalid(_)) => {}
@@ -94,7 +89,7 @@ async fn apply(
     }
     let open = |folder: &Path| Dir::open_ambient_dir(folder, cap_std::ambient_authority());
     let root = open(worktree.root())?;
-    for (path, change) in changes {
+    for (path, change) in &recorded.changes {
         let content = match change {
             FileChange::Removed => continue,
             FileChange::Link(_) => Vec::new(),

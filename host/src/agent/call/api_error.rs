@@ -14,11 +14,13 @@ pub struct ApiError {
     /// What the agent or the server said.
     pub message: String,
     pub retry_after: Option<Duration>,
+    /// Nothing listens there, or it has no such model. Other tickets would fare no better.
+    pub misaddressed: bool,
 }
 
 impl ApiError {
     pub fn new(kind: Option<ApiErrorKind>, message: &str) -> Self {
-        Self { kind, message: one_line(message), retry_after: None }
+        Self { kind, message: one_line(message), retry_after: None, misaddressed: false }
     }
 }
 

@@ -1,12 +1,10 @@
 //! Where a running phase's words and spend go.
 
-use std::io;
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::task::{Context, Poll};
 
 use serde_json::Value;
 use tokio::io::AsyncWrite;
+use tokio_util::io::InspectWriter;
 use tokio_util::sync::CancellationToken;
 
 use super::budget::Budget;
@@ -67,6 +65,11 @@ impl Journal {
         }
     }
 
+    /// What is written to it is the agent's output.
+    pub fn writer(&self) -> impl AsyncWrite + Unpin {
+        InspectWriter::new(tokio::io::sink(), |bytes: &[u8]| self.output(bytes))
+    }
+
     /// Notes something that the agent does, on a line of its own and on the live display.
     pub fn action(&self, action: &str) {
         self.transcript().flush();
@@ -122,24 +125,5 @@ impl Journal {
             ))),
             _ => Ok(()),
         }
-    }
-}
-
-impl AsyncWrite for &Journal {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.output(bytes);
-        Poll::Ready(Ok(bytes.len()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
     }
 }

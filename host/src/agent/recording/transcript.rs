@@ -70,10 +70,9 @@ impl Transcript {
     pub fn close(&mut self, ending: &str) {
         self.flush();
         if self.size > DISK_LIMIT {
-            self.store(&format!(
-                "\n--- cut short; the end of {} bytes ---\n{}",
-                self.size, self.tail
-            ));
+            let Self { size, tail, .. } = self;
+            let end = format!("\n--- cut short; the end of {size} bytes ---\n{tail}");
+            self.store(&end);
         }
         self.store(&format!("--- end ---\n{ending}\n"));
     }

@@ -4,6 +4,7 @@
 //! goes both ways: a refreshed token often voids the old one, for the user and for every other
 //! phase that is running.
 
+use std::convert::Infallible;
 use std::fs::File;
 use std::time::Duration;
 
@@ -72,10 +73,7 @@ impl PrivateHome {
     }
 
     /// An agent that `has_answered` has done all the refreshing that it needs.
-    pub async fn keep_in_sync(
-        &mut self,
-        has_answered: &CancellationToken,
-    ) -> std::convert::Infallible {
+    pub async fn keep_in_sync(&mut self, has_answered: &CancellationToken) -> Infallible {
         let start = Instant::now();
         loop {
             sleep(SYNC_EVERY).await;

@@ -20,12 +20,13 @@ use crate::sync::lock;
 #[derive(Clone)]
 pub struct Listener {
     journal: Journal,
-    progress: Arc<Mutex<Progress>>,
-    answered: CancellationToken,
+    state: Arc<Mutex<SessionState>>,
+    /// Cancelled once the agent's provider has answered it.
+    pub answered: CancellationToken,
 }
 
 #[derive(Default)]
-struct Progress {
+struct SessionState {
     /// What it has said in this turn since its last tool call.
     answer: String,
     /// The session's cost so far, as it reports it.
@@ -33,8 +34,8 @@ struct Progress {
 }
 
 impl Listener {
-    pub fn new(journal: Journal, answered: CancellationToken) -> Self {
-        Self { journal, progress: Arc::default(), answered }
+    pub fn new(journal: Journal) -> Self {
+        Self { journal, state: Arc::default(), answered: CancellationToken::new() }
     }
 
     /// Agents send notifications of their own invention, which are ignored.
@@ -52,7 +53,7 @@ impl Listener {
                 ..
             }) => {
                 self.journal.output(&chunk.text);
-                let answer = &mut lock(&self.progress).answer;
+                let answer = &mut lock(&self.state).answer;
                 *answer += &chunk.text;
                 if answer.len() > 2 * document::SIZE_LIMIT {
                     keep_end(answer, document::SIZE_LIMIT);
@@ -61,7 +62,7 @@ impl Listener {
             SessionUpdate::AgentThoughtChunk(_) => self.journal.trail.activity("thinking"),
             SessionUpdate::ToolCall(call) => {
                 self.journal.action(&call.title);
-                lock(&self.progress).answer.clear();
+                lock(&self.state).answer.clear();
             }
             SessionUpdate::ToolCallUpdate(call) => match (call.fields.status, call.fields.title) {
                 (Some(ToolCallStatus::Failed), title) => {
@@ -80,9 +81,9 @@ impl Listener {
     }
 
     fn book_cost(&self, cost: &Cost) {
-        let mut progress = lock(&self.progress);
-        if cost.currency.eq_ignore_ascii_case("USD") && cost.amount > progress.usd {
-            let usd = cost.amount - std::mem::replace(&mut progress.usd, cost.amount);
+        let mut state = lock(&self.state);
+        if cost.currency.eq_ignore_ascii_case("USD") && cost.amount > state.usd {
+            let usd = cost.amount - std::mem::replace(&mut state.usd, cost.amount);
             self.journal.spend(Usage { usd, ..Usage::default() });
         }
     }
@@ -90,7 +91,7 @@ impl Listener {
     /// Books a turn's tokens, which may be missing, or not the `whole` turn's.
     pub fn book_tokens(&self, usage: Option<&TurnUsage>, whole: bool) {
         // A cost of 0 is what agents report for a model whose price they do not know.
-        let is_paid = lock(&self.progress).usd > 0.0;
+        let is_paid = lock(&self.state).usd > 0.0;
         let tokens = usage.map(tokens).unwrap_or_default();
         let mut cost = self.journal.cost(tokens, is_paid.then_some(0.0));
         cost.complete &= is_paid || whole;
@@ -99,14 +100,14 @@ impl Listener {
 
     /// Books what a document says that the turn cost, but not what the agent has reported already.
     pub fn book_document(&self, usage: Usage) {
-        let is_paid = lock(&self.progress).usd > 0.0;
+        let is_paid = lock(&self.state).usd > 0.0;
         let tokens_alone = Usage { usd: 0.0, complete: true, ..usage };
         self.journal.spend(if is_paid { tokens_alone } else { usage });
     }
 
     /// The turn's last words. The next turn starts with none.
     pub fn take_answer(&self) -> String {
-        std::mem::take(&mut lock(&self.progress).answer)
+        std::mem::take(&mut lock(&self.state).answer)
     }
 }
 

@@ -3,7 +3,7 @@
 //! A refresh token often works once. An agent that loses the race to use it may blank its file, so
 //! only what is newer, and whole, goes back to the user.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -94,20 +94,15 @@ fn as_login(bytes: std::io::Result<Vec<u8>>) -> Option<Value> {
 /// A refresh gives the accounts that are there new tokens. It adds no account, empties no token
 /// and makes nothing older.
 fn is_refresh(old: &Value, new: &Value) -> bool {
-    let accounts = |login: &Value| -> Vec<String> {
+    let accounts = |login: &Value| -> BTreeSet<String> {
         let entries = login.as_object().into_iter().flatten();
-        let mut names: Vec<_> =
-            entries.filter(|it| it.1.is_object()).map(|it| it.0.clone()).collect();
-        names.sort();
-        names
+        entries.filter(|(_, entry)| entry.is_object()).map(|(name, _)| name.clone()).collect()
     };
     let (old_tokens, new_tokens, new_times) = (tokens(old), tokens(new), times(new));
     old_tokens != new_tokens
         && accounts(old) == accounts(new)
         && old_tokens.keys().all(|place| new_tokens.contains_key(place))
-        && times(old)
-            .iter()
-            .all(|(place, time)| new_times.get(place).is_some_and(|new| new >= time))
+        && times(old).iter().all(|(place, time)| new_times.get(place) >= Some(time))
 }
 
 fn is_later(old: &Value, new: &Value) -> bool {

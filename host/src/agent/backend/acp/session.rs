@@ -16,9 +16,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::listener::{self, Listener};
-use crate::agent::backend::program::LOGIN_FIX;
+use crate::agent::backend::program::AgentProgram;
 use crate::agent::call::{ApiError, ApiErrorKind, Call, Retrier, Retry};
-use crate::agent::config::Preset;
 use crate::agent::phase::{Reply, ResultFile, document_in};
 use crate::{Error, Result, clock};
 
@@ -36,12 +35,11 @@ const REMINDER: &str = "If the task is not finished, finish it. Then \
 const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what it finished.\n";
 
 pub struct AcpSession<'a> {
+    pub program: &'a AgentProgram,
     pub call: &'a Call<'a>,
-    pub result: &'a ResultFile,
-    pub preset: Option<&'static Preset>,
+    result: &'a ResultFile,
+    pub listener: Listener,
     pub cancelled: CancellationToken,
-    /// Cancelled once its provider has answered it.
-    pub answered: CancellationToken,
     /// Whether the handshake is done.
     pub is_open: AtomicBool,
 }
@@ -67,15 +65,19 @@ impl From<Error> for Abort {
     }
 }
 
-impl AcpSession<'_> {
+impl<'a> AcpSession<'a> {
+    pub fn new(program: &'a AgentProgram, call: &'a Call<'a>, result: &'a ResultFile) -> Self {
+        let (listener, cancelled) = (Listener::new(call.journal.clone()), CancellationToken::new());
+        Self { program, call, result, listener, cancelled, is_open: false.into() }
+    }
+
     /// The outer error is a lost connection.
     pub async fn run(&self, transport: impl ConnectTo<Client>) -> acp::Result<Result<Reply>> {
-        let listener = Listener::new(self.call.journal.clone(), self.answered.clone());
-        let notified = listener.clone();
+        let listener = self.listener.clone();
         let client = (Client.v1())
             .on_receive_notification(
                 async move |message: UntypedMessage, _| {
-                    notified.on_notification(message);
+                    listener.on_notification(message);
                     Ok(())
                 },
                 acp::on_receive_notification!(),
@@ -93,33 +95,24 @@ impl AcpSession<'_> {
                 },
                 acp::on_receive_request!(),
             );
-        let converse =
-            async |agent: ConnectionTo<Agent>| match self.converse(&agent, &listener).await {
-                Ok(reply) => Ok(Ok(reply)),
-                Err(Abort::Host(error)) => Ok(Err(error)),
-                Err(Abort::Lost(error)) => Err(error),
-            };
+        let converse = async |agent: ConnectionTo<Agent>| match self.converse(&agent).await {
+            Ok(reply) => Ok(Ok(reply)),
+            Err(Abort::Host(error)) => Ok(Err(error)),
+            Err(Abort::Lost(error)) => Err(error),
+        };
         client.connect_with(transport, converse).await
     }
 
-    pub fn login_fix(&self) -> &'static str {
-        self.preset.map_or(LOGIN_FIX, |preset| preset.login_fix)
-    }
-
-    async fn converse(
-        &self,
-        agent: &ConnectionTo<Agent>,
-        listener: &Listener,
-    ) -> Result<Reply, Abort> {
+    async fn converse(&self, agent: &ConnectionTo<Agent>) -> Result<Reply, Abort> {
         let journal = &self.call.journal;
         let session = self.open(agent).await?;
         self.is_open.store(true, Ordering::Relaxed);
         let prompt = self.call.prompt(HAND_IN)?;
-        let mut retrier = Retrier::new(journal, self.login_fix());
+        let mut retrier = Retrier::new(journal, self.program.login_fix());
         let (mut message, mut last_fault) = (prompt.clone(), None);
         loop {
             let response = self.turn(agent, &session, &message).await;
-            let error = match self.read_turn(response, listener)? {
+            let error = match self.read_turn(response)? {
                 Turn::Ended(reply) => return Ok(reply),
                 Turn::Failed(error) => error,
                 Turn::OnlyWords(_, fault) if !message.ends_with(REMINDER) => {
@@ -146,15 +139,12 @@ impl AcpSession<'_> {
     }
 
     /// Books what a turn cost, and says what came of it.
-    fn read_turn(
-        &self,
-        response: acp::Result<PromptResponse>,
-        listener: &Listener,
-    ) -> Result<Turn, Abort> {
-        let (journal, answer) = (&self.call.journal, listener.take_answer());
+    fn read_turn(&self, response: acp::Result<PromptResponse>) -> Result<Turn, Abort> {
+        let Self { program, call, listener, .. } = self;
+        let answer = listener.take_answer();
         // The result file comes first, for an agent that knows of it.
         let (document, fault) = match self.result.read() {
-            Ok(None) => match document_in(&answer, &self.call.phase.name) {
+            Ok(None) => match document_in(&answer, &call.phase.name) {
                 Ok(document) => (Ok(document), None),
                 Err(fault) => (Ok(None), Some(fault)),
             },
@@ -163,9 +153,9 @@ impl AcpSession<'_> {
         let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
         match &document {
             Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
-                listener.book_document(journal.cost_in(document));
+                listener.book_document(call.journal.cost_in(document));
             }
-            _ => listener.book_tokens(usage, self.preset.is_none_or(|it| it.counts_whole_turns)),
+            _ => listener.book_tokens(usage, program.preset.is_none_or(|it| it.counts_whole_turns)),
         }
         Ok(match response.map(|response| response.stop_reason) {
             Ok(StopReason::EndTurn) => match document {
@@ -192,7 +182,7 @@ impl AcpSession<'_> {
             "the agent opened no session ({}); `deepwork log` has what it printed. If it is not \
              logged in: {}",
             self.call.journal.secrets().hide(cause),
-            self.login_fix()
+            self.program.login_fix()
         ))
     }
 
@@ -202,7 +192,7 @@ impl AcpSession<'_> {
         agent.send_request(hello).block_task().await?;
         let request = NewSessionRequest::new(self.call.context.worktree.root());
         let session = agent.send_request(request).block_task().await?;
-        let wanted = self.preset.and_then(|preset| preset.mode);
+        let wanted = self.program.preset.and_then(|preset| preset.mode);
         let mut offered = session.modes.into_iter().flat_map(|modes| modes.available_modes);
         if let Some(mode) = offered.find(|mode| Some(&*mode.id.0) == wanted) {
             let request = SetSessionModeRequest::new(session.session_id.clone(), mode.id);

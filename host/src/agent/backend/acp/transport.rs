@@ -14,6 +14,8 @@ use crate::Result;
 use crate::agent::call::Journal;
 use crate::sandbox::Child;
 
+type Pipe = Take<BufReader<Receiver>>;
+
 /// The longest message, and all of a phase's together. Agents repeat a tool's whole output in
 /// each update, so this is well above the limit on what they say.
 const MESSAGE_LIMIT: u64 = 32 << 20;
@@ -24,17 +26,11 @@ pub fn connect(child: &mut Child, journal: &Journal) -> Result<impl ConnectTo<Cl
     let outgoing = sink::unfold(stdin, async |mut stdin: Sender, line: String| {
         stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
     });
-    let incoming =
-        Incoming { pipe: BufReader::new(stdout).take(TOTAL_LIMIT), journal: journal.clone() };
-    let incoming = stream::try_unfold(incoming, |mut incoming| async move {
-        Ok(incoming.next().await?.map(|message| (message, incoming)))
+    let reading = (BufReader::new(stdout).take(TOTAL_LIMIT), journal.clone());
+    let incoming = stream::try_unfold(reading, |(mut pipe, journal)| async move {
+        Ok(next_message(&mut pipe, &journal).await?.map(|message| (message, (pipe, journal))))
     });
     Ok(Lines::new(outgoing, incoming))
-}
-
-struct Incoming {
-    pipe: Take<BufReader<Receiver>>,
-    journal: Journal,
 }
 
 #[derive(Deserialize)]
@@ -43,23 +39,20 @@ struct Message {
     _version: IgnoredAny,
 }
 
-impl Incoming {
-    /// Banners and other stray lines are output, and get no answer.
-    async fn next(&mut self) -> io::Result<Option<String>> {
-        loop {
-            let mut line = Vec::new();
-            if (&mut self.pipe).take(MESSAGE_LIMIT).read_until(b'\n', &mut line).await? == 0 {
-                if self.pipe.limit() == 0 {
-                    self.journal.flooded.cancel();
-                }
-                return Ok(None);
+/// Banners and other stray lines are output, and get no answer.
+async fn next_message(pipe: &mut Pipe, journal: &Journal) -> io::Result<Option<String>> {
+    loop {
+        let mut line = Vec::new();
+        if (&mut *pipe).take(MESSAGE_LIMIT).read_until(b'\n', &mut line).await? == 0 {
+            if pipe.limit() == 0 {
+                journal.flooded.cancel();
             }
-            let text = String::from_utf8_lossy(&line);
-            if text.trim_start().starts_with('{') && serde_json::from_str::<Message>(&text).is_ok()
-            {
-                return Ok(Some(crate::text::mend_json(text.trim()).into_owned()));
-            }
-            self.journal.output(&line);
+            return Ok(None);
         }
+        let text = String::from_utf8_lossy(&line);
+        if text.trim_start().starts_with('{') && serde_json::from_str::<Message>(&text).is_ok() {
+            return Ok(Some(crate::text::mend_json(text.trim()).into_owned()));
+        }
+        journal.output(&line);
     }
 }

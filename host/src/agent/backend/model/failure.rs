@@ -9,17 +9,7 @@ use serde_json::Value;
 use crate::agent::call::ApiError;
 use crate::agent::call::ApiErrorKind::{self, Busy, Transient};
 
-pub struct RequestFailure {
-    pub error: ApiError,
-    /// Nothing listens there, or it has no such model. Other tickets would fare no better.
-    pub misaddressed: bool,
-}
-
-impl RequestFailure {
-    fn new(kind: Option<ApiErrorKind>, words: &str) -> Self {
-        Self { error: ApiError::new(kind, words), misaddressed: false }
-    }
-
+impl ApiError {
     pub fn cut() -> Self {
         Self::new(Some(Transient), "the answer was cut off")
     }
@@ -36,13 +26,12 @@ impl RequestFailure {
             kind => kind,
         };
         let message = json["error"]["message"].as_str().unwrap_or(body);
-        let error =
-            ApiError { retry_after, ..ApiError::new(kind, &format!("HTTP {status}: {message}")) };
-        Self { error, misaddressed: matches!(status, 300..400 | 404 | 405) }
+        let misaddressed = matches!(status, 300..400 | 404 | 405);
+        Self { retry_after, misaddressed, ..Self::new(kind, &format!("HTTP {status}: {message}")) }
     }
 }
 
-impl From<genai::Error> for RequestFailure {
+impl From<genai::Error> for ApiError {
     fn from(error: genai::Error) -> Self {
         let mid_stream =
             |words: &str| Self::new(ApiErrorKind::in_message(words).or(Some(Transient)), words);
@@ -88,7 +77,7 @@ mod tests {
     fn each_way_to_ask_for_a_wait_is_heard() {
         let asked = |name: &'static str, value: &str, body| {
             let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
-            let error = RequestFailure::of_status(429, body, &headers).error;
+            let error = ApiError::of_status(429, body, &headers);
             error.retry_after.map(|wait| wait.as_secs_f64())
         };
         assert_eq!(asked("retry-after", "7", ""), Some(7.0));

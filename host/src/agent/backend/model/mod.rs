@@ -13,14 +13,13 @@ use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
 use genai::chat::{ChatRequest, ChatStreamEvent, StreamEnd};
 
-use crate::agent::call::{ApiErrorKind, Call, Journal, Retrier, Retry, UNPRICED};
+use crate::agent::call::{ApiError, ApiErrorKind, Call, Journal, Retrier, Retry, UNPRICED};
 use crate::agent::config::Tokens;
 use crate::agent::phase::{Model, Reply, document, document_in};
 use crate::contract::jobs::{PhaseName, WorkerJob};
 use crate::policy::{Grant, Right};
 use crate::sync::lock;
 use crate::{Error, Result};
-use failure::RequestFailure;
 pub use server::ModelServer;
 use wire::{ModelAnswer, ModelRequest};
 
@@ -102,10 +101,11 @@ impl ModelSession {
         loop {
             journal.run.cooldown.over().await;
             journal.require_budget()?;
-            let RequestFailure { error, misaddressed } = match self.ask(request.clone()).await {
+            let error = match self.ask(request.clone()).await {
                 Ok(end) => return Ok(self.answer(end)),
-                Err(failure) => failure,
+                Err(error) => error,
             };
+            let misaddressed = error.misaddressed;
             let is_full = error.kind == Some(ApiErrorKind::ContextFull);
             match retrier.wait_out(error).await? {
                 Retry::Again => {}
@@ -116,7 +116,7 @@ impl ModelSession {
         }
     }
 
-    async fn ask(&self, request: ChatRequest) -> Result<StreamEnd, RequestFailure> {
+    async fn ask(&self, request: ChatRequest) -> Result<StreamEnd, ApiError> {
         let mut events = self.server.send(request).await?;
         let (mut size, mut has_begun) = (0, false);
         let failure = loop {
@@ -124,7 +124,7 @@ impl ModelSession {
                 Some(Ok(ChatStreamEvent::End(end))) if self.server.is_whole(&end) => {
                     return Ok(end);
                 }
-                Some(Ok(ChatStreamEvent::End(_))) | None => break RequestFailure::cut(),
+                Some(Ok(ChatStreamEvent::End(_))) | None => break ApiError::cut(),
                 Some(Err(error)) => break error.into(),
                 Some(Ok(ChatStreamEvent::Chunk(chunk))) => {
                     self.journal.output(&chunk.content);
@@ -142,7 +142,7 @@ impl ModelSession {
             };
             (size, has_begun) = (grown, true);
             if size > ANSWER_LIMIT {
-                break RequestFailure::endless(ANSWER_LIMIT);
+                break ApiError::endless(ANSWER_LIMIT);
             }
         };
         if has_begun {

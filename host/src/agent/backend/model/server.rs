@@ -40,12 +40,8 @@ impl ModelServer {
         let Provider { api, base_url, key_env, context_tokens } =
             found.map(|(_, found)| found.clone()).unwrap_or_default();
         let base_url = base_url.or(settings.base_url.clone());
-        let kind = wire_format(
-            api.as_deref().unwrap_or(provider),
-            name,
-            api.is_none(),
-            base_url.is_some(),
-        )?;
+        let format = api.as_deref().unwrap_or(provider);
+        let kind = wire_format(format, name, api.is_none(), base_url.is_some())?;
         // A provider's key goes to no server that merely speaks its format under another name.
         let usual = built_in(provider).and_then(|kind| kind.default_key_env_name());
         let is_optional = key_env.is_none() && base_url.is_some();

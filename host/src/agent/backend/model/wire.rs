@@ -95,13 +95,10 @@ impl ModelRequest {
         if let Some(last) = messages.last_mut().filter(|_| mark_for_cache) {
             last.options = Some(CacheControl::Ephemeral.into());
         }
-        let tools: Vec<_> = (self.tools.into_iter())
-            .map(|tool| {
-                chat::Tool::new(tool.name)
-                    .with_description(tool.description)
-                    .with_schema(tool.schema)
-            })
-            .collect();
+        let to_chat = |Tool { name, description, schema }| {
+            chat::Tool::new(name).with_description(description).with_schema(schema)
+        };
+        let tools: Vec<_> = self.tools.into_iter().map(to_chat).collect();
         let mut request = ChatRequest::new(messages);
         request.system = self.system;
         request.tools = Some(tools).filter(|tools| !tools.is_empty());
