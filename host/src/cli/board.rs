@@ -1,15 +1,14 @@
 //! `deepwork board`
 
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
 
 use console::{Alignment, Term, pad_str, style, truncate_str};
 use serde_json::{Map, Value, json};
 
-use super::ticket::Filters;
+use super::output::print_json;
 use super::ticket::view::{inert_line, labels, lane_style};
 use super::{Output, open_board};
-use crate::kanban::{Board, Lane, Snapshot, Ticket};
+use crate::kanban::{Board, Filter, Lane, Snapshot, Ticket};
 use crate::{Error, Result, text};
 
 const IMPORT_LIMIT: u64 = 2 << 30;
@@ -23,7 +22,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    filters: Filters,
+    filter: Filter,
     /// The most tickets to draw in a lane
     #[arg(long, value_name = "N", default_value_t = 12)]
     limit: usize,
@@ -40,34 +39,27 @@ enum Command {
     },
 }
 
-pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+pub fn run(Args { command, filter, limit }: Args, output: Output) -> Result<()> {
     let board = open_board()?;
-    match args.command {
-        Some(_) if args.filters.are_given() => {
+    match command {
+        Some(_) if filter != Filter::default() => {
             let cause = "export and import take the whole board; leave out the filters";
-            return Err(Error::Invalid(cause.into()));
+            Err(Error::Invalid(cause.into()))
         }
-        Some(Command::Export) => {
-            Output::new(true).print(&Snapshot::of(board.store())?, String::new)?
-        }
-        Some(Command::Import { file }) => import(&board, &file, output)?,
+        Some(Command::Export) => print_json(&Snapshot::of(board.store())?),
+        Some(Command::Import { file }) => import(&board, &file, output),
         None => {
-            let filter = args.filters.into_filter();
             let tickets = board.list(&filter)?;
-            let lanes =
-                Lane::ALL.into_iter().filter(|lane| filter.lane.is_none_or(|only| only == *lane));
-            let lanes: Vec<_> = lanes.map(|lane| Column::of(lane, &tickets)).collect();
-            let by_name: Map<String, Value> = lanes
-                .iter()
-                .map(|column| (column.lane.to_string(), json!(column.tickets)))
-                .collect();
-            output.print_styled(&by_name, || draw(&lanes, screen_width(), args.limit))?;
+            let lanes = filter.lane.as_ref().map_or(&Lane::ALL[..], std::slice::from_ref);
+            let columns: Vec<_> = lanes.iter().map(|&lane| Column::of(lane, &tickets)).collect();
+            let named = |column: &Column| (column.lane.to_string(), json!(column.tickets));
+            let by_name: Map<String, Value> = columns.iter().map(named).collect();
+            output.print_styled(&by_name, || draw(&columns, screen_width(), limit))
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
-fn import(board: &Board, file: &std::path::Path, output: Output) -> Result<()> {
+fn import(board: &Board, file: &Path, output: Output) -> Result<()> {
     let text = match file.to_str() {
         Some("-") => text::read(std::io::stdin(), "the export on stdin", IMPORT_LIMIT)?,
         _ => text::read_file(file, "export", IMPORT_LIMIT)?,
@@ -96,11 +88,8 @@ impl<'a> Column<'a> {
     }
 
     fn lines(&self, width: usize, limit: usize) -> Vec<String> {
-        let heading = format!(
-            "{} {}",
-            self.lane.as_ref().replace('_', " ").to_uppercase(),
-            self.tickets.len()
-        );
+        let name = self.lane.as_ref().replace('_', " ").to_uppercase();
+        let heading = format!("{name} {}", self.tickets.len());
         let mut lines = vec![
             lane_style(self.lane).bold().apply_to(heading).to_string(),
             style("─".repeat(width)).dim().to_string(),

@@ -6,10 +6,9 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::components::ComponentArgs;
-use super::confine::ConfineArgs;
 use super::context::block_on;
-use super::output::{Output, note};
+use super::flags::{ComponentArgs, ConfineArgs};
+use super::output::{Output, note, print_json};
 use crate::authoring::{
     self, Case, CaseResult, ComponentUnderTest, Description, Language, ListedComponent,
     component_in,
@@ -47,14 +46,7 @@ enum Action {
         target: Option<String>,
     },
     /// Run a component on test cases, with the real host and no model
-    Test {
-        #[command(flatten)]
-        subject: ComponentPath,
-        /// The cases to run [default: tests/*.toml beside the component]
-        cases: Vec<PathBuf>,
-        #[command(flatten)]
-        confine: ConfineArgs,
-    },
+    Test(TestArgs),
     /// Say whether a run would load a component, in a role and under a policy
     Check {
         #[command(flatten)]
@@ -88,6 +80,16 @@ enum Action {
 }
 
 #[derive(clap::Args)]
+struct TestArgs {
+    #[command(flatten)]
+    subject: ComponentPath,
+    /// The cases to run [default: tests/*.toml beside the component]
+    cases: Vec<PathBuf>,
+    #[command(flatten)]
+    confine: ConfineArgs,
+}
+
+#[derive(clap::Args)]
 struct ComponentPath {
     /// A component, or the folder of the project that built it
     #[arg(value_name = "FILE", default_value = ".")]
@@ -102,23 +104,20 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     match args.action {
         Action::New { dir, role, lang } => new(&dir, role, lang, output)?,
         Action::Build { dir, target } => build(&dir, target.as_deref(), output)?,
-        Action::Test { subject, cases, confine } => {
-            return test(&component_in(&subject.path)?, cases, &confine, output);
-        }
+        Action::Test(args) => return test(args, output),
         Action::Check { subject, role, confine } => {
             let (file, policy) = (component_in(&subject.path)?, confine.policy()?);
             announce_loading(&Description::read(&file)?);
             let role = block_on(authoring::check(&file, role, &policy))?;
-            output.print(
-                &json!({ "file": file.to_string_lossy(), "role": role, "fits": true }),
-                || format!("{} fits the role {role} and the policy", file.display()),
-            )?;
+            let fit = json!({ "file": file.to_string_lossy(), "role": role, "fits": true });
+            let file = file.display();
+            output.print(&fit, || format!("{file} fits the role {role} and the policy"))?;
         }
         Action::Inspect(subject) => {
             let description = Description::read(&component_in(&subject.path)?)?;
             output.print(&description, || describe(&description))?;
         }
-        Action::Schema { role } => Output::new(true).print(&RoleSchemas::of(role), String::new)?,
+        Action::Schema { role } => print_json(&RoleSchemas::of(role))?,
         Action::List { components, confine } => list(&components, &confine, output)?,
         Action::Trust { file } => {
             let description = authoring::trust(&component_in(&file)?)?;
@@ -151,12 +150,8 @@ fn build(folder: &Path, target: Option<&str>, output: Output) -> Result<()> {
     output.print(&description, || describe(&description))
 }
 
-fn test(
-    file: &Path,
-    cases: Vec<PathBuf>,
-    confine: &ConfineArgs,
-    output: Output,
-) -> Result<ExitCode> {
+fn test(TestArgs { subject, cases, confine }: TestArgs, output: Output) -> Result<ExitCode> {
+    let file = &component_in(&subject.path)?;
     let description = Description::read(file)?;
     let role = description.role()?;
     let cases = if cases.is_empty() { Case::beside(file)? } else { cases };

@@ -8,7 +8,7 @@ use git2::{IndexAddOption, Repository, RepositoryInitOptions};
 use include_dir::{Dir, include_dir};
 
 use super::output::note;
-use super::{Output, foreground, report};
+use super::{Output, foreground};
 use crate::lifecycle::Request;
 use crate::plan::CheckedPlan;
 use crate::{Error, Result};
@@ -22,19 +22,12 @@ const DISGUISED: [(&str, &str); 3] = [
     ("gitignore.in", ".gitignore"),
 ];
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A new or empty folder for the sample project [default: a temporary one, which is kept]
-    #[arg(long)]
-    dir: Option<PathBuf>,
-}
-
-pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+pub fn run(dir: Option<PathBuf>, output: Output) -> Result<ExitCode> {
     if which::which("cargo").is_err() {
         let message = "the demo's sample project is a crate; install Rust from https://rustup.rs";
         return Err(Error::Unavailable(message.into()));
     }
-    let folder = empty_folder(args.dir)?;
+    let folder = empty_folder(dir)?;
     let place = folder.display();
     make_sample(&folder).with_context(|| format!("cannot make the sample project in {place}"))?;
     note(&format!(
@@ -49,7 +42,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     request.settings.agent = Some(format!("replay:{place}/recording"));
     request.settings.options.approve = Some(false);
     let report = foreground::follow(request, |request| request.start("", Some(plan)))?;
-    let status = report::print(&report, output)?;
+    let status = output.report(&report)?;
     note(&format!(
         "\nLook around:\n  cd {}\n  deepwork board\n  deepwork log KAN-3   # the cheat, and what \
          the agent was then told\n  git log --branches --stat",
@@ -63,12 +56,9 @@ fn empty_folder(wanted: Option<PathBuf>) -> Result<PathBuf> {
         let folder = tempfile::Builder::new().prefix("deepwork-demo-").tempdir();
         return Ok(folder.context("cannot make a temporary folder; use --dir")?.keep());
     };
-    let refuse = |cause: String| {
-        Error::Invalid(format!(
-            "cannot use {}: {cause}; name a new or empty folder",
-            folder.display()
-        ))
-    };
+    let place = folder.display();
+    let refuse =
+        |cause| Error::Invalid(format!("cannot use {place}: {cause}; name a new or empty folder"));
     let entries = std::fs::create_dir_all(&folder).and_then(|()| folder.read_dir());
     if entries.map_err(|error| refuse(error.to_string()))?.next().is_some() {
         return Err(refuse("it is not empty".into()));

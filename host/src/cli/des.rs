@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Output, open_board, project_root};
@@ -109,8 +108,7 @@ impl SettingsFile {
 
 impl LogPhase {
     fn append(&self, output: Output) -> Result<()> {
-        let event =
-            StepEvent::new(&self.step_id, &self.phase, &self.status, &self.data, Timestamp::now())?;
+        let event = StepEvent::new(&self.step_id, &self.phase, &self.status, &self.data)?;
         let path = match (&self.project_dir, &self.project_id) {
             (None, Some(project)) => log::locate(&std::env::current_dir()?, project)?,
             (folder, _) => {

@@ -5,19 +5,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::confine::ConfineArgs;
+use super::flags::ConfineArgs;
 use super::{Output, block_on, project_root};
 use crate::config::Config;
 use crate::contract::plan::Commands;
 use crate::policy::{Policy, SandboxChoice};
 use crate::sandbox::{self, Backend, Process, Promise, Purpose, Sandbox, Workspace};
 use crate::{Error, Result, prove, seal};
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    confine: ConfineArgs,
-}
 
 #[derive(Serialize)]
 struct Findings {
@@ -43,8 +37,8 @@ impl Check {
     }
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    let policy = args.confine.policy()?;
+pub fn run(confine: &ConfineArgs, output: Output) -> Result<ExitCode> {
+    let policy = confine.policy()?;
     let working = working_back_end(policy.clone());
     let backend = working.as_ref().map_or(Backend::Off, Backend::clone);
     let mut checks = vec![
@@ -81,13 +75,8 @@ fn git_version() -> Result<String> {
 /// The policy's back end, once a command has really run in it.
 fn working_back_end(policy: Policy) -> Result<Backend> {
     let sandbox = Sandbox::new(Arc::new(policy))?;
-    let workspace = Workspace {
-        root: std::env::current_dir()?,
-        writable: false,
-        git: None,
-        checkout: None,
-        lease: None,
-    };
+    let root = std::env::current_dir()?;
+    let workspace = Workspace { root, writable: false, git: None, checkout: None, lease: None };
     // As a hook, so that the policy need not list the shell.
     let trial = Process::new("/bin/sh").args(["-c", ":"]).purpose(Purpose::Hook).merge_output();
     let ended = block_on(sandbox.run(&workspace, trial))?;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::confine::ConfineArgs;
-use super::output::note;
+use super::flags::ConfineArgs;
+use super::output::{note, print_json};
 use super::{Output, block_on};
 use crate::Result;
 use crate::git::Location;
@@ -27,7 +27,7 @@ pub struct Args {
     confine: ConfineArgs,
 }
 
-pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
+pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let mut policy = args.confine.policy()?;
     // A sealed policy's `hosts` are for set-up and agents, and no flag may widen that.
     if !args.set_up && !policy.sealed {
@@ -43,7 +43,7 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
         .purpose(if args.set_up { Purpose::SetUp } else { Purpose::Command });
     let ended = block_on(async {
         let child = sandbox.spawn(&workspace, process).await?;
-        if json {
+        if output.json {
             child.output().await
         } else {
             child.relay(tokio::io::stdout(), tokio::io::stderr()).await
@@ -53,7 +53,7 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
     ended.denials.iter().for_each(|denial| note(&format!("deepwork: {denial}")));
     let violent_end = ended.status.violent_end();
     violent_end.iter().for_each(|how| note(&format!("deepwork: the command {how}")));
-    if json {
+    if output.json {
         let summary = serde_json::json!({
             "exit_code": ended.status.code(),
             "timed_out": ended.status.timed_out(),
@@ -63,7 +63,7 @@ pub fn run(args: &Args, output: Output, json: bool) -> Result<ExitCode> {
             "truncated": ended.truncated,
             "denials": ended.denials,
         });
-        output.print(&summary, String::new)?;
+        print_json(&summary)?;
     }
     Ok(ExitCode::from(match ended.status {
         Status::Exited(code) => code as u8,

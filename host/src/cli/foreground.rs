@@ -1,16 +1,16 @@
 //! Stays with a run in the terminal: shows its progress, puts its questions, and hears Ctrl-C.
 
 use std::io::{IsTerminal, Write};
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use futures::FutureExt;
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use super::block_on;
 use super::output::note;
 use super::progress::Progress;
-use super::{Output, block_on, report};
 use crate::lifecycle::{Report, Request};
 use crate::runs::Question;
 use crate::user::Prompter;
@@ -19,23 +19,12 @@ use crate::{Error, Result};
 /// A line that is waiting in the terminal is read within this time.
 const TYPED_AHEAD: std::time::Duration = std::time::Duration::from_millis(50);
 
-/// Runs `action` and prints its report.
-pub fn run<F>(
-    request: Request,
-    output: Output,
-    action: impl FnOnce(Request) -> F,
-) -> Result<ExitCode>
-where
-    F: Future<Output = Result<Report>>,
-{
-    report::print(&follow(request, action)?, output)
-}
-
+/// Runs `action` on `request`, which reports to this terminal and asks there.
 pub fn follow<F>(mut request: Request, action: impl FnOnce(Request) -> F) -> Result<Report>
 where
     F: Future<Output = Result<Report>>,
 {
-    let progress = Arc::new(Progress::new());
+    let progress = Arc::new(Progress::default());
     let shown = Arc::clone(&progress);
     request.observer = Arc::new(move |ticket, notice| shown.show(ticket, notice));
     if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
@@ -79,7 +68,7 @@ fn prompter(progress: Arc<Progress>) -> Prompter {
         let lines = Arc::clone(&lines);
         async move {
             let mut lines = lines.lock().await;
-            let lines = lines.get_or_insert_with(stdin_lines);
+            let lines = lines.get_or_insert_with(|| BufReader::new(tokio::io::stdin()).lines());
             // What was typed before a question was shown is no answer to it.
             while let Ok(typed) = tokio::time::timeout(TYPED_AHEAD, lines.next_line()).await {
                 typed.ok()??;
@@ -90,10 +79,6 @@ fn prompter(progress: Arc<Progress>) -> Prompter {
         }
         .boxed()
     })
-}
-
-fn stdin_lines() -> tokio::io::Lines<tokio::io::BufReader<tokio::io::Stdin>> {
-    tokio::io::AsyncBufReadExt::lines(tokio::io::BufReader::new(tokio::io::stdin()))
 }
 
 pub fn question_text(question: &Question) -> String {

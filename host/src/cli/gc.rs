@@ -1,13 +1,11 @@
 //! `deepwork gc`
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::open_board;
-use super::output::Output;
+use super::{Output, block_on, open_board};
 use crate::git::{Fate, Garbage, Location, Swept, collect_garbage};
 use crate::lifecycle::control;
 use crate::{Error, Result};
@@ -22,25 +20,20 @@ pub struct Args {
     expire: u16,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: &Args, output: Output) -> Result<()> {
     let location = Location::discover(&std::env::current_dir()?)?.ok_or_else(|| {
         Error::NotFound("this is not a git repository; run `deepwork gc` inside one".into())
     })?;
     let (secrets, expiry) =
         (control::secrets(&open_board()?)?, Duration::from_hours(24) * args.expire.into());
     let Garbage { worktrees, expired } =
-        super::block_on(collect_garbage(location, secrets, expiry, args.dry_run))?;
-    output.print(
-        &json!({ "dry_run": args.dry_run, "worktrees": worktrees, "expired": expired }),
-        || {
-            let mut lines: Vec<_> =
-                worktrees.iter().map(|swept| describe(swept, args.dry_run)).collect();
-            let delete = if args.dry_run { "would delete" } else { "deleted" };
-            lines.extend(expired.iter().map(|name| format!("{delete} {name}, which has expired")));
-            if lines.is_empty() { "nothing to remove".into() } else { lines.join("\n") }
-        },
-    )?;
-    Ok(ExitCode::SUCCESS)
+        block_on(collect_garbage(location, secrets, expiry, args.dry_run))?;
+    let delete = if args.dry_run { "would delete" } else { "deleted" };
+    let mut lines: Vec<_> = worktrees.iter().map(|swept| describe(swept, args.dry_run)).collect();
+    lines.extend(expired.iter().map(|name| format!("{delete} {name}, which has expired")));
+    let text = || if lines.is_empty() { "nothing to remove".into() } else { lines.join("\n") };
+    let summary = json!({ "dry_run": args.dry_run, "worktrees": worktrees, "expired": expired });
+    output.print(&summary, text)
 }
 
 fn describe(Swept { worktree, fate }: &Swept, dry_run: bool) -> String {

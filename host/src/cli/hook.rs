@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::output::{Output, note};
 use crate::Result;
-use crate::des::hooks::{self, Decision, HookInput};
+use crate::des::hooks::{Decision, Hook, HookInput};
 use crate::text::inert;
 
 #[derive(clap::Args)]
@@ -15,16 +15,6 @@ pub struct Args {
     /// Also block an unmarked `step NN-NN`, and a task that lacks nWave's nine headings
     #[arg(long)]
     strict: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Hook {
-    /// Check a subagent's markers, and guard the execution log
-    PreToolUse,
-    /// Check that a subagent has logged and committed its step
-    SubagentStop,
-    /// Write .develop-progress.json beside the roadmap
-    DeliverProgress,
 }
 
 /// Claude Code fixes what a hook prints, so `--json` has no say.
@@ -38,14 +28,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
     };
-    let decision = match args.hook {
-        Hook::PreToolUse => hooks::pre_tool_use(&input, args.strict),
-        Hook::SubagentStop => hooks::subagent_stop(&input),
-        Hook::DeliverProgress => hooks::deliver_progress(&input),
-    };
+    let decision = args.hook.decide(&input, args.strict);
     if let Some(reason) = decision.reason() {
         let block = json!({ "decision": "block", "reason": inert(reason) });
-        Output::new(false).print(&block, || block.to_string())?;
+        Output { json: false }.print(&block, || block.to_string())?;
     }
     if let Decision::RefuseTool(reason) = &decision {
         note(reason);

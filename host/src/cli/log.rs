@@ -1,7 +1,5 @@
 //! `deepwork log`
 
-use std::process::ExitCode;
-
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::Value;
@@ -29,18 +27,15 @@ struct Entry {
     transcript: Option<String>,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: &Args, output: Output) -> Result<()> {
     let board = open_board()?;
     board.get(args.key)?;
-    let entries: Vec<Entry> = audit::events(board.store(), args.key, 0)?
-        .into_iter()
-        .map(|event| Entry {
-            transcript: (!args.brief).then(|| transcript(board.store(), &event)).flatten(),
-            event,
-        })
-        .collect();
-    output.print(&entries, || entries.iter().map(|entry| describe(entry, args.brief)).collect())?;
-    Ok(ExitCode::SUCCESS)
+    let entry = |event| {
+        let transcript = if args.brief { None } else { transcript(board.store(), &event) };
+        Entry { event, transcript }
+    };
+    let entries = Vec::from_iter(audit::events(board.store(), args.key, 0)?.into_iter().map(entry));
+    output.print(&entries, || entries.iter().map(|entry| describe(entry, args.brief)).collect())
 }
 
 fn transcript(store: &Store, event: &Event) -> Option<String> {

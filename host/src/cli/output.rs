@@ -1,9 +1,11 @@
 //! Everything that a command prints goes through here.
 
 use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
 
 use serde::Serialize;
 
+use crate::lifecycle::Report;
 use crate::text::{inert, tail};
 use crate::{Error, Result};
 
@@ -13,14 +15,10 @@ const ERROR_LINE_BYTES: usize = 1000;
 /// Standard output, as text or as one JSON value.
 #[derive(Clone, Copy)]
 pub struct Output {
-    json: bool,
+    pub json: bool,
 }
 
 impl Output {
-    pub fn new(json: bool) -> Self {
-        Self { json }
-    }
-
     /// Prints `value` under `--json`, and otherwise its `text` with escapes made harmless.
     pub fn print(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         self.print_styled(value, || inert(&text()))
@@ -28,11 +26,13 @@ impl Output {
 
     /// Like [`Self::print`], for text that has colours and has made its own parts inert.
     pub fn print_styled(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        let text = if self.json { serde_json::to_string_pretty(value)? } else { text() };
-        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
+        if self.json { print_json(value) } else { print_line(&text()) }
+    }
+
+    /// Prints a run's report and returns the exit status that it stands for.
+    pub fn report(self, report: &Report) -> Result<ExitCode> {
+        self.print(report, || report.text())?;
+        Ok(ExitCode::from(report.exit_status()))
     }
 
     /// Reports a failure on stderr and, under `--json`, as `{"error": …}` on stdout.
@@ -41,8 +41,20 @@ impl Output {
         note(&format!("error: {message}"));
         if self.json {
             // There is nowhere left to report a failure to print.
-            let _ = self.print(&serde_json::json!({ "error": message }), String::new);
+            let _ = print_json(&serde_json::json!({ "error": message }));
         }
+    }
+}
+
+/// Prints `value` as JSON, with or without `--json`.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_line(&serde_json::to_string_pretty(value)?)
+}
+
+fn print_line(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

@@ -1,11 +1,9 @@
 //! `deepwork policy`
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use super::Output;
-use super::confine::ConfineArgs;
-use super::output::note;
+use super::flags::ConfineArgs;
+use super::output::{Output, note};
 use crate::policy::{Policy, PolicySource};
 use crate::{Result, seal};
 
@@ -43,21 +41,20 @@ impl Target {
     }
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: &Args, output: Output) -> Result<()> {
     match &args.action {
         Action::Show(target) => {
             let policy = target.policy()?;
             let text = policy.to_toml()?;
-            output.print(&policy.spelt_out(), || text)?;
+            output.print(&policy.spelt_out(), || text)
         }
         Action::Check(target) => {
             let warnings = warnings(&target.policy()?);
             warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
             let verdict = serde_json::json!({ "valid": true, "warnings": warnings });
-            output.print(&verdict, || "The policy is valid.".into())?;
+            output.print(&verdict, || "The policy is valid.".into())
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 /// Not errors, since a policy is often written for another machine.

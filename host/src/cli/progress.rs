@@ -15,6 +15,7 @@ use crate::text::{inert, one_line};
 const ROW: &str = "{spinner:.cyan} {prefix:.bold} {elapsed:>4.dim} {wide_msg:.dim}";
 const SPIN: Duration = Duration::from_millis(120);
 
+#[derive(Default)]
 pub struct Progress {
     screen: MultiProgress,
     rows: Mutex<Rows>,
@@ -28,10 +29,6 @@ struct Rows {
 }
 
 impl Progress {
-    pub fn new() -> Self {
-        Self { screen: MultiProgress::new(), rows: Mutex::default() }
-    }
-
     pub fn show(&self, ticket: Option<Key>, notice: Notice<'_>) {
         let key = ticket.map(String::from).unwrap_or_default();
         match notice {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::confine::ConfineArgs;
+use super::flags::ConfineArgs;
 use super::output::note;
 use super::{Output, block_on};
 use crate::config::Config;

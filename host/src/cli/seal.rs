@@ -1,13 +1,11 @@
 //! `deepwork seal`
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::components::ComponentArgs;
-use super::confine::ConfineArgs;
+use super::flags::{ComponentArgs, ConfineArgs};
 use super::{Output, block_on};
 use crate::policy::Policy;
 use crate::seal::{self, Inspection, PublicKey, Sealed, SealedComponent, SigningKey};
@@ -47,20 +45,19 @@ enum Action {
     },
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: &Args, output: Output) -> Result<()> {
     match (&args.action, &args.output) {
         (Some(Action::Keygen { file }), _) => {
             let public = SigningKey::create(file)?.public();
-            output.print(&serde_json::json!({ "public_key": public }), || public.to_string())?;
+            output.print(&serde_json::json!({ "public_key": public }), || public.to_string())
         }
-        (Some(Action::Inspect { file, signer }), _) => describe(file, *signer, output)?,
+        (Some(Action::Inspect { file, signer }), _) => describe(file, *signer, output),
         (None, Some(file)) => {
             write(args, file)?;
-            describe(file, None, output)?;
+            describe(file, None, output)
         }
-        (None, None) => return Err(Error::Invalid("name the executable with --output".into())),
+        (None, None) => Err(Error::Invalid("name the executable with --output".into())),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn write(args: &Args, file: &Path) -> Result<()> {
@@ -94,8 +91,10 @@ fn describe(file: &Path, expected: Option<PublicKey>, output: Output) -> Result<
         let place = file.display();
         return Err(Error::Denied(format!("{place} is {signed}; expected the signer {expected}")));
     }
-    let hashed = |component| HashedComponent { sha256: digest(component), component };
-    let components: Vec<_> = sealed.components.iter().map(hashed).collect();
+    let components = Vec::from_iter(sealed.components.iter().map(|component| HashedComponent {
+        component,
+        sha256: hex::encode(Sha256::digest(&component.wasm)),
+    }));
 
     // Comments, so that the whole is a policy file.
     let mut text = format!("# {} is sealed, and {signed}\n", file.display());
@@ -105,8 +104,4 @@ fn describe(file: &Path, expected: Option<PublicKey>, output: Output) -> Result<
     }
     text += &sealed.policy.to_toml()?;
     output.print(&Description { file, signer, components, policy: sealed.policy.clone() }, || text)
-}
-
-fn digest(component: &SealedComponent) -> String {
-    hex::encode(Sha256::digest(&component.wasm))
 }

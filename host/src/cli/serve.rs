@@ -1,7 +1,6 @@
 //! `deepwork serve`
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::process::ExitCode;
 
 use super::output::{Output, note};
 use super::{block_on, open_board, project_root};
@@ -18,7 +17,7 @@ pub struct Args {
     bind: IpAddr,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: &Args, output: Output) -> Result<()> {
     let board = open_board()?;
     let folder = project_root()?;
     block_on(async {
@@ -28,7 +27,6 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
         if !args.bind.is_loopback() {
             note("warning: anyone who can read this network's traffic can take the token");
         }
-        server.serve(board, folder).await?;
-        Ok(ExitCode::SUCCESS)
+        server.serve(board, folder).await
     })
 }

@@ -27,7 +27,7 @@ impl Export {
         let project: ProjectId = slug.unwrap_or(run.to_string().to_ascii_lowercase()).parse()?;
         let run = board.get(run)?;
         let items = board.list(&Filter { parent: Some(run.key), ..Filter::default() })?;
-        let steps = items.iter().map(step).collect::<Result<Vec<_>>>()?;
+        let steps = Vec::from_iter(items.iter().map(step));
         let roadmap = json!({
             "roadmap": {
                 "project_id": project,
@@ -38,11 +38,8 @@ impl Export {
         });
         let trail = audit::events_of_kinds(board.store(), run.key, &["des_step"])?;
         let events = trail.iter().filter_map(event).collect();
-        Ok(Self {
-            execution_log: ExecutionLog::new(Some(project.to_string()), events),
-            project,
-            roadmap,
-        })
+        let execution_log = ExecutionLog::new(Some(project.to_string()), events);
+        Ok(Self { project, roadmap, execution_log })
     }
 
     /// Where nWave looks for them under `root`.
@@ -68,21 +65,20 @@ impl Export {
     }
 }
 
-fn step(ticket: &Ticket) -> Result<Value> {
-    Ok(json!({
-        "id": StepId::of_ticket(&ticket.key.to_string())?,
+fn step(ticket: &Ticket) -> Value {
+    json!({
+        "id": StepId::of_ticket(ticket.key),
         "name": ticket.title,
         "ticket": ticket.key,
         "criteria": Vec::from_iter(ticket.description.lines().filter(|line| !line.trim().is_empty())),
-    }))
+    })
 }
 
 /// Only an orchestrator can cause a `des_step`.
 fn event(entry: &audit::Event) -> Option<StepEvent> {
-    let ticket = entry.ticket?;
     let field = |name: &str| Some(entry.data[name].as_str()?.to_owned());
     Some(StepEvent {
-        step: StepId::of_ticket(&ticket.to_string()).ok()?.to_string(),
+        step: StepId::of_ticket(entry.ticket?).to_string(),
         phase: field("phase")?,
         status: field("status")?,
         data: field("data")?,

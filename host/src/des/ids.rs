@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 
 const MAX_LENGTH: usize = 200;
 
@@ -25,9 +25,8 @@ impl ProjectId {
 
 impl StepId {
     /// The step of the ticket `key` in its run's roadmap, which has one phase.
-    pub fn of_ticket(key: &str) -> Result<Self> {
-        let number = key.rsplit_once('-').map_or(key, |(_, number)| number);
-        format!("01-{number:0>2}").parse()
+    pub fn of_ticket(key: Key) -> Self {
+        Self(format!("01-{:02}", key.number()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -96,8 +95,8 @@ mod tests {
 
     #[test]
     fn a_step_is_two_numbers() {
-        assert_eq!(StepId::of_ticket("KAN-7").unwrap().as_str(), "01-07");
-        assert_eq!(StepId::of_ticket("KAN-1234").unwrap().as_str(), "01-1234");
+        assert_eq!(StepId::of_ticket(Key(7)).as_str(), "01-07");
+        assert_eq!(StepId::of_ticket(Key(1234)).as_str(), "01-1234");
         for text in ["01", "01-", "01-02-03", "a-b", "01-02/..", "١-٢"] {
             assert!(text.parse::<StepId>().is_err(), "{text}");
         }

@@ -38,20 +38,14 @@ pub struct StepEvent {
 }
 
 impl StepEvent {
-    /// An event for a log. A phase that ran and failed may be logged; a made-up one may not.
-    pub fn new(
-        step: &StepId,
-        phase: &str,
-        status: &str,
-        data: &str,
-        at: Timestamp,
-    ) -> Result<Self> {
+    /// An event of this moment. A phase that ran and failed may be logged; a made-up one may not.
+    pub fn new(step: &StepId, phase: &str, status: &str, data: &str) -> Result<Self> {
         let event = Self {
             step: step.to_string(),
             phase: phase.to_ascii_uppercase(),
             status: status.to_ascii_uppercase(),
             data: data.to_owned(),
-            time: format!("{at:.0}"),
+            time: format!("{:.0}", Timestamp::now()),
         };
         if !PHASES.iter().chain(&OLDER_PHASES).any(|known| *known == event.phase) {
             let message = format!("`{phase}` is not a phase; use one of {}", PHASES.join(", "));
@@ -162,10 +156,8 @@ impl ExecutionLog {
     }
 
     fn last(&self, step: &str, phase: &str) -> Option<(usize, &StepEvent)> {
-        self.events
-            .iter()
-            .enumerate()
-            .rfind(|(_, event)| event.step == step && event.phase == phase)
+        let mut events = self.events.iter().enumerate();
+        events.rfind(|(_, event)| event.step == step && event.phase == phase)
     }
 }
 

@@ -32,12 +32,8 @@ pub struct DesTask {
 
 /// Why a DES task's ids cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum MarkerError {
-    #[error("DES_MARKERS_INCOMPLETE: {} missing", .0.join(", "))]
-    Missing(Vec<&'static str>),
-    #[error("DES_MARKERS_INCOMPLETE: {0}")]
-    Malformed(String),
-}
+#[error("DES_MARKERS_INCOMPLETE: {0}")]
+pub struct MarkerError(String);
 
 impl Markers {
     pub fn parse(prompt: &str) -> Self {
@@ -73,13 +69,12 @@ impl Markers {
             return Ok(None);
         }
         let lacks_step = self.step_id.is_none() && !self.is_orchestrator();
+        let missing = |names| MarkerError(format!("{names} missing"));
         let project = match (&self.project_id, lacks_step) {
             (Some(project), false) => project,
-            (Some(_), true) => return Err(MarkerError::Missing(vec!["DES-STEP-ID"])),
-            (None, false) => return Err(MarkerError::Missing(vec!["DES-PROJECT-ID"])),
-            (None, true) => {
-                return Err(MarkerError::Missing(vec!["DES-PROJECT-ID", "DES-STEP-ID"]));
-            }
+            (Some(_), true) => return Err(missing("DES-STEP-ID")),
+            (None, false) => return Err(missing("DES-PROJECT-ID")),
+            (None, true) => return Err(missing("DES-PROJECT-ID, DES-STEP-ID")),
         };
         let project = project.parse().map_err(|cause| malformed("DES-PROJECT-ID", &cause))?;
         let step = self.step_id.as_deref().map(str::parse).transpose();
@@ -89,7 +84,7 @@ impl Markers {
 }
 
 fn malformed(marker: &str, cause: &crate::Error) -> MarkerError {
-    MarkerError::Malformed(format!("{marker} is malformed: {cause}"))
+    MarkerError(format!("{marker} is malformed: {cause}"))
 }
 
 /// The name and value of the marker that `text` ends with. Working back from each `-->` reads

@@ -43,7 +43,7 @@ impl PromptMarkers<'_> {
         let mut header = markers::line("VALIDATION", "required");
         header += &markers::line("PROJECT-ID", project.as_str());
         header += &match self.ticket {
-            Some(key) => markers::line("STEP-ID", StepId::of_ticket(&key.to_string())?.as_str()),
+            Some(key) => markers::line("STEP-ID", StepId::of_ticket(key).as_str()),
             None => markers::line("MODE", "orchestrator"),
         };
         if let Some(root) = self.root.to_str().filter(|root| markers::is_value(root)) {

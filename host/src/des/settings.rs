@@ -5,43 +5,32 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::files::{self, JsonObject};
+use super::hooks::Hook;
 use crate::{Error, Result};
 
 const WHAT: &str = "settings file";
 
-/// A hook, and when Claude Code runs it.
-struct Hook {
-    name: &'static str,
-    event: &'static str,
-    matcher: Option<&'static str>,
-}
-
-const HOOKS: [Hook; 3] = [
-    Hook {
-        name: "pre-tool-use",
-        event: "PreToolUse",
-        matcher: Some("Agent|Task|Write|Edit|MultiEdit"),
-    },
-    Hook { name: "subagent-stop", event: "SubagentStop", matcher: None },
-    Hook { name: "deliver-progress", event: "SubagentStop", matcher: None },
+/// Each hook, the event on which Claude Code runs it, and for which tools.
+const HOOKS: [(Hook, &str, Option<&str>); 3] = [
+    (Hook::PreToolUse, "PreToolUse", Some("Agent|Task|Write|Edit|MultiEdit")),
+    (Hook::SubagentStop, "SubagentStop", None),
+    (Hook::DeliverProgress, "SubagentStop", None),
 ];
 
-impl Hook {
-    /// Whether `handler` runs this hook, and nothing else, by `program` or any other copy of deepwork.
-    fn is(&self, handler: &Value, program: &str) -> bool {
-        let words = handler["command"].as_str().and_then(|line| shell_words::split(line).ok());
-        matches!(words.as_deref(), Some([first, second, name, flags @ ..])
-            if (first == program || Path::new(first).ends_with("deepwork"))
-                && second == "hook" && name == self.name
-                && flags.iter().all(|flag| flag == "--strict"))
-    }
+/// Whether `handler` runs `hook`, and nothing else, by `program` or any other copy of deepwork.
+fn runs(handler: &Value, hook: Hook, program: &str) -> bool {
+    let words = handler["command"].as_str().and_then(|line| shell_words::split(line).ok());
+    matches!(words.as_deref(), Some([first, second, name, flags @ ..])
+        if (first == program || Path::new(first).ends_with("deepwork"))
+            && second == "hook" && name == hook.as_ref()
+            && flags.iter().all(|flag| flag == "--strict"))
+}
 
-    fn group(&self, command: &str) -> Value {
-        let handlers = json!([{ "type": "command", "command": command }]);
-        match self.matcher {
-            Some(matcher) => json!({ "matcher": matcher, "hooks": handlers }),
-            None => json!({ "hooks": handlers }),
-        }
+fn group(matcher: Option<&str>, command: &str) -> Value {
+    let handlers = json!([{ "type": "command", "command": command }]);
+    match matcher {
+        Some(matcher) => json!({ "matcher": matcher, "hooks": handlers }),
+        None => json!({ "hooks": handlers }),
     }
 }
 
@@ -49,15 +38,16 @@ impl Hook {
 pub fn install(path: &Path, program: &str, strict: bool) -> Result<bool> {
     update(path, |settings| {
         let events = settings.entry("hooks").or_insert(json!({})).as_object_mut().ok_or("hooks")?;
-        for hook in &HOOKS {
-            let groups = events.entry(hook.event).or_insert(json!([]));
-            let groups = groups.as_array_mut().ok_or(hook.event)?;
-            let flag = (strict && hook.matcher.is_some()).then_some("--strict");
-            let command = shell_words::join([program, "hook", hook.name].into_iter().chain(flag));
+        for (hook, event, matcher) in HOOKS {
+            let groups = events.entry(event).or_insert(json!([]));
+            let groups = groups.as_array_mut().ok_or(event)?;
+            let flag = (strict && matcher.is_some()).then_some("--strict");
+            let words = [program, "hook", hook.as_ref()];
+            let command = shell_words::join(words.into_iter().chain(flag));
             let mut handlers = groups.iter_mut().filter_map(handlers_of).flatten();
-            match handlers.find(|handler| hook.is(handler, program)) {
+            match handlers.find(|handler| runs(handler, hook, program)) {
                 Some(handler) => handler["command"] = json!(command),
-                None => groups.push(hook.group(&command)),
+                None => groups.push(group(matcher, &command)),
             }
         }
         Ok(())
@@ -70,7 +60,8 @@ pub fn uninstall(path: &Path, program: &str) -> Result<bool> {
         let Some(Value::Object(events)) = settings.get_mut("hooks") else {
             return Ok(());
         };
-        let is_ours = |handler: &Value| HOOKS.iter().any(|hook| hook.is(handler, program));
+        let is_ours =
+            |handler: &Value| HOOKS.iter().any(|&(hook, ..)| runs(handler, hook, program));
         let had_events = !events.is_empty();
         events.retain(|_, groups| {
             !emptied(groups.as_array_mut(), |group| emptied(handlers_of(group), |h| is_ours(h)))

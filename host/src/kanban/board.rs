@@ -19,16 +19,26 @@ pub fn locate(folder: &Path) -> Result<Store> {
     Ok(Store::at(repository.map_or_else(|| folder.join(".deepwork"), |found| found.data_dir())))
 }
 
-/// Which tickets to list. The default is all that are not deleted.
-#[derive(Clone, Debug, Default)]
+// Which tickets to list; by default, all that are not deleted. Its fields are also the flags of
+// `ticket list` and `board`, whose help a doc comment here would replace.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct Filter {
+    /// Only this lane
+    #[arg(short = 's', long = "status", visible_alias = "lane")]
     pub lane: Option<Lane>,
+    /// Only tickets with this label
+    #[arg(short, long)]
     pub label: Option<String>,
-    /// Only the subtasks of this ticket, such as a run's items.
+    /// Only this run's items, or this ticket's subtasks
+    #[arg(long = "run", visible_alias = "parent", value_name = "KEY")]
     pub parent: Option<Key>,
+    /// Only this project
+    #[arg(long, value_name = "NAME")]
     pub project: Option<String>,
-    /// Only those whose key, title or card holds this text, in any letter case.
+    /// Only tickets whose key, title or card holds this text
+    #[arg(long = "search", visible_alias = "text")]
     pub text: Option<String>,
+    #[arg(skip)]
     pub with_deleted: bool,
 }
 

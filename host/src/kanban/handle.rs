@@ -15,12 +15,8 @@ pub struct TicketHandle {
 
 impl Board {
     pub(crate) fn handle(&self, ticket: Ticket) -> TicketHandle {
-        TicketHandle {
-            board: self.clone(),
-            key: ticket.key,
-            item: ticket.item,
-            title: ticket.title,
-        }
+        let Ticket { key, item, title, .. } = ticket;
+        TicketHandle { board: self.clone(), key, item, title }
     }
 
     /// The ticket that a card names. A key that is malformed names none.

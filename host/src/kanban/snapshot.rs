@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -116,27 +116,19 @@ impl Snapshot {
         let mut insert = db
             .prepare("INSERT INTO runs (ticket, launch, epoch, report) VALUES (?, 'null', 0, ?)")?;
         for Report { run, report } in &self.reports {
-            insert.execute(params![run, report.as_ref().map(Value::to_string)])?;
+            insert.execute((run, report.as_ref().map(Value::to_string)))?;
         }
         let mut insert = db.prepare("INSERT INTO state VALUES (?, ?, ?, ?)")?;
         for Document { scope, key, value, version } in &self.state {
-            insert.execute(params![scope, key, value.to_string(), version])?;
+            insert.execute((scope, key, value.to_string(), version))?;
         }
         let mut insert = db.prepare("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         for Event { id, at, run, ticket, role, kind, data } in &self.events {
-            insert.execute(params![
-                id,
-                at.as_millisecond(),
-                run,
-                ticket,
-                role,
-                kind,
-                data.to_string()
-            ])?;
+            insert.execute((id, at.as_millisecond(), run, ticket, role, kind, data.to_string()))?;
         }
         let mut insert = db.prepare("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)")?;
         for Spend { run, ticket, input_tokens, output_tokens, usd, complete } in &self.spend {
-            insert.execute(params![run, ticket, input_tokens, output_tokens, usd, complete])?;
+            insert.execute((run, ticket, input_tokens, output_tokens, usd, complete))?;
         }
         Ok(())
     }
@@ -264,14 +256,8 @@ impl Thread {
         self.ticket.save(db)?;
         let mut insert = db.prepare_cached("INSERT INTO comments VALUES (?, ?, ?, ?, ?, ?)")?;
         for Comment { id, author, body, automatic, created } in &self.comments {
-            insert.execute(params![
-                id,
-                self.ticket.key,
-                author,
-                body,
-                automatic,
-                created.as_millisecond()
-            ])?;
+            let created = created.as_millisecond();
+            insert.execute((id, self.ticket.key, author, body, automatic, created))?;
         }
         Ok(())
     }
@@ -285,12 +271,8 @@ impl Report {
 
 impl Document {
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self {
-            scope: row.get("scope")?,
-            key: row.get("key")?,
-            value: store::json_in(row, "value")?,
-            version: row.get("version")?,
-        })
+        let (scope, key, version) = (row.get("scope")?, row.get("key")?, row.get("version")?);
+        Ok(Self { scope, key, value: store::json_in(row, "value")?, version })
     }
 }
 
@@ -300,13 +282,7 @@ impl Spend {
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self {
-            run: row.get("run")?,
-            ticket: row.get("ticket")?,
-            input_tokens: row.get("input_tokens")?,
-            output_tokens: row.get("output_tokens")?,
-            usd: row.get("usd")?,
-            complete: row.get("complete")?,
-        })
+        let (run, ticket, input_tokens, output_tokens, usd, complete) = row.try_into()?;
+        Ok(Self { run, ticket, input_tokens, output_tokens, usd, complete })
     }
 }

@@ -136,14 +136,7 @@ impl From<Thread> for TicketDetail {
         let summary = ticket.clone().into();
         let Ticket { description, assignee, project, release, deleted, .. } = ticket;
         let comments = comments.into_iter().map(|c| Comment { author: c.author, body: c.body });
-        Self {
-            summary,
-            description,
-            assignee,
-            project,
-            release,
-            deleted,
-            comments: comments.collect(),
-        }
+        let comments = comments.collect();
+        Self { summary, description, assignee, project, release, deleted, comments }
     }
 }

@@ -3,8 +3,6 @@
 mod editor;
 pub mod view;
 
-use std::process::ExitCode;
-
 use super::{Output, open_board};
 use crate::kanban::{Edit, Filter, Lane, Place, TEXT_LIMIT, Ticket};
 use crate::{Key, Result};
@@ -21,13 +19,13 @@ enum Command {
     Add {
         title: String,
         #[command(flatten)]
-        fields: Fields,
+        fields: FieldArgs,
     },
     /// List tickets in board order
     #[command(visible_alias = "ls")]
     List {
         #[command(flatten)]
-        filters: Filters,
+        filter: Filter,
         /// Include deleted tickets
         #[arg(long)]
         deleted: bool,
@@ -62,7 +60,7 @@ enum Command {
 }
 
 #[derive(clap::Args, Default, PartialEq)]
-struct Fields {
+struct FieldArgs {
     /// The card, or - to read it from stdin
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
@@ -92,7 +90,7 @@ struct Changes {
     #[arg(short, long, allow_hyphen_values = true)]
     title: Option<String>,
     #[command(flatten)]
-    fields: Fields,
+    fields: FieldArgs,
     /// Remove a label (repeats)
     #[arg(long, value_name = "LABEL")]
     remove_label: Vec<String>,
@@ -118,27 +116,7 @@ struct Order {
     last: bool,
 }
 
-// Which tickets `ticket list` and `board` show. As a doc comment, this would replace their help.
-#[derive(clap::Args, Default, PartialEq)]
-pub struct Filters {
-    /// Only this lane
-    #[arg(short, long, visible_alias = "lane", value_name = "LANE")]
-    status: Option<Lane>,
-    /// Only tickets with this label
-    #[arg(short, long)]
-    label: Option<String>,
-    /// Only this run's items, or this ticket's subtasks
-    #[arg(long, visible_alias = "parent", value_name = "KEY")]
-    run: Option<Key>,
-    /// Only this project
-    #[arg(long, value_name = "NAME")]
-    project: Option<String>,
-    /// Only tickets whose key, title or card holds this text
-    #[arg(long, visible_alias = "text", value_name = "TEXT")]
-    search: Option<String>,
-}
-
-pub fn run(args: Args, output: Output) -> Result<ExitCode> {
+pub fn run(args: Args, output: Output) -> Result<()> {
     let board = open_board()?;
     let report = |verb, ticket: Ticket| output.print_styled(&ticket, || view::news(verb, &ticket));
     let set_deleted =
@@ -147,13 +125,13 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
         Command::Add { title, fields } => {
             report("Added", board.add(&Edit { title: Some(title), ..fields.into_edit()? })?)
         }
-        Command::List { filters, deleted } => {
-            let none = if filters.are_given() {
+        Command::List { filter, deleted } => {
+            let none = if filter != Filter::default() {
                 "No ticket matches."
             } else {
                 "No tickets. `deepwork ticket add TITLE` adds one."
             };
-            let tickets = board.list(&Filter { with_deleted: deleted, ..filters.into_filter() })?;
+            let tickets = board.list(&Filter { with_deleted: deleted, ..filter })?;
             output.print_styled(&tickets, || view::table(&tickets).unwrap_or(none.into()))
         }
         Command::Show { key } => {
@@ -175,8 +153,7 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
         }
         Command::Delete { key } => report("Deleted", set_deleted(key, true)?),
         Command::Restore { key } => report("Restored", set_deleted(key, false)?),
-    }?;
-    Ok(ExitCode::SUCCESS)
+    }
 }
 
 fn or_stdin(text: String) -> Result<String> {
@@ -186,7 +163,7 @@ fn or_stdin(text: String) -> Result<String> {
     crate::text::read(std::io::stdin(), "the text on stdin", TEXT_LIMIT as u64)
 }
 
-impl Fields {
+impl FieldArgs {
     fn into_edit(self) -> Result<Edit> {
         Ok(Edit {
             description: self.description.map(or_stdin).transpose()?,
@@ -213,22 +190,5 @@ impl Order {
     fn place(&self) -> Option<Place> {
         let end = self.first.then_some(Place::First).or(self.last.then_some(Place::Last));
         end.or(self.before.map(Place::Before)).or(self.after.map(Place::After))
-    }
-}
-
-impl Filters {
-    pub fn are_given(&self) -> bool {
-        *self != Self::default()
-    }
-
-    pub fn into_filter(self) -> Filter {
-        Filter {
-            lane: self.status,
-            label: self.label,
-            parent: self.run,
-            project: self.project,
-            text: self.search,
-            with_deleted: false,
-        }
     }
 }

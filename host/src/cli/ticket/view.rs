@@ -71,14 +71,9 @@ pub fn page(Thread { ticket, comments }: &Thread) -> String {
         let _ = writeln!(page, "\n{}", inert(ticket.description.trim_end()));
     }
     for comment in comments {
-        let time =
-            comment.created.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string();
-        let _ = writeln!(
-            page,
-            "\n{}  {}",
-            style(inert_line(&comment.author)).bold(),
-            style(time).dim()
-        );
+        let author = style(inert_line(&comment.author)).bold();
+        let time = comment.created.to_zoned_datetime(TimeZone::system()).strftime("%F %R");
+        let _ = writeln!(page, "\n{author}  {}", style(time.to_string()).dim());
         // Indented, so that a comment cannot pass for someone else's.
         for line in inert(&comment.body).lines() {
             let _ = writeln!(page, "  {line}");

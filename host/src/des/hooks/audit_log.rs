@@ -8,8 +8,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::decision::Decision;
-use super::input::HookInput;
+use super::protocol::{Decision, HookInput};
 use crate::des::log;
 use crate::des::markers::Markers;
 use crate::des::root::ResolvedRoot;

@@ -6,8 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::audit_log::AuditLog;
-use super::decision::Decision;
-use super::input::HookInput;
+use super::protocol::{Decision, HookInput};
 use crate::des::files::{self, JsonObject};
 use crate::des::ids::ProjectId;
 use crate::des::log::{self, ExecutionLog};
@@ -26,7 +25,7 @@ struct Progress<'a> {
 }
 
 /// Never blocks: a failure only goes to the audit log.
-pub fn deliver_progress(input: &HookInput) -> Decision {
+pub fn decide(input: &HookInput) -> Decision {
     let markers = input.subagent_markers();
     let Ok(Some(task)) = markers.task() else {
         return Decision::Allow;

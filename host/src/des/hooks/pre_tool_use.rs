@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
-
 use super::audit_log::AuditLog;
-use super::decision::Decision;
-use super::input::HookInput;
+use super::protocol::{Decision, HookInput};
 use super::transcript;
 use crate::des::log;
 use crate::des::markers::Markers;
+use crate::text::pattern;
 
 /// The headings of nWave's prompt template.
 const HEADINGS: [&str; 9] = [
@@ -28,7 +26,7 @@ const LOG_IS_PROTECTED: &str = "DES_LOG_PROTECTED: only a prompt with `DES-MODE 
     may write execution-log.json. Append to it with `deepwork des log-phase --project-id ID \
     --step-id NN-NN --phase RED|GREEN|COMMIT --status EXECUTED|SKIPPED --data TEXT`";
 
-pub fn pre_tool_use(input: &HookInput, strict: bool) -> Decision {
+pub fn decide(input: &HookInput, strict: bool) -> Decision {
     let (audit, reason) = match input.text("/tool_name") {
         Some("Agent" | "Task") => {
             let audit = AuditLog::begin("pre_tool_use", input);
@@ -61,8 +59,7 @@ pub fn why_start_is_blocked(prompt: &str, markers: &Markers, strict: bool) -> Op
 }
 
 fn unmarked_step(prompt: &str) -> Option<String> {
-    let step =
-        Regex::new(r"(?i-u)\b(des-step-id|step)[\s:-]+\d{2}-\d{2}\b").ok()?.find(prompt)?.as_str();
+    let step = pattern(r"(?i-u)\b(des-step-id|step)[\s:-]+\d{2}-\d{2}\b").find(prompt)?.as_str();
     Some(format!(
         "DES_MARKERS_MISSING: the prompt names `{step}` and is not marked. Add DES-VALIDATION, \
          DES-PROJECT-ID and DES-STEP-ID or, if it does not carry out that step, \

@@ -4,14 +4,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::audit_log::AuditLog;
-use super::decision::Decision;
-use super::input::HookInput;
+use super::protocol::{Decision, HookInput};
 use crate::des::ids::{ProjectId, StepId};
 use crate::des::log::{self, ExecutionLog};
 use crate::des::markers::{DesTask, Markers};
 use crate::{Error, Result};
 
-pub fn subagent_stop(input: &HookInput) -> Decision {
+pub fn decide(input: &HookInput) -> Decision {
     let audit = AuditLog::begin("subagent_stop", input);
     let markers = input.subagent_markers();
     if !markers.is_required() {

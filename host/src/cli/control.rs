@@ -1,31 +1,50 @@
-//! `deepwork status`
+//! `deepwork status`, `report`, `stop` and `replan`, which reach a run without owning it.
 
 use std::process::ExitCode;
 
-use super::{Output, open_board};
+use super::output::{Output, note};
+use super::{block_on, open_board};
 use crate::kanban::Lane;
 use crate::lifecycle::control::{self, State, Status};
 use crate::{Key, Result};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A run's ticket [default: a line for every run]
-    key: Option<Key>,
+pub fn status(key: Option<Key>, output: Output) -> Result<()> {
+    let board = open_board()?;
+    if let Some(key) = key {
+        let status = control::status(&board, key)?;
+        return output.print(&status, || describe(&status));
+    }
+    let runs = control::runs(&board)?;
+    output.print(&runs, || match runs.as_slice() {
+        [] => "no runs yet; start one with `deepwork run \"your goal\"`".into(),
+        runs => runs.iter().map(headline).collect::<Vec<_>>().join("\n"),
+    })
 }
 
-pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+pub fn report(key: Key, output: Output) -> Result<ExitCode> {
+    output.report(&control::report(&open_board()?, key)?)
+}
+
+pub fn stop(key: Key, output: Output) -> Result<()> {
     let board = open_board()?;
-    if let Some(key) = args.key {
-        let status = control::status(&board, key)?;
-        output.print(&status, || describe(&status))?;
-    } else {
-        let runs = control::runs(&board)?;
-        output.print(&runs, || match runs.as_slice() {
-            [] => "no runs yet; start one with `deepwork run \"your goal\"`".into(),
-            runs => runs.iter().map(headline).collect::<Vec<_>>().join("\n"),
-        })?;
+    if !control::request_stop(&board, key)? {
+        note(&format!("{key} is not running"));
     }
-    Ok(ExitCode::SUCCESS)
+    let status = block_on(async {
+        control::ended(&board, key).await;
+        control::status(&board, key)
+    })?;
+    output.print(&status, || describe(&status))
+}
+
+pub fn replan(key: Key, text: &str, output: Output) -> Result<()> {
+    let board = open_board()?;
+    control::replan(&board, key, text)?;
+    let status = control::status(&board, key)?;
+    output.print(&status, || match status.live {
+        true => format!("{key} will replan its queued tickets"),
+        false => format!("{key} will replan once you run `deepwork resume {key}`"),
+    })
 }
 
 fn headline(status: &Status) -> String {
@@ -41,7 +60,7 @@ fn headline(status: &Status) -> String {
     format!("{run:<8} {state:<13} {title}  ({done} of {} done, {cost})", tickets.len())
 }
 
-pub fn describe(status: &Status) -> String {
+fn describe(status: &Status) -> String {
     let run = status.run;
     let mut lines = vec![headline(status)];
     lines.extend(status.branch.iter().map(|branch| format!("branch   {branch}")));

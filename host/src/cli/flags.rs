@@ -1,13 +1,13 @@
-//! The flags of every command that starts processes.
+//! The flags that several subcommands share: how processes are confined, and which components load.
 
 use std::path::{Path, PathBuf};
 
 use super::output::note;
-use crate::config::Config;
-use crate::policy::{Confinement, HostPattern, Policy, PolicySource, SandboxChoice};
+use crate::config::{ComponentFile, ComponentFiles, Config};
+use crate::policy::{Confinement, HostPattern, Policy, PolicySource, Role, SandboxChoice};
 use crate::{Error, Result, seal};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Confinement")]
 pub struct ConfineArgs {
     /// A policy file, or a profile: default, offline or review
@@ -60,4 +60,33 @@ fn existing(path: &Path, flag: &str) -> Result<PathBuf> {
     path.metadata().and_then(|_| std::path::absolute(path)).map_err(|error| {
         Error::NotFound(format!("{flag} {}: {error}; name a path that exists", path.display()))
     })
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Components")]
+pub struct ComponentArgs {
+    /// Replace a built-in: orchestrator, planner, lead, verifier or worker (repeats)
+    #[arg(long, value_name = "ROLE=FILE", value_parser = role_and_file)]
+    component: Vec<(Role, PathBuf)>,
+    /// Add a verifier beside the built-in one (repeats)
+    #[arg(long, value_name = "FILE")]
+    check: Vec<PathBuf>,
+}
+
+impl ComponentArgs {
+    /// The files, by paths that a resume from another folder still finds.
+    pub fn files(&self) -> Result<ComponentFiles> {
+        let file = |path: &PathBuf| Ok(ComponentFile::new(std::path::absolute(path)?));
+        let replacements = self.component.iter().map(|(role, path)| Ok((*role, file(path)?)));
+        Ok(ComponentFiles {
+            replacements: replacements.collect::<Result<_>>()?,
+            checks: self.check.iter().map(file).collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn role_and_file(text: &str) -> Result<(Role, PathBuf), String> {
+    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+    let (role, file) = parts.ok_or("write ROLE=FILE, as in planner=my.wasm")?;
+    Ok((role.parse().map_err(|error: Error| error.to_string())?, file.into()))
 }
