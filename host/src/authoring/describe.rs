@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::config::{ComponentFile, ComponentFiles, Trusted};
 use crate::lifecycle::chosen_components;
 use crate::policy::{Policy, Role};
-use crate::runtime::{Component, ComponentSource, Shape};
+use crate::runtime::{Component, ComponentSource, Signature};
 use crate::{Error, Result};
 
 /// A component, as read without running it.
@@ -32,7 +32,7 @@ impl Description {
     }
 
     pub(super) fn of(source: &ComponentSource) -> Result<Self> {
-        let Shape { roles, version, mut capabilities, other_imports } = Shape::of(source)?;
+        let Signature { roles, version, mut capabilities, other_imports } = Signature::of(source)?;
         capabilities.sort();
         Ok(Self {
             file: source.name.clone(),
@@ -153,7 +153,7 @@ impl ListedComponent {
         let sha256 = source.as_ref().ok().map(ComponentSource::digest);
         let fit = chosen_components(&alone).and(source).and_then(|source| {
             let grant = policy.grant(role.unwrap_or(Role::Verifier));
-            Shape::of(&source)?.check_fit(&source.name, &grant)
+            Signature::of(&source)?.check_fit(&source.name, &grant)
         });
         Self {
             role: role.map_or("check", Role::name),

@@ -12,7 +12,7 @@ use super::block_on;
 use super::output::note;
 use super::progress::Progress;
 use crate::lifecycle::{Report, Request};
-use crate::runs::Question;
+use crate::store::Question;
 use crate::user::Prompter;
 use crate::{Error, Result};
 

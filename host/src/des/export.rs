@@ -9,7 +9,7 @@ use super::files;
 use super::ids::{ProjectId, StepId};
 use super::log::{self, ExecutionLog, StepEvent};
 use crate::kanban::{Board, Filter, Ticket};
-use crate::runs::RunRecord;
+use crate::store::RunRecord;
 use crate::{Error, Key, Result, audit};
 
 /// The two documents of one run.

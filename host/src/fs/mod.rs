@@ -75,7 +75,7 @@ impl Worktree {
     }
 
     /// Where a process that is started here may read and write.
-    pub fn site(&self) -> Workspace {
+    pub fn workspace(&self) -> Workspace {
         Workspace { writable: !self.read_only, ..Workspace::clone(&self.folder) }
     }
 

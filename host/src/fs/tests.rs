@@ -72,7 +72,7 @@ async fn writing_needs_the_right_and_a_writable_handle() {
     for handle in [tree.read_only(), tree.narrow(&Role::Verifier.into())] {
         assert!(matches!(handle.create("a", vec![]).await, Err(Error::Denied(_))));
     }
-    assert!(!tree.read_only().narrow(tree.grant()).site().writable);
+    assert!(!tree.read_only().narrow(tree.grant()).workspace().writable);
 }
 
 #[tokio::test]

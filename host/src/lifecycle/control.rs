@@ -11,8 +11,8 @@ use crate::contract::ids::BranchName;
 use crate::contract::jobs::Stop;
 use crate::git::run_branch_name;
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
-use crate::runs::{POLL, Question, RunRecord, is_live, record};
 use crate::secrets::Secrets;
+use crate::store::{POLL, Question, RunRecord, is_live, run_record};
 use crate::{Error, Key, Result};
 
 /// Where a run is in its life.
@@ -148,7 +148,7 @@ pub fn answer(board: &Board, run: Key, text: &str) -> Result<()> {
     let question = RunRecord::load(board.store(), run)?.question;
     let question =
         question.ok_or_else(|| Error::Conflict(format!("{run} is not asking anything")))?;
-    record::set_answer(board.store(), run, &question.read_answer(text)?)
+    run_record::set_answer(board.store(), run, &question.read_answer(text)?)
 }
 
 /// Has a live owner finish the branch as it stands, and returns its report. The owner asks again
@@ -173,7 +173,7 @@ pub fn replan(board: &Board, run: Key, text: &str) -> Result<()> {
             TEXT_LIMIT >> 20
         )));
     }
-    record::add_replan(board.store(), run, text.trim())
+    run_record::add_replan(board.store(), run, text.trim())
 }
 
 /// Tells the run's owner to stop. Returns whether it has one.
@@ -181,7 +181,7 @@ pub fn request_stop(board: &Board, run: Key) -> Result<bool> {
     RunRecord::load(board.store(), run)?;
     let live = is_live(board.store(), run);
     if live {
-        record::request_stop(board.store(), run)?;
+        run_record::request_stop(board.store(), run)?;
     }
     Ok(live)
 }

@@ -8,8 +8,7 @@ use super::spec::RunSpec;
 use crate::contract::ids::{BranchName, CommitId};
 use crate::contract::jobs::{self, Outcome, ReportedTicket};
 use crate::git::{BranchTips, Location, run_branch_name};
-use crate::runs::RunRecord;
-use crate::store::Store;
+use crate::store::{RunRecord, Store};
 use crate::{Key, Result};
 
 /// The run's last report or, if its branch has moved or gone since, what is left of it.

@@ -15,7 +15,7 @@ use crate::audit::Notice;
 use crate::config::{Config, Goal};
 use crate::git::Location;
 use crate::plan::CheckedPlan;
-use crate::runs::RunRecord;
+use crate::store::RunRecord;
 use crate::{Error, Key, Result, kanban};
 use owner::RunOwner;
 pub use report::Report;

@@ -12,11 +12,11 @@ use crate::contract::options::Flow;
 use crate::fs::Worktree;
 use crate::git::{Location, Repository};
 use crate::policy::{Grant, Policy, Role};
-use crate::runs::{OwnerLock, POLL, Run, RunRecord, record};
+use crate::runs::Run;
 use crate::runtime::{Components, Ending, Handles, Runtime, Task};
 use crate::sandbox::Sandbox;
 use crate::secrets::{self, Secrets};
-use crate::store::Store;
+use crate::store::{OwnerLock, POLL, RunRecord, Store, run_record};
 use crate::user::User;
 use crate::{Error, Result, clock, kanban, seal};
 
@@ -163,16 +163,16 @@ impl RunOwner {
         })?;
         let report = Report::read(&self.store.secrets().hide_document(document));
         if let (Err(Error::Invalid(_)), Some(earlier)) = (&report, &self.earlier) {
-            record::restore(&self.store, earlier)?;
+            run_record::restore(&self.store, earlier)?;
         }
         let report = report?;
-        record::set_report(&self.store, run, report.json())?;
+        run_record::set_report(&self.store, run, report.json())?;
         if report.fields.stop != Stop::Waiting {
             if let Some(answer) = RunRecord::load(&self.store, run)?.answer {
                 self.trail
                     .say(&format!("warning: the run asked nothing, so `{answer}` was not used"));
             }
-            record::set_question(&self.store, run, None)?;
+            run_record::set_question(&self.store, run, None)?;
         }
         Ok(report)
     }
@@ -187,7 +187,8 @@ impl RunOwner {
                 self.store.still_owned(),
                 Err(Error::Stopped(_) | Error::Unavailable(_))
             ) {
-                let requests = self.store.owned_run().map(|run| record::requests(&self.store, run));
+                let requests =
+                    self.store.owned_run().map(|run| run_record::requests(&self.store, run));
                 if let Some(Ok((stop_requested, replans))) = requests {
                     if stop_requested {
                         stop.cancel();
@@ -265,9 +266,9 @@ async fn adopt(
 ) -> Result<(OwnerLock, RunRecord)> {
     let owner_lock = OwnerLock::adopt(store, adoption.run).await?;
     let earlier = RunRecord::load(store, adoption.run)?;
-    record::set_launch(store, adoption.run, spec)?;
+    run_record::set_launch(store, adoption.run, spec)?;
     if let Some(answer) = adoption.answer.as_ref().filter(|_| !adoption.finish_only) {
-        record::set_answer(store, adoption.run, answer)?;
+        run_record::set_answer(store, adoption.run, answer)?;
     }
     Ok((owner_lock, earlier))
 }

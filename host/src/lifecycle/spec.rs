@@ -11,8 +11,8 @@ use crate::contract::plan::Commands;
 use crate::git::{Location, Origin};
 use crate::plan::CheckedPlan;
 use crate::policy::Confinement;
-use crate::runs::RunRecord;
-use crate::runtime::{Chosen, ComponentSource};
+use crate::runtime::{ComponentSource, CustomComponents};
+use crate::store::RunRecord;
 use crate::{Error, Key, Result, seal};
 
 /// What the flags of `run` and `resume` set.
@@ -141,8 +141,8 @@ pub fn agent_settings((table, file): (toml::Table, PathBuf)) -> Result<AgentSett
 }
 
 /// The custom components that a run with these `files` loads. A sealed build has its own.
-pub fn chosen_components(files: &ComponentFiles) -> Result<Chosen> {
-    let Some(build) = seal::current()? else { return Chosen::read(files) };
+pub fn chosen_components(files: &ComponentFiles) -> Result<CustomComponents> {
+    let Some(build) = seal::current()? else { return CustomComponents::read(files) };
     // A build is mostly sealed in, and for, the repository whose config names its components.
     let is_sealed_in = |named: &ComponentFile| {
         named.from_repository
@@ -157,7 +157,7 @@ pub fn chosen_components(files: &ComponentFiles) -> Result<Chosen> {
     if let Some(other) = named.find(|named| !is_sealed_in(named)) {
         seal::forbid(&format!("load the component {}", other.file.display()))?;
     }
-    let mut chosen = Chosen::default();
+    let mut chosen = CustomComponents::default();
     for sealed in &build.components {
         let (name, settings) = (sealed.name.clone(), sealed.settings.clone());
         let source = ComponentSource { name, wasm: sealed.wasm.as_slice().into(), settings };

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio_util::sync::DropGuard;
 
 use super::host::Host;
-use super::limits::Exceeded;
+use super::limits::LimitExceeded;
 use super::{Component, Ending, Handles, Runtime, Task};
 use crate::agent::Agents;
 use crate::audit::{Notice, Trail, Usage};
@@ -18,7 +18,7 @@ use crate::state::Scope;
 use crate::{Error, Result, clock};
 
 /// A stopped task is gone at its next yield. One that takes this long is stuck in the kernel.
-const STOP_PATIENCE: Duration = Duration::from_secs(20);
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A request for a child, as the guest builds it.
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Child {
 
     pub async fn stop(&mut self) -> Ending {
         self.stop = None;
-        let _ = clock::within(STOP_PATIENCE, self.ended()).await;
+        let _ = clock::within(STOP_TIMEOUT, self.ended()).await;
         self.ending().unwrap_or(Ending::Stuck)
     }
 }
@@ -93,9 +93,9 @@ impl Host {
     fn admit_child(&mut self) -> Result<()> {
         let limits = &self.task.runtime.policy().limits;
         let counts = [
-            (self.task.depth, limits.spawn_depth, Exceeded::DEPTH),
-            (self.children.len() as u64, limits.live_children, Exceeded::LIVE_CHILDREN),
-            (self.children_started, limits.total_children, Exceeded::CHILDREN),
+            (self.task.depth, limits.spawn_depth, LimitExceeded::DEPTH),
+            (self.children.len() as u64, limits.live_children, LimitExceeded::LIVE_CHILDREN),
+            (self.children_started, limits.total_children, LimitExceeded::CHILDREN),
         ];
         if let Some((.., exceeded)) = counts.iter().find(|(count, limit, _)| count >= limit) {
             let role = self.task.grant.role();

@@ -10,7 +10,7 @@ use wasmtime::component::{ComponentExportIndex, InstancePre};
 
 use super::engine::Engine;
 use super::host::Host;
-use super::shape::Shape;
+use super::signature::Signature;
 use crate::policy::{Grant, Role};
 use crate::{Error, Result};
 
@@ -78,7 +78,7 @@ pub struct Component {
 impl Component {
     /// Compiles a custom component, if it fits the role and rights of `grant`.
     pub async fn load(source: ComponentSource, grant: &Grant) -> Result<Arc<Self>> {
-        Shape::of(&source)?.check_fit(&source.name, grant)?;
+        Signature::of(&source)?.check_fit(&source.name, grant)?;
         Self::compile(source, grant.role()).await
     }
 
@@ -99,7 +99,7 @@ impl Component {
             let compiled =
                 wasmtime::component::Component::new(&engine.wasmtime, wasm).map_err(unfit)?;
             let instance = engine.linker.instantiate_pre(&compiled).map_err(unfit)?;
-            let entry = compiled.get_export_index(None, super::shape::entry_point(role));
+            let entry = compiled.get_export_index(None, super::signature::entry_point(role));
             let entry =
                 entry.ok_or_else(|| unfit(wasmtime::Error::msg("it has no entry point")))?;
             Ok(Arc::new(Self { name, settings: settings.to_string(), instance, entry, engine }))

@@ -13,12 +13,12 @@ use crate::{Error, Result};
 
 /// Custom components as bytes, from files or from a sealed build.
 #[derive(Clone, Default)]
-pub struct Chosen {
+pub struct CustomComponents {
     pub replacements: BTreeMap<Role, ComponentSource>,
     pub checks: Vec<ComponentSource>,
 }
 
-impl Chosen {
+impl CustomComponents {
     /// Reads each file once, so that what was pinned or trusted is what runs.
     pub fn read(files: &ComponentFiles) -> Result<Self> {
         let mut chosen = Self::default();
@@ -72,7 +72,7 @@ impl Default for Components {
 
 impl Components {
     /// Compiles the custom components, and refuses any that does not fit its role or `policy`.
-    pub async fn load(chosen: Chosen, policy: &Policy) -> Result<Self> {
+    pub async fn load(chosen: CustomComponents, policy: &Policy) -> Result<Self> {
         let load = async |role, source| Component::load(source, &policy.grant(role)).await;
         let mut components = Self::default();
         for (role, source) in chosen.replacements {

@@ -6,7 +6,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 
-use super::limits::Allowance;
+use super::limits::Quota;
 use super::{Component, Task};
 use crate::fs::Worktree;
 use crate::policy::Right;
@@ -19,7 +19,7 @@ pub struct Host {
     pub task: Task,
     pub settings: String,
     pub table: ResourceTable,
-    pub allowance: Allowance,
+    pub quota: Quota,
     /// The tasks that it has started and that have not ended.
     pub children: TaskTracker,
     pub children_started: u64,
@@ -44,7 +44,7 @@ impl Host {
             wasi.preopened_dir(worktree.root(), ".", permissions).map_err(anyhow::Error::from)?;
         }
         Ok(Self {
-            allowance: Allowance::new(limits),
+            quota: Quota::new(limits),
             settings: component.settings.clone(),
             children: TaskTracker::new(),
             children_started: 0,
@@ -70,7 +70,7 @@ impl Host {
             Error::Limit(text) => ("limit", text),
             _ => return Ok(()),
         };
-        self.allowance.print(text.len())?;
+        self.quota.print(text.len())?;
         self.task.trail.note(kind, json!({ "text": text }));
         Ok(())
     }

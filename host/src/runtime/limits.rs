@@ -21,12 +21,12 @@ const LEAST_CHARGE: u64 = 100;
 /// A limit that a task has passed. It ends the task, as a trap.
 #[derive(Debug, thiserror::Error)]
 #[error("it passed its limit on {what}; to allow more, raise `{key}` under [limits] in the policy")]
-pub struct Exceeded {
+pub struct LimitExceeded {
     what: &'static str,
     key: &'static str,
 }
 
-impl Exceeded {
+impl LimitExceeded {
     pub const COMPUTE: Self = Self { what: "compute time", key: "compute_seconds" };
     pub const HANDLES: Self = Self { what: "handles", key: "handles" };
     pub const MEMORY: Self = Self { what: "memory", key: "memory_mb" };
@@ -37,14 +37,14 @@ impl Exceeded {
 }
 
 /// What a task has left.
-pub struct Allowance {
+pub struct Quota {
     memory: u64,
     table_elements: u64,
     printed: u64,
     stored: u64,
 }
 
-impl Allowance {
+impl Quota {
     pub fn new(limits: &Limits) -> Self {
         Self {
             memory: limits.memory_mb.saturating_mul(1 << 20),
@@ -56,30 +56,31 @@ impl Allowance {
 
     /// Charges for text that people will be shown.
     pub fn print(&mut self, bytes: usize) -> wasmtime::Result<()> {
-        take(&mut self.printed, LEAST_CHARGE.max(bytes as u64), Exceeded::OUTPUT)
+        take(&mut self.printed, LEAST_CHARGE.max(bytes as u64), LimitExceeded::OUTPUT)
     }
 
     /// Charges for data that the host keeps, in memory or on disk.
     pub fn store(&mut self, bytes: usize) -> wasmtime::Result<()> {
-        take(&mut self.stored, LEAST_CHARGE.max(bytes as u64), Exceeded::OUTPUT)
+        take(&mut self.stored, LEAST_CHARGE.max(bytes as u64), LimitExceeded::OUTPUT)
     }
 }
 
-fn take(left: &mut u64, amount: u64, exceeded: Exceeded) -> wasmtime::Result<()> {
+fn take(left: &mut u64, amount: u64, exceeded: LimitExceeded) -> wasmtime::Result<()> {
     *left = left.checked_sub(amount).ok_or(exceeded)?;
     Ok(())
 }
 
 /// Counts all of a component's memories together, and traps with the cause where wasm would
 /// only see a failed allocation.
-impl ResourceLimiter for Allowance {
+impl ResourceLimiter for Quota {
     fn memory_growing(
         &mut self,
         now: usize,
         wanted: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        take(&mut self.memory, wanted.saturating_sub(now) as u64, Exceeded::MEMORY).map(|()| true)
+        take(&mut self.memory, wanted.saturating_sub(now) as u64, LimitExceeded::MEMORY)
+            .map(|()| true)
     }
 
     fn table_growing(
@@ -89,7 +90,7 @@ impl ResourceLimiter for Allowance {
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
         let more = wanted.saturating_sub(now) as u64;
-        take(&mut self.table_elements, more, Exceeded::MEMORY).map(|()| true)
+        take(&mut self.table_elements, more, LimitExceeded::MEMORY).map(|()| true)
     }
 
     fn instances(&self) -> usize {
@@ -114,7 +115,7 @@ pub async fn within_compute<T>(
         let poll = call.as_mut().poll(context);
         used += thread_time().saturating_sub(before);
         if poll.is_pending() && used > limit {
-            return Poll::Ready(Err(Exceeded::COMPUTE.into()));
+            return Poll::Ready(Err(LimitExceeded::COMPUTE.into()));
         }
         poll
     })

@@ -13,7 +13,7 @@ mod engine;
 mod host;
 mod limits;
 mod phase;
-mod shape;
+mod signature;
 mod snapshot;
 mod task;
 
@@ -30,8 +30,8 @@ use crate::runs::Run;
 use crate::sandbox::Sandbox;
 use crate::user::User;
 pub use component::{Component, ComponentSource};
-pub use components::{Chosen, Components};
-pub use shape::{Shape, entry_point, is_core_module};
+pub use components::{Components, CustomComponents};
+pub use signature::{Signature, entry_point, is_core_module};
 pub use task::{Ending, Handles, Task};
 
 /// What all the tasks of one command share. What is absent is `unavailable` to them.

@@ -10,7 +10,7 @@ use wasmtime::component::{Resource, ResourceTableError};
 use wasmtime::{Store, UpdateDeadline};
 
 use super::host::{Host, TaskHandle};
-use super::limits::{Exceeded, within_compute};
+use super::limits::{LimitExceeded, within_compute};
 use super::{Component, Runtime};
 use crate::agent::Model;
 use crate::audit::Trail;
@@ -162,7 +162,7 @@ impl Task {
 
 fn new_store(component: &Component, host: Host) -> Store<Host> {
     let mut store = Store::new(&component.engine.wasmtime, host);
-    store.limiter(|host| &mut host.allowance);
+    store.limiter(|host| &mut host.quota);
     store.set_epoch_deadline(1);
     // Tokio's own yield lets timers and pipes run; a plain wake-up would starve them.
     store.epoch_deadline_callback(|_| {
@@ -187,7 +187,7 @@ async fn call(
 /// The cause first, then the backtrace.
 fn describe(trap: &wasmtime::Error) -> String {
     let cause = match trap.downcast_ref() {
-        Some(ResourceTableError::Full) => Exceeded::HANDLES.to_string(),
+        Some(ResourceTableError::Full) => LimitExceeded::HANDLES.to_string(),
         _ => trap.root_cause().to_string(),
     };
     match trap.downcast_ref::<wasmtime::WasmBacktrace>() {

@@ -16,7 +16,7 @@ pub use payload::{Sealed, SealedComponent};
 use crate::Result;
 use crate::config::ComponentFiles;
 use crate::policy::{Confinement, Policy, Role};
-use crate::runtime::{Chosen, ComponentSource, Components};
+use crate::runtime::{ComponentSource, Components, CustomComponents};
 
 /// The policy that `confinement` asks for. A sealed build accepts only one that narrows its own.
 pub fn resolve(confinement: &Confinement) -> Result<Policy> {
@@ -26,7 +26,7 @@ pub fn resolve(confinement: &Confinement) -> Result<Policy> {
 impl Sealed {
     /// Reads the components in `files`, and refuses any that a run under `policy` would refuse.
     pub async fn gather(policy: Policy, files: &ComponentFiles) -> Result<Self> {
-        let chosen = Chosen::read(files)?;
+        let chosen = CustomComponents::read(files)?;
         Components::load(chosen.clone(), &policy).await?;
         let replacements =
             chosen.replacements.into_iter().map(|(role, s)| to_sealed(role, false, s));

@@ -1,9 +1,11 @@
 //! The one SQLite file that holds board, state and audit trail.
 //!
 //! [`Store`] runs transactions and refuses an owner that was replaced. `connection` opens the file
-//! and applies `migrations`.
+//! and applies `migrations`. `run_record` is the table of runs, and `owner_lock` gives each one owner.
 
 mod connection;
+mod owner_lock;
+pub mod run_record;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,8 @@ use crate::contract::ids::Key;
 use crate::secrets::Secrets;
 use crate::sync::lock;
 use crate::{Error, Result};
+pub use owner_lock::{OwnerLock, POLL, is_live};
+pub use run_record::{Question, RunRecord, run_folder};
 
 crate::error::other_from!(rusqlite::Error);
 

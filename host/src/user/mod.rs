@@ -13,8 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::audit::Trail;
 use crate::contract::words::Words;
 use crate::policy::{Grant, Right};
-use crate::runs::{POLL, Question, RunRecord, record};
-use crate::store::Store;
+use crate::store::{POLL, Question, RunRecord, Store, run_record};
 use crate::sync::lock;
 use crate::{Error, Key, Result};
 
@@ -116,7 +115,7 @@ impl User {
         loop {
             match given.map(|text| question.read_answer(&text)) {
                 Some(Ok(answer)) => {
-                    record::set_question(&self.store, run, None)?;
+                    run_record::set_question(&self.store, run, None)?;
                     let exchange = json!({ "question": question.text, "answer": answer });
                     self.trail.record("answered", exchange)?;
                     return Ok(Some(answer));
@@ -124,7 +123,7 @@ impl User {
                 Some(Err(fault)) => self.trail.say(&fault.to_string()),
                 None => {}
             }
-            record::set_question(&self.store, run, Some(&question))?;
+            run_record::set_question(&self.store, run, Some(&question))?;
             let Some(prompter) = &self.prompter else { return Ok(None) };
             given = tokio::select! {
                 typed = prompter(question.clone()) => typed,

@@ -9,8 +9,7 @@ use futures::Stream;
 use tokio::sync::watch;
 
 use super::state::AppState;
-use crate::runs::{RunRecord, is_live};
-use crate::store::Store;
+use crate::store::{RunRecord, Store, is_live};
 use crate::{Key, Result};
 
 /// SQLite has no signal for another process's write, but asking it takes microseconds.

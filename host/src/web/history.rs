@@ -17,8 +17,7 @@ use crate::audit::{self, Event, Usage};
 use crate::contract::ids::CommitId;
 use crate::contract::jobs::GateResult;
 use crate::git::{Location, diff_commits};
-use crate::runs::is_live;
-use crate::store::Store;
+use crate::store::{Store, is_live};
 use crate::{Error, Key, Result};
 
 /// How much of a transcript's end the page shows.

@@ -20,7 +20,7 @@ use crate::contract::plan::Card;
 use crate::kanban::{Board, Filter, Lane};
 use crate::lifecycle::Report;
 use crate::lifecycle::control::{self, Status};
-use crate::runs::{POLL, Question, RunRecord, is_live};
+use crate::store::{POLL, Question, RunRecord, is_live};
 use crate::user::FINISH_CHOICES;
 use crate::{Error, Key, Result};
 

@@ -12,7 +12,7 @@ use super::state::{AppState, JsonResult};
 use crate::audit::Usage;
 use crate::kanban::{Board, Fields, Filter, Lane, Thread, Ticket};
 use crate::lifecycle::control;
-use crate::runs::is_live;
+use crate::store::is_live;
 use crate::{Error, Key, Result};
 
 /// A ticket without its card.

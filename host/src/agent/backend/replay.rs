@@ -11,7 +11,7 @@ use crate::agent::phase::Reply;
 use crate::agent::recording::{CallSeries, FileChange, RecordedCall, SIZE_LIMIT};
 use crate::fs::{self, Worktree};
 use crate::policy::{Grant, Role};
-use crate::runs::record::run_folder;
+use crate::store::run_folder;
 use crate::{Error, Key, Result, text};
 
 /// The folder of an earlier run.

@@ -110,7 +110,7 @@ impl<'a> Call<'a> {
         if let Some(folder) = self.attachments.as_ref().map(Attachments::folder) {
             process = process.read(folder).env("DEEPWORK_ATTACHMENTS", folder);
         }
-        self.journal.run.sandbox.spawn(&self.context.worktree.site(), process).await
+        self.journal.run.sandbox.spawn(&self.context.worktree.workspace(), process).await
     }
 
     /// Runs `work` within the deadline and the limit on output, or says which it passed.

@@ -11,9 +11,9 @@ use cap_std::fs::Dir;
 use super::layout::{CallSeries, FileChange, RecordedCall, SIZE_LIMIT};
 use crate::agent::phase::{Phase, PhaseContext, Reply};
 use crate::fs::{self, Listing, Worktree};
-use crate::runs::record::run_folder;
 use crate::secrets::Secrets;
 use crate::{Key, Result, disk};
+use crate::store::run_folder;
 
 pub struct Recorder {
     run: Key,

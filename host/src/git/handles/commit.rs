@@ -117,7 +117,7 @@ impl CommitHooks<'_> {
             };
             let process = hook.process(self.copy.worktree.root(), private.path(), args);
             let output =
-                self.copy.repository.sandbox.run(&self.copy.worktree.site(), process).await?;
+                self.copy.repository.sandbox.run(&self.copy.worktree.workspace(), process).await?;
             if !output.status.success() {
                 refusal = Some(hook.refusal(&output));
                 break;

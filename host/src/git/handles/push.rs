@@ -86,7 +86,7 @@ impl Push<'_> {
                 hook.process(checkout.root(), private.path(), &[remote.as_ref(), url.as_ref()]);
             // Git LFS's hook has no network here. The host pushes those objects itself.
             let process = process.stdin(update.clone()).env("GIT_LFS_SKIP_PUSH", "1");
-            let output = repository.sandbox.run(&checkout.site(), process).await?;
+            let output = repository.sandbox.run(&checkout.workspace(), process).await?;
             if !output.status.success() {
                 return Err(Error::Conflict(format!(
                     "nothing was pushed, since {}\nMend that, or push {} yourself.",

@@ -71,7 +71,8 @@ impl Bench {
 
     async fn run(&self, tree: &Worktree, purpose: Purpose, script: &str) -> String {
         let process = Process::new("sh").args(["-ec", script]).purpose(purpose).merge_output();
-        let Output { status, stdout, .. } = self.sandbox.run(&tree.site(), process).await.unwrap();
+        let Output { status, stdout, .. } =
+            self.sandbox.run(&tree.workspace(), process).await.unwrap();
         assert!(status.success(), "{script}\n{stdout}");
         stdout.trim_end().to_owned()
     }
@@ -223,7 +224,7 @@ async fn a_checkout_is_not_reused_while_a_process_runs_there(choice: SandboxChoi
     let bench = Bench::new(choice, "");
     let tree = bench.checkout().await;
     let (root, layer) = (tree.root().to_owned(), bench.test(&tree, LAYER).await);
-    let child = bench.sandbox.spawn(&tree.site(), Process::new("cat")).await.unwrap();
+    let child = bench.sandbox.spawn(&tree.workspace(), Process::new("cat")).await.unwrap();
     drop(tree);
     let other = bench.checkout().await;
     assert_ne!(other.root(), root);

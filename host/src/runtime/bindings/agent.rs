@@ -10,20 +10,11 @@ use crate::runtime::phase::PhaseRequest;
 impl agent::Host for Host {}
 
 impl agent::HostReply for Host {
-    fn document(&mut self, reply: Resource<Reply>) -> TrapResult<Option<String>> {
-        Ok(self.get(&reply)?.document.as_ref().map(ToString::to_string))
-    }
-
-    fn failure(&mut self, reply: Resource<Reply>) -> TrapResult<Option<String>> {
-        Ok(self.get(&reply)?.failure.clone())
-    }
-
-    fn output(&mut self, reply: Resource<Reply>) -> TrapResult<String> {
-        Ok(self.get(&reply)?.output.clone())
-    }
-
-    fn usage(&mut self, reply: Resource<Reply>) -> TrapResult<wit::types::Usage> {
-        Ok(self.get(&reply)?.usage.into())
+    getters! { reply: Reply;
+        document -> Option<String> = reply.document.as_ref().map(ToString::to_string);
+        failure -> Option<String> = reply.failure.clone();
+        output -> String = reply.output.clone();
+        usage -> wit::types::Usage = reply.usage.into();
     }
 
     fn drop(&mut self, reply: Resource<Reply>) -> TrapResult<()> {
@@ -33,7 +24,7 @@ impl agent::HostReply for Host {
 
 impl agent::HostPhase for Host {
     fn new(&mut self, name: String, prompt: String) -> TrapResult<Resource<PhaseRequest>> {
-        self.allowance.store(name.len() + prompt.len())?;
+        self.quota.store(name.len() + prompt.len())?;
         self.push(PhaseRequest { name, prompt, ..PhaseRequest::default() })
     }
 

@@ -49,7 +49,7 @@ impl fs::HostWorktree for Host {
         path: String,
         content: Vec<u8>,
     ) -> HostResult<String> {
-        self.allowance.store(content.len())?;
+        self.quota.store(content.len())?;
         Ok(self.cloned(&worktree)?.create(&path, content).await?)
     }
 
@@ -60,7 +60,7 @@ impl fs::HostWorktree for Host {
         revision: String,
         content: Vec<u8>,
     ) -> HostResult<String> {
-        self.allowance.store(content.len())?;
+        self.quota.store(content.len())?;
         Ok(self.cloned(&worktree)?.edit(&path, &revision, content).await?)
     }
 

@@ -130,7 +130,7 @@ impl git::HostRepository for Host {
         for (path, source) in files {
             let source = match source {
                 git::Source::Content(bytes) => {
-                    self.allowance.store(bytes.len())?;
+                    self.quota.store(bytes.len())?;
                     FileSource::Content(bytes)
                 }
                 git::Source::TakenFrom(commit) => FileSource::TakenFrom(CommitId(commit)),

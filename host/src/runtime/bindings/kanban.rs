@@ -47,52 +47,19 @@ impl From<Lane> for kanban::Lane {
 impl kanban::Host for Host {}
 
 impl kanban::HostFields for Host {
-    fn key(&mut self, fields: Resource<Ticket>) -> TrapResult<String> {
-        Ok(self.get(&fields)?.key.to_string())
-    }
-
-    fn item(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.item.clone())
-    }
-
-    fn title(&mut self, fields: Resource<Ticket>) -> TrapResult<String> {
-        Ok(self.get(&fields)?.title.clone())
-    }
-
-    fn description(&mut self, fields: Resource<Ticket>) -> TrapResult<String> {
-        Ok(self.get(&fields)?.description.clone())
-    }
-
-    fn lane(&mut self, fields: Resource<Ticket>) -> TrapResult<kanban::Lane> {
-        Ok(self.get(&fields)?.lane.into())
-    }
-
-    fn labels(&mut self, fields: Resource<Ticket>) -> TrapResult<Vec<String>> {
-        Ok(self.get(&fields)?.labels.clone())
-    }
-
-    fn outcome(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.outcome().map(|outcome| outcome.to_string()))
-    }
-
-    fn assignee(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.assignee.clone())
-    }
-
-    fn parent(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.parent.map(String::from))
-    }
-
-    fn project(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.project.clone())
-    }
-
-    fn release(&mut self, fields: Resource<Ticket>) -> TrapResult<Option<String>> {
-        Ok(self.get(&fields)?.release.clone())
-    }
-
-    fn deleted(&mut self, fields: Resource<Ticket>) -> TrapResult<bool> {
-        Ok(self.get(&fields)?.deleted)
+    getters! { fields: Ticket;
+        key -> String = fields.key.to_string();
+        item -> Option<String> = fields.item.clone();
+        title -> String = fields.title.clone();
+        description -> String = fields.description.clone();
+        lane -> kanban::Lane = fields.lane.into();
+        labels -> Vec<String> = fields.labels.clone();
+        outcome -> Option<String> = fields.outcome().map(|outcome| outcome.to_string());
+        assignee -> Option<String> = fields.assignee.clone();
+        parent -> Option<String> = fields.parent.map(String::from);
+        project -> Option<String> = fields.project.clone();
+        release -> Option<String> = fields.release.clone();
+        deleted -> bool = fields.deleted;
     }
 
     fn drop(&mut self, fields: Resource<Ticket>) -> TrapResult<()> {
@@ -214,7 +181,7 @@ impl kanban::HostTicket for Host {
     }
 
     fn comment(&mut self, ticket: Resource<TicketHandle>, body: String) -> HostResult<()> {
-        self.allowance.print(body.len())?;
+        self.quota.print(body.len())?;
         Ok(self.get(&ticket)?.comment(&body)?)
     }
 

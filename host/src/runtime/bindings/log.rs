@@ -5,19 +5,19 @@ use crate::audit::Trail;
 
 impl log::Host for Host {
     fn progress(&mut self, activity: String) -> TrapResult<()> {
-        self.allowance.print(activity.len())?;
+        self.quota.print(activity.len())?;
         self.task.trail.progress(&activity);
         Ok(())
     }
 
     fn say(&mut self, message: String) -> TrapResult<()> {
-        self.allowance.print(message.len())?;
+        self.quota.print(message.len())?;
         self.task.trail.say(&message);
         Ok(())
     }
 
     fn evidence(&mut self, kind: String, data: String) -> TrapResult<()> {
-        self.allowance.print(kind.len() + data.len())?;
+        self.quota.print(kind.len() + data.len())?;
         keep_evidence(&self.task.trail, &kind, data);
         Ok(())
     }

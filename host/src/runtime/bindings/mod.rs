@@ -1,6 +1,16 @@
 //! A thin file per WIT interface: look up the handles, call the capability, convert the result.
 //! No rule is decided here.
 
+/// Methods that only read one value from their resource.
+macro_rules! getters {
+    ($this:ident: $resource:ty; $($name:ident -> $type:ty = $value:expr;)*) => {$(
+        fn $name(&mut self, handle: Resource<$resource>) -> TrapResult<$type> {
+            let $this = self.get(&handle)?;
+            Ok($value)
+        }
+    )*};
+}
+
 mod agent;
 mod fs;
 mod git;
@@ -150,7 +160,7 @@ impl Host {
 
     /// A builder, for a change that makes the host keep `bytes` more.
     fn grow<T: 'static>(&mut self, handle: &Resource<T>, bytes: usize) -> TrapResult<&mut T> {
-        self.allowance.store(bytes)?;
+        self.quota.store(bytes)?;
         Ok(self.table.get_mut(handle)?)
     }
 

@@ -38,16 +38,10 @@ impl runs::Host for Host {
 }
 
 impl runs::HostOrigin for Host {
-    fn branch(&mut self, origin: Resource<Origin>) -> TrapResult<Option<String>> {
-        Ok(self.get(&origin)?.branch.clone().map(|branch| branch.0))
-    }
-
-    fn commit(&mut self, origin: Resource<Origin>) -> TrapResult<Option<String>> {
-        Ok(self.get(&origin)?.commit.clone().map(|commit| commit.0))
-    }
-
-    fn dirty(&mut self, origin: Resource<Origin>) -> TrapResult<bool> {
-        Ok(self.get(&origin)?.dirty)
+    getters! { origin: Origin;
+        branch -> Option<String> = origin.branch.clone().map(|branch| branch.0);
+        commit -> Option<String> = origin.commit.clone().map(|commit| commit.0);
+        dirty -> bool = origin.dirty;
     }
 
     fn drop(&mut self, origin: Resource<Origin>) -> TrapResult<()> {
@@ -130,7 +124,7 @@ impl runs::HostRun for Host {
         status: String,
         data: String,
     ) -> HostResult<()> {
-        self.allowance.print(data.len())?;
+        self.quota.print(data.len())?;
         let trail = self.task.trail.about(self.get(&ticket)?.key());
         Ok(run_of(&self.task)?.log_step(&trail, &phase, &status, &data)?)
     }
@@ -142,7 +136,7 @@ impl runs::HostRun for Host {
         kind: String,
         data: String,
     ) -> TrapResult<()> {
-        self.allowance.print(kind.len() + data.len())?;
+        self.quota.print(kind.len() + data.len())?;
         keep_evidence(&self.task.trail.about(self.get(&ticket)?.key()), &kind, data);
         Ok(())
     }

@@ -10,24 +10,12 @@ use crate::shell::{Command, Job, Output};
 impl shell::Host for Host {}
 
 impl shell::HostOutput for Host {
-    fn exit_code(&mut self, output: Resource<Output>) -> TrapResult<Option<i32>> {
-        Ok(self.get(&output)?.exit_code)
-    }
-
-    fn timed_out(&mut self, output: Resource<Output>) -> TrapResult<bool> {
-        Ok(self.get(&output)?.timed_out)
-    }
-
-    fn stdout(&mut self, output: Resource<Output>) -> TrapResult<String> {
-        Ok(self.get(&output)?.stdout.clone())
-    }
-
-    fn stderr(&mut self, output: Resource<Output>) -> TrapResult<String> {
-        Ok(self.get(&output)?.stderr.clone())
-    }
-
-    fn truncated(&mut self, output: Resource<Output>) -> TrapResult<bool> {
-        Ok(self.get(&output)?.truncated)
+    getters! { output: Output;
+        exit_code -> Option<i32> = output.exit_code;
+        timed_out -> bool = output.timed_out;
+        stdout -> String = output.stdout.clone();
+        stderr -> String = output.stderr.clone();
+        truncated -> bool = output.truncated;
     }
 
     fn collect(&mut self, output: Resource<Output>, name: String) -> HostResult<Option<Vec<u8>>> {
@@ -57,14 +45,14 @@ impl shell::HostJob for Host {
 
 impl Host {
     fn keep_output(&mut self, output: Output) -> TrapResult<Resource<Output>> {
-        self.allowance.store(output.stdout.len() + output.stderr.len())?;
+        self.quota.store(output.stdout.len() + output.stderr.len())?;
         self.push(output)
     }
 }
 
 impl shell::HostCommand for Host {
     fn new(&mut self, program: String, args: Vec<String>) -> TrapResult<Resource<Command>> {
-        self.allowance.store(program.len() + args.iter().map(String::len).sum::<usize>())?;
+        self.quota.store(program.len() + args.iter().map(String::len).sum::<usize>())?;
         self.push(Command::new(program, args))
     }
 
@@ -110,10 +98,11 @@ impl shell::HostCommand for Host {
         command: Resource<Command>,
         worktree: Resource<Worktree>,
     ) -> HostResult<Resource<Output>> {
-        let (command, site) = (self.table.delete(command)?, self.get(&worktree)?.site());
+        let (command, workspace) = (self.table.delete(command)?, self.get(&worktree)?.workspace());
         let (task, line) = (&self.task, command.line());
-        let output =
-            task.unless_stopped(command.run(&task.runtime.sandbox, &task.grant, &site)).await?;
+        let output = task
+            .unless_stopped(command.run(&task.runtime.sandbox, &task.grant, &workspace))
+            .await?;
         task.trail.note("command", json!({ "text": line, "exit": output.exit_code }));
         Ok(self.keep_output(output)?)
     }
@@ -123,9 +112,9 @@ impl shell::HostCommand for Host {
         command: Resource<Command>,
         worktree: Resource<Worktree>,
     ) -> HostResult<Resource<Job>> {
-        let (command, site) = (self.table.delete(command)?, self.get(&worktree)?.site());
+        let (command, workspace) = (self.table.delete(command)?, self.get(&worktree)?.workspace());
         let (task, line) = (&self.task, command.line());
-        let job = command.start(&task.runtime.sandbox, &task.grant, &site).await?;
+        let job = command.start(&task.runtime.sandbox, &task.grant, &workspace).await?;
         task.trail.note("command", json!({ "text": line }));
         Ok(self.push(job)?)
     }

@@ -113,7 +113,7 @@ impl tasks::HostChild for Host {
 
 impl tasks::HostSpawn for Host {
     fn new(&mut self, role: String, input: String) -> TrapResult<Resource<Spawn>> {
-        self.allowance.store(role.len() + input.len())?;
+        self.quota.store(role.len() + input.len())?;
         self.push(Spawn { role, input, ..Spawn::default() })
     }
 

@@ -10,18 +10,18 @@ fn user_of(task: &Task) -> crate::Result<&User> {
 
 impl user::Host for Host {
     async fn ask(&mut self, question: String, options: Vec<String>) -> HostResult<Option<String>> {
-        self.allowance.print(question.len() + options.iter().map(String::len).sum::<usize>())?;
+        self.quota.print(question.len() + options.iter().map(String::len).sum::<usize>())?;
         Ok(user_of(&self.task)?.ask(&self.task.grant, question, options).await?)
     }
 
     async fn ask_to_finish(&mut self, summary: String) -> HostResult<Option<Resource<Consent>>> {
-        self.allowance.print(summary.len())?;
+        self.quota.print(summary.len())?;
         let consent = user_of(&self.task)?.ask_to_finish(&self.task.grant, &summary).await?;
         Ok(self.push_some(consent)?)
     }
 
     async fn notify(&mut self, text: String) -> HostResult<()> {
-        self.allowance.print(text.len())?;
+        self.quota.print(text.len())?;
         Ok(user_of(&self.task)?.notify(&self.task.grant, &text).await?)
     }
 }

@@ -40,7 +40,7 @@ fn right_for(interface: &str) -> Option<Right> {
 }
 
 #[derive(Debug)]
-pub struct Shape {
+pub struct Signature {
     /// The worlds whose entry point it exports.
     pub roles: Vec<Role>,
     /// The version of `deepwork:host` that it was built against.
@@ -51,7 +51,7 @@ pub struct Shape {
     pub other_imports: Vec<String>,
 }
 
-impl Shape {
+impl Signature {
     pub fn of(source: &ComponentSource) -> Result<Self> {
         let name = &source.name;
         let refuse = |cause: &str| {
@@ -79,7 +79,8 @@ impl Shape {
             })
         };
         let roles = Role::ALL.iter().copied().filter(exports).collect();
-        let mut shape = Self { roles, version: None, capabilities: vec![], other_imports: vec![] };
+        let mut signature =
+            Self { roles, version: None, capabilities: vec![], other_imports: vec![] };
         for (key, item) in &world.imports {
             let import = resolve.name_world_key(key);
             match item {
@@ -87,16 +88,17 @@ impl Shape {
                     let interface = &resolve.interfaces[*id];
                     let package = interface.package.map(|id| &resolve.packages[id].name);
                     let version = package.and_then(|name| name.version.as_ref());
-                    shape.version = shape.version.max(version.map(|v| (v.major, v.minor, v.patch)));
+                    signature.version =
+                        signature.version.max(version.map(|v| (v.major, v.minor, v.patch)));
                     if !interface.functions.is_empty() {
-                        shape.capabilities.extend(interface.name.clone());
+                        signature.capabilities.extend(interface.name.clone());
                     }
                 }
                 WorldItem::Type { .. } => {}
-                _ => shape.other_imports.push(import),
+                _ => signature.other_imports.push(import),
             }
         }
-        shape
+        signature
     }
 
     /// Refuses a component that cannot play the role of `grant` with its rights.

@@ -1,9 +1,6 @@
 //! The authority over a run, behind `wit/runs.wit`. This is where the host keeps consent:
 //! whatever the orchestrator, only the run's branches move, and only the user finishes them.
 
-mod lock;
-pub mod record;
-
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
@@ -15,12 +12,10 @@ use crate::git::{Branch, Origin, Repository, RunBranches, fresh_slug};
 use crate::kanban::{Board, Edit, TicketHandle};
 use crate::policy::{Grant, Right};
 use crate::state::Scope;
-use crate::store::{Owner, Store};
+use crate::store::{Owner, OwnerLock, RunRecord, Store, run_record};
 use crate::sync::lock;
 use crate::user::Consent;
 use crate::{Error, Key, Result};
-pub use lock::{OwnerLock, POLL, is_live};
-pub use record::{Question, RunRecord};
 
 const STEP_PHASES: [&str; 3] = ["RED", "GREEN", "COMMIT"];
 const STEP_STATUSES: [&str; 2] = ["EXECUTED", "SKIPPED"];
@@ -44,7 +39,7 @@ impl Run {
         let mut owner_lock = lock(&self.owner_lock);
         if owner_lock.is_none() {
             let run = Board::add_run(&self.store, &self.grant, edit, |db, run| {
-                record::insert(db, run, &self.launch)?;
+                run_record::insert(db, run, &self.launch)?;
                 // Before the commit, so that nobody sees the run without its owner.
                 *owner_lock = Some(OwnerLock::first(&self.store, run)?);
                 Ok(())
@@ -76,7 +71,7 @@ impl Run {
         self.grant.require(Right::GitBranch)?;
         self.repository()?;
         if self.slug()?.is_none() {
-            record::set_slug(&self.store, self.key()?, &fresh_slug(words)?)?;
+            run_record::set_slug(&self.store, self.key()?, &fresh_slug(words)?)?;
         }
         Ok(self.branches()?.run())
     }
@@ -94,7 +89,7 @@ impl Run {
     }
 
     pub fn replans(&self, after: u64) -> Result<Vec<(u32, String)>> {
-        record::replans(&self.store, self.key()?, after)
+        run_record::replans(&self.store, self.key()?, after)
     }
 
     pub fn log_step(&self, trail: &Trail, phase: &str, status: &str, data: &str) -> Result<()> {

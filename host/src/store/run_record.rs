@@ -24,7 +24,7 @@ pub struct Question {
 #[derive(Debug)]
 pub struct RunRecord {
     pub key: Key,
-    /// How it was started, in the form that only `run` reads.
+    /// How it was started, in the form that only `lifecycle` reads.
     pub launch: Value,
     /// Names its branches, once it has any.
     pub slug: Option<String>,
@@ -96,12 +96,12 @@ pub fn run_folder(board: &Path, run: Key) -> PathBuf {
     board.join("runs").join(run.to_string())
 }
 
-pub(super) fn insert(db: &Connection, run: Key, launch: &Value) -> Result<()> {
+pub fn insert(db: &Connection, run: Key, launch: &Value) -> Result<()> {
     let sql = "INSERT INTO runs (ticket, launch, epoch) VALUES (?, ?, 1)";
     Ok(db.execute(sql, params![run, launch.to_string()]).map(drop)?)
 }
 
-pub(super) fn set_slug(store: &Store, run: Key, slug: &str) -> Result<()> {
+pub fn set_slug(store: &Store, run: Key, slug: &str) -> Result<()> {
     update(store, run, "slug = ?2", &slug)
 }
 
@@ -155,7 +155,7 @@ pub fn add_replan(store: &Store, run: Key, text: &str) -> Result<()> {
 }
 
 /// The id and text of each replan request after the id `after`, oldest first.
-pub(super) fn replans(store: &Store, run: Key, after: u64) -> Result<Vec<(u32, String)>> {
+pub fn replans(store: &Store, run: Key, after: u64) -> Result<Vec<(u32, String)>> {
     let after = u32::try_from(after).unwrap_or(u32::MAX);
     store.read(|db| {
         let sql = "SELECT id, text FROM replans WHERE run = ? AND id > ? ORDER BY id";

@@ -11,15 +11,14 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::record;
-use crate::store::{Owner, Store};
+use super::{Owner, Store, run_folder};
 use crate::{Error, Key, Result};
 
 /// How often a process looks for what another has written: a stop, an answer, a new owner.
 pub const POLL: Duration = Duration::from_millis(100);
 
 /// An owner notices within [`POLL`] that it was replaced. One that takes this long is hung.
-const PATIENCE: Duration = Duration::from_secs(10);
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Held for as long as this process owns a run.
 pub struct OwnerLock {
@@ -28,7 +27,7 @@ pub struct OwnerLock {
 
 impl OwnerLock {
     /// For a run that is being filed, which nobody else knows yet.
-    pub(super) fn first(store: &Store, run: Key) -> Result<Self> {
+    pub fn first(store: &Store, run: Key) -> Result<Self> {
         let lock = open_lock(store, run)?;
         lock.lock()?;
         Self::signed(store, run, lock)
@@ -48,7 +47,7 @@ impl OwnerLock {
             store.still_owned()?;
             match lock.try_lock() {
                 Ok(()) => return Self::signed(store, run, lock),
-                Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
+                Err(TryLockError::WouldBlock) if start.elapsed() > HANDOVER_TIMEOUT => {
                     kill_owner(store, run)?;
                     start = Instant::now();
                 }
@@ -103,10 +102,10 @@ fn holds_lock(process: Pid, file: &Path) -> bool {
 }
 
 fn open_lock(store: &Store, run: Key) -> Result<File> {
-    std::fs::create_dir_all(record::run_folder(store.folder(), run))?;
+    std::fs::create_dir_all(run_folder(store.folder(), run))?;
     Ok(File::options().create(true).append(true).open(lock_path(store, run))?)
 }
 
 fn lock_path(store: &Store, run: Key) -> PathBuf {
-    record::run_folder(store.folder(), run).join("owner.lock")
+    run_folder(store.folder(), run).join("owner.lock")
 }
