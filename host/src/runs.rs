@@ -78,7 +78,7 @@ impl Run {
 
     pub fn branches(&self) -> Result<RunBranches> {
         let slug =
-            self.slug()?.ok_or_else(|| Error::Invalid("owner_lock the run branch first".into()))?;
+            self.slug()?.ok_or_else(|| Error::Invalid("claim the run branch first".into()))?;
         RunBranches::new(self.repository()?, &slug)
     }
 
