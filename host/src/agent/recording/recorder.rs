@@ -12,8 +12,8 @@ use super::layout::{CallSeries, FileChange, RecordedCall, SIZE_LIMIT};
 use crate::agent::phase::{Phase, PhaseContext, Reply};
 use crate::fs::{self, Listing, Worktree};
 use crate::secrets::Secrets;
-use crate::{Key, Result, disk};
 use crate::store::run_folder;
+use crate::{Key, Result, disk};
 
 pub struct Recorder {
     run: Key,
