@@ -82,7 +82,7 @@ impl Options {
             excess = (asked > most).then(|| format!("`budget_usd = {most}`"));
             self.budget_usd = Some(asked.min(most));
         }
-        if let Some(most) = limits.concurrency {
+        if let Some(most) = limits.concurrency.map(u32::from) {
             if self.concurrency > Some(most) {
                 excess = Some(format!("`concurrency = {most}`"));
             }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::network::{HostPattern, Network};
 use super::rights::{Grant, Right, Role};
-use super::sandbox_choice::SandboxChoice;
 use crate::{Error, Result, text};
 
 const VERSION: u32 = 1;
@@ -85,9 +85,7 @@ pub struct ProcessPolicy {
     #[schemars(range(min = 1))]
     pub output_bytes: u64,
     /// How much memory a command and its descendants may hold. By default, most of the machine's.
-    #[serde(deserialize_with = "some_positive")]
-    #[schemars(range(min = 1))]
-    pub memory_mb: Option<u32>,
+    pub memory_mb: Option<NonZeroU32>,
     /// How many processes a command may have at once.
     #[serde(deserialize_with = "positive")]
     #[schemars(range(min = 1))]
@@ -120,10 +118,8 @@ impl Default for ProcessPolicy {
 impl ProcessPolicy {
     /// What tests, Verify lines and hooks may reach: by default nothing.
     pub fn network(&self) -> &Network {
-        self.network
-            .as_ref()
-            .filter(|stated| **stated != Network::Default)
-            .unwrap_or(&Network::None)
+        let stated = self.network.as_ref().filter(|stated| **stated != Network::Default);
+        stated.unwrap_or(&Network::None)
     }
 
     /// What set-up may reach: `setup_network`, else `network`. By default that is everything for
@@ -148,15 +144,28 @@ impl ProcessPolicy {
     }
 }
 
+/// Which back end confines processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SandboxChoice {
+    /// The best that works on this machine
+    Auto,
+    /// Namespaces, through the `bwrap` program
+    Bubblewrap,
+    /// Landlock and seccomp, which need nothing installed
+    Landlock,
+    /// No confinement at all
+    Off,
+}
+
 /// The `[limits]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
     /// The most that the option `concurrency` may be.
-    #[serde(deserialize_with = "some_positive")]
-    #[schemars(range(min = 1))]
-    pub concurrency: Option<u32>,
+    pub concurrency: Option<NonZeroU32>,
     /// The most that the option `budget_usd` may be, and its value when it is not given.
     #[serde(deserialize_with = "dollars")]
     #[schemars(range(min = 0))]
@@ -374,10 +383,6 @@ fn variables<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String>, D::Erro
 
 fn positive<'de, D: Deserializer<'de>>(value: D) -> Result<u64, D::Error> {
     NonZeroU64::deserialize(value).map(u64::from)
-}
-
-fn some_positive<'de, D: Deserializer<'de>>(value: D) -> Result<Option<u32>, D::Error> {
-    Ok(Option::<NonZeroU32>::deserialize(value)?.map(u32::from))
 }
 
 fn dollars<'de, D: Deserializer<'de>>(value: D) -> Result<Option<f64>, D::Error> {

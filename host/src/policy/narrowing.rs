@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Limits, Network, Policy, ProcessPolicy, Role, SandboxChoice};
+use super::{HostPattern, Limits, Network, Policy, ProcessPolicy, Role, SandboxChoice};
 
 impl Policy {
     /// The keys in which it allows something that `ceiling` does not.
@@ -26,24 +26,21 @@ fn wider(checks: Checks, table: &str) -> impl Iterator<Item = String> {
 impl ProcessPolicy {
     fn within(&self, ceiling: &Self) -> Checks {
         let readable = [ceiling.read.as_slice(), &ceiling.write].concat();
-        let any_back_end = ceiling.sandbox == SandboxChoice::Auto;
+        let may_choose =
+            ceiling.sandbox == SandboxChoice::Auto && self.sandbox != SandboxChoice::Off;
         let programs = match (&self.programs, &ceiling.programs) {
             (_, None) => true,
             (None, Some(_)) => false,
             (Some(wanted), Some(given)) => wanted.iter().all(|program| given.contains(program)),
         };
-        let reaches = |host: &super::HostPattern| {
+        let reaches = |host: &HostPattern| {
             let wanted = Network::Hosts(vec![host.clone()]);
             ceiling.hosts.iter().any(|given| given.covers(host))
                 || (ceiling.setup_network().covers(&wanted)
                     && ceiling.agent_network().covers(&wanted))
         };
         vec![
-            (
-                "sandbox",
-                self.sandbox == ceiling.sandbox
-                    || (any_back_end && self.sandbox != SandboxChoice::Off),
-            ),
+            ("sandbox", self.sandbox == ceiling.sandbox || may_choose),
             // An older ABI enforces less, so here the smaller number is the wider one.
             ("landlock_abi", at_most(ceiling.landlock_abi, self.landlock_abi)),
             ("read", self.read.iter().all(|path| lies_in(path, &readable))),

@@ -1,4 +1,4 @@
-//! A process's variables and its private home.
+//! A process's surroundings: the files that it sees, its variables and its private home.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -10,8 +10,9 @@ use anyhow::Context;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::Process;
 use super::network::NetworkAccess;
+use super::view::View;
+use super::{Backend, Process, Workspace};
 use crate::Result;
 use crate::policy::ProcessPolicy;
 
@@ -40,6 +41,16 @@ const PROXIES: &[&str] =
 /// Set for a process with no network, so that tools use their cache and do not keep retrying.
 const OFFLINE: &[(&str, &str)] =
     &[("CARGO_NET_OFFLINE", "true"), ("UV_OFFLINE", "1"), ("npm_config_offline", "true")];
+
+/// Where a process is about to start. Each part of the sandbox adds to `view` and `env`.
+pub struct Surroundings<'a> {
+    pub workspace: &'a Workspace,
+    pub backend: &'a Backend,
+    /// Its private folder.
+    pub scratch: &'a Path,
+    pub view: View,
+    pub env: Environment,
+}
 
 pub struct Environment {
     variables: BTreeMap<OsString, OsString>,

@@ -21,7 +21,7 @@ const INCLUDES: &[&str] = &["extensions.worktreeconfig", "include.", "includeif.
 pub struct GitConfig {
     settings: Vec<(String, String)>,
     /// What its file has besides.
-    rest: Rest,
+    pub rest: Rest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,10 +65,6 @@ impl GitConfig {
         self
     }
 
-    pub fn rest(&self) -> Rest {
-        self.rest
-    }
-
     pub fn text(&self) -> String {
         self.settings.iter().map(|(name, value)| setting(name, value)).collect()
     }
@@ -76,10 +72,8 @@ impl GitConfig {
     /// For a git directory in another place, which a worktree's `.git` file leads to.
     pub fn text_for_elsewhere(&self) -> String {
         let portable = self.settings.iter().filter(|(name, _)| name != "core.worktree");
-        portable
-            .map(|(name, value)| setting(name, value))
-            .chain([setting("core.bare", "false")])
-            .collect()
+        let text: String = portable.map(|(name, value)| setting(name, value)).collect();
+        text + &setting("core.bare", "false")
     }
 }
 
@@ -88,9 +82,8 @@ fn entries(file: &Path) -> Result<Vec<(String, String)>, git2::Error> {
     git2::Config::open(file)?.entries(None)?.for_each(|entry| {
         let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
         if entry.include_depth() == 0 {
-            settings.push(
-                [entry.name_bytes(), value].map(|it| String::from_utf8_lossy(it).into()).into(),
-            );
+            let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+            settings.push((text(entry.name_bytes()), text(value)));
         }
     })?;
     Ok(settings)
@@ -146,7 +139,7 @@ mod tests {
         let kept = "[core]\nbare\n[remote \"a.b\"]\nurl = git@h.test:a\n[secrets]\npatterns = \"a\\\\\\\"\"\n";
         std::fs::write(&file, kept).unwrap();
         let harmless = GitConfig::read(&file);
-        assert!(harmless.rest() == Rest::Nothing && harmless.settings.len() == 3);
+        assert!(harmless.rest == Rest::Nothing && harmless.settings.len() == 3);
         std::fs::write(&file, harmless.text()).unwrap();
         assert_eq!(GitConfig::read(&file).settings, harmless.settings);
 
@@ -166,11 +159,11 @@ mod tests {
         ] {
             std::fs::write(&file, format!("{kept}{more}\n")).unwrap();
             let config = GitConfig::read(&file);
-            assert!(config.rest() >= Rest::Includes && !config.text().contains("SECRET"), "{more}");
+            assert!(config.rest >= Rest::Includes && !config.text().contains("SECRET"), "{more}");
             assert!(config.text().starts_with(&harmless.text()), "{more}");
         }
         std::fs::write(&file, "# mine\n[alias]\nst = status\n[credential]\nhelper = store")
             .unwrap();
-        assert_eq!(GitConfig::read(&file).rest(), Rest::Harmless);
+        assert_eq!(GitConfig::read(&file).rest, Rest::Harmless);
     }
 }

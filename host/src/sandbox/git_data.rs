@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::environment::Environment;
+use super::environment::Surroundings;
 use super::git_config::{GitConfig, Rest};
 use super::view::{Access, View};
-use super::{Backend, GitDirs, Purpose, Workspace};
+use super::{Backend, GitDirs, Purpose};
 use crate::disk;
 
 /// In a worktree's git directory, the one that its processes are led to where no file can be
@@ -23,72 +23,68 @@ pub const STAND_IN: &str = "confined";
 const SHARED: &[&str] = &["objects", "refs", "packed-refs", "shallow", "info", "reftable"];
 const OWN: &[&str] = &["HEAD", "index", "commondir", "ORIG_HEAD", "MERGE_HEAD"];
 
-pub struct GitData<'a> {
-    pub site: &'a Workspace,
-    pub backend: &'a Backend,
-    pub scratch: &'a Path,
-    pub purpose: Purpose,
-}
-
-impl GitData<'_> {
-    pub fn offer(&self, view: &mut View, env: &mut Environment) -> io::Result<()> {
+impl Surroundings<'_> {
+    /// Shows the workspace's repository to a process that runs for `purpose`.
+    pub fn offer_git_data(&mut self, purpose: Purpose) -> io::Result<()> {
         // `exec` finds these through a `.git` file that an earlier command may have rewritten.
-        let found = self.site.git.as_ref().filter(|git| git.common_dir.join("HEAD").exists());
+        let found = self.workspace.git.as_ref().filter(|git| git.common_dir.join("HEAD").exists());
         let Some(git @ GitDirs { git_dir, common_dir }) = found else { return Ok(()) };
-        let is_managed = self.site.lease.is_some();
-        show_history(common_dir, view)?;
+        let is_managed = self.workspace.lease.is_some();
+        show_history(common_dir, &mut self.view)?;
         if is_managed {
             // The host's own record, whose index it replaces while processes run.
-            view.grant(git_dir, Access::Read);
+            self.view.grant(git_dir, Access::Read);
         } else if git_dir != common_dir && git_dir.join("HEAD").exists() {
-            show_history(git_dir, view)?;
+            show_history(git_dir, &mut self.view)?;
         }
         // Without its submodules, `git status` fails in a checkout.
         for module in git_dirs(&git_dir.join("modules"), |_| !is_managed).flatten() {
-            show_history(&module, view)?;
-            self.show_config(&module, &GitConfig::of(&module, &module), view)?;
+            show_history(&module, &mut self.view)?;
+            self.show_config(&module, &GitConfig::of(&module, &module))?;
         }
 
         let config = GitConfig::of(common_dir, git_dir);
-        let is_shown = self.show_config(common_dir, &config, view)?;
+        let is_shown = self.show_config(common_dir, &config)?;
         if !is_managed && !is_shown {
             let stand_in = self.scratch.join("git");
             furnish(&stand_in, git, &config)?;
-            env.set("GIT_COMMON_DIR", stand_in);
+            self.env.set("GIT_COMMON_DIR", stand_in);
         }
-        if common_dir.join("lfs").is_dir() && self.purpose != Purpose::Hook {
-            self.offer_lfs(env);
+        if common_dir.join("lfs").is_dir() && purpose != Purpose::Hook {
+            self.offer_lfs();
         }
         // A hook has a git directory of its own.
         let is_led = is_managed && (!is_shown || git_dir.join(STAND_IN).exists());
-        if is_led && self.purpose != Purpose::Hook {
+        if is_led && purpose != Purpose::Hook {
             // Not by a variable, which would misdirect tests that make repositories of their own.
             furnish(&git_dir.join(STAND_IN), git, &config)?;
-            lead_to(&self.site.root, &git_dir.join(STAND_IN))?;
+            lead_to(&self.workspace.root, &git_dir.join(STAND_IN))?;
         }
         Ok(())
     }
 
     /// To compare a file, Git LFS needs its filter, which is mostly set in the user's home, and a
     /// store that it can write.
-    fn offer_lfs(&self, env: &mut Environment) {
-        env.set("GIT_CONFIG_COUNT", "2");
-        env.set("GIT_CONFIG_KEY_0", "filter.lfs.process");
-        env.set("GIT_CONFIG_VALUE_0", "git-lfs filter-process");
-        env.set("GIT_CONFIG_KEY_1", "lfs.storage");
-        env.set("GIT_CONFIG_VALUE_1", self.scratch.join("tmp/lfs"));
+    fn offer_lfs(&mut self) {
+        self.env.set("GIT_CONFIG_COUNT", "2");
+        self.env.set("GIT_CONFIG_KEY_0", "filter.lfs.process");
+        self.env.set("GIT_CONFIG_VALUE_0", "git-lfs filter-process");
+        self.env.set("GIT_CONFIG_KEY_1", "lfs.storage");
+        self.env.set("GIT_CONFIG_VALUE_1", self.scratch.join("tmp/lfs"));
     }
 
     /// Returns whether git will find a config in `folder` that it can read.
-    fn show_config(&self, folder: &Path, config: &GitConfig, view: &mut View) -> io::Result<bool> {
+    fn show_config(&mut self, folder: &Path, config: &GitConfig) -> io::Result<bool> {
         let file = folder.canonicalize()?.join("config");
         // In the user's own folder only a variable can lead git to a copy, and that misdirects
         // commands that make repositories of their own.
-        let tolerated = if self.site.lease.is_some() { Rest::Nothing } else { Rest::Harmless };
+        let tolerated = if self.workspace.lease.is_some() { Rest::Nothing } else { Rest::Harmless };
         match self.backend {
             Backend::Off => {}
-            Backend::Bubblewrap { .. } => view.show_instead(file, &config.text(), self.scratch)?,
-            _ if config.rest() <= tolerated => view.grant_real(file, Access::Read),
+            Backend::Bubblewrap { .. } => {
+                self.view.show_instead(file, &config.text(), self.scratch)?
+            }
+            _ if config.rest <= tolerated => self.view.grant_real(file, Access::Read),
             _ => return Ok(false),
         }
         Ok(true)

@@ -71,21 +71,24 @@ pub struct NetworkNeeds {
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Process {
-    pub(super) program: OsString,
-    pub(super) args: Vec<OsString>,
-    pub(super) cwd: PathBuf,
-    pub(super) env: Vec<(OsString, OsString)>,
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
     pub(super) stdin: Vec<u8>,
-    pub(super) time_limit: Option<Duration>,
-    pub(super) purpose: Purpose,
+    /// It is ended after this long, or after the policy's limit if that applies and is shorter.
+    pub time_limit: Option<Duration>,
+    pub purpose: Purpose,
     pub(super) read: Vec<PathBuf>,
     pub(super) write: Vec<PathBuf>,
     pub(super) home: Option<PathBuf>,
     pub(super) placed: Vec<(PathBuf, PathBuf)>,
-    pub(super) merge_output: bool,
+    pub merge_output: bool,
     pub(super) trust: Trust,
     pub(super) needs: Option<NetworkNeeds>,
     pub(super) port_flag: Option<&'static str>,
+    /// What may explain its failure.
+    pub(super) hints: Vec<String>,
 }
 
 impl Process {
@@ -104,9 +107,8 @@ impl Process {
     }
 
     /// Starts it in this subfolder of its workspace.
-    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.cwd = folder.into();
-        self
+    pub fn cwd(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cwd: folder.into(), ..self }
     }
 
     /// Sets a variable, which only the confined process sees.
@@ -125,39 +127,28 @@ impl Process {
     }
 
     /// What [`super::Child::output`] writes to it before closing its standard input.
-    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.stdin = bytes.into();
-        self
+    pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { stdin: bytes.into(), ..self }
     }
 
-    /// Ends it after this long, or after the policy's limit if that applies and is shorter.
-    pub fn time_limit(mut self, limit: Duration) -> Self {
-        self.time_limit = Some(limit);
-        self
-    }
-
-    pub fn purpose(mut self, purpose: Purpose) -> Self {
-        self.purpose = purpose;
-        self
+    pub fn purpose(self, purpose: Purpose) -> Self {
+        Self { purpose, ..self }
     }
 
     /// Says whose word it runs on, if it is set-up.
-    pub fn trust(mut self, trust: Trust) -> Self {
-        self.trust = trust;
-        self
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust, ..self }
     }
 
     /// Says what it must reach, which is all that it does by default.
-    pub fn needing(mut self, needs: NetworkNeeds) -> Self {
-        self.needs = Some(needs);
-        self
+    pub fn needing(self, needs: NetworkNeeds) -> Self {
+        Self { needs: Some(needs), ..self }
     }
 
     /// For a program that talks to itself over TCP. With no private loopback, it is told by this
     /// flag which port it may use.
-    pub fn serving_itself(mut self, port_flag: Option<&'static str>) -> Self {
-        self.port_flag = port_flag;
-        self
+    pub fn serving_itself(self, port_flag: Option<&'static str>) -> Self {
+        Self { port_flag, ..self }
     }
 
     /// Lets it read `path`, which must be the host's choice and never a component's.
@@ -173,9 +164,8 @@ impl Process {
     }
 
     /// Gives it the caller's `folder` as its home, so that what it writes there outlasts it.
-    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.home = Some(folder.into());
-        self
+    pub fn home(self, folder: impl Into<PathBuf>) -> Self {
+        Self { home: Some(folder.into()), ..self }
     }
 
     /// Copies the file or folder `source`, if it exists, to `name` in its home.
@@ -185,9 +175,8 @@ impl Process {
     }
 
     /// Sends standard error to standard output, so that their order is kept.
-    pub fn merge_output(mut self) -> Self {
-        self.merge_output = true;
-        self
+    pub fn merge_output(self) -> Self {
+        Self { merge_output: true, ..self }
     }
 
     pub(super) fn has_tokens(&self) -> bool {

@@ -29,14 +29,15 @@ impl Sandbox {
     }
 
     /// Starts `process` with pipes for its three streams.
-    pub async fn spawn(&self, workspace: &Workspace, process: Process) -> Result<Child> {
-        match process.purpose {
-            Purpose::SetUp => self.spawn_set_up(workspace, process).await,
-            _ => self.start(workspace, process).await,
+    pub async fn spawn(&self, workspace: &Workspace, mut process: Process) -> Result<Child> {
+        if process.purpose == Purpose::SetUp {
+            process = self.prepare_set_up(workspace, process).await?;
         }
+        self.start(workspace, process).await
     }
 
-    async fn spawn_set_up(&self, workspace: &Workspace, process: Process) -> Result<Child> {
+    /// Downloads what set-up needs, and returns the process as it is to start.
+    async fn prepare_set_up(&self, workspace: &Workspace, mut process: Process) -> Result<Process> {
         let (is_trusted, is_users_commit) = match workspace.lease.as_ref().map(|it| it.caches()) {
             Some(Caches::Trusted) => (true, true),
             // Until an agent's command has had the chance to change its files.
@@ -55,34 +56,27 @@ impl Sandbox {
             *lock(&self.0.users) = Arc::clone(&users);
             self.fetch_for_baseline(workspace, &users.files).await?;
         }
-        let in_url =
-            Vec::from_iter(self.0.registries.has_url_tokens.then(|| WITHHELD_IN_URL.into()));
         if has_tokens {
-            return Ok(self
-                .start(workspace, Process { trust: Trust::Users, ..process })
-                .await?
-                .hinting(in_url));
+            process.trust = Trust::Users;
+        } else {
+            self.fetch_for(workspace, &mut process).await?;
+            process.hints.extend(self.0.registries.withholds(&[""]).then(|| WITHHELD.into()));
+            process.needs = Some(registries());
         }
-        let (from_cache, mut hints) = self.fetch_for(workspace).await?;
-        hints.extend(self.0.registries.withholds(&[""]).then(|| WITHHELD.to_owned()));
-        let process = process.envs(from_cache).needing(registries());
-        Ok(self.start(workspace, process).await?.hinting([hints, in_url].concat()))
+        process.hints.extend(self.0.registries.has_url_tokens.then(|| WITHHELD_IN_URL.into()));
+        Ok(process)
     }
 
-    /// Downloads what the worktree's manifests name and the user's do not. Returns the variables
-    /// that have set-up take it from the caches, and what failed.
-    async fn fetch_for(
-        &self,
-        workspace: &Workspace,
-    ) -> Result<(Vec<(&'static str, &'static str)>, Vec<String>)> {
-        let (mut from_cache, mut faults) = (Vec::new(), Vec::new());
+    /// Downloads what the worktree's manifests name and the user's do not. `set_up` gets the
+    /// variables that have it take that from the caches, and a hint for each download that failed.
+    async fn fetch_for(&self, workspace: &Workspace, set_up: &mut Process) -> Result<()> {
         let tools = FETCHERS.iter().filter(|tool| self.0.registries.withholds(tool.settings));
         let tools: Vec<_> = tools.collect();
         let Some(lease) = workspace.lease.as_ref().filter(|_| !tools.is_empty()) else {
-            return Ok((from_cache, faults));
+            return Ok(());
         };
         let (files, users) = (files_of(workspace).await?, Arc::clone(&lock(&self.0.users)));
-        let mut due = Vec::new();
+        let (mut from_cache, mut due) = (Vec::new(), Vec::new());
         for tool in tools {
             let staged = (tool.stage)(&files, &users.files);
             let known = if users.is_fetched {
@@ -92,28 +86,25 @@ impl Sandbox {
             };
             let folders = tool.projects(&staged);
             from_cache.extend((!folders.is_empty()).then_some(tool.from_cache));
-            let is_new =
-                |folder: &PathBuf| !tool.inputs(&staged, folder).eq(tool.inputs(&known, folder));
-            let folders: Vec<_> = folders.into_iter().filter(is_new).collect();
-            due.extend(folders.into_iter().map(|folder| (tool, staged.clone(), folder)));
-        }
-        if due.is_empty() {
-            return Ok((from_cache, faults));
+            let is_new = |folder: &PathBuf| !staged.inputs(folder).eq(known.inputs(folder));
+            let folders = folders.into_iter().filter(is_new);
+            due.extend(folders.map(|folder| (tool, staged.clone(), folder)));
         }
         // A cache that an agent has written could send the token anywhere.
         let caches = lease.caches();
-        let _alone = caches.layer().map(Layer::start_afresh).transpose()?;
+        let written = caches.layer().filter(|_| !due.is_empty());
+        let _alone = written.map(Layer::start_afresh).transpose()?;
         for (tool, staged, folder) in due {
             let words = (tool.command)(&folder, &users.files);
             if let Some(fault) = self.fetch(workspace, &staged, &folder, &words).await? {
                 from_cache.retain(|variable| *variable != tool.from_cache);
-                faults.push(format!(
-                    "with your tokens, {} could not download it all: {fault}",
-                    tool.name
-                ));
+                let name = tool.name;
+                let hint = format!("with your tokens, {name} could not download it all: {fault}");
+                set_up.hints.push(hint);
             }
         }
-        Ok((from_cache, faults))
+        set_up.env.extend(from_cache.into_iter().map(|(name, value)| (name.into(), value.into())));
+        Ok(())
     }
 
     /// What fails here shows in the set-up that needs it.
@@ -143,7 +134,7 @@ impl Sandbox {
         let process = process.purpose(Purpose::SetUp).needing(registries()).merge_output();
         let workspace =
             Workspace { root: stage.path().canonicalize()?, writable: true, ..workspace.clone() };
-        let ended = match self.start(&workspace, Process { trust: Trust::Fetch, ..process }).await {
+        let ended = match self.start(&workspace, process.trust(Trust::Fetch)).await {
             Ok(child) => child.output().await?,
             Err(error) => return Ok(Some(error.to_string())),
         };

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use super::backend::{Backend, Isolation, Launch, Limits, Sockets};
 use super::caches::{Caches, Lease};
-use super::child::{Child, Denials, Guards, Reporting};
-use super::environment::{Environment, private_folder};
+use super::child::{Child, ChildContext, Denials};
+use super::environment::{Environment, Surroundings, private_folder};
 use super::files::{CacheSets, NestedRepositories, SystemSecrets, Toolchains, offer_program};
-use super::git_data::GitData;
 use super::network::{NetworkAccess, Proxy, Refusals};
 use super::process::{Process, Purpose, Trust};
 use super::program;
@@ -23,10 +22,9 @@ use crate::secrets::Secrets;
 use crate::sync::lock;
 
 /// Starts processes under one policy. Clones are cheap and share their helpers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Sandbox(pub(super) Arc<Inner>);
 
-#[derive(Debug)]
 pub(super) struct Inner {
     policy: Arc<Policy>,
     backend: Backend,
@@ -57,7 +55,8 @@ impl Sandbox {
         secrets: Secrets,
     ) -> Result<Self> {
         let registries = Registries::find(policy.process.registry_config, folder);
-        registries.tell(&secrets);
+        // So that none shows in what set-up prints.
+        registries.tokens.iter().for_each(|token| secrets.add(token));
         for name in &policy.process.env {
             secrets.add_named(name, &std::env::var(name).unwrap_or_default());
         }
@@ -101,9 +100,11 @@ impl Sandbox {
         let Inner { policy, backend, caches, limits, registries, supervisors, .. } = &*self.0;
         let cwd = workspace.subfolder(&process.cwd)?;
         let program = program::find(&process, &cwd, policy)?;
-        let (scratch, reach) = (private_folder()?, self.reach(&process));
-        let mut env = Environment::new(&policy.process, &process, &reach, scratch.path())?;
-        let mut view = self.view(workspace, &process, &program, scratch.path(), &mut env)?;
+        let (folder, reach) = (private_folder()?, self.reach(&process));
+        let scratch = folder.path();
+        let env = Environment::new(&policy.process, &process, &reach, scratch)?;
+        let mut around = Surroundings { workspace, backend, scratch, view: View::default(), env };
+        self.surround(&mut around, &process, &program)?;
         let leased = workspace.lease.as_deref().map(Lease::caches);
         let layer = match leased.as_ref().and_then(Caches::layer) {
             Some(layer) if !process.has_tokens() => Some(layer.share().await),
@@ -111,16 +112,15 @@ impl Sandbox {
         };
         let fetches = process.purpose.fetches() || reach != NetworkAccess::Nothing;
         let caches = caches.select(workspace, fetches, process.has_tokens()).await?;
-        caches.offer(backend, &mut view, &mut env);
-        view.grant(scratch.path(), Access::Write);
-        if *backend != Backend::Off {
-            program::require_visible(&program, &view)?;
+        caches.offer(&mut around);
+        around.view.grant(scratch, Access::Write);
+        if !backend.is_off() {
+            program::require_visible(&program, &around.view)?;
         }
-        let scrubber = match process.has_tokens() {
-            true => Scrubber::new(&registries.tokens, workspace, caches.written(), scratch.path())?,
-            false => None,
-        };
+        let scrubber = || Scrubber::new(&registries.tokens, caches.written(), &around);
+        let scrubber = process.has_tokens().then(scrubber).transpose()?;
 
+        let Surroundings { mut view, env, .. } = around;
         let mut launch = Launch {
             program: program.into(),
             args: std::mem::take(&mut process.args),
@@ -128,60 +128,59 @@ impl Sandbox {
             cwd,
             time_limit: self.time_limit(&process),
             limits: *limits,
-            scratch: scratch.path().to_owned(),
+            scratch: scratch.to_owned(),
             isolation: Isolation::None,
         };
         let (sockets, proxy) = self.connect(&reach, &process, &mut launch, &mut view)?;
         backend.confine(&mut launch, &view, sockets)?;
         let denials =
             Denials { backend: backend.clone(), view, purpose: process.purpose, reach, proxy };
-        let (cap, secrets) = (policy.process.output_bytes, self.secrets().clone());
-        let reporting = Reporting { cap, secrets, denials };
-        let guards = Guards { _lease: workspace.lease.clone(), _layer: layer, scrubber };
-        let child =
-            Child::start(Arc::clone(supervisors), &launch, process, reporting, guards).await?;
+        let context = ChildContext {
+            process,
+            cap: policy.process.output_bytes,
+            secrets: self.secrets().clone(),
+            denials,
+            pool: Arc::clone(supervisors),
+            _lease: workspace.lease.clone(),
+            _layer: layer,
+            scrubber,
+        };
+        let child = Child::start(&launch, context).await?;
         // From here on the supervisor removes it, even if this process is killed.
-        let _ = scratch.keep();
+        let _ = folder.keep();
         Ok(child)
     }
 
-    /// All that `process` sees but for its caches, and the variables that lead it there.
-    fn view(
-        &self,
-        workspace: &Workspace,
-        process: &Process,
-        program: &Path,
-        scratch: &Path,
-        env: &mut Environment,
-    ) -> Result<View> {
-        let Inner { policy, backend, toolchains, system, allowed, registries, .. } = &*self.0;
-        let mut view = View::default();
-        toolchains.offer(workspace, &mut view, env);
+    /// Adds all that `process` sees but for its caches, and the variables that lead it there.
+    fn surround(&self, around: &mut Surroundings, process: &Process, program: &Path) -> Result<()> {
+        let Inner { policy, toolchains, system, allowed, nested, registries, .. } = &*self.0;
+        toolchains.offer(around);
         if process.is_users_choice(policy) {
-            offer_program(program, workspace, &mut view);
+            offer_program(program, around.workspace, &mut around.view);
         }
         let has_tokens = process.has_tokens() && policy.process.registry_config;
-        system.withhold(has_tokens, backend, scratch, &mut view, env)?;
-        view.add_workspace(workspace, allowed);
+        system.withhold(has_tokens, around)?;
+        around.view.add_workspace(around.workspace, allowed);
         if process.trust != Trust::Fetch {
-            GitData { site: workspace, backend, scratch, purpose: process.purpose }
-                .offer(&mut view, env)?;
-            self.0.nested.withhold(workspace, backend, scratch, &mut view)?;
+            around.offer_git_data(process.purpose)?;
+            nested.withhold(around)?;
         }
-        view.add_process(process);
+        around.view.add_process(process);
         if process.purpose == Purpose::SetUp {
-            registries.offer(has_tokens, env)?;
+            registries.offer(has_tokens, &mut around.env)?;
         }
-        Ok(view)
+        Ok(())
     }
 
     fn reach(&self, process: &Process) -> NetworkAccess {
-        let (policy, mut needs) = (&self.0.policy.process, process.needs.clone());
+        let policy = &self.0.policy.process;
+        // With no back end, nothing could keep it to its needs.
+        let mut needs = process.needs.clone().filter(|_| !self.0.backend.is_off());
         if let Some(needs) = needs.as_mut().filter(|needs| needs.users_registries) {
             needs.hosts.extend([&self.0.registries.hosts[..], &lock(&self.0.users).hosts].concat());
         }
         let added: &[_] = if process.purpose.fetches() { &policy.hosts } else { &[] };
-        NetworkAccess::new(process.purpose.network(policy), needs, added, &self.0.backend)
+        NetworkAccess::new(process.purpose.network(policy), needs, added)
     }
 
     /// Starts the proxy that `reach` calls for, if any.
@@ -198,9 +197,7 @@ impl Sandbox {
             NetworkAccess::Proxied { hosts, public } => (hosts, *public),
         };
         let (backend, mut own) = (&self.0.backend, None);
-        if let Some(flag) =
-            process.port_flag.filter(|_| !matches!(backend, Backend::Bubblewrap { .. }))
-        {
+        if let Some(flag) = process.port_flag.filter(|_| !backend.is_bubblewrap()) {
             let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
             launch.args.push(format!("{flag}={port}").into());
             own = Some(port);

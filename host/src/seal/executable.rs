@@ -10,6 +10,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
+use anyhow::Context;
 use sha2::{Digest, Sha256};
 
 use super::keys::{PublicKey, SigningKey, UNSIGNED};
@@ -116,9 +117,7 @@ pub fn write(sealed: &Sealed, key: Option<&SigningKey>, output: &Path) -> Result
     let mut host = read_from(&own, 0)?;
     let offset = (host.len() as u64).to_le_bytes();
     let field = offset_position(&host).and_then(|at| host.get_mut(at..at + offset.len()));
-    field
-        .ok_or_else(|| anyhow::anyhow!("this executable is packed, so it cannot be sealed"))?
-        .copy_from_slice(&offset);
+    field.context("this executable is packed, so it cannot be sealed")?.copy_from_slice(&offset);
     let contents = sealed.encode()?;
     let signature = key.map_or(UNSIGNED, |key| key.sign(&signed_digest(&host, &contents)));
     save(output, &[&host, &payload::wrap(contents, &signature)])
@@ -156,10 +155,8 @@ pub fn inspect(file: &Path) -> Result<Inspection> {
     if *signature == UNSIGNED {
         return Ok(Inspection { sealed, signer: None });
     }
-    match PublicKey::of_signer(signature, &signed_digest(host, contents)) {
-        None => {
-            Err(Error::Invalid(format!("{place} was changed after it was signed; do not run it")))
-        }
-        signer => Ok(Inspection { sealed, signer }),
-    }
+    let changed =
+        || Error::Invalid(format!("{place} was changed after it was signed; do not run it"));
+    let signer = PublicKey::of_signer(signature, &signed_digest(host, contents));
+    Ok(Inspection { sealed, signer: Some(signer.ok_or_else(changed)?) })
 }

@@ -14,7 +14,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, Match};
 use serde_json::Value;
 
 use crate::sync::lock;
@@ -158,9 +158,8 @@ impl Secrets {
         }
         let Some(finder) = self.finder(&read) else { return Ok(Vec::new()) };
         let found = finder.automaton.stream_find_iter(read.as_slice().chain(stream));
-        found
-            .map(|it| it.map(|it| (it.start() as u64, finder.values[it.pattern()].clone())))
-            .collect()
+        let locate = |it: Match| (it.start() as u64, finder.values[it.pattern()].clone());
+        found.map(|it| it.map(locate)).collect()
     }
 
     fn replace_in_json(&self, json: &mut Value, mark: &str) {

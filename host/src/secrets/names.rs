@@ -78,9 +78,7 @@ pub fn meaning(name: &str) -> Meaning {
 
 /// Whether a field of an agent's login, or an option, holds a key or a token.
 pub fn names_token(name: &str) -> bool {
+    let bare = name.trim_matches('-').to_lowercase();
     matches!(meaning(name), Meaning::Password | Meaning::Key)
-        || is_in(
-            "access refresh key auth authorization",
-            name.trim_matches('-').to_lowercase().as_str(),
-        )
+        || is_in("access refresh key auth authorization", &bare)
 }

@@ -186,9 +186,8 @@ pub fn in_registry_urls(text: &str) -> BTreeSet<String> {
         let parts: Vec<_> = url.split(['/', '?', '&', '=']).skip(1).collect();
         let pairs = [&""].into_iter().chain(&parts).zip(&parts);
         // Cargo names a repository's commit so.
-        found.extend(
-            pairs.filter(|it| *it.0 != "rev" && is_token(it.0, it.1)).map(|it| it.1.to_string()),
-        );
+        let tokens = pairs.filter(|(before, part)| **before != "rev" && is_token(before, part));
+        found.extend(tokens.map(|(_, part)| part.to_string()));
     }
     found.retain(|token| is_distinctive(token));
     found

@@ -3,7 +3,6 @@
 
 mod exchange;
 
-use std::path::Path;
 use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
@@ -21,56 +20,49 @@ const MAX_WORD_BYTES: usize = 1 << 20;
 ///
 /// Nothing here widens the sandbox: the program is found and confined by the host's own
 /// environment, and variables reach only the process itself.
-#[derive(Debug, Default)]
 pub struct Command {
-    program: String,
-    args: Vec<String>,
-    cwd: String,
-    env: Vec<(String, String)>,
+    process: Process,
     word_bytes: usize,
-    time_limit: Option<Duration>,
-    merge_output: bool,
-    purpose: Purpose,
     exchange: Option<Exchange>,
 }
 
 impl Command {
     /// `program` is looked up on `PATH`, or in the worktree if it holds a `/`.
     pub fn new(program: String, args: Vec<String>) -> Self {
-        let mut command = Self { program, ..Self::default() };
+        let mut command = Self { process: Process::new(program), word_bytes: 0, exchange: None };
         args.into_iter().for_each(|arg| command.arg(arg));
         command
     }
 
     pub fn arg(&mut self, arg: String) {
         if self.has_room(arg.len()) {
-            self.args.push(arg);
+            self.process.args.push(arg.into());
         }
     }
 
     /// Starts it in a subfolder of the worktree.
     pub fn cwd(&mut self, path: String) {
-        self.cwd = path;
+        self.process.cwd = path.into();
     }
 
     pub fn env(&mut self, name: String, value: String) {
         if self.has_room(name.len() + value.len()) {
-            self.env.push((name, value));
+            self.process.env.push((name.into(), value.into()));
         }
     }
 
     /// Shortens the policy's time limit.
     pub fn time_limit(&mut self, limit: Duration) {
-        self.time_limit = Some(limit);
+        self.process.time_limit = Some(limit);
     }
 
     pub fn merge_output(&mut self) {
-        self.merge_output = true;
+        self.process.merge_output = true;
     }
 
     /// Marks it as set-up, which may reach package registries.
     pub fn set_up(&mut self) {
-        self.purpose = Purpose::SetUp;
+        self.process.purpose = Purpose::SetUp;
     }
 
     /// The path of a folder that only this command can read and write.
@@ -85,7 +77,8 @@ impl Command {
 
     /// The command as a shell would take it, for the audit trail.
     pub fn line(&self) -> String {
-        shell_words::join(std::iter::once(&self.program).chain(&self.args))
+        let words = std::iter::once(&self.process.program).chain(&self.process.args);
+        shell_words::join(words.map(|word| word.to_string_lossy()))
     }
 
     /// Runs it to its end, with no descendant left. A failing status is no error.
@@ -115,36 +108,24 @@ impl Command {
         grant: &Grant,
         workspace: &Workspace,
     ) -> Result<impl Future<Output = Result<Output>> + use<>> {
+        let Self { mut process, word_bytes, exchange } = self;
         grant.require(Right::Shell)?;
-        if self.purpose == Purpose::SetUp {
+        if process.purpose == Purpose::SetUp {
             grant.require(Right::ShellNetwork)?;
         }
-        let child = sandbox.spawn(workspace, self.process()?).await?;
-        let Self { exchange, merge_output, .. } = self;
-        let secrets = sandbox.secrets().clone();
-        Ok(async move { Ok(Output::new(child.output().await?, merge_output, exchange, secrets)) })
-    }
-
-    fn process(&self) -> Result<Process> {
-        if self.word_bytes > MAX_WORD_BYTES {
+        if word_bytes > MAX_WORD_BYTES {
             return Err(Error::Limit(
                 "the command's arguments and variables are over the limit of 1 MB; \
                  pass long input as a file"
                     .into(),
             ));
         }
-        let mut process = Process::new(&self.program)
-            .args(&self.args)
-            .cwd(Path::new(&self.cwd))
-            .envs(self.env.iter().cloned())
-            .purpose(self.purpose);
-        if let Some(limit) = self.time_limit {
-            process = process.time_limit(limit);
-        }
-        if let Some(exchange) = &self.exchange {
+        if let Some(exchange) = &exchange {
             process = process.write(exchange.path());
         }
-        Ok(if self.merge_output { process.merge_output() } else { process })
+        let (merged, secrets) = (process.merge_output, sandbox.secrets().clone());
+        let child = sandbox.spawn(workspace, process).await?;
+        Ok(async move { Ok(Output::new(child.output().await?, merged, exchange, secrets)) })
     }
 
     /// Setters cannot fail, so words past the limit are dropped and the command is refused later.

@@ -18,10 +18,8 @@ const SYSTEM_FOLDERS: &[&str] = &["/usr/bin", "/usr/local/bin", "/run/current-sy
 pub fn probe(abi: u32, sealed: bool) -> Result<PathBuf, String> {
     let on_path = if sealed { Vec::new() } else { search_path() };
     let folders = SYSTEM_FOLDERS.iter().map(PathBuf::from).chain(on_path);
-    let Some(program) = folders.map(|folder| folder.join("bwrap")).find(|file| file.is_file())
-    else {
-        return Err("bubblewrap is not installed (its package is `bubblewrap`)".into());
-    };
+    let program = folders.map(|folder| folder.join("bwrap")).find(|file| file.is_file());
+    let program = program.ok_or("bubblewrap is not installed (its package is `bubblewrap`)")?;
     match trial(&program, abi) {
         Ok(()) => Ok(program),
         Err(cause) => Err(format!(

@@ -9,7 +9,7 @@ use crate::sandbox::view::View;
 use crate::{Error, Result};
 
 /// What confines processes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::EnumIs)]
 pub enum Backend {
     /// Linux namespaces.
     Bubblewrap {
@@ -56,12 +56,7 @@ impl Backend {
         })
     }
 
-    pub(in crate::sandbox) fn confine(
-        &self,
-        launch: &mut Launch,
-        view: &View,
-        sockets: Sockets,
-    ) -> Result<()> {
+    pub fn confine(&self, launch: &mut Launch, view: &View, sockets: Sockets) -> Result<()> {
         match *self {
             Self::Bubblewrap { ref program, abi } => {
                 bubblewrap::wrap(launch, program, abi, view, &sockets);
@@ -87,7 +82,7 @@ impl Backend {
 
     /// Refuses to have agents write `folder`, the user's own, where that cannot be done safely.
     pub fn require_guard_of(&self, folder: &Path) -> Result<()> {
-        if !matches!(self, Self::Landlock { .. }) {
+        if !self.is_landlock() {
             return Ok(());
         }
         Err(Error::Unavailable(format!(

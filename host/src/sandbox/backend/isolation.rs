@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 /// What is set up between fork and exec.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, strum::EnumIs)]
 pub enum Isolation {
     #[default]
     None,

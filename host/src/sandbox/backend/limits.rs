@@ -42,7 +42,7 @@ impl Limits {
     pub fn new(policy: &ProcessPolicy) -> Self {
         let usual = || (os::machine_memory() >> 20) / 4 * 3;
         Self {
-            memory_mb: policy.memory_mb.map_or_else(usual, u64::from),
+            memory_mb: policy.memory_mb.map_or_else(usual, |most| most.get().into()),
             processes: policy.processes,
         }
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use self::Prerequisite::{AnyBackEnd, Bubblewrap, ChildList, Nothing, Signals, SocketScope};
 use super::Backend;
 use super::process_tree::ProcessTree;
 
@@ -27,65 +28,25 @@ enum Prerequisite {
     /// Landlock, alone or from ABI 6 under bubblewrap.
     SocketScope,
     /// A kernel that lists each process's children.
-    ProcessTree,
+    ChildList,
 }
 
 /// Each promise's id and text, what it needs of Linux, and whether `sandbox-exec` should keep it.
 const PROMISES: &[(&str, &str, Prerequisite, bool)] = &[
-    ("write", "writes stay in the worktree and private folders", Prerequisite::AnyBackEnd, true),
-    (
-        "read",
-        "your home, checkout, other worktrees and the board are hidden",
-        Prerequisite::AnyBackEnd,
-        true,
-    ),
-    (
-        "git",
-        "in a worktree, git's data can be read but not written",
-        Prerequisite::AnyBackEnd,
-        true,
-    ),
-    ("environment", "the environment is cleared", Prerequisite::Nothing, true),
-    ("network", "tests and hooks reach no network", Prerequisite::AnyBackEnd, true),
-    (
-        "unix-sockets",
-        "other programs' Unix sockets are out of reach",
-        Prerequisite::SocketScope,
-        true,
-    ),
-    ("lifetime", "no process outlives its command or a killed host", Prerequisite::Nothing, false),
-    (
-        "signals",
-        "your processes, and the sandbox's helper, cannot be signalled",
-        Prerequisite::Signals,
-        true,
-    ),
-    (
-        "loopback",
-        "tests have a private loopback for their servers",
-        Prerequisite::Bubblewrap,
-        false,
-    ),
-    ("hosts", "a list of hosts is the only way out", Prerequisite::Bubblewrap, true),
-    (
-        "metadata",
-        "modes and times of files outside cannot be changed",
-        Prerequisite::Bubblewrap,
-        true,
-    ),
-    (
-        "own-folder",
-        "in your own folder, .git and the board are protected",
-        Prerequisite::AnyBackEnd,
-        true,
-    ),
-    ("limits", "a command's memory and processes are limited", Prerequisite::ProcessTree, false),
-    (
-        "upward",
-        "tools cannot see manifests in the folders above a worktree",
-        Prerequisite::Bubblewrap,
-        false,
-    ),
+    ("write", "writes stay in the worktree and private folders", AnyBackEnd, true),
+    ("read", "your home, checkout, other worktrees and the board are hidden", AnyBackEnd, true),
+    ("git", "in a worktree, git's data can be read but not written", AnyBackEnd, true),
+    ("environment", "the environment is cleared", Nothing, true),
+    ("network", "tests and hooks reach no network", AnyBackEnd, true),
+    ("unix-sockets", "other programs' Unix sockets are out of reach", SocketScope, true),
+    ("lifetime", "no process outlives its command or a killed host", Nothing, false),
+    ("signals", "your processes, and the sandbox's helper, cannot be signalled", Signals, true),
+    ("loopback", "tests have a private loopback for their servers", Bubblewrap, false),
+    ("hosts", "a list of hosts is the only way out", Bubblewrap, true),
+    ("metadata", "modes and times of files outside cannot be changed", Bubblewrap, true),
+    ("own-folder", "in your own folder, .git and the board are protected", AnyBackEnd, true),
+    ("limits", "a command's memory and processes are limited", ChildList, false),
+    ("upward", "tools cannot see manifests in the folders above a worktree", Bubblewrap, false),
 ];
 
 impl Backend {
@@ -101,16 +62,14 @@ impl Backend {
     fn lack(&self, needs: &Prerequisite, on_macos: bool) -> Option<&'static str> {
         match (self, needs) {
             (Self::Seatbelt, _) => (!on_macos).then_some("needs Linux with bubblewrap"),
-            (_, Prerequisite::Nothing) => None,
-            (_, Prerequisite::ProcessTree) => {
+            (_, Nothing) => None,
+            (_, ChildList) => {
                 (!ProcessTree::is_visible()).then_some("needs a Linux with CONFIG_PROC_CHILDREN")
             }
             (Self::Off, _) => Some("needs a back end"),
-            (Self::Landlock { .. }, Prerequisite::Bubblewrap) => Some("needs bubblewrap"),
-            (Self::Landlock { abi: ..6 }, Prerequisite::Signals) => {
-                Some("needs bubblewrap or Linux 6.12")
-            }
-            (Self::Bubblewrap { abi: ..6, .. }, Prerequisite::SocketScope) => {
+            (Self::Landlock { .. }, Bubblewrap) => Some("needs bubblewrap"),
+            (Self::Landlock { abi: ..6 }, Signals) => Some("needs bubblewrap or Linux 6.12"),
+            (Self::Bubblewrap { abi: ..6, .. }, SocketScope) => {
                 Some("needs Linux 6.12, for abstract sockets in processes that have the network")
             }
             _ => None,

@@ -8,6 +8,9 @@ use crate::sandbox::view::{Access, View};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
+const OPERATIONS: [(&str, Access); 2] =
+    [("file-read-data", Access::Read), ("file-write*", Access::Write)];
+
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem)
@@ -43,11 +46,8 @@ pub fn wrap(launch: &mut Launch, view: &View, sockets: &Sockets) {
         let mut parameter = OsString::from(format!("PATH{index}="));
         parameter.push(path);
         options.extend(["-D".into(), parameter]);
-        let verdict = |needed| if access >= needed { "allow" } else { "deny" };
-        for (operation, needed) in
-            [("file-read-data", Access::Read), ("file-write*", Access::Write)]
-        {
-            let verdict = verdict(needed);
+        for (operation, needed) in OPERATIONS {
+            let verdict = if access >= needed { "allow" } else { "deny" };
             profile += &format!("({verdict} {operation} (subpath (param \"PATH{index}\")))\n");
         }
     }

@@ -56,12 +56,8 @@ pub struct Layer {
 impl Layer {
     /// The layer `name` of the repository with this common git directory. It may exist or not.
     pub fn new(repository: &Path, name: &str) -> Self {
-        Self {
-            repository: repository.to_owned(),
-            name: name.to_owned(),
-            mirror: Mutex::default(),
-            users: Arc::default(),
-        }
+        let (repository, name) = (repository.to_owned(), name.to_owned());
+        Self { repository, name, mirror: Mutex::default(), users: Arc::default() }
     }
 
     /// Undoes all that was written, before the next process starts.

@@ -58,7 +58,7 @@ impl Denials {
                 ),
             })
             .collect();
-        if self.backend == Backend::Off {
+        if self.backend.is_off() {
             return denials;
         }
         let lines = streams.iter().flat_map(|stream| stream.lines().rev().take(SCANNED_LINES));
@@ -114,14 +114,13 @@ impl Denials {
     }
 
     fn own_folder_denial(&self, text: &str) -> Option<String> {
-        let is_landlock = matches!(self.backend, Backend::Landlock { .. });
         let folder =
             self.view.guarded().first().filter(|it| self.view.access(it) == Access::Write)?;
         let further = match self.view.withheld() {
             [] => "",
             _ => ", or on the way to a nested repository's credentials",
         };
-        (is_landlock && mentions(text, REFUSED)).then(|| {
+        (self.backend.is_landlock() && mentions(text, REFUSED)).then(|| {
             format!(
                 "to protect .git and the board, Landlock lets nothing be made or removed at the top \
                  of {}{further}; make it beforehand, or install bubblewrap",
@@ -140,7 +139,7 @@ impl Denials {
         } else {
             return None;
         };
-        matches!(self.backend, Backend::Landlock { .. }).then(|| {
+        self.backend.is_landlock().then(|| {
             format!(
                 "this sandbox has no private {what}; install bubblewrap, or add {paths} to \
                  `write` under [process] in the policy"
@@ -150,7 +149,7 @@ impl Denials {
 
     fn network_denial(&self, text: &str) -> Option<String> {
         let key = self.purpose.network_key();
-        let private_loopback = matches!(self.backend, Backend::Bubblewrap { .. });
+        let private_loopback = self.backend.is_bubblewrap();
         if self.reach == NetworkAccess::Everything {
             None
         } else if !private_loopback && tells_of_a_refused_socket(text) {

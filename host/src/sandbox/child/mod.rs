@@ -6,4 +6,4 @@ mod denials;
 mod running;
 
 pub use denials::Denials;
-pub use running::{Child, Guards, Output, Reporting};
+pub use running::{Child, ChildContext, Output};

@@ -44,70 +44,41 @@ pub struct Child {
     pub stdout: Option<Receiver>,
     /// Its standard error, unless that is merged.
     pub stderr: Option<Receiver>,
-    process: Process,
     report: PendingReport,
     supervisor: Option<Supervisor>,
     status: Option<Status>,
-    reporting: Reporting,
-    pool: Arc<SupervisorPool>,
-    /// What may explain a failure.
-    hints: Vec<String>,
     /// Declared after `supervisor`, whose drop waits for the last descendant.
-    guards: Guards,
+    context: ChildContext,
 }
 
-/// What turns a process's streams into its [`Output`].
-pub struct Reporting {
-    /// The most bytes that are kept of each.
+/// What makes a process's [`Output`], and what it holds until its last descendant has gone.
+pub struct ChildContext {
+    pub process: Process,
+    /// The most bytes that are kept of each stream.
     pub cap: u64,
     pub secrets: Secrets,
     pub denials: Denials,
-}
-
-/// What a process holds until its last descendant has gone.
-pub struct Guards {
+    pub pool: Arc<SupervisorPool>,
     pub _lease: Option<Arc<dyn Lease>>,
     pub _layer: Option<OwnedRwLockReadGuard<()>>,
     pub scrubber: Option<Scrubber>,
 }
 
 impl Child {
-    pub(in crate::sandbox) async fn start(
-        pool: Arc<SupervisorPool>,
-        launch: &Launch,
-        process: Process,
-        reporting: Reporting,
-        guards: Guards,
-    ) -> Result<Self> {
+    pub(in crate::sandbox) async fn start(launch: &Launch, context: ChildContext) -> Result<Self> {
         let (their_stdin, stdin) = io::pipe()?;
         let (stdout, their_stdout) = output_pipe()?;
-        let (stderr, their_stderr) = if process.merge_output {
+        let (stderr, their_stderr) = if context.process.merge_output {
             (None, their_stdout.try_clone()?)
         } else {
             output_pipe().map(|(ours, theirs)| (Some(ours), theirs))?
         };
         let stdin = Some(Sender::from_owned_fd(stdin.into())?);
-        let supervisor = pool.take().context("cannot start the sandbox's helper")?;
+        let supervisor = context.pool.take().context("cannot start the sandbox's helper")?;
         let report =
             supervisor.begin(launch, [their_stdin.into(), their_stdout, their_stderr]).await?;
         let (stdout, supervisor) = (Some(stdout), Some(supervisor));
-        Ok(Self {
-            stdin,
-            stdout,
-            stderr,
-            process,
-            report,
-            supervisor,
-            status: None,
-            reporting,
-            pool,
-            hints: Vec::new(),
-            guards,
-        })
-    }
-
-    pub(in crate::sandbox) fn hinting(self, hints: Vec<String>) -> Self {
-        Self { hints, ..self }
+        Ok(Self { stdin, stdout, stderr, report, supervisor, status: None, context })
     }
 
     /// Waits until it has ended and no descendant is left. Safe to cancel and call again.
@@ -117,13 +88,13 @@ impl Child {
         }
         let report = self.report.read().await?;
         if let Some(supervisor) = self.supervisor.take() {
-            self.pool.put(supervisor);
+            self.context.pool.put(supervisor);
         }
         match report {
             Report::Ended(status) => Ok(*self.status.insert(status)),
             Report::NotStarted(cause) => Err(Error::Unavailable(format!(
                 "cannot start `{}`: {cause}; if it is a script, check its `#!` line",
-                self.process.program.display()
+                self.context.process.program.display()
             ))),
         }
     }
@@ -139,8 +110,8 @@ impl Child {
         to_stdout: impl AsyncWrite + Unpin,
         to_stderr: impl AsyncWrite + Unpin,
     ) -> Result<Output> {
-        let cap = self.reporting.cap;
-        let (stdin, input) = (self.stdin.take(), std::mem::take(&mut self.process.stdin));
+        let cap = self.context.cap;
+        let (stdin, input) = (self.stdin.take(), std::mem::take(&mut self.context.process.stdin));
         let (stdout, stderr) = (self.stdout.take(), self.stderr.take());
         let gone = CancellationToken::new();
         let feed = gone.run_until_cancelled(async {
@@ -157,16 +128,16 @@ impl Child {
             drain(stderr, to_stderr, cap, &gone),
             feed
         );
-        if let Some(mut scrubber) = self.guards.scrubber.take() {
+        if let Some(mut scrubber) = self.context.scrubber.take() {
             tokio::task::spawn_blocking(move || scrubber.run()).await??;
         }
         let truncated = stdout.is_truncated() || stderr.is_truncated();
         let [stdout, stderr] =
-            [stdout, stderr].map(|it| self.reporting.secrets.hide(&it.into_text()));
+            [stdout, stderr].map(|it| self.context.secrets.hide(&it.into_text()));
         let status = status?;
         let errors: &[&str] = if status.success() { &[] } else { &[&stderr, &stdout] };
-        let mut denials = self.reporting.denials.explain(errors);
-        denials.extend(self.hints.into_iter().filter(|_| !status.success()));
+        let mut denials = self.context.denials.explain(errors);
+        denials.extend(self.context.process.hints.into_iter().filter(|_| !status.success()));
         Ok(Output { status, stdout, stderr, truncated, denials })
     }
 }

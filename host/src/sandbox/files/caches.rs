@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::sandbox::caches::{CARGO_HOME, GO_MODULES, Part, WHEELS, folder_of, prepare};
-use crate::sandbox::environment::Environment;
+use crate::sandbox::environment::Surroundings;
 use crate::sandbox::view::{Access, View};
-use crate::sandbox::{Backend, Caches, Workspace};
+use crate::sandbox::{Caches, Workspace};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -83,12 +83,8 @@ impl CacheSets {
             lock(&self.bases).insert(folder, layer.clone());
         }
         let base = if is_base { layer.clone() } else { base };
-        Ok(SelectedCaches::Layer {
-            trusted,
-            base,
-            layer,
-            has_sources: parts.contains(&Part::Sources),
-        })
+        let has_sources = parts.contains(&Part::Sources);
+        Ok(SelectedCaches::Layer { trusted, base, layer, has_sources })
     }
 
     fn prepared(&self, folder: PathBuf) -> Result<PathBuf> {
@@ -114,11 +110,12 @@ impl SelectedCaches {
         }
     }
 
-    pub fn offer(&self, backend: &Backend, view: &mut View, env: &mut Environment) {
+    pub fn offer(&self, Surroundings { backend, view, env, .. }: &mut Surroundings) {
+        // The sets under whose paths the process finds each part.
         let (shared, sources) = match self {
             Self::Direct(set) => {
                 grant_sources(set, view);
-                (set, set.as_path())
+                (set, set)
             }
             Self::Layer { trusted, base, layer, has_sources } => {
                 // The policy may allow a folder around them all.
@@ -126,7 +123,16 @@ impl SelectedCaches {
                 // What the base's set-up made may lead here, as a venv does to its Python.
                 view.grant_real(trusted.clone(), Access::Read);
                 view.grant_real(base.clone(), Access::Read);
-                (layer, layered_sources(base, has_sources.then_some(layer), backend, view))
+                if !has_sources {
+                    (layer, base)
+                } else if backend.is_bubblewrap() && layer != base {
+                    let sources = Part::Sources.folder();
+                    view.substitute(base.join(sources), layer.join(sources));
+                    (layer, base)
+                } else {
+                    grant_sources(layer, view);
+                    (layer, layer)
+                }
             }
         };
         let shared = shared.join(Part::Shared.folder());
@@ -142,23 +148,6 @@ impl SelectedCaches {
         // With hard links, an edit in a worktree would change the cache.
         env.set_default("UV_LINK_MODE", "copy");
     }
-}
-
-/// Returns the set under whose path the process finds its sources.
-fn layered_sources<'a>(
-    base: &'a Path,
-    layer: Option<&'a PathBuf>,
-    backend: &Backend,
-    view: &mut View,
-) -> &'a Path {
-    let Some(layer) = layer else { return base };
-    if matches!(backend, Backend::Bubblewrap { .. }) && layer != base {
-        let sources = Part::Sources.folder();
-        view.substitute(base.join(sources), layer.join(sources));
-        return base;
-    }
-    grant_sources(layer, view);
-    layer
 }
 
 fn grant_sources(set: &Path, view: &mut View) {

@@ -12,10 +12,10 @@ use std::sync::{Arc, Mutex};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::sandbox::environment::Surroundings;
 use crate::sandbox::git_config::GitConfig;
 use crate::sandbox::git_data::{git_dirs, is_history};
 use crate::sandbox::view::{Access, View};
-use crate::sandbox::{Backend, Workspace};
 use crate::secrets::{in_settings, without_url_credentials};
 use crate::sync::lock;
 
@@ -28,14 +28,9 @@ const LONGEST_USER: usize = 16;
 pub struct NestedRepositories(Mutex<BTreeMap<PathBuf, Arc<[PathBuf]>>>);
 
 impl NestedRepositories {
-    pub fn withhold(
-        &self,
-        workspace: &Workspace,
-        backend: &Backend,
-        scratch: &Path,
-        view: &mut View,
-    ) -> io::Result<()> {
-        if workspace.lease.is_some() || *backend == Backend::Off {
+    pub fn withhold(&self, around: &mut Surroundings) -> io::Result<()> {
+        let Surroundings { workspace, backend, scratch, view, .. } = around;
+        if workspace.lease.is_some() || backend.is_off() {
             return Ok(());
         }
         let root = workspace.root.canonicalize()?;
@@ -43,7 +38,7 @@ impl NestedRepositories {
             lock(&self.0).entry(root.clone()).or_insert_with(|| search(&root, view)).clone();
         for path in found.iter().filter(|it| it.canonicalize().is_ok_and(|real| real == **it)) {
             view.withhold(&root, path);
-            if path.is_file() && matches!(backend, Backend::Bubblewrap { .. }) {
+            if path.is_file() && backend.is_bubblewrap() {
                 // What is no config reads as empty.
                 view.show_instead(path.clone(), &GitConfig::read(path).text(), scratch)?;
             }

@@ -7,9 +7,9 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use crate::sandbox::Backend;
-use crate::sandbox::environment::Environment;
+use crate::sandbox::environment::Surroundings;
 use crate::sandbox::git_config::{GitConfig, Rest};
-use crate::sandbox::view::{Access, View};
+use crate::sandbox::view::Access;
 
 const GIT_CONFIG: &str = "/etc/gitconfig";
 
@@ -32,19 +32,13 @@ impl SystemSecrets {
             private: private_in(Path::new("/etc")),
             registry_files,
             git_config: git_config
-                .filter(|(config, _)| config.rest() == Rest::Credentials)
+                .filter(|(config, _)| config.rest == Rest::Credentials)
                 .map(|(config, file)| (file, config.text())),
         }
     }
 
-    pub fn withhold(
-        &self,
-        has_tokens: bool,
-        backend: &Backend,
-        scratch: &Path,
-        view: &mut View,
-        env: &mut Environment,
-    ) -> io::Result<()> {
+    pub fn withhold(&self, has_tokens: bool, around: &mut Surroundings) -> io::Result<()> {
+        let Surroundings { backend, scratch, view, env, .. } = around;
         self.private.iter().for_each(|path| view.restrict(path.clone(), Access::Hidden));
         for (file, text) in self.registry_files.iter().chain(&self.git_config) {
             match backend {

@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use super::editable::Editables;
 use crate::sandbox::Workspace;
-use crate::sandbox::environment::Environment;
+use crate::sandbox::environment::Surroundings;
 use crate::sandbox::program::{is_runnable, search_path};
 use crate::sandbox::view::{Access, View};
 
@@ -75,9 +75,8 @@ impl Toolchains {
         }
         found.add_managed(&path);
         found.editables = Editables::find(&path);
-        for (name, value) in
-            CERTIFICATES.iter().filter_map(|&name| Some((name, env::var_os(name)?)))
-        {
+        for &name in CERTIFICATES {
+            let Some(value) = env::var_os(name) else { continue };
             if !sealed {
                 add(value.as_ref(), &mut found.view);
             }
@@ -106,7 +105,7 @@ impl Toolchains {
         }
     }
 
-    pub fn offer(&self, workspace: &Workspace, view: &mut View, env: &mut Environment) {
+    pub fn offer(&self, Surroundings { workspace, view, env, .. }: &mut Surroundings) {
         self.editables.offer(workspace, env);
         view.clone_from(&self.view);
         self.env.iter().for_each(|(name, value)| env.set(name, value));

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::policy::{HostPattern, Network};
-use crate::sandbox::{Backend, NetworkNeeds};
+use crate::sandbox::NetworkNeeds;
 
 /// Where the usual package managers download from.
 const REGISTRIES: &[&str] = &[
@@ -36,19 +36,12 @@ pub enum NetworkAccess {
 impl NetworkAccess {
     /// What `network` gives a process with these `needs`, and the `added` hosts. One with no
     /// needs is the user's own, and by default reaches what they do.
-    pub fn new(
-        network: &Network,
-        needs: Option<NetworkNeeds>,
-        added: &[HostPattern],
-        backend: &Backend,
-    ) -> Self {
+    pub fn new(network: &Network, needs: Option<NetworkNeeds>, added: &[HostPattern]) -> Self {
         let (listed, public) = match (network, needs) {
             (Network::None, _) if added.is_empty() => return Self::Nothing,
             (Network::None, _) => (Vec::new(), false),
             (Network::Hosts(hosts), _) => (hosts.clone(), false),
-            (Network::Default, Some(NetworkNeeds { hosts, public, .. }))
-                if *backend != Backend::Off =>
-            {
+            (Network::Default, Some(NetworkNeeds { hosts, public, .. })) => {
                 (hosts.into_iter().chain(over_https(REGISTRIES)).collect(), public)
             }
             (Network::Default | Network::All, _) => return Self::Everything,

@@ -73,7 +73,7 @@ impl Proxy {
             launch.env.extend(["NO_PROXY", "no_proxy"].map(|name| (name.into(), direct.clone())));
         }
         let mut ports = Vec::new();
-        let listeners: BoxFuture<'_, _> = if let Backend::Bubblewrap { .. } = backend {
+        let listeners: BoxFuture<'_, _> = if backend.is_bubblewrap() {
             Box::pin(bridge::install(launch, view, &forwarded)?)
         } else {
             let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -83,11 +83,8 @@ impl Proxy {
             Box::pin(async { Ok(vec![listener]) })
         };
         let refused = Refusals::default();
-        let allowlist = Allowlist {
-            hosts: hosts.to_vec(),
-            public,
-            refused: [refused.clone(), all_refused.clone()],
-        };
+        let logs = [refused.clone(), all_refused.clone()];
+        let allowlist = Allowlist { hosts: hosts.to_vec(), public, refused: logs };
         let server = tokio::spawn(Arc::new(allowlist).serve(listeners));
         Ok(Self { ports, refused, _server: AbortOnDropHandle::new(server) })
     }
@@ -145,7 +142,7 @@ impl Allowlist {
             return reject(client, "400 Bad Request", "expected CONNECT or an http:// URL").await;
         };
         let target = &request.target;
-        let (mut server, head) = match self.connect(target, request.is_tunnel()).await {
+        let (mut server, head) = match self.connect(&request).await {
             Ok(Some(Connection::Target(server))) => (server, request.head_for_target()),
             Ok(Some(Connection::Proxy(server, login))) => (server, request.head_for_proxy(&login)),
             Ok(None) => {
@@ -164,20 +161,16 @@ impl Allowlist {
         copy_bidirectional(&mut client, &mut server).await.map(drop)
     }
 
-    /// `None` if `target` is not allowed.
-    async fn connect(
-        &self,
-        target: &HostPattern,
-        tunnels: bool,
-    ) -> anyhow::Result<Option<Connection>> {
-        let route = Route::to(target, tunnels);
-        let route = match self.hosts.iter().any(|host| host.covers(target)) {
+    /// `None` if its target is not allowed.
+    async fn connect(&self, request: &Request) -> anyhow::Result<Option<Connection>> {
+        let route = Route::to(&request.target, request.is_tunnel());
+        let route = match self.hosts.iter().any(|host| host.covers(&request.target)) {
             true => Some(route),
             false if self.public => route.if_public().await?,
             false => None,
         };
         let Some(route) = route else { return Ok(None) };
-        route.connect(tunnels).await.map(Some)
+        route.connect().await.map(Some)
     }
 }
 

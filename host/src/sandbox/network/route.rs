@@ -18,6 +18,8 @@ const PRIVATE_NAMES: &[&str] = &[".localhost", ".local", ".internal", ".lan", ".
 /// How to get to one host and port.
 pub struct Route {
     target: HostPattern,
+    /// Whether the client asked for a tunnel, and not for plain HTTP.
+    tunnels: bool,
     /// The user's proxy, if their settings send this host there.
     upstream: Option<Intercept>,
     /// The addresses that were found to be public. A second look-up might give others.
@@ -37,7 +39,7 @@ impl Route {
         let scheme = if tunnels { "https" } else { "http" };
         let url = format!("{scheme}://{target}").parse().ok().filter(|_| !is_loopback(target));
         let upstream = url.and_then(|url| Matcher::from_env().intercept(&url));
-        Self { target: target.clone(), upstream, vetted: None }
+        Self { target: target.clone(), tunnels, upstream, vetted: None }
     }
 
     /// This route, if all the host's addresses are public.
@@ -58,7 +60,7 @@ impl Route {
         Ok(all_public.then_some(Self { vetted: Some(found), ..self }))
     }
 
-    pub async fn connect(&self, tunnels: bool) -> anyhow::Result<Connection> {
+    pub async fn connect(&self) -> anyhow::Result<Connection> {
         let Some(upstream) = &self.upstream else {
             return Ok(Connection::Target(match &self.vetted {
                 Some(addresses) => TcpStream::connect(&addresses[..]).await?,
@@ -69,13 +71,11 @@ impl Route {
         let mut connector = HttpConnector::new();
         connector.enforce_http(false);
         Ok(match proxy.scheme_str() {
-            Some("http") if !tunnels => {
+            Some("http") if !self.tunnels => {
                 let login = upstream.basic_auth().and_then(|value| value.to_str().ok());
                 let login = login.map(|value| format!("Proxy-Authorization: {value}\r\n"));
-                Connection::Proxy(
-                    connector.call(proxy).await?.into_inner(),
-                    login.unwrap_or_default(),
-                )
+                let server = connector.call(proxy).await?.into_inner();
+                Connection::Proxy(server, login.unwrap_or_default())
             }
             Some("http") => {
                 let logins = upstream.basic_auth().cloned().into_iter();

@@ -27,15 +27,6 @@ impl Fetcher {
         let folders = locked.chain([PathBuf::new()]);
         folders.filter(|folder| staged.get(folder.join(self.manifest)).is_some()).collect()
     }
-
-    /// What decides the downloads of the project in `folder`.
-    pub fn inputs<'a>(
-        &self,
-        staged: &'a Files,
-        folder: &'a Path,
-    ) -> impl Iterator<Item = (&'a PathBuf, &'a String)> {
-        staged.0.iter().filter(move |(path, text)| path.starts_with(folder) && !text.is_empty())
-    }
 }
 
 /// Texts by their paths from the top.
@@ -51,6 +42,15 @@ impl Files {
     pub fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = (PathBuf, String)> + 'a {
         let found = self.0.keys().filter(|path| names.iter().any(|name| path.ends_with(name)));
         found.filter_map(|path| Some((path.clone(), self.get(path)?.to_owned())))
+    }
+
+    pub fn has_any(&self, paths: &[&str]) -> bool {
+        paths.iter().any(|path| self.get(path).is_some())
+    }
+
+    /// What decides the downloads of the project in `folder`.
+    pub fn inputs(&self, folder: &Path) -> impl Iterator<Item = (&PathBuf, &String)> {
+        self.0.iter().filter(move |(path, text)| path.starts_with(folder) && !text.is_empty())
     }
 
     pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {

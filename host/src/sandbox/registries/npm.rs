@@ -28,7 +28,7 @@ pub const FETCHER: Fetcher = Fetcher {
 
 fn stage(worktree: &Files, users: &Files) -> Files {
     // Those managers read caches of their own.
-    if ["pnpm-lock.yaml", "yarn.lock"].iter().any(|lock| worktree.get(lock).is_some()) {
+    if worktree.has_any(&["pnpm-lock.yaml", "yarn.lock"]) {
         return Files::default();
     }
     let manifests = worktree.named(&["package.json"]);

@@ -52,9 +52,7 @@ fn stage(worktree: &Files, users: &Files) -> Files {
     let mut named = listed(worktree);
     named.extend(of_manifest(worktree).into_iter().filter_map(by_name));
     // Those managers read caches of their own.
-    if named.is_empty()
-        || ["uv.lock", "poetry.lock"].iter().any(|lock| worktree.get(lock).is_some())
-    {
+    if named.is_empty() || worktree.has_any(&["uv.lock", "poetry.lock"]) {
         return Files::default();
     }
     let indexes = lines(users).filter(|line| INDEX_OPTIONS.iter().any(|it| line.starts_with(it)));

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::sandbox::Workspace;
+use crate::sandbox::environment::Surroundings;
 use crate::secrets::Secrets;
 
 /// In a set of caches. What is older than this file holds no token.
@@ -18,7 +18,7 @@ const SCRUBBED: &str = "scrubbed";
 
 /// What is due when a process that had the tokens has ended.
 pub struct Scrubber {
-    /// Taken once it is done.
+    /// Absent if there are none, and once it is done.
     tokens: Option<Secrets>,
     /// The set of caches that it wrote.
     caches: PathBuf,
@@ -27,17 +27,13 @@ pub struct Scrubber {
 }
 
 impl Scrubber {
-    /// For a process that writes `caches`, and starts after `scratch` was made.
-    pub fn new(
-        tokens: &[String],
-        workspace: &Workspace,
-        caches: &Path,
-        scratch: &Path,
-    ) -> io::Result<Option<Self>> {
+    /// For a process that writes `caches`, and starts after its private folder was made.
+    pub fn new(tokens: &[String], caches: &Path, around: &Surroundings) -> io::Result<Self> {
+        let Surroundings { workspace, scratch, .. } = around;
         let tokens = Some(Secrets::from_iter(tokens)).filter(|tokens| !tokens.is_empty());
         let worktree =
             Some((workspace.root.clone(), changed(scratch)?)).filter(|_| workspace.lease.is_some());
-        Ok(tokens.is_some().then(|| Self { tokens, caches: caches.into(), worktree }))
+        Ok(Self { tokens, caches: caches.into(), worktree })
     }
 
     pub fn run(&mut self) -> io::Result<()> {

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::policy::HostPattern;
 use crate::sandbox::environment::Environment;
 use crate::sandbox::program::search_path;
-use crate::secrets::{self, Secrets};
+use crate::secrets;
 
 /// How the variables begin, in any case, that lead set-up to a private registry.
 const PREFIXES: &[&str] = &[
@@ -47,7 +47,7 @@ struct Settings {
     files: BTreeMap<String, String>,
 }
 
-/// Read once, from the host's environment.
+/// Read once, from the host's environment. It has no `Debug`, since it holds tokens.
 pub struct Registries {
     whole: Settings,
     screened: Settings,
@@ -84,11 +84,6 @@ impl Registries {
         Self { whole, screened, cargo_config, machine_files, tokens, has_url_tokens, hosts }
     }
 
-    /// So that none shows in what set-up prints.
-    pub fn tell(&self, secrets: &Secrets) {
-        self.tokens.iter().for_each(|token| secrets.add(token));
-    }
-
     pub fn offer(&self, with_tokens: bool, env: &mut Environment) -> Result<()> {
         let Settings { variables, files } = if with_tokens { &self.whole } else { &self.screened };
         variables.iter().for_each(|(name, value)| env.set(name, value));
@@ -104,12 +99,6 @@ impl Registries {
                 starts_with_any(name, starts) && screened.get(name) != Some(text)
             })
         })
-    }
-}
-
-impl std::fmt::Debug for Registries {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Registries").field("hosts", &self.hosts).finish_non_exhaustive()
     }
 }
 
@@ -158,9 +147,8 @@ fn machine_files() -> Vec<(PathBuf, String)> {
 /// and most tools would find nothing in their caches under another.
 fn take_url_tokens(texts: Vec<&mut String>, project: Option<&Path>) -> BTreeSet<String> {
     let mut tokens = BTreeSet::from_iter(texts.iter().flat_map(|it| secrets::in_registry_urls(it)));
-    if let Some(Ok(committed)) =
-        project.filter(|_| !tokens.is_empty()).map(project::committed_files)
-    {
+    let committed = project.filter(|_| !tokens.is_empty()).map(project::committed_files);
+    if let Some(Ok(committed)) = committed {
         tokens.retain(|token| !committed.0.values().any(|text| text.contains(token)));
     }
     for text in texts {

@@ -83,10 +83,8 @@ fn inert(path: &Path, manifest: Table, users: &Files) -> Table {
         project.retain(|key, _| kept.contains(&key));
         project.entry("version").or_insert("0".into());
     }
-    staged.iter_mut().for_each(|(_, value)| drop_requirements(value, &elsewhere));
-    uv.iter_mut()
-        .filter(|(key, _)| key.ends_with("-dependencies"))
-        .for_each(|(_, value)| drop_requirements(value, &elsewhere));
+    let tool_lists = uv.iter_mut().filter(|(key, _)| key.ends_with("-dependencies"));
+    staged.iter_mut().chain(tool_lists).for_each(|(_, value)| drop_requirements(value, &elsewhere));
     staged.insert("tool".into(), Table::from_iter([("uv".to_owned(), uv.into())]).into());
     staged
 }
@@ -125,12 +123,10 @@ fn preferences(text: &str) -> Table {
     let mut lock = table(text);
     lock.remove("manifest");
     if let Some(Value::Array(packages)) = lock.get_mut("package") {
-        packages
-            .retain(|package| package.get("source").is_some_and(|it| it.get("registry").is_some()));
+        let kept = ["name", "version", "source", "resolution-markers"];
+        packages.retain(|it| it.get("source").is_some_and(|from| from.get("registry").is_some()));
         for package in packages.iter_mut().filter_map(Value::as_table_mut) {
-            package.retain(|key, _| {
-                matches!(key, "name" | "version" | "source" | "resolution-markers")
-            });
+            package.retain(|key, _| kept.contains(&key));
         }
     }
     lock

@@ -57,12 +57,12 @@ impl Status {
     pub fn violent_end(self) -> Option<String> {
         let name = |signal| SIGNALS.iter().find(|known| known.0 == signal).map(|known| known.1);
         match self {
-            Self::Exited(code) => name(code - 128).map(|name| {
-                format!(
-                    "exited {code}, as one does that is ended by signal {} ({name})",
-                    code - 128
-                )
-            }),
+            Self::Exited(code) => {
+                let (signal, name) = (code - 128, name(code - 128)?);
+                Some(format!(
+                    "exited {code}, as one does that is ended by signal {signal} ({name})"
+                ))
+            }
             Self::Signalled(signal) => Some(match name(signal) {
                 Some(name) => format!("was ended by signal {signal} ({name})"),
                 None => format!("was ended by signal {signal}"),

@@ -12,7 +12,7 @@ use tokio::signal::unix::{self, SignalKind};
 
 use super::{Report, Status, descriptors};
 use crate::clock;
-use crate::sandbox::backend::{Isolation, Launch, os};
+use crate::sandbox::backend::{Launch, os};
 
 /// Runs commands for the host on standard input, until it hangs up.
 pub fn serve() -> io::Result<()> {
@@ -87,8 +87,7 @@ impl Server {
     async fn watch(&mut self, command: Pid, launch: &Launch) -> Option<Report> {
         let time_limit = launch.time_limit.unwrap_or(Duration::MAX);
         let mut deadline = pin!(clock::expiry(time_limit, || Duration::ZERO));
-        let mut limits =
-            pin!(launch.limits.passed(matches!(launch.isolation, Isolation::Bubblewrap { .. })));
+        let mut limits = pin!(launch.limits.passed(launch.isolation.is_bubblewrap()));
         let status = loop {
             tokio::select! {
                 _ = self.child_ended.recv() => if let Some(status) = reap(command) {

@@ -53,11 +53,8 @@ pub fn enforce(ruleset: &OwnedFd) -> io::Result<()> {
 
 /// The view as rules that only ever allow, which is all that Landlock has.
 pub fn rules(view: &View, cwd: &Path) -> Vec<(PathBuf, LandlockAccess)> {
-    let hidden: Vec<&Path> = view
-        .rules()
-        .filter(|(_, access)| *access == Access::Hidden)
-        .map(|(path, _)| path)
-        .collect();
+    let hidden = view.rules().filter(|(_, access)| *access == Access::Hidden);
+    let hidden: Vec<&Path> = hidden.map(|(path, _)| path).collect();
     let mut rules =
         vec![("/proc".into(), LandlockAccess::Read), ("/etc".into(), LandlockAccess::List)];
     rules.extend(DEVICES.iter().map(|device| (device.into(), LandlockAccess::Write)));

@@ -30,10 +30,8 @@ const CGROUP_LIMITS: [&str; 2] =
 pub fn machine_memory() -> u64 {
     let info = rustix::system::sysinfo();
     let limit = |file| fs::read_to_string(file).ok()?.trim().parse::<u64>().ok();
-    CGROUP_LIMITS
-        .into_iter()
-        .filter_map(limit)
-        .fold(info.totalram * u64::from(info.mem_unit), u64::min)
+    let installed = info.totalram * u64::from(info.mem_unit);
+    CGROUP_LIMITS.into_iter().filter_map(limit).fold(installed, u64::min)
 }
 
 /// Makes this process the parent of every descendant whose own parent ends.
@@ -90,9 +88,8 @@ impl PreExec {
     /// Restrains the calling process for good. It makes system calls and nothing else.
     pub fn apply(&self) -> io::Result<()> {
         // When several commands together use up the memory, the kernel is to end one of them first.
-        if let Ok(score) =
-            rustix::fs::open(c"/proc/self/oom_score_adj", OFlags::WRONLY, Mode::empty())
-        {
+        let score = rustix::fs::open(c"/proc/self/oom_score_adj", OFlags::WRONLY, Mode::empty());
+        if let Ok(score) = score {
             let _ = rustix::io::write(score, b"500");
         }
         if let Some(file) = &self.inherited {

@@ -97,9 +97,8 @@ impl DenyList {
         }
         self.when(libc::SYS_socket, &[not_unix, (2, Ne, 0), (2, Ne, libc::IPPROTO_TCP)])?;
         // Fast Open connects as it sends.
-        for (call, flags) in
-            [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
-        {
+        let sends = [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)];
+        for (call, flags) in sends {
             self.when(call, &[has_flag(flags, libc::MSG_FASTOPEN)])?;
         }
         Ok(())
@@ -133,14 +132,11 @@ fn has_flag(index: u8, flag: c_int) -> (u8, SeccompCmpOp, c_int) {
 /// x86-64 has every call again under a second number, which seccompiler does not know.
 fn deny_x32() -> [sock_filter; 3] {
     const X32_BIT: u32 = 0x4000_0000;
+    let no_such_call = libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned();
     let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
     [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
         step(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1, X32_BIT),
-        step(
-            libc::BPF_RET | libc::BPF_K,
-            0,
-            libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned(),
-        ),
+        step(libc::BPF_RET | libc::BPF_K, 0, no_such_call),
     ]
 }
