@@ -50,14 +50,9 @@ impl Mirror {
                 None => remove(&copy)?,
             }
         }
-        let written = pass.written;
-        self.remember(written, root)
-    }
-
-    /// Only once all are written, since a further name moves a file's change time.
-    fn remember(&mut self, written: Vec<(PathBuf, Stamp)>, root: &Path) -> Result<()> {
+        // Only once all are written, since a further name moves a file's change time.
         let mut newest = None;
-        for (copy, original) in written {
+        for (copy, original) in pass.written {
             let stamp = Stamp::from(&copy.symlink_metadata()?);
             newest = newest.max(Some(stamp.changed));
             self.0.insert(copy.into(), [original, stamp]);

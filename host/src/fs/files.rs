@@ -65,10 +65,7 @@ impl<'a> Files<'a> {
         let folder = place.parent().unwrap_or(Path::new(""));
         check_size(content.len())
             .and_then(|()| self.dir.create_dir_all(folder))
-            .and_then(|()| {
-                self.dir.open_with(&place, OpenOptions::new().write(true).create_new(true))
-            })
-            .and_then(|mut file| file.write_all(content))
+            .and_then(|()| self.write_new(&place, content))
             .map_err(|error| explain(path, error))?;
         Ok(revision_of(content))
     }
@@ -147,18 +144,21 @@ impl<'a> Files<'a> {
         read_regular(&self.dir, place, SIZE_LIMIT)
     }
 
+    fn write_new(&self, place: &Path, content: &[u8]) -> io::Result<cap_std::fs::File> {
+        let mut file =
+            self.dir.open_with(place, OpenOptions::new().write(true).create_new(true))?;
+        file.write_all(content).map(|()| file)
+    }
+
     /// Writes beside the file and renames, so that a full disk cannot cut it short.
     fn replace(&self, place: &Path, content: &[u8]) -> io::Result<()> {
         check_size(content.len())?;
         let name = format!(".deepwork-{:x}", getrandom::u64().map_err(io::Error::other)?);
         let draft = place.with_file_name(name);
-        let written = (|| {
-            let mut file =
-                self.dir.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
-            file.write_all(content)?;
+        let written = self.write_new(&draft, content).and_then(|file| {
             file.set_permissions(self.dir.metadata(place)?.permissions())?;
             self.dir.rename(&draft, &self.dir, place)
-        })();
+        });
         // The failed write is the error to report, whether or not its draft can be removed.
         written.inspect_err(|_| drop(self.dir.remove_file(&draft)))
     }

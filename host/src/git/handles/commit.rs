@@ -34,6 +34,8 @@ struct CommitHooks<'a> {
     copy: &'a WorkingCopy,
     hooks: Vec<Hook>,
     parent: &'a CommitId,
+    /// What the commit holds.
+    paths: Vec<PathBuf>,
     /// The hooks' own files in the worktree. They run as the parent commit has them.
     guarded: Vec<PathBuf>,
 }
@@ -61,8 +63,8 @@ pub async fn commit(
         Ok((hooks::of(repo, &hooks::COMMIT), hooks::in_checkout(repo)))
     });
     let (hooks, guarded) = found.await?;
-    let hooks = CommitHooks { copy, hooks, parent, guarded };
-    if let Some(output) = hooks.run(&paths, &mut commit).await? {
+    let hooks = CommitHooks { copy, hooks, parent, paths, guarded };
+    if let Some(output) = hooks.run(&mut commit).await? {
         return Ok(Committed::Rejected(output));
     }
     commit.message = repository.worktrees.user.secrets.hide(&commit.message);
@@ -71,35 +73,22 @@ pub async fn commit(
 }
 
 impl CommitHooks<'_> {
-    /// Lets the hooks amend `commit`, which holds `paths`. If one refuses it, returns its output.
-    async fn run(&self, paths: &[PathBuf], commit: &mut PendingCommit) -> Result<Option<String>> {
+    /// Lets the hooks amend `commit`. If one refuses it, returns its output.
+    async fn run(&self, commit: &mut PendingCommit) -> Result<Option<String>> {
         if self.hooks.is_empty() {
             return Ok(None);
         }
-        let edited = self.swap_own_files(None).await?;
-        let outcome = self.try_twice(paths, commit).await;
+        let (edited, tree) = (self.swap_own_files(None).await?, commit.tree);
+        let outcome = match self.try_once(commit).await {
+            // A formatter fails in order to say that it has rewritten files.
+            Ok(Some(_)) if commit.tree != tree => self.try_once(commit).await,
+            outcome => outcome,
+        };
         self.swap_own_files(Some(edited)).await?;
         outcome
     }
 
-    async fn try_twice(
-        &self,
-        paths: &[PathBuf],
-        commit: &mut PendingCommit,
-    ) -> Result<Option<String>> {
-        let tree = commit.tree;
-        match self.try_once(paths, commit).await? {
-            // A formatter fails in order to say that it has rewritten files.
-            Some(_) if commit.tree != tree => self.try_once(paths, commit).await,
-            outcome => Ok(outcome),
-        }
-    }
-
-    async fn try_once(
-        &self,
-        paths: &[PathBuf],
-        commit: &mut PendingCommit,
-    ) -> Result<Option<String>> {
+    async fn try_once(&self, commit: &mut PendingCommit) -> Result<Option<String>> {
         let tree = commit.tree;
         let prepare = self.copy.change(self.parent, move |repo, dir, at| {
             hook_dir::create(repo, dir, dir.branch(), at.id(), tree)
@@ -123,7 +112,7 @@ impl CommitHooks<'_> {
                 break;
             }
         }
-        commit.tree = self.restage(paths, tree).await?;
+        commit.tree = self.restage(tree).await?;
         if refusal.is_none() {
             let dir = Dir::open_ambient_dir(private.path(), cap_std::ambient_authority())?;
             let message = text(&read_regular(&dir, MESSAGE_FILE.as_ref(), MESSAGE_LIMIT as u64)?);
@@ -133,8 +122,8 @@ impl CommitHooks<'_> {
         Ok(refusal)
     }
 
-    async fn restage(&self, paths: &[PathBuf], tree: Oid) -> Result<Oid> {
-        let (paths, guarded) = (paths.to_vec(), self.guarded.clone());
+    async fn restage(&self, tree: Oid) -> Result<Oid> {
+        let (paths, guarded) = (self.paths.clone(), self.guarded.clone());
         let restage = move |repo: &Repo, dir: &mut WorktreeDir, _: Commit| {
             let within = Pathspec::only(&paths).except(&guarded);
             stage(repo, dir, &repo.find_tree(tree)?, within)

@@ -38,7 +38,7 @@ pub fn create(
     head: Oid,
     tree: Oid,
 ) -> Result<TempDir> {
-    let (private, common_dir) = (private_folder()?, &repo.location().common_dir);
+    let (private, common_dir) = (private_folder()?, &repo.location.common_dir);
     let at = |name: &str| private.path().join(name);
     for folder in ["info", "objects/info", "refs/heads/deepwork", PRE_COMMIT_HOME] {
         fs::create_dir_all(at(folder))?;
@@ -102,13 +102,13 @@ fn write_refs(repo: &Repo, private: &Path) -> Result<()> {
 /// The user's settings of git itself stay out. They name files and programs that a hook cannot
 /// reach, and `git diff` would then fail.
 fn config(repo: &Repo) -> Result<String> {
-    let known = text(&Program::git(repo.location()).words("help --config").wait()?);
+    let known = text(&Program::git(&repo.location).words("help --config").wait()?);
     let section = |name: &str| name.split('.').next().unwrap_or_default().to_lowercase();
     let of_git: HashSet<_> = known.lines().map(section).collect();
     let is_for_hooks = |name: &str| {
         !of_git.contains(&section(name)) || ALSO_FOR_HOOKS.iter().any(|it| name.starts_with(it))
     };
-    let own = GitConfig::read(&repo.location().common_dir.join("config"));
+    let own = GitConfig::read(&repo.location.common_dir.join("config"));
     let user = repo.config.committer()?;
     let mut config = vec![
         own.overlaid(&repo.config.all, is_for_hooks).text_for_elsewhere(),

@@ -43,7 +43,7 @@ pub fn filters_in_use(repo: &Repo) -> Result<BTreeSet<String>> {
     }
     // A partial clone may lack the files outside its sparse checkout.
     let tracked = blobs.iter().filter_map(|&id| repo.find_blob(id).ok());
-    let local = std::fs::read(repo.location().common_dir.join("info/attributes"));
+    let local = std::fs::read(repo.location.common_dir.join("info/attributes"));
     let mut names = BTreeSet::new();
     for content in tracked.map(|blob| blob.content().to_vec()).chain(local) {
         let text = String::from_utf8_lossy(&content);
@@ -64,7 +64,7 @@ fn check_filter(repo: &Repo, name: &str) -> Result<()> {
                 .into(),
         ));
     }
-    let top = &repo.location().top;
+    let top = &repo.location.top;
     match commands.iter().find_map(|filter| missing_program(filter.command, top)) {
         None => Ok(()),
         Some(program) => Err(Error::Unavailable(format!(

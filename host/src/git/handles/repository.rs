@@ -14,7 +14,6 @@ use crate::git::repo::{
     Change, Fence, FileSource, Location, Origin, Picked, Repo, ThreadSafeRepo, commits, diff,
     folder, found, hooks, is_submodule, redact, status, text, tree_path,
 };
-
 use crate::policy::{Grant, Right};
 use crate::sandbox::Sandbox;
 use crate::{Error, Result};
@@ -44,7 +43,7 @@ impl Repository {
 
     /// Has it say on `trail` what it sets aside.
     pub fn report_to(&self, trail: &Trail) {
-        self.worktrees.attic.trail.get_or_init(|| trail.clone());
+        self.worktrees.user.attic.trail.get_or_init(|| trail.clone());
     }
 
     /// The same repository for a child task.

@@ -1,8 +1,5 @@
 //! What a task does with git in one worktree.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use git2::Commit;
 
 use super::repository::Repository;
@@ -62,13 +59,10 @@ impl WorkingCopy {
 
     /// The files that the last snapshot lacks because git would not store them, and why.
     pub async fn refused(&self) -> Result<Vec<(String, String)>> {
-        let attic = self.repository.worktrees.attic.folder.clone();
-        self.inspect(Right::GitRead, move |_, dir| {
-            let fate = format!("If that stays so, the file goes to {}", attic.display());
-            let describe = |(path, cause): (&PathBuf, _)| {
-                (path.display().to_string(), format!("{cause}. {fate}"))
-            };
-            Ok(dir.refused.borrow().iter().map(describe).collect())
+        self.inspect(Right::GitRead, |_, dir| {
+            let (refused, attic) = (dir.refused.borrow(), dir.user.attic.folder.display());
+            let fate = |cause| format!("{cause}. If that stays so, the file goes to {attic}");
+            Ok(refused.iter().map(|(path, why)| (path.display().to_string(), fate(why))).collect())
         })
         .await
     }
@@ -116,8 +110,7 @@ impl WorkingCopy {
 
     /// Makes a worktree's files `commit`'s, and moves its ticket branch there.
     pub async fn reset(&self, commit: &CommitId) -> Result<()> {
-        let worktrees = Arc::clone(&self.repository.worktrees);
-        self.change(commit, move |repo, dir, commit| {
+        self.change(commit, |repo, dir, commit| {
             match (dir.branch(), dir.state.kind) {
                 (Some(ticket), WorktreeKind::Ticket) => {
                     refs::force_branch(repo, &ticket, commit.id())?
@@ -129,7 +122,7 @@ impl WorkingCopy {
                 _ => {}
             }
             if dir.branch().is_some() {
-                keep_uncommittable(repo, &worktrees.attic, dir)?;
+                keep_uncommittable(repo, dir)?;
             }
             reset(repo, dir, &commit)
         })
@@ -173,7 +166,6 @@ impl WorkingCopy {
     async fn inspect<T: Send + 'static>(
         &self,
         right: Right,
-
         work: impl FnOnce(&Repo, &mut WorktreeDir) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let checkout = Checkout::of(&self.worktree).ok_or_else(|| {
@@ -185,7 +177,6 @@ impl WorkingCopy {
     /// Does `work` on a worktree that the holder may commit in.
     pub(super) async fn change<T: Send + 'static>(
         &self,
-
         commit: &CommitId,
         work: impl FnOnce(&Repo, &mut WorktreeDir, Commit) -> Result<T> + Send + 'static,
     ) -> Result<T> {

@@ -34,18 +34,12 @@ pub enum Trust {
 
 impl Checkout {
     pub(super) fn new(dir: WorktreeDir, pool: &Arc<Pool>, trust: Trust) -> Arc<Self> {
-        let caches = match trust {
+        let caches = Mutex::new(match trust {
             Trust::Trusted => Caches::Trusted,
             Trust::Untrusted => Caches::Layer(Arc::clone(&dir.layer)),
-        };
-        let (root, git_dir) = (dir.root.clone(), dir.git_dir.clone());
-        Arc::new(Self {
-            root,
-            git_dir,
-            dir: Mutex::new(Some(dir)),
-            pool: Arc::clone(pool),
-            caches: Mutex::new(caches),
-        })
+        });
+        let (root, git_dir, pool) = (dir.root.clone(), dir.git_dir.clone(), Arc::clone(pool));
+        Arc::new(Self { root, git_dir, dir: Mutex::new(Some(dir)), pool, caches })
     }
 
     /// The checkout behind a handle, unless that is of the user's own folder.

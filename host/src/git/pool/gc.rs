@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::worktrees::Worktrees;
 use crate::Result;
 use crate::disk::{self, remove};
 use crate::git::repo::{Location, Repo, ThreadSafeRepo, WORKTREES, is_ours, refs};
@@ -64,18 +63,18 @@ pub async fn collect_garbage(
     dry_run: bool,
 ) -> Result<Garbage> {
     let repo = ThreadSafeRepo::new(location, Arc::new(|| Ok(())));
-    let worktrees = Worktrees::new(&repo.location, secrets);
+    let user = UserCheckout::new(&repo.location, secrets);
     let mut swept = Vec::new();
     for worktree in names(&repo.location) {
-        let (name, worktrees) = (worktree.clone(), Arc::clone(&worktrees));
-        let fate = repo.with(move |repo| sweep(repo, &worktrees, &name, dry_run)).await;
+        let (name, user) = (worktree.clone(), Arc::clone(&user));
+        let fate = repo.with(move |repo| sweep(repo, &user, &name, dry_run)).await;
         let fate = fate.unwrap_or_else(|error| Fate::Keep { reason: error.to_string() });
         swept.push(Swept { worktree, fate });
     }
     if !dry_run {
-        reclaim_pools(&worktrees.user)?;
+        reclaim_pools(&user)?;
     }
-    let expired = repo.with(move |repo| worktrees.attic.expire(repo, expiry, dry_run)).await?;
+    let expired = repo.with(move |repo| user.attic.expire(repo, expiry, dry_run)).await?;
     Ok(Garbage { worktrees: swept, expired })
 }
 
@@ -108,8 +107,8 @@ fn names(location: &Location) -> Vec<String> {
     names
 }
 
-fn sweep(repo: &Repo, worktrees: &Worktrees, name: &str, dry_run: bool) -> Result<Fate> {
-    let Some(dir) = WorktreeDir::seize(&worktrees.user, name)? else {
+fn sweep(repo: &Repo, user: &Arc<UserCheckout>, name: &str, dry_run: bool) -> Result<Fate> {
+    let Some(dir) = WorktreeDir::seize(user, name)? else {
         return Ok(Fate::Keep { reason: "a run is using it".into() });
     };
     if let Some(reason) = reason_to_keep(repo, &dir)? {
@@ -125,7 +124,7 @@ fn sweep(repo: &Repo, worktrees: &Worktrees, name: &str, dry_run: bool) -> Resul
     let ignored = if dir.branch().is_some() { ignored_files(repo, &dir)? } else { Vec::new() };
     let ignored = ignored.iter().map(|path| shown(&dir.root, path)).collect();
     if !dry_run {
-        rescue(repo, &worktrees.attic, &dir)?;
+        rescue(repo, &dir)?;
         dir.remove()?;
     }
     Ok(Fate::Remove { bytes, saved_on, ignored })

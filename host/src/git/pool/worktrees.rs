@@ -14,7 +14,7 @@ use super::idle::{Pool, Reservation};
 use crate::Result;
 use crate::git::repo::{Location, OwnBranch, Repo, WORKTREES, refs};
 use crate::git::worktree::{
-    Attic, CardFiles, Seed, UserCheckout, WorktreeDir, WorktreeKind, note_secrets, pooled_name,
+    CardFiles, Seed, UserCheckout, WorktreeDir, WorktreeKind, note_secrets, pooled_name,
     recall_secrets, renew, settle_arrival, start_afresh, sync_index,
 };
 use crate::secrets::Secrets;
@@ -23,7 +23,6 @@ use crate::sync::lock;
 /// Tickets and checkers never trade worktrees, so no check runs where an agent has worked.
 pub struct Worktrees {
     pub user: Arc<UserCheckout>,
-    pub attic: Attic,
     pub checkers: Arc<Pool>,
     bases: TrustedBases,
     tickets: Arc<Pool>,
@@ -37,7 +36,6 @@ impl Worktrees {
     pub fn new(location: &Location, secrets: Secrets) -> Arc<Self> {
         Arc::new(Self {
             user: UserCheckout::new(location, secrets),
-            attic: Attic::new(location),
             checkers: Arc::default(),
             bases: TrustedBases::default(),
             tickets: Arc::default(),
@@ -55,15 +53,6 @@ impl Worktrees {
         ends.into_iter().try_for_each(|end| end.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
-    fn entry(&self, branch: &OwnBranch) -> Arc<OpenWorktree> {
-        Arc::clone(lock(&self.by_branch).entry(branch.leaf().to_owned()).or_default())
-    }
-
-    /// The branch's worktree, if this process has it open.
-    pub fn of(&self, branch: &OwnBranch) -> Option<Arc<Checkout>> {
-        lock(&self.entry(branch)).clone()
-    }
-
     /// A checkout of `commit`: one from the checkers' pool with a `reservation`, else a new one.
     pub fn clean_checkout(
         &self,
@@ -77,12 +66,8 @@ impl Worktrees {
         let dir = match self.used_checker(commit, reservation, base)? {
             Some(used) => seeded(repo, used, commit, base)?,
             None => {
-                let new = WorktreeDir::create(
-                    &self.user,
-                    &pooled_name()?,
-                    WorktreeKind::Pooled,
-                    commit.id(),
-                )?;
+                let (name, kind) = (pooled_name()?, WorktreeKind::Pooled);
+                let new = WorktreeDir::create(&self.user, &name, kind, commit.id())?;
                 let new = seeded(repo, new, commit, base)?;
                 self.checkers.note_cost(start.elapsed());
                 new
@@ -112,17 +97,38 @@ impl Worktrees {
         dir.state.named = CardFiles::default();
         Ok(Some(dir))
     }
+}
 
-    /// The branch's worktree: as it was left, or else made now.
-    pub fn open_worktree(
-        &self,
-        repo: &Repo,
-        branch: &OwnBranch,
-        kind: WorktreeKind,
-    ) -> Result<Arc<Checkout>> {
+/// One branch and the place of its worktree, for the length of one call.
+pub struct BranchSlot<'a> {
+    pub repo: &'a Repo,
+    pub worktrees: &'a Worktrees,
+    pub branch: &'a OwnBranch,
+    pub kind: WorktreeKind,
+}
+
+impl BranchSlot<'_> {
+    fn entry(&self) -> Arc<OpenWorktree> {
+        let name = self.branch.leaf().to_owned();
+        Arc::clone(lock(&self.worktrees.by_branch).entry(name).or_default())
+    }
+
+    /// The worktree, if this process has it open.
+    pub fn if_open(&self) -> Option<Arc<Checkout>> {
+        lock(&self.entry()).clone()
+    }
+
+    /// The worktree, if any process has made it.
+    pub fn on_disk(&self) -> Result<Option<WorktreeDir>> {
+        WorktreeDir::open(&self.worktrees.user, self.branch.leaf())
+    }
+
+    /// The worktree: as it was left, or else made now.
+    pub fn open(&self) -> Result<Arc<Checkout>> {
+        let Self { repo, worktrees, branch, kind } = *self;
         repo.check_fence()?;
         let start = Instant::now();
-        let entry = self.entry(branch);
+        let entry = self.entry();
         let mut entry = lock(&entry);
         let tip = repo.find_commit(refs::tip(repo, branch)?)?;
         if let Some(checkout) = &*entry {
@@ -132,12 +138,12 @@ impl Worktrees {
             })?;
             return Ok(Arc::clone(checkout));
         }
-        let dir = match self.left_over(repo, branch, kind)? {
+        let dir = match self.left_over()? {
             Some(mut dir) if dir.state.settled => {
                 dir.write_pointers()?;
                 dir.restore_link()?;
                 if dir.takeover_of_run().is_none() {
-                    settle_arrival(repo, &self.attic, &mut dir, tip.id())?;
+                    settle_arrival(repo, &mut dir, tip.id())?;
                 }
                 // The run's index moves ahead of its branch, and people stage there.
                 if kind != WorktreeKind::Run || !dir.index_file().exists() {
@@ -150,27 +156,21 @@ impl Worktrees {
                 dir.state.kind = kind;
                 seeded(repo, dir, &tip, None)?
             }
-            None => self.new_worktree(repo, branch, kind, &tip)?,
+            None => self.create(&tip)?,
         };
         note_secrets(&dir)?;
         tracing::debug!("the worktree of {branch} took {} µs", start.elapsed().as_micros());
-        let checkout = Checkout::new(dir, &self.tickets, Trust::Untrusted);
+        let checkout = Checkout::new(dir, &worktrees.tickets, Trust::Untrusted);
         Ok(Arc::clone(entry.insert(checkout)))
     }
 
-    /// Takes away the branch's worktree, after `before` has had its say.
-    pub fn close_worktree(
-        &self,
-        repo: &Repo,
-        branch: &OwnBranch,
-        kind: WorktreeKind,
-        before: impl FnOnce(&WorktreeDir) -> Result<()>,
-    ) -> Result<()> {
-        repo.check_fence()?;
-        let entry = self.entry(branch);
+    /// Takes away the worktree, after `before` has had its say.
+    pub fn close(&self, before: impl FnOnce(&WorktreeDir) -> Result<()>) -> Result<()> {
+        self.repo.check_fence()?;
+        let entry = self.entry();
         let mut entry = lock(&entry);
         let Some(checkout) = entry.clone() else {
-            let Some(dir) = self.left_over(repo, branch, kind)? else { return Ok(()) };
+            let Some(dir) = self.left_over()? else { return Ok(()) };
             before(&dir)?;
             return dir.remove();
         };
@@ -181,7 +181,7 @@ impl Worktrees {
         }
         *entry = None;
         match held.as_mut() {
-            Some(dir) if kind == WorktreeKind::Ticket => {
+            Some(dir) if self.kind == WorktreeKind::Ticket => {
                 dir.rename(&pooled_name()?, WorktreeKind::Pooled)
             }
             _ => held.take().map_or(Ok(()), WorktreeDir::remove),
@@ -190,44 +190,34 @@ impl Worktrees {
 
     /// The worktree that an earlier process left. A folder that has lost its git directory, as
     /// by `git worktree prune` after a move, may hold work and gets a new one.
-    fn left_over(
-        &self,
-        repo: &Repo,
-        branch: &OwnBranch,
-        kind: WorktreeKind,
-    ) -> Result<Option<WorktreeDir>> {
-        let name = branch.leaf();
-        if let Some(dir) = WorktreeDir::open(&self.user, name)? {
+    fn left_over(&self) -> Result<Option<WorktreeDir>> {
+        let (repo, name) = (self.repo, self.branch.leaf());
+        if let Some(dir) = self.on_disk()? {
             recall_secrets(repo, &dir)?;
             return Ok(Some(dir));
         }
-        let entries = std::fs::read_dir(repo.location().top.join(WORKTREES).join(name));
+        let entries = std::fs::read_dir(repo.location.top.join(WORKTREES).join(name));
         let has_files = entries.is_ok_and(|mut entries| entries.next().is_some());
-        let Some(tip) = refs::find_tip(repo, branch)?.filter(|_| has_files) else {
+        let Some(tip) = refs::find_tip(repo, self.branch)?.filter(|_| has_files) else {
             return Ok(None);
         };
-        let mut dir = WorktreeDir::create(&self.user, name, kind, tip)?;
+        let mut dir = WorktreeDir::create(&self.worktrees.user, name, self.kind, tip)?;
         dir.state.settled = true;
         dir.save()?;
         Ok(Some(dir))
     }
 
     /// A ticket takes over an earlier one's builds and caches, or else starts from the base.
-    fn new_worktree(
-        &self,
-        repo: &Repo,
-        branch: &OwnBranch,
-        kind: WorktreeKind,
-        tip: &Commit,
-    ) -> Result<WorktreeDir> {
-        let (pool, is_ticket) = (&self.tickets, kind == WorktreeKind::Ticket);
+    fn create(&self, tip: &Commit) -> Result<WorktreeDir> {
+        let Self { repo, worktrees, branch, kind } = *self;
+        let (pool, is_ticket) = (&worktrees.tickets, kind == WorktreeKind::Ticket);
         let reservation = pool.reserve_now().filter(|_| is_ticket);
         if let Some(mut dir) = reservation.and_then(|it| pool.take(it, tip.id())) {
             dir.rename(branch.leaf(), kind)?;
             return fill_or_remove(dir, |dir| renew(repo, dir, tip));
         }
-        let base = if is_ticket { self.bases.latest(repo)? } else { None };
-        let dir = WorktreeDir::create(&self.user, branch.leaf(), kind, tip.id())?;
+        let base = if is_ticket { worktrees.bases.latest(repo)? } else { None };
+        let dir = WorktreeDir::create(&worktrees.user, branch.leaf(), kind, tip.id())?;
         seeded(repo, dir, tip, base.as_deref())
     }
 }

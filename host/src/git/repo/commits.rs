@@ -9,7 +9,7 @@ use super::merge;
 use super::open::{Repo, ThreadSafeRepo, found};
 use super::paths::{text, tree_path};
 use super::program::Program;
-use super::trees::{self, Edit, leaf_of};
+use super::trees::{self, Edit, leaf_at, leaf_of};
 use crate::contract::ids::CommitId;
 use crate::{Error, Result};
 
@@ -137,11 +137,8 @@ fn edit_of(repo: &Repo, base: &Tree, path: &str, source: &FileSource) -> Result<
     let blob = match source {
         FileSource::Content(content) => {
             let executable = u32::from(FileMode::BlobExecutable);
-            let old = found(base.get_path(&place))?;
-            let mode = match old {
-                Some(old) if leaf_of(&old).1 == executable => FileMode::BlobExecutable,
-                _ => FileMode::Blob,
-            };
+            let is_program = leaf_at(base, &place)?.is_some_and(|(_, mode)| mode == executable);
+            let mode = if is_program { FileMode::BlobExecutable } else { FileMode::Blob };
             Some((repo.blob(content)?, mode.into()))
         }
         FileSource::TakenFrom(commit) => found(repo.lookup(commit)?.tree()?.get_path(&place))?

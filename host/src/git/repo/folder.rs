@@ -4,7 +4,7 @@
 //! folder where an agent may have changed its script.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
@@ -55,8 +55,8 @@ fn ignored_in_checkout(repo: &Repo) -> Result<HashSet<PathBuf>> {
         return Ok(HashSet::new());
     }
     let words = "ls-files -z --others --ignored --exclude-standard --directory";
-    let output = Program::git(repo.location()).words(words).wait()?;
-    Ok(items(&output).map(|path| repo.location().top.join(path_of(path))).collect())
+    let output = Program::git(&repo.location).words(words).wait()?;
+    Ok(items(&output).map(|path| repo.location.top.join(path_of(path))).collect())
 }
 
 /// Stores a file or a link, under the name that a task can spell.
@@ -73,29 +73,21 @@ fn store_file(
     } else if stat.is_file() {
         let is_program = stat.mode() & 0o100 != 0;
         let mode = if is_program { FileMode::BlobExecutable } else { FileMode::Blob };
-        (content(dir, path, stat), mode)
+        let fits = stat.len() <= CONTENT_LIMIT;
+        (if fits { read_regular(dir, path, CONTENT_LIMIT) } else { Ok(stand_in(stat)) }, mode)
     } else {
         return Ok(None);
     };
     let content = match content {
         Ok(content) => content,
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        Err(error) if is_out_of_reach(&error) => stand_in(stat),
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display()))?,
+        Err(error) => match error.kind() {
+            ErrorKind::NotFound => return Ok(None),
+            ErrorKind::FileTooLarge | ErrorKind::PermissionDenied => stand_in(stat),
+            _ => Err(error).with_context(|| format!("cannot read {}", path.display()))?,
+        },
     };
     let name = path.to_string_lossy().into_owned();
     Ok(Some((name.into(), Some((repo.blob(&secrets.remove(&content))?, mode.into())))))
-}
-
-fn content(dir: &Dir, path: &Path, stat: &Metadata) -> io::Result<Vec<u8>> {
-    if stat.len() > CONTENT_LIMIT {
-        return Err(ErrorKind::FileTooLarge.into());
-    }
-    read_regular(dir, path, CONTENT_LIMIT)
-}
-
-fn is_out_of_reach(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::FileTooLarge | ErrorKind::PermissionDenied)
 }
 
 /// Binary content that changes with each write of the file.

@@ -66,7 +66,7 @@ fn configured_hook(repo: &Repo, event: &'static str, name: &str, command: &str) 
     let home = format!(" {}/", shell_words::quote(&home.to_string_lossy()));
     let command = format!(" {command}").replace(" ~/", &home).replace(" $HOME/", &home);
     let (mut own_files, mut scripts) = (Vec::new(), Vec::new());
-    let top = &repo.location().top;
+    let top = &repo.location.top;
     for (word, is_interpreted) in words(&command) {
         // As in `$(git rev-parse --show-toplevel)/check.sh` and `$PWD/check.sh`.
         let is_below_top = word.starts_with(['$', '/']) && !Path::new(&word).exists();
@@ -113,7 +113,7 @@ fn is_program(file: &Path) -> bool {
 }
 
 pub fn folder(repo: &Repo) -> PathBuf {
-    let location = repo.location();
+    let location = &repo.location;
     match repo.config.get("core.hookspath") {
         None => location.common_dir.join("hooks"),
         Some(path) => crate::config::path_from(&location.top, path.as_ref()),
@@ -121,7 +121,7 @@ pub fn folder(repo: &Repo) -> PathBuf {
 }
 
 fn from_top(repo: &Repo, path: &Path) -> Option<PathBuf> {
-    let location = repo.location();
+    let location = &repo.location;
     let real = path.canonicalize().ok().filter(|real| !real.starts_with(&location.common_dir))?;
     Some(real.strip_prefix(&location.top).ok().filter(|path| path.parent().is_some())?.to_owned())
 }

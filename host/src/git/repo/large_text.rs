@@ -133,13 +133,8 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn compare<'a>(old: &'a [u8], new: &'a [u8], context: u32) -> Result<Patch<'a>> {
     let mut options = DiffOptions::new();
-    Ok(Patch::from_buffers(
-        old,
-        None,
-        new,
-        None,
-        Some(options.context_lines(context).force_text(true)),
-    )?)
+    options.context_lines(context).force_text(true);
+    Ok(Patch::from_buffers(old, None, new, None, Some(&mut options))?)
 }
 
 /// A text with the changes of two sides. Unless it is clean, marks show where they conflict.

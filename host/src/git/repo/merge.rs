@@ -5,7 +5,7 @@ use std::path::Path;
 
 use git2::{AttrCheckFlags, AttrValue, FileFavor, Oid, Tree};
 
-use super::large_text::{Merged, merge_texts};
+use super::large_text::merge_texts;
 use super::open::{Repo, found};
 use super::paths::text;
 use super::refs::{self, OwnBranch};
@@ -103,7 +103,7 @@ fn merge_file(repo: &Repo, path: &Path, [old, our, their]: [Leaf; 3]) -> Result<
         _ => return Ok(None),
     };
     let merged = merge_texts(repo, [old.0, our.0, their.0], favor)?;
-    let clean = merged.filter(|Merged { is_clean, .. }| *is_clean);
+    let clean = merged.filter(|merged| merged.is_clean);
     Ok(clean.map(|merged| repo.blob(&merged.text)).transpose()?.map(|id| (id, mode)))
 }
 

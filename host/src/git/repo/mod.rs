@@ -17,7 +17,6 @@ mod program;
 pub mod redact;
 pub mod refs;
 pub mod status;
-
 pub mod trees;
 
 pub use commits::{FileSource, MESSAGE_LIMIT, PendingCommit, Picked};
@@ -29,8 +28,7 @@ pub use location::{Location, STATE_FILE, WORKTREES, is_ours};
 pub use open::{Fence, Repo, ThreadSafeRepo, found};
 pub use paths::{is_tree_path, items, path_line, path_of, text, tree_path, tree_paths};
 pub use program::{FILTER_FOLDER, Program, find_program};
-pub use redact::{is_blob, learn_secrets, store_without_secrets, without_converted_secrets};
+pub use redact::{Redactor, is_blob, learn_secrets};
 pub use refs::{BranchTips, OwnBranch};
 pub use status::Origin;
-
 pub use trees::{Difference, Edit, Leaf, is_submodule, leaf_at};

@@ -32,7 +32,7 @@ pub struct ThreadSafeRepo {
 /// libgit2's repository as one thread has it, with the user's config and the run's fence.
 pub struct Repo {
     raw: git2::Repository,
-    location: Location,
+    pub location: Location,
     fence: Fence,
     pub config: Arc<UserConfig>,
     /// libgit2 prunes a ref's folder on deletion, under the feet of a ref being made.
@@ -128,10 +128,6 @@ impl ThreadSafeRepo {
 }
 
 impl Repo {
-    pub fn location(&self) -> &Location {
-        &self.location
-    }
-
     /// Fails once another process owns the run.
     pub fn check_fence(&self) -> Result<()> {
         (self.fence)()

@@ -31,7 +31,7 @@ pub fn learn_secrets<'a>(
     secrets: &Secrets,
     files: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let top = &repo.location().top;
+    let top = &repo.location.top;
     let found = in_files(files.map(|path| top.join(path)).chain(env_files(top)));
     let private = match repo.head().and_then(|head| head.peel_to_tree()) {
         Ok(tree) => uncommitted(repo, found.clone(), &tree)?,
@@ -42,71 +42,67 @@ pub fn learn_secrets<'a>(
     Ok(())
 }
 
-/// `edit` without the secrets that show only in what a filter or an encoding made of its file.
-pub fn without_converted_secrets(
-    repo: &Repo,
-    known: &Secrets,
-    root: &Path,
-    edit: Edit,
-    base: &Tree,
-) -> Result<Edit> {
-    let (path, Some((id, mode))) = &edit else { return Ok(edit) };
-    if known.is_empty() || is_blob(&root.join(path), *id) {
-        return Ok(edit);
-    }
-    let Some(blob) = readable(repo, edit.1)? else { return Ok(edit) };
-    let new = new_secrets(repo, known, known.find(blob.content())?, base)?;
-    if new.is_empty() {
-        return Ok(edit);
-    }
-    Ok((path.clone(), Some((repo.blob(&new.remove(blob.content()))?, *mode))))
+/// Takes the `known` secrets out of the files under `root`, but for those that `base` has.
+pub struct Redactor<'a> {
+    pub repo: &'a Repo,
+    pub known: &'a Secrets,
+    pub root: &'a Path,
+    pub base: &'a Tree<'a>,
 }
 
-/// If the file at `path` has a secret that `base` has not, stores it without.
-pub fn store_without_secrets(
-    repo: &Repo,
-    known: &Secrets,
-    root: &Path,
-    path: &Path,
-    base: &Tree,
-) -> Result<Option<Edit>> {
-    if known.is_empty() {
-        return Ok(None);
-    }
-    let (name, place) = (path.as_os_str().as_bytes(), root.join(path));
-    let target = fs::read_link(&place).ok().map(|target| target.into_os_string().into_vec());
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = rustix::fs::open(&place, flags, Mode::empty()).ok().map(File::from);
-    let file = file.filter(|file| file.metadata().is_ok_and(|stat| stat.is_file()));
-
-    let mut found = known.find(name)?;
-    found.extend(known.find(target.as_deref().unwrap_or_default())?);
-    found.extend(file.as_ref().map(|file| known.find(file)).transpose()?.unwrap_or_default());
-    let new = new_secrets(repo, known, found, base)?;
-    if new.is_empty() {
-        return Ok(None);
-    }
-    let (content, mode) = match (target, file) {
-        (Some(target), _) => (target, FileMode::Link),
-        (_, Some(mut file)) if file.metadata()?.len() <= KEPT_LIMIT => {
-            let (mut content, is_program) = (Vec::new(), file.metadata()?.mode() & 0o100 != 0);
-            file.rewind().and_then(|()| file.read_to_end(&mut content))?;
-            (content, if is_program { FileMode::BlobExecutable } else { FileMode::Blob })
+impl Redactor<'_> {
+    /// `edit` without the secrets that show only in what a filter or an encoding made of its file.
+    pub fn without_converted_secrets(&self, edit: Edit) -> Result<Edit> {
+        let Self { repo, known, root, .. } = *self;
+        let (path, Some((id, mode))) = &edit else { return Ok(edit) };
+        if known.is_empty() || is_blob(&root.join(path), *id) {
+            return Ok(edit);
         }
-        _ => (REMOVED.into(), FileMode::Blob),
-    };
-    Ok(Some((path_of(&new.remove(name)), Some((repo.blob(&new.remove(&content))?, mode.into())))))
-}
+        let Some(blob) = readable(repo, edit.1)? else { return Ok(edit) };
+        let new = self.new_secrets(known.find(blob.content())?)?;
+        if new.is_empty() {
+            return Ok(edit);
+        }
+        Ok((path.clone(), Some((repo.blob(&new.remove(blob.content()))?, *mode))))
+    }
 
-/// What must be removed from a file in which these were `found`.
-fn new_secrets(
-    repo: &Repo,
-    known: &Secrets,
-    found: Vec<(u64, String)>,
-    base: &Tree,
-) -> Result<Secrets> {
-    let values = found.into_iter().map(|(_, secret)| secret).collect();
-    Ok(known.holding(&uncommitted(repo, values, base)?))
+    /// If the file at `path` has a secret that `base` has not, stores it without.
+    pub fn store_without_secrets(&self, path: &Path) -> Result<Option<Edit>> {
+        let Self { repo, known, root, .. } = *self;
+        if known.is_empty() {
+            return Ok(None);
+        }
+        let (name, place) = (path.as_os_str().as_bytes(), root.join(path));
+        let target = fs::read_link(&place).ok().map(|target| target.into_os_string().into_vec());
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = rustix::fs::open(&place, flags, Mode::empty()).ok().map(File::from);
+        let file = file.filter(|file| file.metadata().is_ok_and(|stat| stat.is_file()));
+
+        let mut found = known.find(name)?;
+        found.extend(known.find(target.as_deref().unwrap_or_default())?);
+        found.extend(file.as_ref().map(|file| known.find(file)).transpose()?.unwrap_or_default());
+        let new = self.new_secrets(found)?;
+        if new.is_empty() {
+            return Ok(None);
+        }
+        let (content, mode) = match (target, file) {
+            (Some(target), _) => (target, FileMode::Link),
+            (_, Some(mut file)) if file.metadata()?.len() <= KEPT_LIMIT => {
+                let (mut content, is_program) = (Vec::new(), file.metadata()?.mode() & 0o100 != 0);
+                file.rewind().and_then(|()| file.read_to_end(&mut content))?;
+                (content, if is_program { FileMode::BlobExecutable } else { FileMode::Blob })
+            }
+            _ => (REMOVED.into(), FileMode::Blob),
+        };
+        let leaf = (repo.blob(&new.remove(&content))?, mode.into());
+        Ok(Some((path_of(&new.remove(name)), Some(leaf))))
+    }
+
+    /// What must be removed from a file in which these were `found`.
+    fn new_secrets(&self, found: Vec<(u64, String)>) -> Result<Secrets> {
+        let values = found.into_iter().map(|(_, secret)| secret).collect();
+        Ok(self.known.holding(&uncommitted(self.repo, values, self.base)?))
+    }
 }
 
 /// Where `head` has a secret or the mark of one, and `base` has not: `path` or `path:line`.
@@ -152,7 +148,7 @@ fn uncommitted(repo: &Repo, mut values: BTreeSet<String>, tree: &Tree) -> Result
         return Ok(values);
     }
     let lines: String = values.iter().map(|value| format!("{value}\n")).collect();
-    let git = Program::git(repo.location()).words("grep -F -a -o -h --no-color --no-textconv -f -");
+    let git = Program::git(&repo.location).words("grep -F -a -o -h --no-color --no-textconv -f -");
     let found = git.args([tree.id().to_string()]).input(lines).wait_allowing(1)?;
     let found = String::from_utf8_lossy(&found);
     values.retain(|value| !found.contains(value));

@@ -126,7 +126,7 @@ fn write_ref(
 ) -> Result<()> {
     let _alone = lock(&repo.ref_writes);
     refuse_if_checked_out(repo, branch)?;
-    let lock_file = repo.location().common_dir.join(branch.reference() + ".lock");
+    let lock_file = repo.location.common_dir.join(branch.reference() + ".lock");
     let start = Instant::now();
     loop {
         repo.check_fence()?;
@@ -148,8 +148,8 @@ fn write_ref(
 
 /// Moving a branch under one of the user's checkouts would leave its files behind.
 fn refuse_if_checked_out(repo: &Repo, branch: &OwnBranch) -> Result<()> {
-    let common_dir = &repo.location().common_dir;
-    let theirs = repo.location().linked_git_dirs().filter(|git_dir| !is_ours(git_dir));
+    let common_dir = &repo.location.common_dir;
+    let theirs = repo.location.linked_git_dirs().filter(|git_dir| !is_ours(git_dir));
     let head = branch.as_head();
     for git_dir in theirs.chain([common_dir.clone()]) {
         if fs::read_to_string(git_dir.join("HEAD")).is_ok_and(|text| text == head) {

@@ -11,7 +11,6 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::dir::WorktreeDir;
 use super::scan::is_through_link;
 use crate::Result;
 use crate::audit::Trail;
@@ -43,20 +42,19 @@ impl Attic {
         Ok(())
     }
 
-    /// Moves what is at and under `paths` here, and leaves the folders.
-    pub fn put(&self, dir: &WorktreeDir, paths: &[PathBuf]) -> Result<()> {
-        let reachable = paths.iter().filter(|path| !is_through_link(&dir.root, path));
-        let walks =
-            reachable.map(|path| WalkDir::new(dir.root.join(path)).follow_root_links(false));
+    /// Moves here what the worktree `name` has at and under `paths`, and leaves the folders.
+    pub fn put(&self, name: &str, root: &Path, paths: &[PathBuf]) -> Result<()> {
+        let reachable = paths.iter().filter(|path| !is_through_link(root, path));
+        let walks = reachable.map(|path| WalkDir::new(root.join(path)).follow_root_links(false));
         let mut entries: Vec<_> = walks.flatten().flatten().collect();
         entries.sort_by(|a, b| a.path().cmp(b.path()));
         entries.dedup_by(|a, b| a.path() == b.path());
         if entries.is_empty() {
             return Ok(());
         }
-        let place = self.new_folder(&dir.name)?.keep();
+        let place = self.new_folder(name)?.keep();
         for entry in entries {
-            let kept = place.join(entry.path().strip_prefix(&dir.root).unwrap_or(entry.path()));
+            let kept = place.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
             fs::create_dir_all(kept.with_file_name(""))?;
             if entry.file_type().is_dir() {
                 fs::create_dir_all(kept)?;

@@ -1,12 +1,13 @@
 //! The files that a card names, which are work even where they look like litter.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
-use super::scan::{is_git, is_storable, is_through_link, walk_from};
+use super::scan::{find, is_git, is_storable, is_through_link};
 use crate::fs::litter::is_litter;
 use crate::git::repo::tree_path;
 use crate::{Error, Result};
@@ -57,9 +58,8 @@ fn litter_named_by(entry: &Path, root: &Path) -> Result<Vec<PathBuf>> {
     let spells_folder = start.ancestors().any(|folder| {
         folder.parent().is_some() && root.join(folder).is_dir() && is_litter(root, folder, true)
     });
-    let mut files = Vec::new();
     if !(spells_file || spells_folder) || is_through_link(root, &start) {
-        return Ok(files);
+        return Ok(Vec::new());
     }
     let glob = Pattern::new(&entry.to_string_lossy()).ok();
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
@@ -67,13 +67,11 @@ fn litter_named_by(entry: &Path, root: &Path) -> Result<Vec<PathBuf>> {
         path.starts_with(entry)
             || glob.as_ref().is_some_and(|it| it.matches_path_with(path, options))
     };
-    walk_from(root, &start, &mut |path, stat| {
-        let is_spelt = path == start || (spells_file && !stat.is_dir());
-        let is_work = !is_git(path) && (is_spelt || !is_litter(root, path, stat.is_dir()));
-        if is_work && is_storable(stat) && covers(path) {
-            files.push(path.to_owned());
-        }
-        is_work
-    })?;
-    Ok(files)
+    let is_work = |path: &Path, is_dir: bool| {
+        let is_spelt = path == start || (spells_file && !is_dir);
+        !is_git(path) && (is_spelt || !is_litter(root, path, is_dir))
+    };
+    let is_named =
+        |it: &Path, stat: &Metadata| is_storable(stat) && is_work(it, false) && covers(it);
+    find(root, [&start], is_named, |folder| is_work(folder, true))
 }

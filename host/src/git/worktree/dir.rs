@@ -69,17 +69,8 @@ impl WorktreeDir {
         let draft = tempfile::tempdir_in(location.data_dir())?;
         let lease = File::create(draft.path().join(LEASE))?;
         lease.lock_shared()?;
-        let state = WorktreeState {
-            kind,
-            commit: commit.into(),
-            settled: false,
-            moved: false,
-            attributes_changed: false,
-            prepared: None,
-            named: CardFiles::default(),
-            arriving: None,
-            layer: Some(format!("{:016x}", getrandom::u64().map_err(anyhow::Error::new)?)),
-        };
+        let layer = Some(format!("{:016x}", getrandom::u64().map_err(anyhow::Error::new)?));
+        let state = WorktreeState { kind, commit: commit.into(), layer, ..Default::default() };
         let mut dir = Self::new(user, name, root, draft.path().into(), state, lease);
         fs::write(dir.git_dir.join("commondir"), "../..\n")?;
         dir.write_pointers()?;

@@ -25,7 +25,7 @@ struct Backup {
 }
 
 pub fn fast_forward(repo: &Repo, attic: &Attic, head: Oid, to: Oid) -> Result<()> {
-    let location = repo.location();
+    let location = &repo.location;
     let [old, new] = [head, to].map(|id| repo.find_commit(id).map(|it| it.tree_id()));
     let changed = trees::differences(repo, old?, new?)?;
     let paths =

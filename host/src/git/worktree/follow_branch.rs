@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use git2::{FileFavor, FileMode, Oid, Tree};
 
-use super::attic::Attic;
 use super::dir::WorktreeDir;
 use super::index_cache::sync_index;
 use super::rescue::keep_staged;
 use super::reset::restore;
-use super::scan::{Pathspec, is_through_link, walk_from};
+use super::scan::{Pathspec, find, is_through_link};
 use super::stage::stage;
 use super::takeover;
 use crate::Result;
@@ -18,16 +17,10 @@ use crate::git::repo::{
     Difference, Leaf, OwnBranch, Repo, found, is_submodule, leaf_at, merge_texts, refs, trees,
 };
 
-/// Moves `branch` from `from` to `to`. The files go first: caught in between, they show the
-/// work as staged.
-pub fn advance(
-    repo: &Repo,
-    attic: &Attic,
-    dir: &mut WorktreeDir,
-    branch: &OwnBranch,
-    from: Oid,
-    to: Oid,
-) -> Result<()> {
+/// Moves the worktree's branch from `from` to `to`. The files go first: caught in between, they
+/// show the work as staged.
+pub fn advance(repo: &Repo, dir: &mut WorktreeDir, from: Oid, to: Oid) -> Result<()> {
+    let branch = &OwnBranch::new(&dir.name);
     repo.check_fence()?;
     dir.refuse_for(takeover::operation_in_progress(&dir.git_dir))?;
     if refs::find_tip(repo, branch)? != Some(from) || dir.takeover().is_some() {
@@ -35,24 +28,24 @@ pub fn advance(
     }
     dir.state.arriving = Some(to.into());
     dir.save()?;
-    let moved = follow(repo, attic, dir, from, to)
-        .and_then(|()| refs::move_branch(repo, branch, Some(from), to));
-    moved.and(settle_arrival(repo, attic, dir, refs::tip(repo, branch)?))
+    let moved =
+        follow(repo, dir, from, to).and_then(|()| refs::move_branch(repo, branch, Some(from), to));
+    moved.and(settle_arrival(repo, dir, refs::tip(repo, branch)?))
 }
 
 /// Takes back the files of a move that did not happen.
-pub fn settle_arrival(repo: &Repo, attic: &Attic, dir: &mut WorktreeDir, tip: Oid) -> Result<()> {
+pub fn settle_arrival(repo: &Repo, dir: &mut WorktreeDir, tip: Oid) -> Result<()> {
     let Some(arriving) = dir.state.arriving.take() else { return Ok(()) };
     match found(repo.find_commit(Oid::from_str(&arriving)?))? {
-        Some(arriving) if arriving.id() != tip => follow(repo, attic, dir, arriving.id(), tip)?,
+        Some(arriving) if arriving.id() != tip => follow(repo, dir, arriving.id(), tip)?,
         _ => {}
     }
     dir.save()
 }
 
 /// Makes the changes between two commits in the files, around what is edited there.
-fn follow(repo: &Repo, attic: &Attic, dir: &mut WorktreeDir, from: Oid, to: Oid) -> Result<()> {
-    keep_staged(repo, attic, dir)?;
+fn follow(repo: &Repo, dir: &mut WorktreeDir, from: Oid, to: Oid) -> Result<()> {
+    keep_staged(repo, dir)?;
     let [old, new] = [from, to].map(|id| repo.find_commit(id).and_then(|it| it.tree()));
     let (old, new) = (old?, new?);
     let differences = trees::differences(repo, old.id(), new.id())?;
@@ -72,7 +65,7 @@ fn follow(repo: &Repo, attic: &Attic, dir: &mut WorktreeDir, from: Oid, to: Oid)
             }
             edits.push((path, merged.or(new)));
         }
-        attic.put(dir, &in_the_way)?;
+        dir.user.attic.put(&dir.name, &dir.root, &in_the_way)?;
         let due = repo.find_tree(trees::overlay(repo, &new, &edits)?)?;
         restore(repo, dir, &due, &Vec::from_iter(edits.into_iter().map(|(path, _)| path)))?;
     }
@@ -96,10 +89,7 @@ fn persons_files(root: &Path, path: &Path, [old, files]: [&Tree; 2]) -> Result<V
     let mut doomed =
         Vec::from_iter(path.ancestors().skip(1).filter(is_no_folder).map(Path::to_owned));
     if doomed.is_empty() && !is_through_link(root, path) {
-        walk_from(root, path, &mut |path, stat| {
-            doomed.extend((!stat.is_dir()).then(|| path.to_owned()));
-            true
-        })?;
+        doomed = find(root, [path], |_, stat| !stat.is_dir(), |_| true)?;
     }
     let at = |tree, path: &Path| leaf_at(tree, path).ok().flatten();
     let is_persons = |path: &&PathBuf| at(old, path).is_none() || at(old, path) != at(files, path);

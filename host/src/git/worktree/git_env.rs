@@ -38,7 +38,7 @@ pub enum Direction {
 impl<'a> GitEnv<'a> {
     pub fn of(repo: &'a Repo, dir: &'a WorktreeDir) -> Self {
         let WorktreeDir { root, git_dir, .. } = dir;
-        Self { source: repo.location(), root, git_dir, index_file: dir.index_file() }
+        Self { source: &repo.location, root, git_dir, index_file: dir.index_file() }
     }
 
     /// The worktree under a throw-away index of `entries`. Their old modes and line endings

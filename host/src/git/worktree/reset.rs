@@ -34,22 +34,13 @@ pub struct Seed<'a> {
     pub renaming: Option<Renaming>,
 }
 
-impl Seed<'_> {
-    fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.images.iter().map(|image| image.path().to_owned())
-    }
-
-    fn copy_to(&self, dir: &mut WorktreeDir) -> Result<()> {
-        // Where case does not count, a commit's link can be in the way under another name.
-        let images = self.images.iter().filter(|image| !is_through_link(&dir.root, image.path()));
-        Ok(dir.mirror.restore(images.copied(), &dir.root, self.renaming.as_ref())?)
-    }
-}
-
-/// One reset of one worktree, submodules included.
+/// One reset of a worktree's folder, or of a submodule's in it.
 struct Reset<'a> {
     repo: &'a Repo,
     dir: &'a WorktreeDir,
+    env: &'a GitEnv<'a>,
+    /// The untracked files and folders that stay.
+    spared: &'a BTreeSet<PathBuf>,
     /// Locked for as long as the host or its `git` writes the files.
     busy: &'a File,
     /// Whether what Cargo has built here stays.
@@ -107,12 +98,15 @@ fn rewrite(repo: &Repo, dir: &mut WorktreeDir, commit: &Commit, seed: Option<&Se
     let included = dir.user.included(repo)?;
     let mut spared = dir.spared(repo)?;
     spared.retain(|path| !included.is_stale(&dir.root, path));
-    spared.extend(seed.into_iter().flat_map(Seed::paths));
+    spared.extend(seed.iter().flat_map(|seed| &seed.images).map(|image| image.path().to_owned()));
     let busy = wait_for_orphan(dir)?;
-    let reset = Reset { repo, dir, busy: &busy, keeps_builds: seed.is_none() };
-    let index = reset.fill(commit, &spared)?;
+    let (env, keeps_builds) = (&GitEnv::of(repo, dir), seed.is_none());
+    let index =
+        Reset { repo, dir, env, spared: &spared, busy: &busy, keeps_builds }.fill(commit)?;
     if let Some(seed) = seed {
-        seed.copy_to(dir)?;
+        // Where case does not count, a commit's link can be in the way under another name.
+        let images = seed.images.iter().filter(|image| !is_through_link(&dir.root, image.path()));
+        dir.mirror.restore(images.copied(), &dir.root, seed.renaming.as_ref())?;
     }
     copy_included(repo, dir, &index)?;
     wait_for_tick(dir, &busy)?;
@@ -158,34 +152,27 @@ pub fn copy_included(repo: &Repo, dir: &WorktreeDir, index: &Index) -> Result<()
 
 impl Reset<'_> {
     /// Returns the new index.
-    fn fill(&self, commit: &Commit, spared: &BTreeSet<PathBuf>) -> Result<Index> {
-        let env = GitEnv::of(self.repo, self.dir);
+    fn fill(&self, commit: &Commit) -> Result<Index> {
         let index = match retarget(self.repo, self.dir, commit.tree_id())? {
             Some((mut index, edits)) if trees::lacking_blobs(self.repo, &edits)?.is_empty() => {
-                if self.mend(&env, &mut index, &edits, spared)? || !edits.is_empty() {
+                if self.mend(&mut index, &edits)? || !edits.is_empty() {
                     save_index(self.dir, index.clone(), commit.tree_id())?;
                 }
                 index
             }
-            _ => self.read_tree(&env, commit.id(), spared)?,
+            _ => self.read_tree(commit.id())?,
         };
-        self.fill_submodules(&env, &index)?;
+        self.fill_submodules(&index)?;
         Ok(index)
     }
 
     /// Has git write only the files that are not as `index` lists them, after its `edits`.
     /// Returns whether there were any.
-    fn mend(
-        &self,
-        env: &GitEnv,
-        index: &mut Index,
-        edits: &[Edit],
-        spared: &BTreeSet<PathBuf>,
-    ) -> Result<bool> {
+    fn mend(&self, index: &mut Index, edits: &[Edit]) -> Result<bool> {
         if self.dir.state.attributes_changed || change_attributes(edits) {
             index.forget_files();
         }
-        let mut lacking = self.sweep(env, index, spared)?;
+        let mut lacking = self.sweep(index)?;
         // Git makes sure that no link lies on the way to a submodule's folder.
         lacking.extend(index.submodules().into_iter().map(|(path, _)| path));
         let lacking: Vec<_> = lacking.iter().filter_map(|path| index.get(path)).cloned().collect();
@@ -203,9 +190,10 @@ impl Reset<'_> {
     }
 
     /// Leaves it all to git, which also fetches in one go what a partial clone lacks.
-    fn read_tree(&self, env: &GitEnv, commit: Oid, spared: &BTreeSet<PathBuf>) -> Result<Index> {
+    fn read_tree(&self, commit: Oid) -> Result<Index> {
+        let env = self.env;
         let old = Index::from(&Index::open_found(&env.index_file)?);
-        self.sweep(env, &old, spared)?;
+        self.sweep(&old)?;
         remove(&env.index_file.with_extension("lock"))?;
         env.git(self.repo, Direction::Checkout)
             .words("read-tree --reset -u --no-recurse-submodules")
@@ -219,24 +207,19 @@ impl Reset<'_> {
         if self.dir.state.attributes_changed || attribute_files(&old) != attribute_files(&index) {
             // Git leaves a file whose blob is the same, though it may be due other line endings.
             remove(&env.index_file)?;
-            return self.read_tree(env, commit, spared);
+            return self.read_tree(commit);
         }
         let is_gone = |path: &Path| !index.get(path).is_some_and(Entry::is_submodule);
         if old.submodules().iter().any(|(path, _)| is_gone(path)) {
             // Git leaves the files of a submodule that is gone.
-            return self.read_tree(env, commit, spared);
+            return self.read_tree(commit);
         }
         Ok(index)
     }
 
     /// Removes all that is not as git wrote it, and returns the tracked files that then lack.
-    fn sweep(
-        &self,
-        env: &GitEnv,
-        index: &Index,
-        spared: &BTreeSet<PathBuf>,
-    ) -> Result<Vec<PathBuf>> {
-        let scan = Scan::of(env.root, index, spared, Pathspec::ALL)?;
+    fn sweep(&self, index: &Index) -> Result<Vec<PathBuf>> {
+        let scan = Scan::of(self.env.root, index, self.spared, Pathspec::ALL)?;
         let mut spoilt: Vec<_> = scan.touched.iter().map(Entry::path).collect();
         if self.dir.state.moved && !scan.targets.is_empty() {
             // Cargo does not notice that `CARGO_MANIFEST_DIR` changed. New times on the sources
@@ -248,21 +231,20 @@ impl Reset<'_> {
         let strays = scan.strays.into_iter().chain(scan.strays_in_target).chain(nested);
         let builds = scan.targets.into_iter().filter(|_| !self.keeps_builds);
         for path in strays.chain(builds).chain(spoilt.iter().cloned()) {
-            remove_beneath(env.root, &path)?;
+            remove_beneath(self.env.root, &path)?;
         }
         spoilt.extend(scan.missing);
         Ok(spoilt)
     }
 
-    fn fill_submodules(&self, env: &GitEnv, index: &Index) -> Result<()> {
+    fn fill_submodules(&self, index: &Index) -> Result<()> {
         let mut submodules = index.submodules().into_iter();
-        submodules.try_for_each(|(path, commit)| self.fill_submodule(env, &path, commit))
+        submodules.try_for_each(|(path, commit)| self.fill_submodule(&path, commit))
     }
 
     /// Fills a submodule's folder from the user's copy, with plain files and no `.git`.
-    fn fill_submodule(&self, parent: &GitEnv, path: &Path, commit: Oid) -> Result<()> {
-        let root = parent.root.join(path);
-        let theirs = parent.source.top.join(path);
+    fn fill_submodule(&self, path: &Path, commit: Oid) -> Result<()> {
+        let (root, theirs) = (self.env.root.join(path), self.env.source.top.join(path));
         let source = if theirs.join(".git").exists() { Location::discover(&theirs)? } else { None };
         let Some(source) = source else {
             // It is as empty as the user's.
@@ -272,8 +254,8 @@ impl Reset<'_> {
         fs::create_dir_all(&root)?;
         let index_file = submodule_index(self.dir, &theirs);
         let env = GitEnv { source: &source, root: &root, git_dir: &source.git_dir, index_file };
-        let index = self.read_tree(&env, commit, &BTreeSet::new());
-        index.and_then(|index| self.fill_submodules(&env, &index)).map_err(|error| {
+        let inner = Reset { env: &env, spared: &BTreeSet::new(), ..*self };
+        inner.read_tree(commit).and_then(|index| inner.fill_submodules(&index)).map_err(|error| {
             Error::Unavailable(format!(
                 "cannot fill the submodule {}: {error}; run `git submodule update --recursive`",
                 path.display()
@@ -289,11 +271,8 @@ pub fn submodule_index(dir: &WorktreeDir, theirs: &Path) -> PathBuf {
 }
 
 fn wait_for_orphan(dir: &WorktreeDir) -> Result<File> {
-    let busy = File::options()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(dir.git_dir.join("deepwork.busy"))?;
+    let path = dir.git_dir.join("deepwork.busy");
+    let busy = File::options().write(true).create(true).truncate(false).open(path)?;
     let start = Instant::now();
     while matches!(busy.try_lock(), Err(fs::TryLockError::WouldBlock)) {
         if start.elapsed() > ORPHAN_LIMIT {

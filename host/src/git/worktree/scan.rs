@@ -206,6 +206,24 @@ pub fn walk_from(
     }
 }
 
+/// The outermost paths at and under `starts` that are wanted, in the folders that it may enter.
+pub fn find(
+    root: &Path,
+    starts: impl IntoIterator<Item = impl AsRef<Path>>,
+    is_wanted: impl Fn(&Path, &Metadata) -> bool,
+    may_enter: impl Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for start in starts {
+        walk_from(root, start.as_ref(), &mut |path, stat| {
+            let is_found = is_wanted(path, stat);
+            found.extend(is_found.then(|| path.to_owned()));
+            !is_found && stat.is_dir() && may_enter(path)
+        })?;
+    }
+    Ok(found)
+}
+
 fn is_read_by_git(name: &OsStr) -> bool {
     name == ".gitattributes" || name == ".gitignore" || name == ".gitmodules"
 }
@@ -228,17 +246,9 @@ pub fn has_written_files(root: &Path, index: &Index, spared: &BTreeSet<PathBuf>)
 
 /// The files at and under `strays`, litter aside. A nested repository is an ordinary folder.
 pub fn new_files(root: &Path, strays: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for stray in strays {
-        walk_from(root, stray, &mut |path, stat| {
-            let is_work = !is_git(path) && !is_litter(root, path, stat.is_dir());
-            if is_work && is_storable(stat) {
-                files.push(path.to_owned());
-            }
-            is_work
-        })?;
-    }
-    Ok(files)
+    let is_work = |path: &Path, is_dir| !is_git(path) && !is_litter(root, path, is_dir);
+    let is_new = |path: &Path, stat: &Metadata| is_storable(stat) && is_work(path, false);
+    find(root, strays, is_new, |folder| is_work(folder, true))
 }
 
 /// `path` for people, with a slash if it is a folder.

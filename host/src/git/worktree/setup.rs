@@ -1,6 +1,7 @@
 //! What set-up made in a worktree, and whether the next user of the worktree can trust it.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::scan::{Scan, walk_from};
+use super::scan::{Scan, find, walk_from};
 use crate::Result;
 use crate::fs::litter::is_litter;
 
@@ -32,18 +33,13 @@ pub struct SetupOutput {
 impl SetupOutput {
     /// Takes every untracked file that `scan` found under `root` for set-up's.
     pub fn new(root: &Path, scan: Scan, ignored: &HashSet<PathBuf>, stamp: String) -> Result<Self> {
-        let mut paths: BTreeSet<_> = scan.strays_in_target.into_iter().collect();
-        for stray in &scan.strays {
-            // An ordinary folder is listed by its files, since a ticket may add its own there.
-            walk_from(root, stray, &mut |path, stat| {
-                let is_whole =
-                    !stat.is_dir() || ignored.contains(path) || is_litter(root, path, true);
-                if is_whole && !path.ends_with("__pycache__") && path.to_str().is_some() {
-                    paths.insert(path.to_owned());
-                }
-                !is_whole
-            })?;
-        }
+        // An ordinary folder is listed by its files, since a ticket may add its own there.
+        let is_whole = |path: &Path, stat: &Metadata| {
+            !stat.is_dir() || ignored.contains(path) || is_litter(root, path, true)
+        };
+        let mut made = find(root, &scan.strays, is_whole, |_| true)?;
+        made.retain(|path| !path.ends_with("__pycache__") && path.to_str().is_some());
+        let paths: BTreeSet<_> = scan.strays_in_target.into_iter().chain(made).collect();
         let mut builds = !paths.iter().all(|path| is_packages(root, path));
         for target in &scan.targets {
             builds |= !artifacts(&root.join(target))?.is_empty();

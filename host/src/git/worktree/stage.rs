@@ -14,9 +14,7 @@ use super::index::{Entry, Index};
 use super::index_cache::index_at;
 use super::scan::{Pathspec, is_storable, new_files};
 use super::untracked::named_litter;
-use crate::git::repo::{
-    Edit, Repo, is_blob, store_without_secrets, trees, without_converted_secrets,
-};
+use crate::git::repo::{Edit, Redactor, Repo, is_blob, trees};
 use crate::text::{one_line, tail};
 use crate::{Error, Result, disk};
 
@@ -60,12 +58,12 @@ fn store_files(
     touched: &[Entry],
     added: Vec<PathBuf>,
 ) -> Result<Vec<Edit>> {
-    let secrets = &dir.user.secrets;
+    let redactor = Redactor { repo, known: &dir.user.secrets, root: &dir.root, base };
     let (mut edits, mut plain, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     for path in touched.iter().map(Entry::path).chain(added) {
         if dir.root.join(&path).symlink_metadata().is_ok_and(|stat| stat.len() > FILE_LIMIT) {
             refused.push((path, format!("it is over the limit of {} GB", FILE_LIMIT >> 30)));
-        } else if let Some(edit) = store_without_secrets(repo, secrets, &dir.root, &path, base)? {
+        } else if let Some(edit) = redactor.store_without_secrets(&path)? {
             edits.push(edit);
         } else {
             plain.push(path);
@@ -76,7 +74,7 @@ fn store_files(
         match update_index(repo, dir, touched, paths)? {
             Ok(stored) => {
                 for edit in stored {
-                    edits.push(without_converted_secrets(repo, secrets, &dir.root, edit, base)?);
+                    edits.push(redactor.without_converted_secrets(edit)?);
                 }
             }
             Err(_) if paths.len() > 1 && refused.len() < MOST_REFUSALS => {
@@ -103,7 +101,7 @@ fn update_index(
     let git = env.git(repo, Direction::Staging);
     match git.words("update-index --add --remove --replace -z --stdin").paths(paths).wait() {
         Ok(_) => {}
-        Err(Error::Other(said)) if !disk::is_full(&repo.location().common_dir) => {
+        Err(Error::Other(said)) if !disk::is_full(&repo.location.common_dir) => {
             return Ok(Err(one_line(tail(&said.to_string(), 600))));
         }
         Err(error) => return Err(error),

@@ -6,15 +6,16 @@ use super::card_files::CardFiles;
 use super::setup::SetupOutput;
 use crate::contract::ids::CommitId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum WorktreeKind {
     Run,
     Ticket,
+    #[default]
     Pooled,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct WorktreeState {
     #[serde(rename = "purpose")]
     pub kind: WorktreeKind,

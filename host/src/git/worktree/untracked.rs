@@ -1,6 +1,7 @@
 //! Sorts a worktree's untracked files: litter, set-up's output, and what git ignores.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use git2::Tree;
@@ -8,9 +9,7 @@ use git2::Tree;
 use super::dir::WorktreeDir;
 use super::git_env::check_ignore;
 use super::index_cache::index_at;
-use super::scan::{
-    Pathspec, Scan, is_git, is_storable, new_files, remove_beneath, shown, walk_from,
-};
+use super::scan::{Pathspec, Scan, find, is_git, is_storable, new_files, remove_beneath, shown};
 use super::setup::SetupOutput;
 use crate::Result;
 use crate::fs::litter::{is_guessed_litter, is_litter};
@@ -39,7 +38,9 @@ pub fn left_out(repo: &Repo, dir: &WorktreeDir, head: &Tree) -> Result<Vec<Strin
     dir.restore_link()?;
     let index = index_at(repo, dir, head)?;
     let scan = dir.scan(repo, &index, Pathspec::ALL)?;
-    let litter = litter_among(&dir.root, scan.strays.iter().chain(&scan.targets))?;
+    let is_found = |path: &Path, stat: &Metadata| is_litter(&dir.root, path, stat.is_dir());
+    let starts = scan.strays.iter().chain(&scan.targets);
+    let litter = find(&dir.root, starts, is_found, |folder| !is_git(folder))?;
     let exact = dir.state.named.exact(&dir.root).filter(|path| index.get(path).is_none());
 
     let mut left = Vec::from_iter(check_ignore(repo, dir, &Vec::from_iter(exact.cloned()))?);
@@ -54,36 +55,11 @@ pub fn left_out(repo: &Repo, dir: &WorktreeDir, head: &Tree) -> Result<Vec<Strin
 fn unignored(repo: &Repo, dir: &WorktreeDir, litter: Vec<PathBuf>) -> Result<BTreeSet<PathBuf>> {
     let (ignored, named) = (check_ignore(repo, dir, &litter)?, named_litter(repo, dir)?);
     let litter: BTreeSet<_> = litter.into_iter().filter(|it| !ignored.contains(it)).collect();
-    let mut files = Vec::new();
-    for start in &litter {
-        walk_from(&dir.root, start, &mut |path, stat| {
-            if is_storable(stat) && !is_git(path) && !named.contains(path) {
-                files.push(path.to_owned());
-            }
-            !is_git(path)
-        })?;
-    }
+    let mut files = find(&dir.root, &litter, |_, stat| is_storable(stat), |it| !is_git(it))?;
+    files.retain(|file| !is_git(file) && !named.contains(file));
     let ignored = check_ignore(repo, dir, &files)?;
     let files = files.iter().filter(|file| !ignored.contains(*file));
     Ok(files.filter_map(|file| file.ancestors().find_map(|it| litter.get(it))).cloned().collect())
-}
-
-/// The outermost litter at and under `starts`.
-fn litter_among<'a>(
-    root: &Path,
-    starts: impl Iterator<Item = &'a PathBuf>,
-) -> Result<Vec<PathBuf>> {
-    let mut litter = Vec::new();
-    for start in starts {
-        walk_from(root, start, &mut |path, stat| {
-            let is_found = is_litter(root, path, stat.is_dir());
-            if is_found {
-                litter.push(path.to_owned());
-            }
-            !is_found && !is_git(path)
-        })?;
-    }
-    Ok(litter)
 }
 
 /// The ignored files and folders that are neither set-up's nor surely litter, and the included

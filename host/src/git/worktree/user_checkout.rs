@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cap_std::fs::{Dir, OpenOptions};
 
+use super::attic::Attic;
 use super::index::Index;
 use crate::disk::Stamp;
 use crate::git::repo::{Location, Program, Repo, WORKTREES, hooks, items, learn_secrets, path_of};
@@ -23,6 +24,8 @@ const FILE_LIMIT: usize = 100_000;
 pub struct UserCheckout {
     pub location: Location,
     pub secrets: Secrets,
+    /// Takes what its worktrees would lose.
+    pub attic: Attic,
     included: OnceLock<Included>,
 }
 
@@ -34,7 +37,8 @@ pub struct Included {
 
 impl UserCheckout {
     pub fn new(location: &Location, secrets: Secrets) -> Arc<Self> {
-        Arc::new(Self { location: location.clone(), secrets, included: OnceLock::new() })
+        let attic = Attic::new(location);
+        Arc::new(Self { location: location.clone(), secrets, attic, included: OnceLock::new() })
     }
 
     /// Found once for a run, which also learns the secrets in them.
@@ -50,7 +54,7 @@ impl UserCheckout {
 
 impl Included {
     fn find(repo: &Repo) -> Result<Self> {
-        let location = repo.location();
+        let location = &repo.location;
         let untracked = || Program::git(location).words("ls-files -z --others");
         let mut listing = Vec::new();
         if location.top.join(LIST).is_file() {
@@ -109,16 +113,11 @@ impl Included {
     pub fn copy_to(&self, root: &Path, index: &Index) -> Result<()> {
         let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         for path in self.paths().filter(|path| index.get(path).is_none()) {
-            match self.copy(&dir, path) {
-                // It is there already, or the user has deleted theirs since the run began.
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound
-                    ) => {}
-                copied => copied.map_err(|error| {
-                    anyhow::anyhow!("cannot copy {} to {}: {error}", path.display(), root.display())
-                })?,
+            let Err(error) = self.copy(&dir, path) else { continue };
+            // It is there already, or the user has deleted theirs since the run began.
+            if !matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) {
+                let (path, root) = (path.display(), root.display());
+                return Err(anyhow::anyhow!("cannot copy {path} to {root}: {error}").into());
             }
         }
         Ok(())
