@@ -2,9 +2,7 @@
 
 use deepwork_sdk::plan::Words;
 
-pub fn program_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
-}
+use crate::paths::{file_name, script};
 
 /// The index of the runner in `python -m unittest` or `python -m pytest`.
 pub fn python_module(words: &[String]) -> Option<usize> {
@@ -16,7 +14,7 @@ pub fn python_module(words: &[String]) -> Option<usize> {
 /// proves nothing.
 pub fn is_runner(words: &Words) -> bool {
     let words: Vec<&str> =
-        words.iter().flat_map(|word| word.split_whitespace()).map(program_name).collect();
+        words.iter().flat_map(|word| word.split_whitespace()).map(file_name).collect();
     // These take a target's name, which tells nothing of what it runs.
     if matches!(words.first(), Some(&("make" | "just" | "task" | "tox" | "nox"))) {
         return false;
@@ -69,22 +67,8 @@ fn has_cargo_filter(words: &[String]) -> bool {
     const WITH_VALUE: [&str; 7] =
         ["--test", "-p", "--package", "--features", "-F", "--bin", "--manifest-path"];
     let mut pairs = words.windows(2).skip_while(|pair| !matches!(&*pair[0], "test" | "run"));
-    words.iter().any(|word| program_name(word) == "cargo")
+    words.iter().any(|word| file_name(word) == "cargo")
         && pairs.any(|pair| !pair[1].starts_with('-') && !WITH_VALUE.contains(&&*pair[0]))
-}
-
-/// The file of the project that the command runs as its script, as in `sh check.sh`.
-pub fn script(words: &Words) -> Option<&str> {
-    const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "node", "perl", "ruby"];
-    let (program, args) = words.split_first()?;
-    let name = program_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let script = if INTERPRETERS.contains(&name) {
-        let inline = |word: &String| matches!(&**word, "-m" | "-c" | "-e");
-        args.iter().take_while(|word| !inline(word)).find(|word| !word.starts_with('-'))?
-    } else {
-        Some(program).filter(|program| program.contains('/'))?
-    };
-    Some(script.trim_start_matches("./"))
 }
 
 /// The command for the base, which lacks the `new` files. Some runners refuse to start when one
@@ -104,7 +88,7 @@ pub fn on_base(words: &Words, new: &[&str]) -> Option<Words> {
         })
     };
     let is_cargo_flag = |index: usize| {
-        words[index] == "--test" && program_name(&words[0]) == "cargo" && index + 1 < words.len()
+        words[index] == "--test" && file_name(&words[0]) == "cargo" && index + 1 < words.len()
     };
     let kept: Words = (0..words.len())
         .filter(|&index| !(is_new(index) || (is_cargo_flag(index) && is_new(index + 1))))
@@ -116,9 +100,9 @@ pub fn on_base(words: &Words, new: &[&str]) -> Option<Words> {
 /// Whether a path, a test module or a Cargo target follows the runner.
 fn has_target(words: &[String]) -> bool {
     let is_runner = |word: &String| {
-        ["unittest", "pytest", "jest", "vitest", "node", "test"].contains(&program_name(word))
+        ["unittest", "pytest", "jest", "vitest", "node", "test"].contains(&file_name(word))
     };
-    let is_cargo = program_name(&words[0]) == "cargo";
+    let is_cargo = file_name(&words[0]) == "cargo";
     words.iter().skip_while(|word| !is_runner(word)).skip(1).any(|word| {
         match word.starts_with('-') {
             true => is_cargo && matches!(&**word, "--test" | "--lib" | "--doc" | "--bins"),

@@ -127,40 +127,26 @@ impl<F: Files> Project<'_, F> {
     }
 
     fn python_runner(&self, config: &str) -> Option<String> {
-        let in_folder = |folder: &str| -> Vec<String> {
-            let paths = self
-                .files
-                .entries(folder.trim_end_matches('/'))
-                .into_iter()
-                .map(|name| format!("{folder}{name}"));
-            paths
-                .filter(|path| path.ends_with(".py") && FileKind::of(path) == FileKind::TestCases)
-                .collect()
-        };
-        let found = ["", "tests/", "test/"]
-            .into_iter()
-            .map(|folder| (folder, in_folder(folder)))
-            .find(|(_, cases)| !cases.is_empty());
-        let configured =
-            config.contains("pytest") || self.has("pytest.ini") || self.has("conftest.py");
-        let needs_pytest = |path: &String| {
-            let text = self.text(path);
-            text.contains("import pytest") || !text.contains("unittest")
-        };
-        match found {
-            _ if configured => Some("pytest".into()),
-            Some((_, cases)) if cases.iter().take(20).any(needs_pytest) => Some("pytest".into()),
-            Some((folder, _))
-                if folder.is_empty()
-                    || self.files.text(&format!("{folder}__init__.py")).is_some() =>
-            {
-                Some("unittest".into())
-            }
-            Some((folder, _)) => {
-                Some(format!("unittest discover -s {}", folder.trim_end_matches('/')))
-            }
-            None => None,
+        if config.contains("pytest") || self.has("pytest.ini") || self.has("conftest.py") {
+            return Some("pytest".into());
         }
+        let is_case =
+            |path: &String| path.ends_with(".py") && FileKind::of(path) == FileKind::TestCases;
+        let (folder, cases) = ["", "tests/", "test/"].into_iter().find_map(|folder| {
+            let names = self.files.entries(folder.trim_end_matches('/'));
+            let paths = names.iter().map(|name| format!("{folder}{name}"));
+            let cases: Vec<String> = paths.filter(is_case).collect();
+            (!cases.is_empty()).then_some((folder, cases))
+        })?;
+        let needs_pytest =
+            |text: String| text.contains("import pytest") || !text.contains("unittest");
+        Some(if cases.iter().take(20).map(|path| self.text(path)).any(needs_pytest) {
+            "pytest".into()
+        } else if folder.is_empty() || self.files.text(&format!("{folder}__init__.py")).is_some() {
+            "unittest".into()
+        } else {
+            format!("unittest discover -s {}", folder.trim_end_matches('/'))
+        })
     }
 
     fn make(&self) -> Commands {

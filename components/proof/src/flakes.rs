@@ -24,8 +24,7 @@ pub fn agreed(one: &TestRun, other: &TestRun) -> TestRun {
     }
     let (mut run, other) =
         if other.is_clean() { (other.clone(), one) } else { (one.clone(), other) };
-    let is_new_failure = |name: &&str| run.status(name).is_none();
-    let others_shift = other.with(Status::Failed).any(|name| is_new_failure(&name));
+    let others_shift = other.with(Status::Failed).any(|name| run.status(name).is_none());
     run.broken.retain(|breakage| other.broken.iter().any(|b| b.place == breakage.place));
     for (name, mut test) in std::mem::take(&mut run.tests) {
         match (test.status, other.status(&name)) {

@@ -7,9 +7,8 @@ use deepwork_sdk::plan::Words;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::command::script;
 use crate::excerpt::relative;
-use crate::paths::{FileKind, file_name, is_build, is_program, is_same_file};
+use crate::paths::{FileKind, file_name, is_build, is_program, is_same_file, script};
 use crate::runners::did_not_start;
 use crate::syntax::manifest::{linter_part, names_linter};
 use crate::{Change, TestRun, patch};
@@ -25,6 +24,10 @@ pub struct Remark {
 }
 
 impl Remark {
+    fn new(path: &str, line: usize, message: &str) -> Self {
+        Self { path: path.into(), line, message: message.into() }
+    }
+
     pub fn is_about(&self, path: &str) -> bool {
         self.path.is_empty() || is_same_file(path, &self.path)
     }
@@ -115,16 +118,13 @@ pub fn changes_rules(change: &Change, lint: &Words) -> bool {
 
 fn rewritten(change: &Change) -> Vec<Remark> {
     let lines = patch::lines(change.old_text());
-    let remark = |hunk: &patch::Hunk, line: &str| Remark {
-        path: change.path.clone(),
-        line: hunk.at + 1,
-        message: format!("the linter rewrites `{}`", line.trim()),
-    };
     let mut remarks = Vec::new();
     for hunk in change.hunks() {
-        match &lines[hunk.at..hunk.at + hunk.removed] {
-            [] => remarks.push(remark(&hunk, lines.get(hunk.at).unwrap_or(&""))),
-            removed => remarks.extend(removed.iter().map(|line| remark(&hunk, line))),
+        // An insertion is a remark on the line that it comes before.
+        for index in hunk.at..hunk.at + hunk.removed.max(1) {
+            let message =
+                format!("the linter rewrites `{}`", lines.get(index).unwrap_or(&"").trim());
+            remarks.push(Remark::new(&change.path, hunk.at + 1, &message));
         }
     }
     remarks
@@ -152,21 +152,16 @@ impl<'a> Reader<'a> {
         let (mut remarks, mut rest) = (Vec::new(), Vec::new());
         let (mut heading, mut previous) = ("", "");
         for line in output.lines().map(str::trim).filter(|line| !line.is_empty()) {
-            let remark = |path: &str, line, message: &str| Remark {
-                path: path.into(),
-                line,
-                message: message.into(),
-            };
             if let Some(place) = line.strip_prefix("--> ") {
                 // A compiler's notes point at other code, and belong to the finding above them.
                 let is_note = previous.starts_with("note") || previous.starts_with("help");
                 let place = self.place(place).filter(|_| !is_note);
-                remarks.extend(place.map(|(path, line, _)| remark(path, line, previous)));
+                remarks.extend(place.map(|(path, line, _)| Remark::new(path, line, previous)));
                 rest.pop();
             } else if let Some((path, number, message)) = self.place(line) {
-                remarks.push(remark(path, number, message));
+                remarks.push(Remark::new(path, number, message));
             } else if let Some((number, message)) = position(line).filter(|_| line.contains(':')) {
-                remarks.push(remark(heading, number, message));
+                remarks.push(Remark::new(heading, number, message));
             } else if !is_quoted_source(line) {
                 heading = self.file(line).unwrap_or(heading);
                 rest.push(line);
@@ -190,11 +185,7 @@ impl<'a> Reader<'a> {
         let mut words = line.split([' ', '\t', ':', '\'', '"', '`']);
         let path = words.find_map(|word| self.file(word))?;
         // Make names its own file when a command fails.
-        (!line.starts_with("make")).then(|| Remark {
-            path: path.into(),
-            line: 0,
-            message: line.replace(path, "").trim().into(),
-        })
+        (!line.starts_with("make")).then(|| Remark::new(path, 0, line.replace(path, "").trim()))
     }
 }
 

@@ -3,8 +3,6 @@
 use deepwork_sdk::plan::Words;
 use glob::{MatchOptions, Pattern};
 
-use crate::command::script;
-
 /// The part that a file plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -129,13 +127,26 @@ impl FileKind {
     }
 }
 
+/// The file of the project that the command runs as its script, as in `sh check.sh`.
+pub fn script(words: &Words) -> Option<&str> {
+    const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "node", "perl", "ruby"];
+    let (program, args) = words.split_first()?;
+    let name = file_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let script = if INTERPRETERS.contains(&name) {
+        let inline = |word: &String| matches!(&**word, "-m" | "-c" | "-e");
+        args.iter().take_while(|word| !inline(word)).find(|word| !word.starts_with('-'))?
+    } else {
+        Some(program).filter(|program| program.contains('/'))?
+    };
+    Some(script.trim_start_matches("./"))
+}
+
 fn is_case(name: &str) -> bool {
+    const ENDINGS: [&str; 6] = ["_test", "_tests", "-test", ".test", ".spec", "_spec"];
     let Some((stem, extension)) = name.rsplit_once('.') else { return false };
     let marked = matches!(stem, "test" | "tests")
         || ["test_", "test-"].iter().any(|start| stem.starts_with(start))
-        || ["_test", "_tests", "-test", ".test", ".spec", "_spec"]
-            .iter()
-            .any(|end| stem.ends_with(end));
+        || ENDINGS.iter().any(|end| stem.ends_with(end));
     matches!(extension, "t" | "bats") || (marked && is_program(name))
 }
 
@@ -186,11 +197,8 @@ pub fn is_build(path: &str) -> bool {
                 || lower.split('/').any(|part| part.starts_with('.'))
         }
     };
-    by_name
-        || matches!(
-            FileKind::of(path),
-            FileKind::Manifest | FileKind::Lock | FileKind::RunnerConfig
-        )
+    let kind = FileKind::of(path);
+    by_name || matches!(kind, FileKind::Manifest | FileKind::Lock | FileKind::RunnerConfig)
 }
 
 /// Whether the file is source code.

@@ -6,8 +6,7 @@ use crate::paths::{FileKind, is_program};
 use crate::syntax::declared::is_preamble;
 use crate::syntax::doctests::doctests;
 use crate::syntax::regions::{self, Region, splice};
-use crate::syntax::rust::{RustFile, outermost_tests};
-use crate::syntax::span::range_in;
+use crate::syntax::rust::RustFile;
 use crate::{Change, patch};
 
 /// One end of a change.
@@ -84,13 +83,7 @@ pub fn with_tests_of(change: &Change, tests: Side) -> String {
 
 /// Whether this line of the change's new side belongs to a Rust file's tests.
 pub fn is_inline_test(change: &Change, line: usize) -> bool {
-    let text = change.new_text();
-    let line_of = |at: usize| text[..at].matches('\n').count() + 1;
-    let holds = |(_, item): &(_, &str)| {
-        let range = range_in(text, item);
-        (line_of(range.start)..=line_of(range.end)).contains(&line)
-    };
-    change.is_rust() && outermost_tests(text).iter().any(holds)
+    change.is_rust() && regions::is_in_test_item(change.new_text(), line)
 }
 
 /// A test that both sides of a change declare, in other words.

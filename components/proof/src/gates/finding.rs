@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::excerpt::around_failure;
 
+/// One part of a gate. `Err` says how it is breached.
+pub(super) type Judgement = Result<(), String>;
+
 /// Who can get work past a gate that stopped it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remedy {

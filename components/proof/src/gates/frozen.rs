@@ -3,7 +3,7 @@
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
 
-use super::finding::Finding;
+use super::finding::{Finding, Judgement};
 use super::kept::{is_dropped, parts};
 use super::written::is_named;
 use crate::Change;
@@ -127,7 +127,7 @@ fn shared_part_stands(
     kind: FileKind,
     written: Option<&Change>,
     drops: &[String],
-) -> Result<(), String> {
+) -> Judgement {
     let (path, red, now) = (&change.path, change.old_text(), change.new_text());
     if kind == FileKind::Manifest {
         // A new package brings its own config, which reaches no test that exists.
@@ -143,7 +143,7 @@ fn shared_part_stands(
     written.map_or(Ok(()), |written| written_lines_stand(written, now))
 }
 
-fn rust_tests_stand(red: &RustFile, now: &RustFile, drops: &[String]) -> Result<(), String> {
+fn rust_tests_stand(red: &RustFile, now: &RustFile, drops: &[String]) -> Judgement {
     let describe = |item: &TestItem| format!("`{}`", item.name().unwrap_or("use"));
     let may_go = |item: &TestItem| {
         let name = item.name().unwrap_or_default();
@@ -184,7 +184,7 @@ fn rust_tests_stand(red: &RustFile, now: &RustFile, drops: &[String]) -> Result<
     }
 }
 
-fn written_lines_stand(written: &Change, now: &str) -> Result<(), String> {
+fn written_lines_stand(written: &Change, now: &str) -> Judgement {
     let (path, base, red) = (&written.path, written.old_text(), written.new_text());
     let (before, after) = (doctests(path, base), doctests(path, now));
     if doctests(path, red)
@@ -201,18 +201,14 @@ fn written_lines_stand(written: &Change, now: &str) -> Result<(), String> {
         if removed.concat().contains(char::is_alphabetic)
             && count(&now, &removed) > count(&red, &removed)
         {
-            return Err(format!(
-                "lines that `tests` removed are back, from `{}`",
-                removed[0].trim()
-            ));
+            let first = removed[0].trim();
+            return Err(format!("lines that `tests` removed are back, from `{first}`"));
         }
         // Rust's tests were compared as items.
         let pinned = if written.is_rust() { Vec::new() } else { pinned(written, &hunk) };
         if let Some(block) = pinned.iter().find(|block| count(&now, block) < count(&red, block)) {
-            return Err(format!(
-                "lines that `tests` added have changed, from `{}`",
-                block[0].trim()
-            ));
+            let first = block[0].trim();
+            return Err(format!("lines that `tests` added have changed, from `{first}`"));
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use deepwork_sdk::jobs::Gate;
 
+use super::finding::Judgement;
 use super::kept::{family, kept, lost};
 use super::written::is_named;
 use super::{Finding, Red, Remedy, WrittenTests};
@@ -65,7 +66,7 @@ pub fn green(
     }
 }
 
-fn is_believable(base: &TestRun, run: &TestRun, expected: Expectation) -> Result<(), String> {
+fn is_believable(base: &TestRun, run: &TestRun, expected: Expectation) -> Judgement {
     let (weakest, must_load) = match expected {
         Expectation::Feature(red, written) => (red.run.source.max(written.expects), &*red.places),
         Expectation::Correction(written) | Expectation::Combined(written) => {
@@ -90,7 +91,7 @@ fn is_believable(base: &TestRun, run: &TestRun, expected: Expectation) -> Result
     Ok(())
 }
 
-fn no_new_failure(base: &TestRun, run: &TestRun) -> Result<(), String> {
+fn no_new_failure(base: &TestRun, run: &TestRun) -> Judgement {
     let mut shifting: Vec<&String> = base.shifting.iter().collect();
     let is_new = |name: &&str| match base.tests.get(*name) {
         Some(old) => {
@@ -104,12 +105,7 @@ fn no_new_failure(base: &TestRun, run: &TestRun) -> Result<(), String> {
     none("these tests fail", run.with(Status::Failed).filter(is_new))
 }
 
-fn red_passes(
-    base: &TestRun,
-    run: &TestRun,
-    red: &Red,
-    written: &WrittenTests,
-) -> Result<(), String> {
+fn red_passes(base: &TestRun, run: &TestRun, red: &Red, written: &WrittenTests) -> Judgement {
     let red_tests = || red.tests.iter().map(String::as_str);
     none("these tests fail", red_tests().filter(|name| run.status(name) == Some(Status::Failed)))?;
     match run.source {
@@ -135,11 +131,7 @@ fn red_passes(
 }
 
 /// Only as many tests may be newly skipped as the tests' own text accounts for.
-fn few_skips(
-    run: &TestRun,
-    written: &WrittenTests,
-    is_new: impl Fn(&&str) -> bool,
-) -> Result<(), String> {
+fn few_skips(run: &TestRun, written: &WrittenTests, is_new: impl Fn(&&str) -> bool) -> Judgement {
     let newly_skipped = run.with(Status::Skipped).filter(is_new);
     // JavaScript's runners call the tests outside a filter skipped.
     let filtered = |name: &&str| written.selects && !run.tests[*name].file.ends_with(".py");
@@ -152,7 +144,7 @@ fn few_skips(
 }
 
 /// The tests of a file that did not load were all red, though the runner could not name them.
-fn file_passes(run: &TestRun, written: &WrittenTests, place: &str) -> Result<(), String> {
+fn file_passes(run: &TestRun, written: &WrittenTests, place: &str) -> Judgement {
     let Some(file) = written.files.iter().find(|file| is_same_file(&file.path, place)) else {
         return Ok(());
     };
@@ -160,35 +152,22 @@ fn file_passes(run: &TestRun, written: &WrittenTests, place: &str) -> Result<(),
         return Ok(());
     }
     let is_seen = |declared: &&String| run.tests.keys().any(|name| is_named(name, declared));
-    none(
-        &format!("these tests of {place} did not run"),
-        file.added.iter().filter(|name| !is_seen(name)),
-    )
+    let unseen = file.added.iter().filter(|name| !is_seen(name));
+    none(&format!("these tests of {place} did not run"), unseen)
 }
 
-fn counts_grow(
-    base: &TestRun,
-    run: &TestRun,
-    red: &Red,
-    written: &WrittenTests,
-) -> Result<(), String> {
+fn counts_grow(base: &TestRun, run: &TestRun, red: &Red, written: &WrittenTests) -> Judgement {
     let added: usize = written.files.iter().map(|file| file.added.len()).sum();
     let new = if written.selects { 0 } else { added.saturating_sub(written.fair_skips) };
     let wanted = (red.run.passes() + red.tests.len()).max(new).max(1);
     let grew = added == 0 || !red.tests.is_empty() || run.passes() > base.passes();
-    match run.passes() >= wanted && grew {
-        true => Ok(()),
-        false => {
-            Err(format!("only {} tests passed, so some that were red did not run", run.passes()))
-        }
+    if run.passes() >= wanted && grew {
+        return Ok(());
     }
+    Err(format!("only {} tests passed, so some that were red did not run", run.passes()))
 }
 
-fn corrected_tests_pass(
-    base: &TestRun,
-    run: &TestRun,
-    written: &WrittenTests,
-) -> Result<(), String> {
+fn corrected_tests_pass(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Judgement {
     let failing =
         || run.with(Status::Failed).filter(|name| written.may_affect(name, &run.tests[*name]));
     // Other corrections may be due in the same file, so mending one failure is enough.
@@ -198,7 +177,7 @@ fn corrected_tests_pass(
     some_pass(base, run, written)
 }
 
-fn some_pass(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Result<(), String> {
+fn some_pass(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Judgement {
     if run.has_runner() && run.passes() == 0 {
         return Err("no test ran and passed".into());
     }
@@ -216,7 +195,7 @@ fn exits_badly(base: &TestRun, run: &TestRun, expected: Expectation) -> Option<S
     }
 }
 
-fn none<T: AsRef<str>>(fault: &str, names: impl Iterator<Item = T>) -> Result<(), String> {
+fn none<T: AsRef<str>>(fault: &str, names: impl Iterator<Item = T>) -> Judgement {
     let mut names = names.peekable();
     match names.peek() {
         None => Ok(()),

@@ -2,6 +2,7 @@
 
 use deepwork_sdk::jobs::Gate;
 
+use super::finding::Judgement;
 use super::written::WrittenFile;
 use super::{Finding, Remedy, WrittenTests, kept};
 use crate::excerpt::list;
@@ -77,10 +78,8 @@ fn find(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Result<Red, (S
         run.broken.iter().filter(|b| !base.broken.contains(b)).collect();
     if let Some(bad) = breakages.iter().find(|b| matches!(b.cause, Cause::Syntax | Cause::Tampered))
     {
-        return Err(rewrite(format!(
-            "{}: {}, which is not a failing test",
-            bad.place, bad.message
-        )));
+        let summary = format!("{}: {}, which is not a failing test", bad.place, bad.message);
+        return Err(rewrite(summary));
     }
     let is_red = |name: &&str| match base.status(name) {
         Some(Status::Failed) => false,
@@ -117,7 +116,7 @@ fn concerns(written: &WrittenTests, breakage: &Breakage) -> bool {
 }
 
 /// The command failed, and no runner said why.
-fn check_bare_failure(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Result<(), String> {
+fn check_bare_failure(base: &TestRun, run: &TestRun, written: &WrittenTests) -> Judgement {
     let raised = run.output.contains("Traceback (most recent call last)")
         || run.output.contains("\nE   ")
         || run.output.contains("\n    at ");
@@ -135,11 +134,8 @@ fn check_bare_failure(base: &TestRun, run: &TestRun, written: &WrittenTests) -> 
 fn why_nothing_is_red(base: &TestRun, run: &TestRun, written: &WrittenTests) -> (String, Remedy) {
     let new = || run.tests.iter().filter(|(name, _)| !base.tests.contains_key(*name));
     let has_new = |status| new().any(|(_, test)| test.status == status);
-    let changed_passes = !written.adds_tests()
-        && run
-            .tests
-            .iter()
-            .any(|(name, test)| test.status == Status::Passed && written.may_affect(name, test));
+    let is_affected = |name: &str| written.may_affect(name, &run.tests[name]);
+    let changed_passes = !written.adds_tests() && run.with(Status::Passed).any(is_affected);
     let passes = match run.source {
         ResultSource::ExitStatus => run.succeeded() && written.expects == ResultSource::ExitStatus,
         ResultSource::Counts => run.succeeded() && run.unnamed > base.unnamed,

@@ -18,6 +18,16 @@ pub(super) struct WrittenFile {
     pub added: Vec<String>,
 }
 
+impl WrittenFile {
+    /// Whether the test stands in this file. If its runner names no file, it must be among `names`.
+    fn holds(&self, name: &str, test: &TestResult, names: &[String]) -> bool {
+        match test.file.as_str() {
+            "" => names.iter().any(|declared| is_named(name, declared)),
+            place => is_same_file(&self.path, place),
+        }
+    }
+}
+
 /// The tests that a ticket wrote, and the command that runs them.
 #[derive(Clone, Debug, Default)]
 pub struct WrittenTests {
@@ -79,23 +89,12 @@ impl WrittenTests {
     /// The files with new tests of which the run shows none.
     pub fn unseen(&self, run: &TestRun) -> Vec<&str> {
         let is_seen = |file: &WrittenFile| {
-            run.tests.iter().any(|(name, test)| match test.file.as_str() {
-                "" => file.added.iter().any(|added| is_named(name, added)),
-                place => is_same_file(&file.path, place),
-            })
+            run.tests.iter().any(|(name, test)| file.holds(name, test, &file.added))
         };
         let new =
             self.files.iter().filter(|it| it.kind == FileKind::TestCases && !it.added.is_empty());
         let unseen = new.filter(|file| run.source >= ResultSource::Output && !is_seen(file));
         unseen.map(|file| file.path.as_str()).collect()
-    }
-
-    /// Whether the test stands in one of the files.
-    pub(super) fn holds(&self, name: &str, test: &TestResult) -> bool {
-        self.files.iter().any(|file| match test.file.as_str() {
-            "" => file.declared.iter().any(|declared| is_named(name, declared)),
-            place => is_same_file(&file.path, place),
-        })
     }
 
     /// Whether the phase can have changed the test, itself or through a helper or fixture.
@@ -106,7 +105,7 @@ impl WrittenTests {
             FileKind::TestCases => file.declared.is_empty() || test.file.is_empty(),
             _ => !is_program(&file.path) || test.file.is_empty(),
         };
-        self.holds(name, test) || self.files.iter().any(is_shared)
+        self.files.iter().any(|file| file.holds(name, test, &file.declared) || is_shared(file))
     }
 }
 

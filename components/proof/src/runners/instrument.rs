@@ -3,7 +3,8 @@
 
 use deepwork_sdk::plan::Words;
 
-use crate::command::{program_name, python_module};
+use crate::command::python_module;
+use crate::paths::file_name;
 
 /// The file in the exchange folder that the reporters append to.
 pub const REPORT: &str = "report.tsv";
@@ -41,6 +42,7 @@ impl Instrumented {
     /// try, after [`Self::node_refused`].
     pub fn new(words: &Words, exchange: &str, names_node_reporter: bool) -> Self {
         let node = format!("\"{exchange}/node.cjs\"");
+        let reporters = format!("--test-reporter={node} --test-reporter=spec");
         let destinations =
             " --test-reporter-destination=stdout".repeat(2 + usize::from(names_node_reporter));
         let mut env: Vec<(String, String)> = [
@@ -51,12 +53,7 @@ impl Instrumented {
             // A cache from the same second and of the same size would pass for the new source.
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
             ("PYTEST_ADDOPTS", format!("'--junitxml={exchange}/{PYTEST_REPORT}'")),
-            (
-                "NODE_OPTIONS",
-                format!(
-                    "--require={node} --test-reporter={node} --test-reporter=spec{destinations}"
-                ),
-            ),
+            ("NODE_OPTIONS", format!("--require={node} {reporters}{destinations}")),
         ]
         .map(|(name, value)| (name.to_owned(), value))
         .into();
@@ -107,7 +104,7 @@ fn load_python_reporter(words: &mut [String], exchange: &str) {
 
 /// Cargo stops at the first executable that fails, and names no doctest when quiet.
 fn run_every_cargo_target(words: &mut Vec<String>) {
-    let Some(cargo) = words.iter().position(|word| program_name(word) == "cargo") else { return };
+    let Some(cargo) = words.iter().position(|word| file_name(word) == "cargo") else { return };
     let end = words.iter().skip(cargo).position(|word| word == "--");
     let mut theirs = words.split_off(end.map_or(words.len(), |end| cargo + end));
     let own = &words[cargo..];

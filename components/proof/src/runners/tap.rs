@@ -41,10 +41,8 @@ fn point(line: &str) -> Option<(&str, Status)> {
     let name = name.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
     let directive = directive.trim_start().to_ascii_lowercase();
     let skipped = directive.starts_with("skip") || directive.starts_with("todo");
-    Some((
-        name.trim_start_matches([' ', '-']).trim_end(),
-        if skipped { Status::Skipped } else { status },
-    ))
+    let status = if skipped { Status::Skipped } else { status };
+    Some((name.trim_start_matches([' ', '-']).trim_end(), status))
 }
 
 #[cfg(test)]

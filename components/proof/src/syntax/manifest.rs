@@ -65,14 +65,10 @@ fn package_json(text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> {
 
 /// The values that `wanted` picks by their path of keys, however the file spells that path.
 fn toml_settings(text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> {
-    match DeTable::parse(text) {
-        Ok(table) => {
-            let mut picked = Vec::new();
-            pick(&DeValue::Table(table.into_inner()), &[], wanted, &mut picked);
-            picked
-        }
-        Err(_) => vec![text.to_owned()],
-    }
+    let Ok(table) = DeTable::parse(text) else { return vec![text.to_owned()] };
+    let mut picked = Vec::new();
+    pick(&DeValue::Table(table.into_inner()), &[], wanted, &mut picked);
+    picked
 }
 
 fn pick(value: &DeValue, path: &[&str], wanted: fn(&[&str]) -> bool, picked: &mut Vec<String>) {

@@ -8,4 +8,3 @@ pub mod doctests;
 pub mod manifest;
 pub mod regions;
 pub mod rust;
-pub mod span;

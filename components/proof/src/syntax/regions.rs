@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::declared::declared;
-use super::rust::{RustFile, outermost_tests};
-use super::span::{range_in, spanned};
+use super::rust::RustFile;
 use crate::patch::lines;
 
 /// A stretch of text that other versions of the file know by the same name.
@@ -31,6 +30,20 @@ fn numbered<'a>(found: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<Regi
     found.into_iter().map(region).collect()
 }
 
+/// Where `part`, which is a slice of `text`, lies in it.
+fn range_in(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// `text` from the first of its `tokens` to the last.
+fn spanned<'a>(text: &'a str, tokens: &[&'a str]) -> &'a str {
+    match (tokens.first(), tokens.last()) {
+        (Some(first), Some(last)) => &text[range_in(text, first).start..range_in(text, last).end],
+        _ => "",
+    }
+}
+
 /// `text` with each of its `regions` replaced. One that starts inside another is left alone.
 pub fn splice<'a>(
     text: &'a str,
@@ -53,9 +66,8 @@ pub fn tests<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
     if path.ends_with(".rs") {
         let items = RustFile::of(text).tests;
         let tests = items.iter().filter(|item| item.is_test());
-        return numbered(
-            tests.filter_map(|item| Some((item.name()?, spanned(text, &item.tokens)))),
-        );
+        let found = tests.filter_map(|item| Some((item.name()?, spanned(text, &item.tokens))));
+        return numbered(found);
     }
     let lines = lines(text);
     numbered(declared(path, text).into_iter().map(|name| {
@@ -82,8 +94,18 @@ fn block(lines: &[&str], index: usize) -> Range<usize> {
 
 /// A Rust file's test modules and other test items. Those in no module are `top`.
 pub fn test_items(text: &str, top: bool) -> Vec<Region<'_>> {
-    let items = outermost_tests(text).into_iter().filter(|(path, _)| (path.len() == 1) == top);
-    numbered(items.map(|(path, text)| (path[path.len() - 1], text)))
+    let items = RustFile::of(text).outermost;
+    let items = items.iter().filter(|item| item.module.is_empty() == top);
+    numbered(items.map(|item| (item.name().unwrap_or_default(), spanned(text, &item.tokens))))
+}
+
+/// Whether this line of a Rust file, from 1, belongs to one of its test items.
+pub fn is_in_test_item(text: &str, line: usize) -> bool {
+    let line_of = |at: usize| text[..at].matches('\n').count() + 1;
+    RustFile::of(text).outermost.iter().any(|item| {
+        let range = range_in(text, spanned(text, &item.tokens));
+        (line_of(range.start)..=line_of(range.end)).contains(&line)
+    })
 }
 
 /// The documentation that holds doctests, by the name of the item that it documents.

@@ -2,8 +2,6 @@
 //!
 //! Items are compared as tokens, so formatting and comments make no difference.
 
-use super::span::spanned;
-
 /// Modules nested deeper than this are taken as one item.
 const MAX_DEPTH: usize = 32;
 
@@ -12,7 +10,7 @@ const MAX_DEPTH: usize = 32;
 pub struct TestItem<'a> {
     /// The inline modules around it.
     pub module: Vec<&'a str>,
-    /// With its attributes. For a module, only its head.
+    /// With its attributes.
     pub tokens: Vec<&'a str>,
 }
 
@@ -42,7 +40,10 @@ impl<'a> TestItem<'a> {
 /// A file, divided.
 #[derive(Debug, Default)]
 pub struct RustFile<'a> {
+    /// Of a module, only its head.
     pub tests: Vec<TestItem<'a>>,
+    /// The test items that lie in no other, each whole.
+    pub outermost: Vec<TestItem<'a>>,
     /// The tokens of everything else.
     pub code: Vec<&'a str>,
 }
@@ -66,6 +67,9 @@ impl<'a> RustFile<'a> {
             let for_tests = under_test || is_for_tests(item);
             let body = module_body(item).filter(|_| module.len() < MAX_DEPTH);
             let own = &item[..body.map_or(item.len(), |open| open + 1)];
+            if for_tests && !under_test {
+                self.outermost.push(TestItem { module: module.to_vec(), tokens: item.to_vec() });
+            }
             if for_tests {
                 self.tests.push(TestItem { module: module.to_vec(), tokens: own.to_vec() });
             } else {
@@ -77,32 +81,6 @@ impl<'a> RustFile<'a> {
             }
         }
     }
-}
-
-/// The items that exist only under test and lie in no other, each as its modules and name, with
-/// its text.
-pub fn outermost_tests(text: &str) -> Vec<(Vec<&str>, &str)> {
-    fn walk<'a>(
-        text: &'a str,
-        mut rest: &[&'a str],
-        module: &[&'a str],
-        found: &mut Vec<(Vec<&'a str>, &'a str)>,
-    ) {
-        while !rest.is_empty() {
-            let item;
-            (item, rest) = rest.split_at(item_length(rest));
-            if is_for_tests(item) {
-                let name = TestItem { module: Vec::new(), tokens: item.to_vec() }.name();
-                found.push(([module, &[name.unwrap_or_default()]].concat(), spanned(text, item)));
-            } else if let Some(open) = module_body(item).filter(|_| module.len() < MAX_DEPTH) {
-                let inner = [module, &[item[open - 1]]].concat();
-                walk(text, &item[open + 1..item.len() - 1], &inner, found);
-            }
-        }
-    }
-    let mut found = Vec::new();
-    walk(text, &tokens(text), &[], &mut found);
-    found
 }
 
 /// The index of the brace that opens an inline module.
