@@ -44,7 +44,7 @@ fn work(task: &Task, job: WorkerJob) -> Result<Value> {
         for (index, call) in answer.calls.iter().enumerate() {
             results.push(match toolbox.read_call(call) {
                 _ if index >= CALLS_PER_TURN => "error: too many calls at once".to_owned(),
-                Ok(Tool::Finish { document }) => return Ok(Value::Object(document)),
+                Ok(Tool::Finish { document }) => return Ok(Value::Object(document.0)),
                 Ok(tool) => {
                     (idle, has_worked) = (0, true);
                     toolbox.apply(tool, history.result_limit())?
@@ -100,9 +100,8 @@ fn ask(history: &mut History, toolbox: &Toolbox) -> Result<Answer> {
             Ok(answer) => return Ok(serde_json::from_str(&answer)?),
             Err(Error::Limit(_)) if history.overflowed() => {}
             Err(Error::Limit(cause)) => {
-                return Err(Error::Limit(format!(
-                    "the task does not fit the model's context: {cause}"
-                )));
+                let cause = format!("the task does not fit the model's context: {cause}");
+                return Err(Error::Limit(cause));
             }
             Err(error) => return Err(error),
         }

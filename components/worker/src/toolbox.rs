@@ -61,8 +61,10 @@ impl Toolbox {
             Tool::Search { pattern, path } => self.search(&pattern, &path.unwrap_or_default()),
             Tool::Create { path, content } => self.write(&path, &content),
             Tool::Edit { path, old, new } => self.edit(&path, &old, &new),
-            Tool::Remove { path } => self.remove(&path),
-            Tool::Run { command } => self.run(&command),
+            Tool::Remove { path } => {
+                self.worktree.remove(&path).map(|()| format!("removed {path}"))
+            }
+            Tool::Run { command } => self.run(&command.0),
             Tool::Finish { .. } => Ok(String::new()),
         };
         match result {
@@ -80,11 +82,8 @@ impl Toolbox {
 
     fn text_of(&self, path: &str) -> Result<(String, String)> {
         let file = self.worktree.read(path)?;
-        let text = String::from_utf8(file.content);
-        Ok((
-            text.map_err(|_| Error::Invalid(format!("`{path}` is not UTF-8 text")))?,
-            file.revision,
-        ))
+        let not_text = |_| Error::Invalid(format!("`{path}` is not UTF-8 text"));
+        Ok((String::from_utf8(file.content).map_err(not_text)?, file.revision))
     }
 
     fn search(&self, pattern: &str, path: &str) -> Result<String> {
@@ -98,14 +97,13 @@ impl Toolbox {
     }
 
     fn write(&mut self, path: &str, content: &str) -> Result<String> {
-        let revision =
-            match (self.worktree.create(path, content.as_bytes()), self.seen.get(key(path))) {
-                (Err(Error::Conflict(_)), Some(seen)) => {
-                    self.worktree.edit(path, seen, content.as_bytes())?
-                }
-                (Err(Error::Conflict(_)), None) => return Err(unread(path)),
-                (created, _) => created?,
-            };
+        let revision = match self.worktree.create(path, content.as_bytes()) {
+            Err(Error::Conflict(_)) => {
+                let seen = self.seen.get(key(path)).ok_or_else(|| unread(path))?;
+                self.worktree.edit(path, seen, content.as_bytes())?
+            }
+            created => created?,
+        };
         self.seen.insert(key(path).into(), revision);
         Ok(format!("wrote {path}"))
     }
@@ -116,10 +114,6 @@ impl Toolbox {
             return Err(unread(path));
         }
         self.write(path, &text::replace_once(&text, old, new).map_err(Error::Invalid)?)
-    }
-
-    fn remove(&self, path: &str) -> Result<String> {
-        self.worktree.remove(path).map(|()| format!("removed {path}"))
     }
 
     fn run(&self, words: &[String]) -> Result<String> {

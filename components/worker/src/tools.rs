@@ -8,39 +8,21 @@ use serde_json::{Map, Value, json};
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tool {
-    Read {
-        path: String,
-        first_line: Option<usize>,
-        skip_bytes: Option<usize>,
-    },
-    List {
-        path: Option<String>,
-    },
-    Search {
-        pattern: String,
-        path: Option<String>,
-    },
-    Create {
-        path: String,
-        content: String,
-    },
-    Edit {
-        path: String,
-        old: String,
-        new: String,
-    },
-    Remove {
-        path: String,
-    },
-    Run {
-        #[serde(deserialize_with = "words")]
-        command: Vec<String>,
-    },
-    Finish {
-        #[serde(deserialize_with = "object")]
-        document: Map<String, Value>,
-    },
+    Read { path: String, first_line: Option<usize>, skip_bytes: Option<usize> },
+    List { path: Option<String> },
+    Search { pattern: String, path: Option<String> },
+    Create { path: String, content: String },
+    Edit { path: String, old: String, new: String },
+    Remove { path: String },
+    Run { command: CommandLine },
+    Finish { document: Document },
 }
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct CommandLine(#[serde(deserialize_with = "words")] pub Vec<String>);
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct Document(#[serde(deserialize_with = "object")] pub Map<String, Value>);
 
 pub struct Description {
     pub name: &'static str,
