@@ -5,7 +5,7 @@ use deepwork_proof::trailers::Trailers;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Advance, AdvanceReport};
-use deepwork_sdk::plan::{Card, Commands};
+use deepwork_sdk::plan::{Card, Words};
 use deepwork_sdk::{Error, Result, Task};
 
 use crate::detect;
@@ -14,33 +14,28 @@ use crate::executor::Executor;
 use crate::gates::{self, Candidate, Stage};
 
 /// Why a ticket's own gates fail at `commit`, which puts it on other tickets' work.
-pub fn recheck(
-    task: &Task,
-    repository: &Repository,
-    commit: &CommitId,
-    commands: &Commands,
-) -> Result<Vec<String>> {
+pub fn recheck(task: &Task, executor: &Executor, commit: &CommitId) -> Result<Vec<String>> {
+    let repository = executor.repository;
     let (card, origin) = match Trailers::parse(&repository.message(commit)?) {
         Ok(Some(trailers)) => {
             (trailers.card, repository.resolve(&trailers.base).ok().map(CommitId))
         }
         // A replacement lead may write no trailers.
-        _ => (card_on_board(task, commands)?, None),
+        _ => (card_on_board(task, &executor.suite)?, None),
     };
-    let parent =
-        required(repository.parents(commit)?.into_iter().next(), "a commit with a parent")?;
-    let (executor, parent) = (Executor::new(repository, commands, None), CommitId(parent));
-    let candidate = Candidate::new(&executor, Stage::Recheck, &parent, commit, &card)?;
+    let parent = repository.parents(commit)?.into_iter().next();
+    let parent = CommitId(required(parent, "a commit with a parent")?);
+    let candidate = Candidate::new(executor, Stage::Recheck, &parent, commit, &card)?;
     let results = gates::decide(&Candidate { origin: origin.as_ref(), ..candidate })?;
     Ok(Vec::from_iter(results.stop().map(|stop| stop.reason())))
 }
 
-fn card_on_board(task: &Task, commands: &Commands) -> Result<Card> {
+fn card_on_board(task: &Task, suite: &Words) -> Result<Card> {
     let fields = required(task.ticket(), "a ticket")?.read()?;
     let mut card = Card::parse(&fields.title(), &fields.description())
         .map_err(|fault| Error::Invalid(fault.to_string()))?;
     if card.test.is_empty() {
-        card.test = commands.suite.clone().unwrap_or_default();
+        card.test = suite.clone();
     }
     Ok(card)
 }
@@ -55,7 +50,7 @@ pub fn merge(repository: &Repository, mut job: Advance) -> Result<AdvanceReport>
 }
 
 pub fn advance(repository: &Repository, job: &Advance, stage: Stage) -> Result<AdvanceReport> {
-    let executor = Executor::new(repository, &job.commands, job.memo.as_deref());
+    let executor = Executor::new(repository, &job.commands).recalling(job.memo.as_deref());
     let card = Card { drops: job.drops.clone(), ..Card::default() };
     let candidate = Candidate::new(&executor, stage, &job.base, &job.commit, &card)?;
     let results = gates::decide(&Candidate { mends: job.mends, ..candidate })?;

@@ -23,6 +23,7 @@ use deepwork_sdk::{Result, Task};
 use serde_json::{Value, to_value};
 
 use error::required;
+use executor::Executor;
 use gates::Stage;
 
 deepwork_sdk::export!(lead, lead);
@@ -33,15 +34,15 @@ fn lead(task: &Task, job: LeadJob) -> Result<Value> {
     Ok(match job {
         LeadJob::Ticket(job) => to_value(ticket::work(task, &job)?),
         LeadJob::Recheck { commit, commands } => {
-            to_value(landing::recheck(task, &repository()?, &commit, &commands)?)
+            to_value(landing::recheck(task, &Executor::new(&repository()?, &commands), &commit)?)
         }
         LeadJob::Land(job) => to_value(landing::advance(&repository()?, &job, Stage::Landing)?),
         LeadJob::Merge(job) => to_value(landing::merge(&repository()?, job)?),
         LeadJob::Suite { commands, lint } => {
-            to_value(suite::run(&repository()?, &worktree()?, &commands, lint)?)
+            to_value(suite::run(&Executor::new(&repository()?, &commands), &worktree()?, lint)?)
         }
         LeadJob::Baseline { commit, commands } => {
-            to_value(suite::baseline(&repository()?, &commit, &commands)?)
+            to_value(suite::baseline(&Executor::new(&repository()?, &commands), &commit)?)
         }
         LeadJob::Detect => to_value(detect::in_worktree(&worktree()?)),
         LeadJob::Prove(job) => to_value(prove::prove(&repository()?, &job)?),

@@ -81,7 +81,7 @@ fn repeat(
     proof: &mut Proof,
 ) -> Result<()> {
     let commands = trusted_commands(repository, job, parent)?;
-    let executor = Executor::new(repository, &commands, job.memo.as_deref());
+    let executor = Executor::new(repository, &commands).recalling(job.memo.as_deref());
     let (card, origin) = (Card::default(), fork(repository, job, parent)?);
     let left_to_fixes = &later_fixes(repository, job)?;
     let (stage, passed) = match trailers {
@@ -178,10 +178,8 @@ fn repeat_ticket(work: Candidate, trailers: &Trailers, planned: bool) -> Gated<G
 fn test_files_match(changes: &[Change], trailers: &Trailers) -> Result<(), Finding> {
     let is_doctored = |change: &&Change| {
         let (old, new) = (short_id(change.old.as_ref()), short_id(change.new.as_ref()));
-        trailers
-            .test_files
-            .iter()
-            .any(|file| file.path == change.path && file.old == old && file.new != new)
+        let mut recorded = trailers.test_files.iter();
+        recorded.any(|file| file.path == change.path && file.old == old && file.new != new)
     };
     let doctored: Vec<&str> =
         changes.iter().filter(is_doctored).map(|change| change.path.as_str()).collect();

@@ -5,47 +5,34 @@ use deepwork_proof::linters::LintRun;
 use deepwork_proof::{TestRun, flakes, obstacle};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
-use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Baseline, Lack, SuiteReport, SuiteState};
-use deepwork_sdk::plan::{Commands, Words};
+use deepwork_sdk::plan::Words;
 
 use crate::executor::Executor;
 
 /// The suite on the head of `worktree`, which is left set up for those who work there.
-pub fn run(
-    repository: &Repository,
-    worktree: &Worktree,
-    commands: &Commands,
-    lint: bool,
-) -> Result<SuiteReport> {
-    let (executor, commit) =
-        (Executor::new(repository, commands, None), CommitId(repository.head(worktree)?));
+pub fn run(executor: &Executor, worktree: &Worktree, lint: bool) -> Result<SuiteReport> {
+    let commit = CommitId(executor.repository.head(worktree)?);
     if let Some(failure) = executor.prepare(worktree, &commit)? {
         return Ok(summarise(&failure, &executor.suite, Vec::new()));
     }
-    let mut report = survey(&executor, &commit)?;
+    let mut report = survey(executor, &commit)?;
     if lint && !executor.lint.is_empty() {
         report.lint_failure = lint_failure(&*executor.linted(&commit)?);
     }
     Ok(report)
 }
 
-pub fn baseline(
-    repository: &Repository,
-    commit: &CommitId,
-    commands: &Commands,
-) -> Result<Baseline> {
-    let (executor, files) = (Executor::new(repository, commands, None), repository.files(commit)?);
+pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
+    let (words, files) = (&executor.suite, executor.repository.files(commit)?);
     let linted = executor.warm_up(commit)?;
-    let mut suite = survey(&executor, commit)?;
+    let mut suite = survey(executor, commit)?;
     suite.lint_failure = linted.as_ref().and_then(lint_failure);
     let of_lint = linted.and_then(|linted| obstacle::of_lint(&linted, &executor.lint, &files));
     let of_suite = match suite.state {
         SuiteState::Green => None,
-        _ => {
-            obstacle::of_suite(&*executor.run(commit, &executor.suite, 0)?, &executor.suite, &files)
-        }
+        _ => obstacle::of_suite(&*executor.run(commit, words, 0)?, words, &files),
     };
     // Any feature brings a test, so that lack must not hide a worse one.
     let obstacle = of_suite.into_iter().chain(of_lint).min_by_key(|it| it.lack == Lack::Tests);

@@ -96,6 +96,9 @@ pub struct Evidence {
     pub flaky: Vec<String>,
 }
 
+/// Each with the gate that it decides.
+pub type Verdicts = Vec<(Gate, Verdict)>;
+
 /// Everything that a lead does to the world.
 pub trait Effects {
     /// The ticket as it is now, or why its card cannot be read.
@@ -113,12 +116,7 @@ pub trait Effects {
         Evidence::default()
     }
     /// The verdicts of the added checks and, if `verify`, of verify and review.
-    fn check(
-        &mut self,
-        attempt: &Attempt,
-        work: &Work,
-        verify: bool,
-    ) -> Result<Vec<(Gate, Verdict)>>;
+    fn check(&mut self, attempt: &Attempt, work: &Work, verify: bool) -> Result<Verdicts>;
     /// Tells people that an attempt was rejected, by `finding` if a gate did it.
     fn rejected(
         &mut self,

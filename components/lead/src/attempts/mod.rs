@@ -14,7 +14,9 @@ use deepwork_sdk::jobs::{Gate, GateResult, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::{Error, Result};
 
 pub use crate::error::{Gated, Rejection};
-pub use effects::{Attempt, Effects, Evidence, Phase, ProvedCommit, TicketText, TicketType};
+pub use effects::{
+    Attempt, Effects, Evidence, Phase, ProvedCommit, TicketText, TicketType, Verdicts,
+};
 
 /// Works one round of a ticket.
 pub fn work_ticket(job: &TicketJob, effects: &mut impl Effects) -> Result<TicketReport> {

@@ -44,20 +44,25 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(repository: &'a Repository, commands: &'a Commands, memo: Option<&str>) -> Self {
-        let cached: CachedRuns =
-            memo.and_then(|memo| serde_json::from_str(memo).ok()).unwrap_or_default();
-        let runs = cached.runs.into_iter().map(|(key, run)| (key, vec![Rc::new(run)]));
-        let lints = cached.lints.into_iter().map(|(key, linted)| (key, Rc::new(linted)));
+    pub fn new(repository: &'a Repository, commands: &'a Commands) -> Self {
         Self {
             repository,
             setup: commands.setup.clone().unwrap_or_default(),
             suite: commands.suite.clone().unwrap_or_default(),
             lint: commands.lint.clone().unwrap_or_default(),
             by_agent: &commands.by_agent,
-            runs: RefCell::new(runs.collect()),
-            lints: RefCell::new(lints.collect()),
+            runs: RefCell::default(),
+            lints: RefCell::default(),
         }
+    }
+
+    /// Starts from the runs in an earlier job's [`Self::memo`].
+    pub fn recalling(self, memo: Option<&str>) -> Self {
+        let cached: CachedRuns =
+            memo.and_then(|memo| serde_json::from_str(memo).ok()).unwrap_or_default();
+        let runs = cached.runs.into_iter().map(|(key, run)| (key, vec![Rc::new(run)]));
+        let lints = cached.lints.into_iter().map(|(key, linted)| (key, Rc::new(linted)));
+        Self { runs: RefCell::new(runs.collect()), lints: RefCell::new(lints.collect()), ..self }
     }
 
     /// What the suite and the linter showed on these commits, for a later job.

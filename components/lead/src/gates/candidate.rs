@@ -1,15 +1,16 @@
-//! The commit that the gates judge, and the runs and probes that several of them need.
+//! The commit that the gates judge, the runs and probes that they share, and what they saw of it.
 
 use std::rc::Rc;
 
 use deepwork_proof::command::on_base;
-use deepwork_proof::gates::{Remedy, TestFiles};
+use deepwork_proof::gates::{Finding, Remedy, TestFiles};
 use deepwork_proof::paths::{FileKind, is_build};
 use deepwork_proof::{Change, TestRun, canary};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::host::git::{Repository, Source};
 use deepwork_sdk::ids::CommitId;
+use deepwork_sdk::jobs::{GateReport, SuiteReport};
 use deepwork_sdk::plan::{Card, Words};
 
 use crate::executor::Executor;
@@ -43,12 +44,10 @@ impl Stage {
 
 /// What a commit says was red before it.
 pub enum RedClaim {
+    /// As for a chore, a correction or a merge.
     Nothing,
     /// The tests at `commit`, which is the base plus the changes of the `tests` phase.
-    Tests {
-        commit: CommitId,
-        files: TestFiles,
-    },
+    Tests { commit: CommitId, files: TestFiles },
     /// These failures of the base.
     Fixes(Vec<String>),
 }
@@ -170,6 +169,37 @@ impl<'a> Candidate<'a> {
             }
         }
         Ok(!paths.is_empty() && self.run(&self.probe(commit, &files)?, words)?.succeeded())
+    }
+}
+
+/// What the gates saw, up to the first that does not pass.
+#[derive(Default)]
+pub struct GateResults {
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    pub flaky: Vec<String>,
+    /// Those of the declared files that the commit relies on.
+    pub extra_files: Vec<ExtraFile>,
+    /// Once the suite has passed.
+    pub suite: Option<SuiteReport>,
+}
+
+impl GateResults {
+    /// The finding that stops the work.
+    pub fn stop(&self) -> Option<&Finding> {
+        self.findings.last().filter(|finding| !finding.result.passes())
+    }
+
+    pub fn reports(&self) -> Vec<GateReport> {
+        let mut reports = Vec::new();
+        self.findings.iter().for_each(|finding| finding.report().enter(&mut reports));
+        reports
+    }
+
+    pub(super) fn note(&mut self, note: &str) {
+        if !self.notes.iter().any(|known| known == note) {
+            self.notes.push(note.into());
+        }
     }
 }
 

@@ -13,14 +13,12 @@ use super::{Candidate, GateResults, RedClaim};
 use crate::error::Gated;
 
 /// The commit of the red tests and their files. A `Fix:` ticket has its base and none.
-fn red_tests<'a>(
-    work: &'a Candidate,
-    none: &'a TestFiles,
-) -> Option<(&'a CommitId, &'a TestFiles)> {
+fn red_tests<'a>(work: &'a Candidate) -> Option<(&'a CommitId, &'a TestFiles)> {
+    static NONE: TestFiles = TestFiles { whole: Vec::new(), shared: Vec::new(), locks: Vec::new() };
     match work.claim {
         RedClaim::Nothing => None,
         RedClaim::Tests { commit, files } => Some((commit, files)),
-        RedClaim::Fixes(_) => Some((work.base, none)),
+        RedClaim::Fixes(_) => Some((work.base, &NONE)),
     }
 }
 
@@ -34,8 +32,7 @@ fn held(files: &TestFiles) -> Finding {
 }
 
 pub fn by_text(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
-    let none = TestFiles::default();
-    let (changed, finding) = match red_tests(work, &none) {
+    let (changed, finding) = match red_tests(work) {
         Some((commit, files)) => {
             let code = work.between(commit, work.commit)?;
             gates::frozen(files, &code, work.card)?;
@@ -48,8 +45,7 @@ pub fn by_text(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
 }
 
 pub fn by_running(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
-    let none = TestFiles::default();
-    let Some((red, files)) = red_tests(work, &none) else { return Ok(not_frozen(work)) };
+    let Some((red, files)) = red_tests(work) else { return Ok(not_frozen(work)) };
     let code = work.between(red, work.commit)?;
     let (build, rest): (Vec<_>, Vec<_>) = code.iter().partition(|change| is_build(&change.path));
     let paths: Vec<String> = build.iter().map(|change| change.path.clone()).collect();

@@ -1,20 +1,23 @@
-//! The one sequence of gates.
+//! The one sequence of gates, and those of its steps that run no test and no linter.
 
-use deepwork_proof::gates::Finding;
+use deepwork_proof::excerpt::list;
+use deepwork_proof::gates::{self, Finding};
 use deepwork_sdk::Result;
+use deepwork_sdk::documents::Opinion;
+use deepwork_sdk::jobs::Gate;
+use deepwork_sdk::plan::Kind;
 
 use super::Stage::{Draft, Landing, Merge, Prove, Recheck, Tests, Ticket};
-use super::{
-    Candidate, GateResults, Stage, frozen, green, kept, lint, red, scope, secret, suite, verify,
-};
+use super::{Candidate, GateResults, Stage, frozen, green, kept, lint, red, suite};
 use crate::error::{Gated, Rejection};
+use crate::executor::commands;
 
 type Step = fn(&Candidate, &mut GateResults) -> Gated<Finding>;
 
 /// The cheapest first. A ticket's Verify lines are left to its `check`, which plain work has too.
 const SEQUENCE: [(Step, &[Stage]); 10] = [
-    (secret::decide, &[Tests, Draft, Ticket, Prove]),
-    (scope::decide, &[Tests, Draft, Ticket, Prove]),
+    (secret, &[Tests, Draft, Ticket, Prove]),
+    (scope, &[Tests, Draft, Ticket, Prove]),
     (red::decide, &[Tests, Ticket, Prove]),
     (frozen::by_text, &[Draft, Ticket, Prove]),
     (green::decide, &[Ticket, Recheck, Prove]),
@@ -22,7 +25,7 @@ const SEQUENCE: [(Step, &[Stage]); 10] = [
     (kept::decide, &[Ticket, Recheck, Prove]),
     (lint::decide, &[Ticket, Landing, Prove]),
     (suite::decide, &[Landing, Merge, Prove]),
-    (verify::decide, &[Recheck, Prove]),
+    (verify, &[Recheck, Prove]),
 ];
 
 /// Decides the gates of the candidate's stage, up to the first that does not pass.
@@ -40,4 +43,47 @@ pub fn decide(work: &Candidate) -> Result<GateResults> {
         }
     }
     Ok(results)
+}
+
+/// The host alone knows the values, so it does the looking.
+fn secret(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
+    let places = work.repository.find_secrets(work.base, work.commit)?;
+    if places.is_empty() {
+        return Ok(Finding::held(Gate::Secret, "no key or password that deepwork knows was added"));
+    }
+    let summary = format!(
+        "a key or password, or the mark left where one was taken out, is in {}; read it from the \
+         environment or its own file when the code runs, and use made-up values in tests",
+        list(places)
+    );
+    Ok(Finding::breached(Gate::Secret, summary).needing(work.stage.remedy()))
+}
+
+/// Nothing outside the card's `Files:` changes.
+fn scope(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
+    results.extra_files = gates::scope(&work.changes, work.card, work.declared)
+        .map_err(|finding| finding.needing(work.stage.remedy()))?;
+    if work.card.kind == Kind::Correction {
+        gates::only_tests(&work.changes, work.card)?;
+    }
+    let paths = work.changes.iter().map(|change| change.path.clone()).collect();
+    Ok(Finding::held(Gate::Scope, "only the card's files and declared ones changed").naming(paths))
+}
+
+/// The card's Verify lines, where no `check` phase runs them.
+fn verify(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
+    let lines = &work.card.verify;
+    if lines.is_empty() {
+        return Ok(Finding::does_not_apply(Gate::Verify, "the card has no Verify line"));
+    }
+    let unmet = commands::verify_lines(&work.executor.ready_checkout(work.commit)?, lines)?;
+    let reasons = unmet.iter().flat_map(|verdict| &verdict.reasons).cloned();
+    let reasons = reasons.collect::<Vec<_>>().join("\n");
+    Ok(if unmet.is_empty() {
+        Finding::held(Gate::Verify, format!("Verify lines that hold: {}", lines.len()))
+    } else if unmet.iter().any(|verdict| verdict.verdict == Opinion::Fail) {
+        Finding::breached(Gate::Verify, reasons)
+    } else {
+        Finding::could_not_run(Gate::Verify, reasons)
+    })
 }

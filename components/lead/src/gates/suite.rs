@@ -20,11 +20,8 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     }
     let expected = if work.stage == Stage::Merge { Expectation::Merge } else { Expectation::Chore };
     let on_base = command_on_base(words, &work.changes);
-    let Passed { run, flaky, .. } = match pass(
-        work,
-        &TestCommand { words, on_base: &on_base, expected, watched: &[] },
-        results,
-    ) {
+    let test = TestCommand { words, on_base: &on_base, expected, watched: &[] };
+    let Passed { run, flaky, .. } = match pass(work, &test, results) {
         Err(Rejection::Gate(finding)) if finding.gate == Gate::Green => {
             return Ok(stopped(work, &on_base, Finding { gate: Gate::Suite, ..finding })?);
         }

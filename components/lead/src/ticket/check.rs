@@ -10,7 +10,7 @@ use deepwork_sdk::jobs::{CheckJob, Gate, Mode, TicketJob};
 use deepwork_sdk::options::Options;
 use serde_json::{Value, json};
 
-use crate::attempts::Attempt;
+use crate::attempts::{Attempt, Verdicts};
 use crate::executor::{Executor, commands};
 
 /// A verifier ends by its own deadline long before this.
@@ -45,7 +45,7 @@ pub struct Check<'a> {
 }
 
 impl Check<'_> {
-    pub fn run(&self, verify: bool) -> Result<Vec<(Gate, Verdict)>> {
+    pub fn run(&self, verify: bool) -> Result<Verdicts> {
         let mut verdicts = self.added_checks()?;
         if verify && !self.job.card.verify.is_empty() {
             let checkout = self.executor.map(|_| self.own_folder()).transpose()?;
@@ -76,7 +76,7 @@ impl Check<'_> {
     }
 
     /// Verify and review, side by side.
-    fn opinions(&self) -> Result<Vec<(Gate, Verdict)>> {
+    fn opinions(&self) -> Result<Verdicts> {
         let start =
             |mode, judge, worktree: &Worktree| Spawn::start(self.spawn(mode, judge, worktree)?);
         let review = self

@@ -9,12 +9,11 @@ use deepwork_sdk::host::git::{Committed, Repository};
 use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate, TicketJob};
-use deepwork_sdk::options::Isolation;
 use deepwork_sdk::plan::{Card, Kind};
 use serde_json::json;
 
 use super::handles::Handles;
-use super::workspace::{Neighbours, Workspace};
+use super::workspace::Workspace;
 use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType};
 use crate::error::required;
 use crate::executor::Executor;
@@ -36,18 +35,9 @@ pub struct DevTicket<'a> {
 
 impl<'a> DevTicket<'a> {
     pub fn open(handles: &'a Handles<'a>, card: &Card) -> Result<Self> {
-        let job = handles.job;
-        let repository = required(handles.repository.as_ref(), "a repository")?;
-        let scope = required(handles.scope.as_ref(), "a state scope")?;
-        let base = required(job.base.as_ref(), "a base")?;
-        let neighbours = (job.options.isolation == Isolation::Shared).then(|| Neighbours {
-            own_files: card.files.clone(),
-            their_files: &job.others_files,
-            found: Vec::new(),
-        });
-        repository.name_files(&handles.worktree, &card.files)?;
-        let workspace = Workspace::open(repository, &handles.worktree, scope, base, neighbours)?;
-        let executor = Executor::new(repository, &job.commands, None);
+        let workspace = Workspace::open(handles, &card.files)?;
+        let Workspace { repository, base, .. } = workspace;
+        let executor = Executor::new(repository, &handles.job.commands);
         let (red, proved, evidence) = Default::default();
         Ok(Self { handles, repository, executor, base, workspace, red, proved, evidence })
     }
@@ -95,13 +85,8 @@ impl<'a> DevTicket<'a> {
         Ok(notes)
     }
 
-    /// Keeps the agent's files. Returns why git would not store some, if so.
-    pub fn after(
-        &mut self,
-        phase: Phase,
-        attempt: &Attempt,
-        work: Option<&Work>,
-    ) -> Result<Vec<String>> {
+    /// Keeps the agent's files.
+    pub fn after(&mut self, phase: Phase, attempt: &Attempt, work: Option<&Work>) -> Result<()> {
         let declared = &mut self.workspace.state.extra_files;
         for extra in work.iter().flat_map(|work| &work.extra_files) {
             declared.retain(|known| known.path != extra.path);
@@ -113,7 +98,7 @@ impl<'a> DevTicket<'a> {
             self.workspace.save()?
         }
         self.record_change(attempt, &self.workspace.latest);
-        self.workspace.refused()
+        Ok(())
     }
 
     pub fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {

@@ -1,11 +1,15 @@
 //! What the host has given a ticket's lead.
 
-use deepwork_sdk::Task;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::host::kanban::Ticket;
 use deepwork_sdk::host::state::Scope;
 use deepwork_sdk::jobs::TicketJob;
+use deepwork_sdk::{Result, Task};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::required;
 
 pub struct Handles<'a> {
     pub task: &'a Task,
@@ -14,4 +18,16 @@ pub struct Handles<'a> {
     pub worktree: Worktree,
     pub repository: Option<Repository>,
     pub scope: Option<Scope>,
+}
+
+impl Handles<'_> {
+    /// Reads a document of the ticket's state.
+    pub fn load<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let document = required(self.scope.as_ref(), "a state scope")?.get(key)?;
+        Ok(document.map(|document| serde_json::from_str(&document.value)).transpose()?)
+    }
+
+    pub fn store(&self, key: &str, state: &impl Serialize) -> Result<()> {
+        required(self.scope.as_ref(), "a state scope")?.put(key, &serde_json::to_string(state)?)
+    }
 }

@@ -13,16 +13,16 @@ mod workspace;
 
 use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, Remedy};
-use deepwork_sdk::documents::{Status, Verdict, Work};
+use deepwork_sdk::documents::{Status, Work};
 use deepwork_sdk::host::{agent, log, tasks};
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{Gate, GateResult, TicketJob, TicketReport, fingerprint};
+use deepwork_sdk::jobs::{GateResult, TicketJob, TicketReport, fingerprint};
 use deepwork_sdk::plan::{Card, Tier};
 use deepwork_sdk::prompt::shorten;
 use deepwork_sdk::{Result, Task};
 
 use crate::attempts::{
-    self, Attempt, Effects, Evidence, Gated, Phase, ProvedCommit, TicketText, TicketType,
+    self, Attempt, Effects, Evidence, Gated, Phase, ProvedCommit, TicketText, TicketType, Verdicts,
 };
 use crate::error::required;
 use check::Check;
@@ -103,13 +103,13 @@ impl Effects for HostEffects<'_> {
     }
 
     fn run_phase(&mut self, phase: Phase, attempt: &Attempt) -> Result<Work> {
-        let Handles { task, job, worktree, .. } = self.handles;
+        let Handles { job, worktree, .. } = self.handles;
         if attempt.ticket_type == TicketType::Plain
             && job.tier == Tier::Impl
             && !worktree.is_read_only()
         {
             let ask = || self.ask_agent(phase, attempt, Vec::new());
-            return plain::watch(task, &attempt.card.files, ask);
+            return plain::watch(self.handles, &attempt.card.files, ask);
         }
         if !attempt.ticket_type.commits() {
             return self.ask_agent(phase, attempt, Vec::new());
@@ -117,7 +117,8 @@ impl Effects for HostEffects<'_> {
         let notes = self.dev(attempt)?.before(phase, attempt)?;
         let work = self.ask_agent(phase, attempt, notes);
         // Whatever became of the agent, its files are kept.
-        let refused = self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
+        self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
+        let refused = self.dev(attempt)?.workspace.refused()?;
         work.map(|work| match work.status {
             Status::Done if !refused.is_empty() => {
                 Work { status: Status::Failed, summary: list(refused), ..work }
@@ -138,12 +139,7 @@ impl Effects for HostEffects<'_> {
         self.dev.as_mut().map(DevTicket::take_evidence).unwrap_or_default()
     }
 
-    fn check(
-        &mut self,
-        attempt: &Attempt,
-        work: &Work,
-        verify: bool,
-    ) -> Result<Vec<(Gate, Verdict)>> {
+    fn check(&mut self, attempt: &Attempt, work: &Work, verify: bool) -> Result<Verdicts> {
         let Handles { job, ticket, worktree, .. } = self.handles;
         if !verify && tasks::checks().is_empty() {
             return Ok(Vec::new());
@@ -153,7 +149,7 @@ impl Effects for HostEffects<'_> {
         let executor = match self.dev.as_ref().filter(|_| attempt.ticket_type.commits()) {
             Some(dev) => Some(dev.hand_over(&mut check_job)?),
             None => {
-                plain::show(self.handles.task, &mut check_job)?;
+                plain::show(self.handles, &mut check_job)?;
                 None
             }
         };

@@ -5,14 +5,15 @@
 
 use std::collections::BTreeMap;
 
+use deepwork_sdk::documents::Work;
 use deepwork_sdk::host::git::Repository;
-use deepwork_sdk::host::state::Scope;
 use deepwork_sdk::host::tasks;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::CheckJob;
 use deepwork_sdk::{Error, Result, Task};
 use serde::{Deserialize, Serialize};
 
+use super::handles::Handles;
 use crate::error::required;
 use crate::git;
 
@@ -21,14 +22,17 @@ const MESSAGE: &str = "Show a ticket's work to its checks";
 
 /// Runs `phase`, whose agent may write the folder, and notes what changed meanwhile. `files` are
 /// the card's.
-pub fn watch<T>(task: &Task, files: &[String], phase: impl FnOnce() -> Result<T>) -> Result<T> {
-    let scope = required(task.scope(), "a state scope")?;
-    let since_ms = tasks::now_ms();
+pub fn watch(
+    handles: &Handles,
+    files: &[String],
+    phase: impl Fn() -> Result<Work>,
+) -> Result<Work> {
+    let (task, since_ms) = (handles.task, tasks::now_ms());
     let mut snapshots =
-        Snapshots::load(&scope)?.unwrap_or(Snapshots { since_ms, ..Snapshots::default() });
+        handles.load(STATE_KEY)?.unwrap_or(Snapshots { since_ms, ..Snapshots::default() });
     // A snapshot copies the folder, which is too much to pay where no check will read it.
     if tasks::checks().is_empty() {
-        Snapshots { unwatched: true, ..snapshots }.save(&scope)?;
+        handles.store(STATE_KEY, &Snapshots { unwatched: true, ..snapshots })?;
         return phase();
     }
     let before = match snapshots.open.clone() {
@@ -36,21 +40,21 @@ pub fn watch<T>(task: &Task, files: &[String], phase: impl FnOnce() -> Result<T>
         None => CommitId(task.snapshot(files, snapshots.since_ms)?),
     };
     snapshots.open = Some(before.clone());
-    snapshots.save(&scope)?;
+    handles.store(STATE_KEY, &snapshots)?;
 
     let outcome = phase();
     let after = CommitId(task.snapshot(files, snapshots.since_ms)?);
     for path in git::paths(&repository(task)?, &before, &after)? {
         snapshots.origins.entry(path).or_insert_with(|| before.clone());
     }
-    Snapshots { open: None, ..snapshots }.save(&scope)?;
+    handles.store(STATE_KEY, &Snapshots { open: None, ..snapshots })?;
     outcome
 }
 
 /// Gives `job` the work of all the ticket's attempts and rounds so far. A ticket that never had
 /// a phase under [`watch`] has written nothing.
-pub fn show(task: &Task, job: &mut CheckJob) -> Result<()> {
-    let snapshots = Snapshots::load(&required(task.scope(), "a state scope")?)?;
+pub fn show(handles: &Handles, job: &mut CheckJob) -> Result<()> {
+    let (task, snapshots) = (handles.task, handles.load::<Snapshots>(STATE_KEY)?);
     let Some(snapshots) = snapshots.filter(|_| !tasks::checks().is_empty()) else { return Ok(()) };
     if snapshots.unwatched {
         return Err(Error::Unavailable(
@@ -87,17 +91,4 @@ struct Snapshots {
     open: Option<CommitId>,
     /// Whether a phase ran with no snapshot.
     unwatched: bool,
-}
-
-impl Snapshots {
-    fn load(scope: &Scope) -> Result<Option<Self>> {
-        Ok(scope
-            .get(STATE_KEY)?
-            .map(|document| serde_json::from_str(&document.value))
-            .transpose()?)
-    }
-
-    fn save(&self, scope: &Scope) -> Result<()> {
-        scope.put(STATE_KEY, &serde_json::to_string(self)?)
-    }
 }

@@ -6,11 +6,13 @@ use deepwork_sdk::Result;
 use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::{Change, Picked, Repository};
-use deepwork_sdk::host::state::Scope;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::fingerprint;
+use deepwork_sdk::options::Isolation;
 use serde::{Deserialize, Serialize};
 
+use super::handles::Handles;
+use crate::error::required;
 use crate::git;
 
 const STATE_KEY: &str = "lead";
@@ -37,43 +39,42 @@ pub struct WorkspaceState {
 }
 
 /// With `isolation=shared`, what tells this ticket's changes from its neighbours'.
-pub struct Neighbours<'a> {
+pub struct Neighbours {
     pub own_files: Vec<String>,
-    pub their_files: &'a [String],
     /// The changes that were there before this ticket started.
-    pub found: Vec<Change>,
+    found: Vec<Change>,
 }
 
 pub struct Workspace<'a> {
-    repository: &'a Repository,
+    handles: &'a Handles<'a>,
+    pub repository: &'a Repository,
     worktree: &'a Worktree,
-    scope: &'a Scope,
-    base: &'a CommitId,
-    pub neighbours: Option<Neighbours<'a>>,
+    pub base: &'a CommitId,
+    pub neighbours: Option<Neighbours>,
     pub state: WorkspaceState,
     /// The ticket's files at the last look, as a commit on the base.
     pub latest: CommitId,
 }
 
 impl<'a> Workspace<'a> {
-    pub fn open(
-        repository: &'a Repository,
-        worktree: &'a Worktree,
-        scope: &'a Scope,
-        base: &'a CommitId,
-        mut neighbours: Option<Neighbours<'a>>,
-    ) -> Result<Self> {
-        if let Some(neighbours) = &mut neighbours {
-            neighbours.found =
-                repository.changes(base, &repository.snapshot(worktree, base, MESSAGE)?)?;
+    /// `files` are the card's.
+    pub fn open(handles: &'a Handles<'a>, files: &[String]) -> Result<Self> {
+        let Handles { job, worktree, .. } = handles;
+        let repository = required(handles.repository.as_ref(), "a repository")?;
+        let stored: Option<WorkspaceState> = handles.load(STATE_KEY)?;
+        let base = required(job.base.as_ref(), "a base")?;
+        repository.name_files(worktree, files)?;
+        let mut neighbours = None;
+        if job.options.isolation == Isolation::Shared {
+            let found = repository.changes(base, &repository.snapshot(worktree, base, MESSAGE)?)?;
+            neighbours = Some(Neighbours { own_files: files.to_vec(), found });
         }
-        let stored = scope.get(STATE_KEY)?.map(|document| serde_json::from_str(&document.value));
         // The state is stored before any agent starts.
         let untouched =
             stored.is_none() && neighbours.is_none() && repository.head(worktree)? == **base;
-        let state = stored.transpose()?.unwrap_or_default();
+        let state = stored.unwrap_or_default();
         let mut workspace =
-            Self { repository, worktree, scope, base, neighbours, state, latest: base.clone() };
+            Self { handles, repository, worktree, base, neighbours, state, latest: base.clone() };
         if !untouched {
             workspace.latest = workspace.snapshot()?;
         }
@@ -144,7 +145,7 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn store_state(&self) -> Result<()> {
-        self.scope.put(STATE_KEY, &serde_json::to_string(&self.state)?)
+        self.handles.store(STATE_KEY, &self.state)
     }
 
     fn snapshot(&self) -> Result<CommitId> {
@@ -152,7 +153,7 @@ impl<'a> Workspace<'a> {
         let Some(neighbours) = &self.neighbours else { return Ok(all) };
         let landed = self.paths(self.base, &CommitId(self.repository.head(self.worktree)?))?;
         let is_own = |change: &Change| {
-            let is_theirs = covers(neighbours.their_files, &change.path)
+            let is_theirs = covers(&self.handles.job.others_files, &change.path)
                 || neighbours.found.contains(change)
                 || landed.contains(&change.path);
             let declared = self.state.extra_files.iter().any(|extra| extra.path == change.path);

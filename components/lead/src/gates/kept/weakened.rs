@@ -77,7 +77,7 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn decide(&self) -> Gated<String> {
-        let old = self.run(Side::Old, &self.swap_tests(Side::Old, self.changes.iter())?, 0)?;
+        let old = self.run(Side::Old, &self.swap_tests(Side::Old, |_| true)?, 0)?;
         if old.is_clean() && old.ran() > 0 {
             return Ok(", and pass in their old form".into());
         }
@@ -131,12 +131,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// The tests that `changes` hold on one `side`, on the code of the other.
-    fn swap_tests<'c>(
-        &self,
-        side: Side,
-        changes: impl Iterator<Item = &'c Change>,
-    ) -> Result<CommitId> {
+    /// The tests that the `wanted` changes hold on one `side`, on the code of the other.
+    fn swap_tests(&self, side: Side, wanted: impl Fn(&Change) -> bool) -> Result<CommitId> {
         let (code, tests) = self.commits(side);
         let source = |change: &Change| match self.work.kind(&change.path) {
             kind if kind.is_test() => Some(Source::TakenFrom(tests.to_string())),
@@ -145,6 +141,7 @@ impl Comparison<'_> {
             }
             _ => None,
         };
+        let changes = self.changes.iter().filter(|change| wanted(change));
         let files: Vec<_> = changes.filter_map(|it| Some((it.path.clone(), source(it)?))).collect();
         self.work.probe(code, &files)
     }
@@ -157,19 +154,19 @@ impl Comparison<'_> {
 
     /// Where only the exit status is known, a file counts as one test.
     fn weakened_files(&self, past: &TestRun) -> Result<Vec<String>> {
-        let Self { work, touching, changes, drops, .. } = self;
+        let Self { work, touching, drops, .. } = self;
         let mut weakened = Vec::new();
         let is_bare = |path| !is_dropped(drops, path) && !past.names_tests_like(path);
         for change in touching.iter().filter(|change| is_bare(&change.path)) {
-            let old = self.swap_tests(Side::Old, [*change].into_iter())?;
+            let old = self.swap_tests(Side::Old, |other| other.path == change.path)?;
             let fails = |nth| self.run(Side::New, &old, nth).map(|run| !run.succeeded());
             // The new form may need the new helpers, but other files' failures are not its own.
-            let with_it = |other: &&Change| {
+            let with_it = |other: &Change| {
                 other.path == change.path
                     || (other.old.is_none() && work.kind(&other.path) == FileKind::Support)
             };
             if fails(0)? && fails(1)? {
-                let new = self.swap_tests(Side::New, changes.iter().filter(with_it))?;
+                let new = self.swap_tests(Side::New, with_it)?;
                 if self.run(Side::Old, &new, 0)?.succeeded() {
                     weakened.push(change.path.clone());
                 }
@@ -180,7 +177,7 @@ impl Comparison<'_> {
 
     /// The weakened tests, and how many changed ones were not tried alone.
     fn weakened_tests(&self, past: &TestRun, old: &TestRun) -> Gated<(Vec<String>, usize)> {
-        let Self { work, changes, drops, .. } = self;
+        let Self { work, drops, .. } = self;
         let file = |name: &str| past.tests.get(name).map_or("", |test| &test.file);
         let guards = |name: &&str| {
             past.passed(name) && !is_dropped(drops, name) && !is_dropped(drops, file(name))
@@ -204,7 +201,7 @@ impl Comparison<'_> {
         }
         let (mut weakened, mut hidden) = (Vec::new(), unloaded);
         if !failing.is_empty() {
-            let new = self.run(Side::New, &self.swap_tests(Side::New, changes.iter())?, 0)?;
+            let new = self.run(Side::New, &self.swap_tests(Side::New, |_| true)?, 0)?;
             for name in &failing {
                 match fails(&new, name) {
                     Some(true) => {}
@@ -214,7 +211,7 @@ impl Comparison<'_> {
             }
         }
         if !weakened.is_empty() {
-            let again = self.run(Side::Old, &self.swap_tests(Side::Old, changes.iter())?, 1)?;
+            let again = self.run(Side::Old, &self.swap_tests(Side::Old, |_| true)?, 1)?;
             weakened.retain(|name| fails(&again, name) != Some(false));
         }
         let untried = self.try_alone(past, &hidden, &failing, &mut weakened)?;
