@@ -122,8 +122,8 @@ fn rewritten(change: &Change) -> Vec<Remark> {
     for hunk in change.hunks() {
         // An insertion is a remark on the line that it comes before.
         for index in hunk.at..hunk.at + hunk.removed.max(1) {
-            let message =
-                format!("the linter rewrites `{}`", lines.get(index).unwrap_or(&"").trim());
+            let line = lines.get(index).map_or("", |line| line.trim());
+            let message = format!("the linter rewrites `{line}`");
             remarks.push(Remark::new(&change.path, hunk.at + 1, &message));
         }
     }

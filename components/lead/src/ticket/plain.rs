@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use deepwork_sdk::documents::Work;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::host::tasks;
 use deepwork_sdk::ids::CommitId;
@@ -22,11 +21,7 @@ const MESSAGE: &str = "Show a ticket's work to its checks";
 
 /// Runs `phase`, whose agent may write the folder, and notes what changed meanwhile. `files` are
 /// the card's.
-pub fn watch(
-    handles: &Handles,
-    files: &[String],
-    phase: impl Fn() -> Result<Work>,
-) -> Result<Work> {
+pub fn watch<T>(handles: &Handles, files: &[String], phase: impl Fn() -> Result<T>) -> Result<T> {
     let (task, since_ms) = (handles.task, tasks::now_ms());
     let mut snapshots =
         handles.load(STATE_KEY)?.unwrap_or(Snapshots { since_ms, ..Snapshots::default() });

@@ -45,11 +45,7 @@ fn spanned<'a>(text: &'a str, tokens: &[&'a str]) -> &'a str {
 }
 
 /// `text` with each of its `regions` replaced. One that starts inside another is left alone.
-pub fn splice<'a>(
-    text: &'a str,
-    regions: &[Region<'a>],
-    with: impl Fn(&Region) -> String,
-) -> String {
+pub fn splice(text: &str, regions: &[Region], with: impl Fn(&Region) -> String) -> String {
     let (mut spliced, mut done) = (String::new(), 0);
     for region in regions {
         let Range { start, end } = range_in(text, region.text);

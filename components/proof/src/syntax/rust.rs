@@ -40,7 +40,7 @@ impl<'a> TestItem<'a> {
 /// A file, divided.
 #[derive(Debug, Default)]
 pub struct RustFile<'a> {
-    /// Of a module, only its head.
+    /// A module is here as its head, followed by its items.
     pub tests: Vec<TestItem<'a>>,
     /// The test items that lie in no other, each whole.
     pub outermost: Vec<TestItem<'a>>,
