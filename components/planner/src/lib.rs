@@ -40,27 +40,21 @@ impl Host for Task {
     }
 }
 
-fn entry(task: &Task, job: PlanJob) -> Result<Value> {
-    plan(task, &job)
-}
+deepwork_sdk::export!(planner, plan);
 
-deepwork_sdk::export!(planner, entry);
-
-fn plan(host: &dyn Host, job: &PlanJob) -> Result<Value> {
-    let mut prompt = prompt::first(job)?;
+fn plan(host: &impl Host, job: PlanJob) -> Result<Value> {
+    let mut prompt = prompt::first(&job)?;
     let mut faults = Vec::new();
     for attempt in 1..=PLANNER_TRIES {
         let document = host.ask(&prompt, job.round, attempt)?;
-        match accept(host, job, &document) {
+        match accept(host, &job, &document) {
             Ok(answer) => return Ok(serde_json::from_str(&answer)?),
             Err(found) => faults = found,
         }
-        prompt = prompt::again(job, &document, &faults)?;
+        prompt = prompt::again(&job, &document, &faults)?;
     }
-    Err(Error::Invalid(format!(
-        "the agent's third plan is not valid either: {}",
-        faults.join("; ")
-    )))
+    let faults = faults.join("; ");
+    Err(Error::Invalid(format!("the agent's third plan is not valid either: {faults}")))
 }
 
 /// The agent's document as the planner's answer, or its faults.
@@ -83,12 +77,10 @@ fn accept(host: &dyn Host, job: &PlanJob, document: &str) -> Result<String, Vec<
 
 fn check_question(job: &PlanJob, question: &Question) -> Result<(), &'static str> {
     if job.questions_left == 0 || job.job != Planning::Plan {
-        return Err(
-            "no question can be asked now; take the approach that you recommend, and plan it",
-        );
+        Err("no question can be asked now; take the approach that you recommend, and plan it")
+    } else if question.question.trim().is_empty() || question.options.len() < 2 {
+        Err("a question needs its text and two or three `options`")
+    } else {
+        Ok(())
     }
-    if question.question.trim().is_empty() || question.options.len() < 2 {
-        return Err("a question needs its text and two or three `options`");
-    }
-    Ok(())
 }

@@ -27,7 +27,7 @@ impl Host for Scripted {
 
 fn run(job: PlanJob, documents: &[Value]) -> (Result<Value>, Vec<String>) {
     let host = Scripted { documents: documents.to_vec(), prompts: RefCell::default() };
-    (plan(&host, &PlanJob { goal: "Add slug".into(), ..job }), host.prompts.take())
+    (plan(&host, PlanJob { goal: "Add slug".into(), ..job }), host.prompts.take())
 }
 
 fn good() -> Value {

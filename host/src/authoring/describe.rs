@@ -31,7 +31,7 @@ impl Description {
         Self::of(&ComponentSource::read(file)?)
     }
 
-    pub(super) fn of(source: &ComponentSource) -> Result<Self> {
+    fn of(source: &ComponentSource) -> Result<Self> {
         let Signature { roles, version, mut capabilities, other_imports } = Signature::of(source)?;
         capabilities.sort();
         Ok(Self {
@@ -47,12 +47,8 @@ impl Description {
 
     /// The role that it was built for.
     pub fn role(&self) -> Result<Role> {
-        self.world.ok_or_else(|| {
-            Error::Invalid(format!(
-                "{} exports no world of deepwork; start from `deepwork component new`",
-                self.file
-            ))
-        })
+        let fault = "exports no world of deepwork; start from `deepwork component new`";
+        self.world.ok_or_else(|| Error::Invalid(format!("{} {fault}", self.file)))
     }
 }
 
@@ -101,13 +97,10 @@ pub fn list(
     flags: ComponentFiles,
     policy: &Policy,
 ) -> Result<Vec<ListedComponent>> {
-    let configured = files.clone();
+    let configured = Vec::from_iter(files.replacements.values().chain(&files.checks).cloned());
     files.extend(flags);
-    let is_configured = |file: &ComponentFile| {
-        configured.replacements.values().chain(&configured.checks).any(|f| f == file)
-    };
     let custom = |file: &ComponentFile, role| {
-        let from = match (file.from_repository, is_configured(file)) {
+        let from = match (file.from_repository, configured.contains(file)) {
             (true, _) => NamedBy::Repository,
             (false, true) => NamedBy::User,
             (false, false) => NamedBy::Flag,
@@ -115,31 +108,28 @@ pub fn list(
         ListedComponent::custom(file, role, from, policy)
     };
     let sealed = chosen_components(&ComponentFiles::default())?;
-    let player =
-        |&role: &Role| match (files.replacements.get(&role), sealed.replacements.get(&role)) {
+    let mut listed = Vec::new();
+    for &role in Role::ALL.iter() {
+        listed.push(match (files.replacements.get(&role), sealed.replacements.get(&role)) {
             (Some(file), _) => custom(file, Some(role)),
-            (None, Some(source)) => ListedComponent::held(role.name(), NamedBy::Sealed, source),
-            (None, None) => ListedComponent {
-                file: None,
-                ..ListedComponent::held(
-                    role.name(),
-                    NamedBy::BuiltIn,
-                    &ComponentSource::built_in(role),
-                )
-            },
-        };
-    let mut listed: Vec<_> = Role::ALL.iter().map(player).collect();
-    listed.extend(
-        sealed.checks.iter().map(|source| ListedComponent::held("check", NamedBy::Sealed, source)),
-    );
+            (None, Some(source)) => ListedComponent::sealed(role.name(), source),
+            (None, None) => ListedComponent::built_in(role),
+        });
+    }
+    listed.extend(sealed.checks.iter().map(|source| ListedComponent::sealed("check", source)));
     listed.extend(files.checks.iter().map(|file| custom(file, None)));
     Ok(listed)
 }
 
 impl ListedComponent {
-    fn held(role: &'static str, from: NamedBy, source: &ComponentSource) -> Self {
+    fn built_in(role: Role) -> Self {
+        let sha256 = Some(ComponentSource::built_in(role).digest());
+        Self { role: role.name(), from: NamedBy::BuiltIn, file: None, sha256, refusal: None }
+    }
+
+    fn sealed(role: &'static str, source: &ComponentSource) -> Self {
         let (file, sha256) = (Some(source.name.clone()), Some(source.digest()));
-        Self { role, from, file, sha256, refusal: None }
+        Self { role, from: NamedBy::Sealed, file, sha256, refusal: None }
     }
 
     /// A replacement for `role`, or without one an added check.
@@ -155,12 +145,7 @@ impl ListedComponent {
             let grant = policy.grant(role.unwrap_or(Role::Verifier));
             Signature::of(&source)?.check_fit(&source.name, &grant)
         });
-        Self {
-            role: role.map_or("check", Role::name),
-            from,
-            file: Some(file.file.display().to_string()),
-            sha256,
-            refusal: fit.err().map(|error| error.to_string()),
-        }
+        let (file, refusal) = (file.file.display().to_string(), fit.err().map(|it| it.to_string()));
+        Self { role: role.map_or("check", Role::name), from, file: Some(file), sha256, refusal }
     }
 }

@@ -20,15 +20,13 @@ static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");
 /// Writes a working project into `folder`, and returns its files. It overwrites none.
 pub fn scaffold(folder: &Path, role: Role, language: Language) -> Result<Vec<PathBuf>> {
     let name = package_name(&std::path::absolute(folder)?);
-    let files = Scaffold::new(&name, role, language).files()?;
+    let files = project_files(&name, role, language)?;
     // Another language's project in the same folder would be built in its place.
     let signs = Language::SIGNS.map(|(file, _)| PathBuf::from(file));
     let paths = files.keys().chain(&signs).map(|path| folder.join(path));
     if let Some(taken) = paths.chain(folder.is_file().then(|| folder.into())).find(|p| p.exists()) {
-        return Err(Error::Conflict(format!(
-            "{} exists already; name a new or empty folder",
-            taken.display()
-        )));
+        let taken = taken.display();
+        return Err(Error::Conflict(format!("{taken} exists already; name a new or empty folder")));
     }
     for (path, content) in &files {
         let path = folder.join(path);
@@ -51,96 +49,83 @@ fn package_name(folder: &Path) -> String {
     format!("component-{name}").trim_end_matches('-').to_owned()
 }
 
-struct Scaffold {
-    role: Role,
-    language: Language,
-    /// What each `{{key}}` in a template stands for.
-    values: Vec<(&'static str, String)>,
+/// What each `{{key}}` in a template stands for.
+fn placeholders(name: &str, role: Role, language: Language) -> Vec<(&'static str, String)> {
+    let flag = match role {
+        Role::Verifier => "--check ".to_owned(),
+        Role::Worker => format!("--agent model:PROVIDER/NAME --component {role}="),
+        _ => format!("--component {role}="),
+    };
+    vec![
+        ("name", name.into()),
+        ("role", role.name().into()),
+        ("entry", entry_point(role).into()),
+        ("language", language.to_string()),
+        ("main", language.main_file().into()),
+        ("imports", imports(role)),
+        ("layout", layout(language).into()),
+        ("check", type_check(language).into()),
+        ("flag", flag),
+        ("version", env!("CARGO_PKG_VERSION").into()),
+        ("rust_version", env!("CARGO_PKG_RUST_VERSION").into()),
+        ("license", env!("CARGO_PKG_LICENSE").into()),
+    ]
 }
 
-impl Scaffold {
-    fn new(name: &str, role: Role, language: Language) -> Self {
-        let flag = match role {
-            Role::Verifier => "--check ".to_owned(),
-            Role::Worker => format!("--agent model:PROVIDER/NAME --component {role}="),
-            _ => format!("--component {role}="),
-        };
-        let values = vec![
-            ("name", name.into()),
-            ("role", role.name().into()),
-            ("entry", entry_point(role).into()),
-            ("language", language.to_string()),
-            ("main", language.main_file().into()),
-            ("imports", imports(role)),
-            ("layout", layout(language).into()),
-            ("check", type_check(language).into()),
-            ("flag", flag),
-            ("version", env!("CARGO_PKG_VERSION").into()),
-            ("rust_version", env!("CARGO_PKG_RUST_VERSION").into()),
-            ("license", env!("CARGO_PKG_LICENSE").into()),
-        ];
-        Self { role, language, values }
+fn project_files(name: &str, role: Role, language: Language) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+    let (main, templates, ignored): (_, &[_], _) = match language {
+        Language::Rust => (
+            format!("rust/{role}.rs"),
+            &[("Cargo.toml", "rust/project.toml"), ("sdk/Cargo.toml", "rust/sdk.toml")],
+            "/target",
+        ),
+        Language::Python => (
+            format!("python/{role}.py"),
+            &[
+                ("pyproject.toml", "python/project.toml"),
+                ("sdk.py", "python/sdk.py"),
+                ("contract.py", "python/contract.py"),
+            ],
+            "/bindings\n__pycache__\n.mypy_cache",
+        ),
+        Language::Js => (
+            format!("js/{role}.js"),
+            &[
+                ("package.json", "js/package.json"),
+                ("jsconfig.json", "js/jsconfig.json"),
+                ("tsconfig.json", "js/tsconfig.json"),
+                ("sdk.js", "js/sdk.js"),
+                ("contract.d.ts", "js/contract.d.ts"),
+            ],
+            "/bindings\n/node_modules",
+        ),
+    };
+    let mut templates = templates.to_vec();
+    templates.extend([(language.main_file(), &*main), ("README.md", "README.md")]);
+    let cases = TEMPLATES.get_dir(format!("cases/{role}")).context("no cases are embedded")?;
+    let mut copies = vec![("tests", cases)];
+    if language == Language::Rust {
+        copies.extend([("sdk/src", &RUST_SDK), ("sdk/wit", &WIT)]);
+    } else {
+        templates.push(("wit/world.wit", "world.wit"));
+        copies.push(("wit/deps/deepwork", &WIT));
     }
 
-    fn files(&self) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
-        let Self { role, language, .. } = self;
-        let (main, templates, ignored): (_, &[_], _) = match language {
-            Language::Rust => (
-                format!("rust/{role}.rs"),
-                &[("Cargo.toml", "rust/project.toml"), ("sdk/Cargo.toml", "rust/sdk.toml")],
-                "/target",
-            ),
-            Language::Python => (
-                format!("python/{role}.py"),
-                &[
-                    ("pyproject.toml", "python/project.toml"),
-                    ("sdk.py", "python/sdk.py"),
-                    ("contract.py", "python/contract.py"),
-                ],
-                "/bindings\n__pycache__\n.mypy_cache",
-            ),
-            Language::Js => (
-                format!("js/{role}.js"),
-                &[
-                    ("package.json", "js/package.json"),
-                    ("jsconfig.json", "js/jsconfig.json"),
-                    ("tsconfig.json", "js/tsconfig.json"),
-                    ("sdk.js", "js/sdk.js"),
-                    ("contract.d.ts", "js/contract.d.ts"),
-                ],
-                "/bindings\n/node_modules",
-            ),
-        };
-        let mut templates = templates.to_vec();
-        templates.extend([(language.main_file(), &*main), ("README.md", "README.md")]);
-        let cases = TEMPLATES.get_dir(format!("cases/{role}")).context("no cases are embedded")?;
-        let mut copies = vec![("tests", cases)];
-        if *language == Language::Rust {
-            copies.extend([("sdk/src", &RUST_SDK), ("sdk/wit", &WIT)]);
-        } else {
-            templates.push(("wit/world.wit", "world.wit"));
-            copies.push(("wit/deps/deepwork", &WIT));
-        }
-
-        let ignored = format!("/{COMPONENT_FILE}\n/.build*\n{ignored}\n");
-        let mut files = BTreeMap::from([(".gitignore".into(), ignored.into_bytes())]);
-        for (path, template) in templates {
-            files.insert(path.into(), self.fill(template)?.into_bytes());
-        }
-        for (target, source) in copies {
-            copy(source, Path::new(target), &mut files);
-        }
-        Ok(files)
-    }
-
-    fn fill(&self, template: &str) -> Result<String> {
+    let ignored = format!("/{COMPONENT_FILE}\n/.build*\n{ignored}\n");
+    let mut files = BTreeMap::from([(".gitignore".into(), ignored.into_bytes())]);
+    let values = placeholders(name, role, language);
+    for (path, template) in templates {
         let text = TEMPLATES.get_file(template).and_then(|file| file.contents_utf8());
-        let text = text.with_context(|| format!("{template} is not embedded"))?.to_owned();
-        let put = |text: String, (key, value): &(&str, String)| {
-            text.replace(&format!("{{{{{key}}}}}"), value)
-        };
-        Ok(self.values.iter().fold(text, put))
+        let mut text = text.with_context(|| format!("{template} is not embedded"))?.to_owned();
+        for (key, value) in &values {
+            text = text.replace(&format!("{{{{{key}}}}}"), value);
+        }
+        files.insert(path.into(), text.into_bytes());
     }
+    for (target, source) in copies {
+        copy(source, Path::new(target), &mut files);
+    }
+    Ok(files)
 }
 
 fn copy(source: &Dir, target: &Path, files: &mut BTreeMap<PathBuf, Vec<u8>>) {

@@ -1,9 +1,8 @@
 //! Builds a project with its language's usual tool. These are the user's own tools on the user's
 //! own project, so they are not confined.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, anyhow};
 use serde_json::Value;
@@ -108,13 +107,12 @@ impl Tool {
     fn run(&self, command: &mut Command) -> Result<String> {
         let program = self.program.display();
         let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
-        let output = output.with_context(|| format!("cannot start {program}"))?;
-        if !output.status.success() {
-            return Err(
-                anyhow!("{program} failed ({}); see its messages above", output.status).into()
-            );
+        let Output { status, stdout, .. } =
+            output.with_context(|| format!("cannot start {program}"))?;
+        if !status.success() {
+            return Err(anyhow!("{program} failed ({status}); see its messages above").into());
         }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(String::from_utf8_lossy(&stdout).into_owned())
     }
 
     /// A folder from which results are renamed into place.
@@ -156,20 +154,15 @@ impl Tool {
     }
 
     fn rust_target<'a>(&self, asked: Option<&'a str>) -> Result<&'a str> {
-        let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| OsString::from("rustc"));
-        let mut command = Command::new(rustc);
-        let sysroot = command.args(["--print", "sysroot"]).current_dir(&self.folder).output();
-        let sysroot =
-            String::from_utf8_lossy(&sysroot.context("cannot start rustc")?.stdout).into_owned();
-        let installed = Path::new(sysroot.trim()).join("lib/rustlib");
-        let mut targets =
-            RUST_TARGETS.into_iter().filter(|t| asked.is_none_or(|asked| asked == *t));
-        targets.find(|target| installed.join(target).is_dir()).ok_or_else(|| {
-            let target = asked.unwrap_or(RUST_TARGETS[0]);
-            Error::Unavailable(format!(
-                "your Rust lacks the target {target}; run `rustup target add {target}`"
-            ))
-        })
+        let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+        let output = rustc.args(["--print", "sysroot"]).current_dir(&self.folder).output();
+        let sysroot = output.context("cannot start rustc")?.stdout;
+        let installed = Path::new(String::from_utf8_lossy(&sysroot).trim()).join("lib/rustlib");
+        let fits = |target: &&str| asked.is_none_or(|asked| asked == *target);
+        let found = RUST_TARGETS.into_iter().filter(fits).find(|it| installed.join(it).is_dir());
+        let target = asked.unwrap_or(RUST_TARGETS[0]);
+        let lack = format!("your Rust lacks the target {target}; run `rustup target add {target}`");
+        found.ok_or(Error::Unavailable(lack))
     }
 }
 

@@ -20,6 +20,9 @@ use crate::{Error, Result};
 /// A policy's tables. In a repository's file they are an attempt to widen, not a slip.
 const POLICY_KEYS: [&str; 2] = ["process", "limits"];
 
+const KEYS: [&[&str]; 4] =
+    [Options::NAMES, ProjectKey::VARIANTS, AGENT_KEYS, ConfinementKey::VARIANTS];
+
 /// What the config files say together.
 #[derive(Debug, Default)]
 pub(crate) struct Config {
@@ -43,14 +46,11 @@ impl Config {
 
     /// The user's config, and over it the project's as `commit` has it, if it has one.
     pub fn at_commit(commit: &str, content: Option<Vec<u8>>) -> Result<Self> {
-        let mut config = Self::of_user()?;
-        if let Some(content) = content {
-            let name = format!("{commit}:{}", Self::FILE_NAME);
-            let text = text::read(&content[..], &format!("the config {name}"), FILE_LIMIT)?;
-            ConfigFile { path: name.into(), text, owner: Owner::Repository }
-                .apply_to(&mut config)?;
-        }
-        Ok(config)
+        let config = Self::of_user()?;
+        let Some(content) = content else { return Ok(config) };
+        let name = format!("{commit}:{}", Self::FILE_NAME);
+        let text = text::read(&content[..], &format!("the config {name}"), FILE_LIMIT)?;
+        ConfigFile { path: name.into(), text, owner: Owner::Repository }.lay_over(config)
     }
 
     /// The user's config alone.
@@ -61,12 +61,12 @@ impl Config {
         files.try_fold(Self::default(), |config, file| config.under(file, Owner::User))
     }
 
-    fn under(mut self, file: PathBuf, owner: Owner) -> Result<Self> {
-        if file.exists() {
-            let text = read_file(&file, "config", FILE_LIMIT)?;
-            ConfigFile { path: file, text, owner }.apply_to(&mut self)?;
+    fn under(self, file: PathBuf, owner: Owner) -> Result<Self> {
+        if !file.exists() {
+            return Ok(self);
         }
-        Ok(self)
+        let text = read_file(&file, "config", FILE_LIMIT)?;
+        ConfigFile { path: file, text, owner }.lay_over(self)
     }
 }
 
@@ -84,29 +84,29 @@ struct ConfigFile {
 
 impl ConfigFile {
     /// Lays this file's values over those in `config`.
-    fn apply_to(&self, config: &mut Config) -> Result<()> {
+    fn lay_over(&self, mut config: Config) -> Result<Config> {
         let place = self.path.display();
         let entries: BTreeMap<Spanned<String>, Value> =
             toml::from_str(&self.text).map_err(|error| {
                 let unseen = text::unseen_cause(&self.text, error.span());
                 Error::Invalid(format!("{place}: {}{unseen}", error.to_string().trim_end()))
             })?;
-        let mut options = Options::default();
+        let earlier = std::mem::take(&mut config.options);
+        let users_only = [AGENT_KEYS, ConfinementKey::VARIANTS, &POLICY_KEYS].concat();
         let mut ignored = Vec::new();
         for (spanned, value) in &entries {
             let key = canonical(spanned.get_ref());
-            let users_only = [AGENT_KEYS, ConfinementKey::VARIANTS, &POLICY_KEYS].concat();
             if self.owner == Owner::Repository && users_only.contains(&&*key) {
                 ignored.push(spanned.get_ref().as_str());
                 continue;
             }
-            self.set(config, &mut options, &key, value).map_err(|fault| {
+            self.set(&mut config, &key, value).map_err(|fault| {
                 let line = line_at(&self.text, spanned.span().start);
                 Error::Invalid(format!("{place}, line {line}, `{}`: {fault}", spanned.get_ref()))
             })?;
         }
         if self.owner == Owner::Repository {
-            ignored.extend(options.drop_untrusted(&config.options));
+            ignored.extend(config.options.drop_untrusted(&earlier));
         }
         if !ignored.is_empty() {
             config.warnings.push(format!(
@@ -114,41 +114,27 @@ impl ConfigFile {
                 ignored.join(", ")
             ));
         }
-        config.options = options.or(std::mem::take(&mut config.options));
-        Ok(())
+        Ok(Config { options: config.options.or(earlier), ..config })
     }
 
-    fn set(
-        &self,
-        config: &mut Config,
-        options: &mut Options,
-        key: &str,
-        value: &Value,
-    ) -> Result<(), String> {
-        let entry = || Value::Table(Table::from_iter([(key.to_owned(), value.clone())]));
+    fn set(&self, config: &mut Config, key: &str, value: &Value) -> Result<(), String> {
+        let entry = Value::Table(Table::from_iter([(key.to_owned(), value.clone())]));
         match key {
-            _ if ProjectKey::VARIANTS.contains(&key) => {
-                self.set_project(config, typed(&entry())?)?
-            }
+            _ if ProjectKey::VARIANTS.contains(&key) => self.set_project(config, typed(&entry)?)?,
             _ if ConfinementKey::VARIANTS.contains(&key) => {
-                self.confine(&mut config.confinement, typed(&entry())?);
+                self.confine(&mut config.confinement, typed(&entry)?);
             }
-            "notify" if value.is_array() => options.notify = Some(typed(value)?),
-            "judges" if value.is_array() => options.judges = Some(typed(value)?),
+            "notify" if value.is_array() => config.options.notify = Some(typed(value)?),
+            "judges" if value.is_array() => config.options.judges = Some(typed(value)?),
             _ if AGENT_KEYS.contains(&key) => {
                 config.agents.0.insert(key.to_owned(), value.clone());
                 config.agents.1.clone_from(&self.path);
             }
             _ if Options::NAMES.contains(&key) => {
-                options
-                    .set(key, &value.as_str().map_or_else(|| value.to_string(), str::to_owned))?;
+                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                config.options.set(key, &text)?;
             }
-            _ => {
-                let known =
-                    [Options::NAMES, ProjectKey::VARIANTS, AGENT_KEYS, ConfinementKey::VARIANTS]
-                        .concat();
-                return Err(format!("there is no such key; use {}", known.join(", ")));
-            }
+            _ => return Err(format!("there is no such key; use {}", KEYS.concat().join(", "))),
         }
         Ok(())
     }
@@ -215,7 +201,7 @@ mod tests {
         let mut config = Config::default();
         for &(owner, text) in files {
             let path = PathBuf::from("/project/deepwork.toml");
-            ConfigFile { path, text: text.into(), owner }.apply_to(&mut config)?;
+            config = ConfigFile { path, text: text.into(), owner }.lay_over(config)?;
         }
         Ok(config)
     }

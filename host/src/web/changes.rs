@@ -3,12 +3,11 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures::Stream;
 use tokio::sync::watch;
 
-use super::state::AppState;
+use super::state::App;
 use crate::store::{RunRecord, Store, is_live};
 use crate::{Key, Result};
 
@@ -16,9 +15,7 @@ use crate::{Key, Result};
 const POLL: Duration = Duration::from_millis(200);
 
 /// An event now, since the page may have missed some, and one after each change.
-pub async fn stream(
-    State(app): State<AppState>,
-) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
+pub async fn stream(app: App) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let watcher = Watcher { own_writes: app.board.store().writes(), app, seen: None };
     let events = futures::stream::unfold(watcher, |mut watcher| async {
         watcher.changed().await;
@@ -28,7 +25,7 @@ pub async fn stream(
 }
 
 struct Watcher {
-    app: AppState,
+    app: App,
     own_writes: watch::Receiver<()>,
     seen: Option<BoardVersion>,
 }

@@ -6,13 +6,12 @@
 use std::collections::HashMap;
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::VariantNames;
 
-use super::state::{AppState, JsonResult};
+use super::state::{App, JsonResult};
 use crate::audit::{self, Event, Usage};
 use crate::contract::ids::CommitId;
 use crate::contract::jobs::GateResult;
@@ -131,21 +130,15 @@ impl History {
     }
 }
 
-#[derive(strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "snake_case")]
-enum PhaseEvent {
-    PhaseStarted,
-    PhaseEnded,
-}
-
 /// The phases of a run or of one ticket, in the order in which they started.
 pub fn phases(store: &Store, key: Key) -> Result<Vec<Phase>> {
+    const STARTED: &str = "phase_started";
     let mut phases = Vec::new();
     let mut open = HashMap::new();
-    for event in audit::events_of_kinds(store, key, PhaseEvent::VARIANTS)? {
+    for event in audit::events_of_kinds(store, key, &[STARTED, "phase_ended"])? {
         let Ok(facts) = PhaseFacts::deserialize(&event.data) else { continue };
         let Event { id, ticket, at, run, .. } = event;
-        if let Ok(PhaseEvent::PhaseStarted) = event.kind.parse() {
+        if event.kind == STARTED {
             open.insert(facts.transcript.clone(), (phases.len(), run));
             phases.push(Phase { id, ticket, started: at, ended: None, running: false, facts });
         } else if let Some((index, _)) = open.remove(&facts.transcript) {
@@ -168,10 +161,7 @@ pub struct TranscriptTail {
     skipped: usize,
 }
 
-pub async fn transcript(
-    State(app): State<AppState>,
-    Path((key, id)): Path<(Key, i64)>,
-) -> JsonResult<TranscriptTail> {
+pub async fn transcript(app: App, Path((key, id)): Path<(Key, i64)>) -> JsonResult<TranscriptTail> {
     app.with(move |board| {
         let phase = phases(board.store(), key)?.into_iter().find(|phase| phase.id == id);
         let name = phase.and_then(|phase| phase.facts.transcript);
@@ -184,12 +174,10 @@ pub async fn transcript(
 }
 
 /// The ticket's latest change, as a unified diff.
-pub async fn diff(State(app): State<AppState>, Path(key): Path<Key>) -> JsonResult<String> {
+pub async fn diff(app: App, Path(key): Path<Key>) -> JsonResult<String> {
     let change = app.with(move |board| History::of(board.store(), key)).await?.0.change;
-    let (Some(Change { base, commit }), Some(repository)) =
-        (change, Location::discover(&app.folder)?)
-    else {
-        return Err(Error::NotFound(format!("{key} has no change in this repository")));
-    };
+    let missing = || Error::NotFound(format!("{key} has no change in this repository"));
+    let repository = Location::discover(&app.folder)?.ok_or_else(missing)?;
+    let Change { base, commit } = change.ok_or_else(missing)?;
     diff_commits(repository, base, commit).await.map(Json)
 }

@@ -24,7 +24,7 @@ use tokio::net::TcpListener;
 
 use crate::kanban::{Board, TEXT_LIMIT};
 use crate::{Error, Result};
-use state::AppState;
+use state::App;
 
 /// The largest card, with room for JSON's escapes.
 const BODY_LIMIT: usize = 2 * TEXT_LIMIT;
@@ -62,7 +62,7 @@ impl Server {
     pub async fn serve(self, board: Board, folder: PathBuf) -> Result<()> {
         let routes = Router::new()
             .route("/", get(Html(include_str!("../../assets/index.html"))))
-            .nest("/api", api().with_state(AppState { board, folder }))
+            .nest("/api", api().with_state(App { board, folder }))
             .layer(from_fn_with_state(self.token, guard::with_token))
             .nest("/assets", assets())
             .layer(DefaultBodyLimit::max(BODY_LIMIT))
@@ -71,7 +71,7 @@ impl Server {
     }
 }
 
-fn api() -> Router<AppState> {
+fn api() -> Router<App> {
     Router::new()
         .route("/changes", get(changes::stream))
         .route("/overview", get(runs::overview))

@@ -1,18 +1,19 @@
 //! A run's page, and steering from it.
 
-use std::io::Seek;
+use std::io::{BufReader, Seek};
 use std::process::Stdio;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::history::{self, Phase};
-use super::state::{AppState, JsonResult};
+use super::state::{App, JsonResult};
 use super::tickets::{Activity, TicketSummary};
 use crate::audit::Usage;
 use crate::contract::jobs::Stop;
@@ -73,14 +74,12 @@ pub struct Overview {
     runs: Vec<RunSummary>,
 }
 
-pub async fn overview(State(app): State<AppState>) -> JsonResult<Overview> {
+pub async fn overview(app: App) -> JsonResult<Overview> {
     let name = app.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     app.with(|board| {
         let runs = control::runs(board)?.into_iter().rev();
-        Ok(Overview {
-            name,
-            runs: runs.map(|run| RunSummary::of(board, run)).collect::<Result<_>>()?,
-        })
+        let runs = runs.map(|run| RunSummary::of(board, run)).collect::<Result<_>>()?;
+        Ok(Overview { name, runs })
     })
     .await
 }
@@ -102,7 +101,7 @@ struct RunItem {
     depends_on: Vec<Key>,
 }
 
-pub async fn show(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResult<RunPage> {
+pub async fn show(app: App, Path(run): Path<Key>) -> JsonResult<RunPage> {
     app.with(move |board| {
         let status = control::status(board, run)?;
         let tickets = board.list(&Filter { parent: Some(run), ..Filter::default() })?;
@@ -137,17 +136,12 @@ pub struct AnswerRequest {
     text: String,
 }
 
-pub async fn answer(
-    State(app): State<AppState>,
-    Path(run): Path<Key>,
-    Json(answer): Json<AnswerRequest>,
-) -> JsonResult<()> {
+pub async fn answer(app: App, Path(run): Path<Key>, answer: Json<AnswerRequest>) -> JsonResult<()> {
     let left = app.with(move |board| {
-        if control::status(board, run)?.question.is_some_and(|asked| asked.text != answer.question)
-        {
-            return Err(Error::Conflict(format!(
-                "{run} now asks something else; read it and answer again"
-            )));
+        let asked = control::status(board, run)?.question;
+        if asked.is_some_and(|asked| asked.text != answer.question) {
+            let refusal = format!("{run} now asks something else; read it and answer again");
+            return Err(Error::Conflict(refusal));
         }
         control::answer(board, run, &answer.text)
     });
@@ -158,7 +152,7 @@ pub async fn answer(
         let Json(record) = app.with(move |board| RunRecord::load(board.store(), run)).await?;
         match (record.answer, live) {
             (None, _) => return Ok(Json(())),
-            (Some(_), false) => return resume(State(app), Path(run)).await,
+            (Some(_), false) => return resume(app, Path(run)).await,
             (Some(_), true) => tokio::time::sleep(POLL).await,
         }
     }
@@ -170,19 +164,15 @@ pub struct ReplanRequest {
     text: String,
 }
 
-pub async fn replan(
-    State(app): State<AppState>,
-    Path(run): Path<Key>,
-    Json(replan): Json<ReplanRequest>,
-) -> JsonResult<()> {
+pub async fn replan(app: App, Path(run): Path<Key>, replan: Json<ReplanRequest>) -> JsonResult<()> {
     app.with(move |board| control::replan(board, run, &replan.text)).await
 }
 
-pub async fn stop(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResult<bool> {
+pub async fn stop(app: App, Path(run): Path<Key>) -> JsonResult<bool> {
     app.with(move |board| control::request_stop(board, run)).await
 }
 
-pub async fn resume(State(app): State<AppState>, Path(run): Path<Key>) -> JsonResult<()> {
+pub async fn resume(app: App, Path(run): Path<Key>) -> JsonResult<()> {
     let under_way = async {
         while !is_live(app.board.store(), run) {
             tokio::time::sleep(POLL).await;
@@ -202,16 +192,11 @@ pub struct FinishRequest {
     choice: String,
 }
 
-pub async fn finish(
-    State(app): State<AppState>,
-    Path(run): Path<Key>,
-    Json(finish): Json<FinishRequest>,
-) -> JsonResult<()> {
-    let choice =
-        FINISH_CHOICES.into_iter().find(|known| *known == finish.choice).ok_or_else(|| {
-            Error::Invalid(format!("the choice is one of {}", FINISH_CHOICES.join(", ")))
-        })?;
-    match adopt(&app, "finish", run, Some(choice)).await?.fields.finish_error {
+pub async fn finish(app: App, Path(run): Path<Key>, finish: Json<FinishRequest>) -> JsonResult<()> {
+    if !FINISH_CHOICES.contains(&finish.choice.as_str()) {
+        return Err(Error::Invalid(format!("the choice is one of {}", FINISH_CHOICES.join(", "))));
+    }
+    match adopt(&app, "finish", run, Some(&finish.choice)).await?.fields.finish_error {
         Some(cause) => Err(Error::Conflict(cause)),
         None => Ok(Json(())),
     }
@@ -219,7 +204,7 @@ pub async fn finish(
 
 /// Runs `deepwork COMMAND RUN` and returns its report. The process has a group of its own and
 /// no pipe to this one, so the run goes on when the future is dropped or the server ends.
-async fn adopt(app: &AppState, command: &str, run: Key, choice: Option<&str>) -> Result<Report> {
+async fn adopt(app: &App, command: &str, run: Key, choice: Option<&str>) -> Result<Report> {
     if is_live(app.board.store(), run) {
         return Err(Error::Conflict(format!("{run} is running; stop it first")));
     }
@@ -229,10 +214,8 @@ async fn adopt(app: &AppState, command: &str, run: Key, choice: Option<&str>) ->
     child.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(Stdio::null()).process_group(0);
     let status = child.status().await?;
     printed.rewind()?;
-    let report: Value =
-        serde_json::from_reader(std::io::BufReader::new(printed)).map_err(|_| {
-            anyhow::anyhow!("`deepwork {command} {run}` ended with {status} and no report")
-        })?;
+    let report: Value = serde_json::from_reader(BufReader::new(printed))
+        .map_err(|_| anyhow!("`deepwork {command} {run}` ended with {status} and no report"))?;
     match report["error"].as_str() {
         Some(refusal) => Err(Error::Invalid(refusal.to_owned())),
         None => Report::new(report),

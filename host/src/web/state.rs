@@ -1,16 +1,18 @@
 //! What every route is given, and how its result becomes a response.
 
+use std::convert::Infallible;
 use std::path::PathBuf;
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::extract::FromRequestParts;
+use axum::http::{StatusCode, request::Parts};
 use axum::response::{IntoResponse, Response};
 
 use crate::kanban::Board;
 use crate::{Error, Result};
 
 #[derive(Clone)]
-pub struct AppState {
+pub struct App {
     pub board: Board,
     /// Where runs are resumed.
     pub folder: PathBuf,
@@ -18,7 +20,7 @@ pub struct AppState {
 
 pub type JsonResult<T> = Result<Json<T>>;
 
-impl AppState {
+impl App {
     /// Does `work` on a blocking thread, since the database may have to wait for a writer.
     pub async fn with<T: Send + 'static>(
         &self,
@@ -26,6 +28,14 @@ impl AppState {
     ) -> JsonResult<T> {
         let board = self.board.clone();
         tokio::task::spawn_blocking(move || work(&board)).await?.map(Json)
+    }
+}
+
+impl FromRequestParts<Self> for App {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(_: &mut Parts, app: &Self) -> Result<Self, Infallible> {
+        Ok(app.clone())
     }
 }
 

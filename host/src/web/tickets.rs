@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use super::state::{AppState, JsonResult};
+use super::state::{App, JsonResult};
 use crate::audit::Usage;
 use crate::kanban::{Board, Fields, Filter, Lane, Thread, Ticket};
 use crate::lifecycle::control;
@@ -75,10 +75,7 @@ pub struct Column {
     tickets: Vec<TicketSummary>,
 }
 
-pub async fn columns(
-    State(app): State<AppState>,
-    Query(query): Query<BoardQuery>,
-) -> JsonResult<[Column; 5]> {
+pub async fn columns(app: App, Query(query): Query<BoardQuery>) -> JsonResult<[Column; 5]> {
     let text = query.search.filter(|text| !text.is_empty());
     app.with(move |board| {
         let tickets = board.list(&Filter { text, parent: query.run, ..Filter::default() })?;
@@ -103,7 +100,7 @@ pub struct TicketPage {
     history: History,
 }
 
-pub async fn show(State(app): State<AppState>, Path(key): Path<Key>) -> JsonResult<TicketPage> {
+pub async fn show(app: App, Path(key): Path<Key>) -> JsonResult<TicketPage> {
     app.with(move |board| {
         let thread = board.thread(key)?;
         let subtasks = board.list(&Filter { parent: Some(key), ..Filter::default() })?;
@@ -119,19 +116,15 @@ pub async fn show(State(app): State<AppState>, Path(key): Path<Key>) -> JsonResu
     .await
 }
 
-pub async fn add(State(app): State<AppState>, Json(fields): Json<Fields>) -> JsonResult<Ticket> {
+pub async fn add(app: App, Json(fields): Json<Fields>) -> JsonResult<Ticket> {
     app.with(|board| board.add(&fields.try_into()?)).await
 }
 
-pub async fn edit(
-    State(app): State<AppState>,
-    Path(key): Path<Key>,
-    Json(fields): Json<Fields>,
-) -> JsonResult<Ticket> {
-    if fields.revision.is_none() {
+pub async fn edit(app: App, Path(key): Path<Key>, Json(edit): Json<Fields>) -> JsonResult<Ticket> {
+    if edit.revision.is_none() {
         return Err(Error::Invalid("send the `revision` of the ticket as you read it".into()));
     }
-    app.with(move |board| board.edit(key, &fields.try_into()?)).await
+    app.with(move |board| board.edit(key, &edit.try_into()?)).await
 }
 
 #[derive(Deserialize)]
@@ -140,10 +133,6 @@ pub struct NewComment {
     body: String,
 }
 
-pub async fn comment(
-    State(app): State<AppState>,
-    Path(key): Path<Key>,
-    Json(comment): Json<NewComment>,
-) -> JsonResult<()> {
+pub async fn comment(app: App, Path(key): Path<Key>, comment: Json<NewComment>) -> JsonResult<()> {
     app.with(move |board| board.comment(key, &comment.body)).await
 }

@@ -20,7 +20,7 @@ pub fn follow_rewrites(branch: RunBranch, state: &mut RunState) -> Result<bool> 
     for ticket in board.kanban.items()? {
         let mut stored = board.ticket_state(ticket.key)?;
         let Some(old) = stored.landing.clone() else { continue };
-        let is_there = commits.contains(&old) || adopt_copy(branch, &commits, &old, &mut stored)?;
+        let is_there = commits.contains(&old) || adopt_copy(branch, &commits, &mut stored)?;
         let parked = ticket.is_in(Lane::Backlog) && ticket.outcome == Some(Outcome::Blocked);
         if is_there && stored.commit.is_none() && parked {
             board.reopen(state)?;
@@ -35,20 +35,14 @@ pub fn follow_rewrites(branch: RunBranch, state: &mut RunState) -> Result<bool> 
     Ok(any_lost)
 }
 
-/// Makes the copy of `old` among `commits` the ticket's commit. Returns whether there is one.
-fn adopt_copy(
-    branch: RunBranch,
-    commits: &[CommitId],
-    old: &CommitId,
-    stored: &mut TicketState,
-) -> Result<bool> {
+/// Makes the copy of its commit among `commits` the ticket's. Returns whether there is one.
+fn adopt_copy(branch: RunBranch, commits: &[CommitId], stored: &mut TicketState) -> Result<bool> {
     // Keys repeat between boards, and a rebase may have brought in another board's commits.
     let is_copy = |(_, trailers): &(_, Trailers)| {
         trailers.ticket == Some(stored.key) && stored.base.as_ref() == Some(&trailers.base)
     };
-    let Some((copy, _)) = ticket_commits(branch, commits)?.into_iter().rfind(is_copy) else {
-        return Ok(false);
-    };
+    let found = ticket_commits(branch, commits)?.into_iter().rfind(is_copy);
+    let (Some(old), Some((copy, _))) = (&stored.landing, found) else { return Ok(false) };
     stored.altered |= !is_same_change(branch.git, old, &copy)?;
     add_new(&mut stored.report.notes, ["its commit was rewritten after its gates had run".into()]);
     stored.commit = stored.commit.as_ref().map(|_| copy.clone());

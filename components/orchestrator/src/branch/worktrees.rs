@@ -109,11 +109,10 @@ impl<'a> Worktrees<'a> {
             // Files that a ticket of an earlier round names may be another ticket's by now.
             let is_current = stored.started_in.is_none_or(|round| round == self.state.round);
             let wrote = is_current && stored.base.is_some() && stored.dispatched_card.is_some();
-            match branch.has_landed(self.state, &stored)? {
-                true => branch.mark_landed(&ticket, stored)?,
-                false => {
-                    cut_short.push((ticket.key, (shared && wrote).then(|| ticket.card().files)))
-                }
+            if branch.has_landed(self.state, &stored)? {
+                branch.mark_landed(&ticket, stored)?;
+            } else {
+                cut_short.push((ticket.key, (shared && wrote).then(|| ticket.card().files)));
             }
         }
         while let Some((key, files)) = cut_short.pop() {

@@ -19,12 +19,17 @@ use super::types::{
 pub struct Adapter {
     run: runs::Run,
     repository: Option<git::Repository>,
-    opened: OnceCell<(kanban::Board, Scope)>,
+    opened: OnceCell<OpenRun>,
     /// By their ids, until they have ended.
     children: RefCell<Vec<Option<tasks::Child>>>,
     /// From the user's answer until it is carried out.
     consent: RefCell<Option<user::Consent>>,
     to_publish: RefCell<Option<Worktree>>,
+}
+
+struct OpenRun {
+    board: kanban::Board,
+    scope: Scope,
 }
 
 impl Adapter {
@@ -34,20 +39,12 @@ impl Adapter {
         Ok(Self { run, repository, opened, children, consent, to_publish })
     }
 
-    fn opened(&self) -> Result<&(kanban::Board, Scope)> {
+    fn opened(&self) -> Result<&OpenRun> {
         self.opened.get().ok_or_else(|| Error::Invalid("the run is not open".into()))
     }
 
-    fn board(&self) -> Result<&kanban::Board> {
-        Ok(&self.opened()?.0)
-    }
-
     fn handle(&self, key: Key) -> Result<kanban::Ticket> {
-        self.board()?.get(&key.to_string())
-    }
-
-    fn scope(&self) -> Result<&Scope> {
-        Ok(&self.opened()?.1)
+        self.opened()?.board.get(&key.to_string())
     }
 
     fn repository(&self) -> Result<&git::Repository> {
@@ -96,7 +93,7 @@ impl Adapter {
         }
         edit.comments.iter().for_each(|comment| encoded.comment(comment));
         if let Some((name, json)) = edit.state {
-            encoded.put_state(self.scope()?, &name, &json);
+            encoded.put_state(&self.opened()?.scope, &name, &json);
         }
         Ok(encoded)
     }
@@ -126,13 +123,13 @@ fn found<T>(result: Result<T>) -> Result<Option<T>> {
 impl Kanban for Adapter {
     fn open(&self, edit: Edit) -> Result<Key> {
         let ticket = self.run.open(self.encode(edit)?)?;
-        let handles = (self.run.board()?, self.run.scope()?);
+        let handles = OpenRun { board: self.run.board()?, scope: self.run.scope()? };
         self.opened.get_or_init(|| handles);
         ticket.read()?.key().parse()
     }
 
     fn items(&self) -> Result<Vec<Ticket>> {
-        self.board()?.items()?.into_iter().map(|fields| decode(&fields)).collect()
+        self.opened()?.board.items()?.into_iter().map(|fields| decode(&fields)).collect()
     }
 
     fn ticket(&self, key: Key) -> Result<Option<Ticket>> {
@@ -145,7 +142,7 @@ impl Kanban for Adapter {
     }
 
     fn create(&self, edit: Edit) -> Result<Key> {
-        self.board()?.create(self.encode(edit)?)?.read()?.key().parse()
+        self.opened()?.board.create(self.encode(edit)?)?.read()?.key().parse()
     }
 
     fn apply(&self, key: Key, edit: Edit) -> Result<()> {
@@ -153,21 +150,19 @@ impl Kanban for Adapter {
     }
 
     fn load(&self, name: &str) -> Result<Option<String>> {
-        Ok(self.scope()?.get(name)?.map(|document| document.value))
+        Ok(self.opened()?.scope.get(name)?.map(|document| document.value))
     }
 
     fn store(&self, (name, json): StateDocument) -> Result<()> {
-        self.scope()?.put(&name, &json)
+        self.opened()?.scope.put(&name, &json)
     }
 
     fn log_step(&self, key: Key, step: &str, skipped: Option<&str>) -> Result<()> {
-        let ticket = self.handle(key)?;
-        match skipped {
-            Some(why) => {
-                self.run.log_step(&ticket, step, "SKIPPED", &format!("NOT_APPLICABLE: {why}"))
-            }
-            None => self.run.log_step(&ticket, step, "EXECUTED", "PASS"),
-        }
+        let (status, detail) = match skipped {
+            Some(why) => ("SKIPPED", format!("NOT_APPLICABLE: {why}")),
+            None => ("EXECUTED", "PASS".into()),
+        };
+        self.run.log_step(&self.handle(key)?, step, status, &detail)
     }
 
     fn gate_evidence(&self, key: Key, json: &str) -> Result<()> {
@@ -309,10 +304,10 @@ impl Tasks for Adapter {
             }
         }
         encoded.ticket(&self.handle(spawn.ticket)?);
-        encoded.scope(&self.scope()?.child(&spawn.ticket.to_string())?);
+        encoded.scope(&self.opened()?.scope.child(&spawn.ticket.to_string())?);
         spawn.deadline_ms.inspect(|deadline_ms| encoded.deadline_ms(*deadline_ms));
         if let Some(name) = &spawn.record_as {
-            encoded.record_ending(self.scope()?, name);
+            encoded.record_ending(&self.opened()?.scope, name);
         }
         let mut children = self.children.borrow_mut();
         children.push(Some(tasks::Spawn::start(encoded)?));
@@ -328,7 +323,7 @@ impl Tasks for Adapter {
     }
 
     fn barrier(&self, names: &[String], timeout_ms: u64) -> Result<()> {
-        self.scope()?.barrier(names, timeout_ms).map(drop)
+        self.opened()?.scope.barrier(names, timeout_ms).map(drop)
     }
 
     fn stop(&self, id: ChildId) -> Ending {

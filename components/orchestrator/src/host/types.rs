@@ -64,13 +64,8 @@ pub struct Spawn<'a> {
 }
 
 impl<'a> Spawn<'a> {
-    pub fn new(
-        role: Role,
-        job: &impl Serialize,
-        ticket: Key,
-        workdir: Workdir<'a>,
-    ) -> Result<Self> {
-        let (input, read_only) = (serde_json::to_string(job)?, false);
+    pub fn new(role: Role, job: &impl Serialize, ticket: Key, at: Workdir<'a>) -> Result<Self> {
+        let (input, workdir, read_only) = (serde_json::to_string(job)?, at, false);
         Ok(Self { role, input, ticket, workdir, read_only, deadline_ms: None, record_as: None })
     }
 }

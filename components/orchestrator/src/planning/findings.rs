@@ -9,7 +9,7 @@ use super::{filing, planner};
 use crate::context::Context;
 use crate::host::{Edit, Lane, Ticket};
 use crate::state::{PendingCards, RunState};
-use crate::text::{self, same_title};
+use crate::text::{self, add_new, same_title};
 
 /// How many tickets were filed.
 pub struct Filed {
@@ -112,13 +112,9 @@ fn pair(new: Vec<NewItem>, mut cards: Vec<Card>, items: &[Ticket]) -> (Vec<Card>
     let (afters, mut cards): (Vec<_>, Vec<_>) = filled.into_iter().unzip();
     make_ids_new(&mut cards, items);
     for (at, after) in afters.iter().enumerate() {
-        let named: Vec<_> = after.iter().filter_map(|name| resolve(name, &cards, items)).collect();
-        let card = &mut cards[at];
-        for name in named {
-            if name != card.id && !card.depends_on.contains(&name) {
-                card.depends_on.push(name);
-            }
-        }
+        let named = after.iter().filter_map(|name| resolve(name, &cards, items));
+        let others: Vec<_> = named.filter(|id| *id != cards[at].id).collect();
+        add_new(&mut cards[at].depends_on, others);
     }
     (cards, unfilled)
 }

@@ -1,9 +1,9 @@
 //! Finds the ticket that is to start next, and starts its lead.
 
+use deepwork_sdk::Result;
 use deepwork_sdk::ids::Key;
 use deepwork_sdk::jobs::{Input, LeadJob, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::plan::{Card, Tier};
-use deepwork_sdk::{Error, Result};
 
 use super::active::ActiveTicket;
 use super::landing::MergeQueue;
@@ -16,12 +16,14 @@ use crate::host::{Branch, ChildId, Edit, Ending, Lane, Role, Spawn, Ticket, Work
 use crate::state::{RunState, TicketState};
 use crate::suite::SuiteCache;
 
-/// What came of moving a ticket to `in_progress`.
+/// What came of trying to start a ticket.
 pub enum Started {
-    Lead(ChildId),
-    NoLead(Ending),
+    /// It turned out to have moved, to have landed or not to be ready.
+    No,
+    Lead(ActiveTicket, ChildId),
+    NoLead(ActiveTicket, Ending),
     /// A lead proved this very card, just before the run was cut short.
-    AlreadyProved(Box<TicketReport>),
+    AlreadyProved(ActiveTicket, Box<TicketReport>),
 }
 
 pub struct Dispatcher<'a, 'host> {
@@ -82,10 +84,9 @@ impl Dispatcher<'_, '_> {
         Ok(ticket)
     }
 
-    /// Starts a ticket, unless it turns out to have moved, to have landed or not to be ready.
-    pub fn start(&mut self, key: Key) -> Result<Option<(ActiveTicket, Started)>> {
+    pub fn start(&mut self, key: Key) -> Result<Started> {
         let Some(ticket) = self.read_again(key)?.filter(|_| self.next() == Some(key)) else {
-            return Ok(None);
+            return Ok(Started::No);
         };
         let (card, stored) = (ticket.card(), self.cx.board.ticket_state(key)?);
         let parse = if self.state.commits(&card) { Card::parse_dev } else { Card::parse };
@@ -97,21 +98,16 @@ impl Dispatcher<'_, '_> {
             self.outcomes.block(key, error.to_string(), false)?;
         } else {
             match readiness(self.cx.board, &card)? {
-                Readiness::Ready(inputs) => return self.claim(&ticket, card, stored, inputs),
+                Readiness::Ready(inputs) => return self.claim(&ticket, stored, inputs),
                 Readiness::Blocked(cause) => self.outcomes.block(key, cause, true)?,
                 Readiness::Later => self.outcomes.queue.close(key),
             }
         }
-        Ok(None)
+        Ok(Started::No)
     }
 
-    fn claim(
-        &mut self,
-        ticket: &Ticket,
-        card: Card,
-        mut stored: TicketState,
-        inputs: Vec<Input>,
-    ) -> Result<Option<(ActiveTicket, Started)>> {
+    fn claim(&mut self, ticket: &Ticket, was: TicketState, inputs: Vec<Input>) -> Result<Started> {
+        let (card, mut stored) = (ticket.card(), was);
         let (board, key, assignee) = (self.cx.board, ticket.key, &ticket.assignee);
         let same_card = stored.dispatched_card.as_ref() == Some(&ticket.description);
         let report = if same_card { board.unhandled_report(&stored)? } else { None };
@@ -135,16 +131,17 @@ impl Dispatcher<'_, '_> {
         }
         if !board.try_apply(key, edit.storing(stored.document()?))? {
             self.outcomes.queue.close(key);
-            return Ok(None);
+            return Ok(Started::No);
         }
         let mut active = ActiveTicket { card, stored, retry: self.outcomes.queue.activate(key) };
         if let Some(report) = proof {
-            return Ok(Some((active, Started::AlreadyProved(Box::new(report)))));
+            return Ok(Started::AlreadyProved(active, Box::new(report)));
         }
         board.user.say(&format!("{key} started: {}", ticket.title));
-        let no_lead = |error: Error| Started::NoLead(Ending::Failed(error.message().into()));
-        let started = self.spawn_lead(&mut active, inputs).map_or_else(no_lead, Started::Lead);
-        Ok(Some((active, started)))
+        Ok(match self.spawn_lead(&mut active, inputs) {
+            Ok(child) => Started::Lead(active, child),
+            Err(error) => Started::NoLead(active, Ending::Failed(error.message().into())),
+        })
     }
 
     fn spawn_lead(&self, ticket: &mut ActiveTicket, inputs: Vec<Input>) -> Result<ChildId> {

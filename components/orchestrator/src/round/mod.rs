@@ -121,13 +121,13 @@ impl<'host> Round<'_, 'host> {
             && self.cx.supervisor.interruption()?.is_none()
         {
             match self.dispatcher().start(key)? {
-                Some((ticket, Started::Lead(child))) => self.working.push((child, ticket)),
-                Some((ticket, Started::NoLead(ending))) => self.lead_ended(ticket, ending)?,
-                Some((ticket, Started::AlreadyProved(report))) => {
+                Started::Lead(ticket, child) => self.working.push((child, ticket)),
+                Started::NoLead(ticket, ending) => self.lead_ended(ticket, ending)?,
+                Started::AlreadyProved(ticket, report) => {
                     self.take_report(ticket, *report)?;
                     self.advance_landing()?;
                 }
-                None => {}
+                Started::No => {}
             }
         }
         Ok(())

@@ -11,6 +11,7 @@ use super::case::Case;
 use super::expect::DocumentOrCause;
 use super::script::{self, ScriptedModel};
 use super::setup::CaseSetup;
+use crate::Result;
 use crate::agent::{AgentSettings, Agents};
 use crate::audit::Trail;
 use crate::contract::documents::{Opinion, Status, Work};
@@ -25,7 +26,6 @@ use crate::policy::{Grant, Role};
 use crate::runs::Run;
 use crate::runtime::{Components, Handles, Runtime, Task};
 use crate::sandbox::Sandbox;
-use crate::{Error, Result};
 
 /// A scripted phase takes no time, so this is never reached.
 const PHASE_DEADLINE: Duration = Duration::from_secs(600);
@@ -73,13 +73,10 @@ impl CaseSetup<'_> {
     }
 
     fn unopened_run(&self, repository: &Repository, grant: Grant) -> Result<Run> {
+        let git_dirs = Some(repository.location().git_dirs());
         Ok(Run {
             store: kanban::locate(&self.root)?,
-            folder: Worktree::folder(
-                &self.root,
-                Some(repository.location().git_dirs()),
-                grant.clone(),
-            ),
+            folder: Worktree::folder(&self.root, git_dirs, grant.clone()),
             repository: Some(repository.clone()),
             origin: None,
             launch: Value::Null,
@@ -98,19 +95,15 @@ impl CaseSetup<'_> {
             let board = run.board()?;
             ticket = board.handle(board.add(&edit)?);
         }
-        let handles = Handles { worktree: Some(worktree.clone()), ..Handles::default() };
-        Ok(match self.subject.role {
-            Role::Worker => {
-                Handles { model: Some(Arc::new(ScriptedModel::new(&self.case.model))), ..handles }
-            }
-            Role::Planner => Handles {
-                ticket: Some(ticket),
-                worktree: Some(worktree.read_only()),
-                scope: Some(run.scope()?),
-                ..handles
-            },
-            _ => Handles { ticket: Some(ticket), ..handles },
-        })
+        let mut handles = Handles { worktree: Some(worktree.clone()), ..Handles::default() };
+        match self.subject.role {
+            Role::Worker => handles.model = Some(Arc::new(ScriptedModel::new(&self.case.model))),
+            _ => handles.ticket = Some(ticket),
+        }
+        if self.subject.role == Role::Planner {
+            (handles.worktree, handles.scope) = (Some(worktree.read_only()), Some(run.scope()?));
+        }
+        Ok(handles)
     }
 
     async fn job(&self, repository: &Repository, card: Option<&Card>) -> Result<Value> {
@@ -122,13 +115,8 @@ impl CaseSetup<'_> {
             }
             Role::Planner => {
                 let max_items = Options::default().max_items;
-                json!(PlanJob {
-                    goal,
-                    max_items,
-                    round: 1,
-                    questions_left: 3,
-                    ..PlanJob::default()
-                })
+                let first = PlanJob { round: 1, questions_left: 3, ..PlanJob::default() };
+                json!(PlanJob { goal, max_items, ..first })
             }
             _ => json!(CheckJob {
                 goal,
@@ -163,10 +151,8 @@ fn accept(role: Role, job: &Value, document: &str) -> DocumentOrCause {
         }
         Role::Planner if Question::deserialize(&value).is_err() => {
             let job = PlanJob::deserialize(job).map_err(|error| format!("its job: {error}"))?;
-            let plan = CheckedPlan::check(document, &job.known());
-            let plan =
-                plan.map_err(|faults| format!("its plan is not valid: {}", faults.join("; ")))?;
-            Ok(json!(plan))
+            let plan = CheckedPlan::check(document, &job.known()).map(|plan| json!(plan));
+            plan.map_err(|faults| format!("its plan is not valid: {}", faults.join("; ")))
         }
         _ => Ok(value),
     }
@@ -176,11 +162,10 @@ async fn unexpected_files(case: &Case, worktree: &Worktree) -> Vec<String> {
     let mut faults = Vec::new();
     for (path, expected) in &case.expect_files {
         let found = worktree.read(path).await;
-        let found = found.map(|file| String::from_utf8_lossy(&file.content).into_owned());
-        match found.as_ref().map_err(Error::to_string) {
-            Ok(text) if text == expected => {}
+        match found.map(|file| String::from_utf8_lossy(&file.content).into_owned()) {
+            Ok(text) if text == *expected => {}
             Ok(text) => faults.push(format!("{path} holds {text:?}, not {expected:?}")),
-            Err(cause) => faults.push(cause),
+            Err(cause) => faults.push(cause.to_string()),
         }
     }
     faults

@@ -19,7 +19,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::Result;
-use crate::audit::{Notice, Observer};
+use crate::audit::Notice;
 use crate::policy::Role;
 use crate::sync::lock;
 pub use case::Case;
@@ -45,13 +45,18 @@ impl ComponentUnderTest {
         let folder = scratch.path().canonicalize()?;
         let root = folder.join("repository");
         let said = Arc::new(Mutex::new(Vec::new()));
+        let heard = Arc::clone(&said);
         let setup = CaseSetup {
             subject: self,
             case,
             commits: repository::create(case, &root)?,
             root,
             recording: folder.join("recording"),
-            observer: collecting(Arc::clone(&said)),
+            observer: Arc::new(move |_, notice| {
+                if let Notice::Said(text) = notice {
+                    lock(&heard).push(text.to_owned());
+                }
+            }),
         };
         let (answer, wrong_files) = match self.role {
             Role::Orchestrator | Role::Lead => (setup.run_whole().await?, Vec::new()),
@@ -62,12 +67,4 @@ impl ComponentUnderTest {
         let passed = faults.is_empty();
         Ok(CaseResult { case: case.file.clone(), passed, faults, answer: answer.ok(), said })
     }
-}
-
-fn collecting(said: Arc<Mutex<Vec<String>>>) -> Observer {
-    Arc::new(move |_, notice| {
-        if let Notice::Said(text) = notice {
-            lock(&said).push(text.to_owned());
-        }
-    })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use git2::build::{CheckoutBuilder, TreeUpdateBuilder};
-use git2::{Commit, Diff, FileMode, Repository, RepositoryInitOptions, Tree};
+use git2::{Diff, FileMode, Repository, RepositoryInitOptions, Tree};
 
 use super::case::Case;
 use crate::Result;
@@ -37,7 +37,8 @@ pub fn create(case: &Case, folder: &Path) -> Result<Commits> {
 
     let empty = git.find_tree(git.treebuilder(None)?.write()?)?;
     let mut tree = edited(&git, &empty, &case.files, &[]).map_err(in_key("files"))?;
-    let base = commit(&git, Some("HEAD"), &tree, &[])?;
+    let (author, message) = (git.signature()?, "Set up the case");
+    let base = git.commit(Some("HEAD"), &author, &author, message, &tree, &[])?;
     git.checkout_head(Some(CheckoutBuilder::new().force()))?;
 
     if let Some(diff) = case.diff()? {
@@ -48,8 +49,8 @@ pub fn create(case: &Case, folder: &Path) -> Result<Commits> {
     }
     tree = edited(&git, &tree, &case.change, &[]).map_err(in_key("change"))?;
     tree = edited(&git, &tree, &BTreeMap::new(), &case.delete).map_err(in_key("delete"))?;
-    let change = commit(&git, None, &tree, &[&base])?;
-    Ok(Commits { base: base.id().into(), change: change.id().into() })
+    let change = git.commit(None, &author, &author, message, &tree, &[&git.find_commit(base)?])?;
+    Ok(Commits { base: base.into(), change: change.into() })
 }
 
 fn edited<'a>(
@@ -77,14 +78,4 @@ fn patched<'a>(git: &'a Repository, tree: &Tree, diff: &str) -> Result<Tree<'a>,
     let diff = if is_crlf { &diff.replace("\r\n", "\n") } else { diff };
     let mut index = git.apply_to_tree(tree, &Diff::from_buffer(diff.as_bytes())?, None)?;
     git.find_tree(index.write_tree_to(git)?)
-}
-
-fn commit<'a>(
-    git: &'a Repository,
-    reference: Option<&str>,
-    tree: &Tree,
-    parents: &[&Commit],
-) -> Result<Commit<'a>, git2::Error> {
-    let author = git.signature()?;
-    git.find_commit(git.commit(reference, &author, &author, "Set up the case", tree, parents)?)
 }
