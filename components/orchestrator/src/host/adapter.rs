@@ -69,18 +69,12 @@ impl Adapter {
 
     fn encode(&self, edit: Edit) -> Result<kanban::Edit> {
         let encoded = kanban::Edit::new();
-        type Setter = fn(&kanban::Edit, &str);
-        let texts: [(_, Setter); 6] = [
-            (edit.id, kanban::Edit::item),
-            (edit.title, kanban::Edit::title),
-            (edit.description, kanban::Edit::description),
-            (edit.assignee, kanban::Edit::assignee),
-            (edit.project, kanban::Edit::project),
-            (edit.release, kanban::Edit::release),
-        ];
-        for (text, set) in texts {
-            text.inspect(|text| set(&encoded, text));
-        }
+        edit.id.inspect(|id| encoded.item(id));
+        edit.title.inspect(|title| encoded.title(title));
+        edit.description.inspect(|description| encoded.description(description));
+        edit.assignee.inspect(|assignee| encoded.assignee(assignee));
+        edit.project.inspect(|project| encoded.project(project));
+        edit.release.inspect(|release| encoded.release(release));
         edit.expect.inspect(|lane| encoded.expect_lane(*lane));
         if let Some((lane, outcome)) = edit.position {
             encoded.lane(lane);

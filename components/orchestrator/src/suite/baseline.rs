@@ -73,12 +73,10 @@ impl SuiteCache {
 
     /// Refuses a queue whose commits could not be checked, unless one of its tickets may mend that.
     pub fn require_checkable(&self, run: Key, state: &RunState, queue: &[Ticket]) -> Result<()> {
-        let Some(obstacle) = self.obstacle.as_ref().filter(|_| state.is_dev()) else {
-            return Ok(());
-        };
+        let Some(obstacle) = &self.obstacle else { return Ok(()) };
         let cards: Vec<_> = queue.iter().map(Ticket::card).collect();
         let reads_only = cards.iter().all(|card| card.tier == Tier::Worker);
-        if reads_only || cards.iter().any(|card| self.may_mend(state, card)) {
+        if !state.is_dev() || reads_only || cards.iter().any(|card| self.may_mend(state, card)) {
             return Ok(());
         }
         let ticket = match obstacle.lack {
