@@ -29,23 +29,7 @@ objects! {
         /// Why the ticket needs the change.
         pub why: String,
     }
-}
 
-closed_enums! {
-    /// How an agent says that its phase went.
-    #[derive(Default)]
-    pub enum Status {
-        /// The work is complete.
-        Done,
-        /// It cannot go on until a person answers its `question`.
-        Blocked,
-        /// It could not do the work.
-        #[default]
-        Failed,
-    }
-}
-
-objects! {
     /// The document of `tests`, `code` and `work`.
     pub struct Work {
         /// How the phase went.
@@ -65,23 +49,7 @@ objects! {
         /// What was noticed that the goal does not need.
         pub loose_ends: Vec<LooseEnd>,
     }
-}
 
-closed_enums! {
-    /// What a check concluded.
-    #[derive(Default)]
-    pub enum Opinion {
-        /// Nothing is wrong.
-        Pass,
-        /// The ticket gets another attempt, and is told the reasons.
-        Fail,
-        /// The check could not be made, so the ticket waits for a person.
-        #[default]
-        Unsure,
-    }
-}
-
-objects! {
     /// The document of a verifier, and of `verify`, `review`, `judge` and `critic`.
     #[schemars(transform = super::requires("verdict"))]
     pub struct Verdict {
@@ -97,6 +65,32 @@ objects! {
         pub loose_ends: Vec<LooseEnd>,
         /// Why no agent can work until a person acts. The run then ends as `blocked`.
         pub halted: Option<String>,
+    }
+}
+
+closed_enums! {
+    /// How an agent says that its phase went.
+    #[derive(Default)]
+    pub enum Status {
+        /// The work is complete.
+        Done,
+        /// It cannot go on until a person answers its `question`.
+        Blocked,
+        /// It could not do the work.
+        #[default]
+        Failed,
+    }
+
+    /// What a check concluded.
+    #[derive(Default)]
+    pub enum Opinion {
+        /// Nothing is wrong.
+        Pass,
+        /// The ticket gets another attempt, and is told the reasons.
+        Fail,
+        /// The check could not be made, so the ticket waits for a person.
+        #[default]
+        Unsure,
     }
 }
 

@@ -27,37 +27,7 @@ objects! {
         /// Whether an agent chose the suite or the linter.
         pub checks: bool,
     }
-}
 
-impl ByAgent {
-    fn is_none(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-impl Commands {
-    pub fn new(setup: Option<Words>, suite: Option<Words>, lint: Option<Words>) -> Self {
-        Self { setup, suite, lint, ..Self::default() }
-    }
-
-    /// These commands, with `fallback`'s where they are not known.
-    pub fn or(self, fallback: Self) -> Self {
-        let lacks_checks = self.suite.is_none() || self.lint.is_none();
-        Self {
-            by_agent: ByAgent {
-                setup: if self.setup.is_some() { &self.by_agent } else { &fallback.by_agent }.setup,
-                checks: self.by_agent.checks || (lacks_checks && fallback.by_agent.checks),
-                ..self.by_agent
-            },
-            setup: self.setup.or(fallback.setup),
-            suite: self.suite.or(fallback.suite),
-            lint: self.lint.or(fallback.lint),
-            other: fallback.other.into_iter().chain(self.other).collect(),
-        }
-    }
-}
-
-objects! {
     /// A goal and the tickets that reach it.
     pub struct Plan {
         /// What the run is for. It also names the branch.
@@ -74,57 +44,7 @@ objects! {
         #[serde(rename = "ticket", alias = "tickets")]
         pub tickets: Vec<Card>,
     }
-}
 
-impl Plan {
-    /// The commands that the plan names.
-    pub fn commands(&self) -> Commands {
-        Commands::new(self.setup.clone(), self.suite.clone(), self.lint.clone())
-    }
-
-    /// What its tickets lack for the dev flow, in which each that changes files ends in a commit.
-    pub fn dev_faults(&self) -> Vec<String> {
-        let fault = |card: &Card| {
-            let lack = if card.files.is_empty() {
-                "`files`; list what it may change, or give it the tier `worker`"
-            } else if card.test.is_empty() && card.kind != Kind::Chore {
-                "`test`; name the command that runs its test, or give it the kind `chore`"
-            } else {
-                return None;
-            };
-            Some(format!("ticket `{}` has no {lack}", card.id))
-        };
-        self.tickets.iter().filter(|card| card.tier == Tier::Impl).filter_map(fault).collect()
-    }
-}
-
-open_enums! {
-    /// What kind of change a dev ticket makes, which decides its phases and gates.
-    #[derive(Default)]
-    pub enum Kind {
-        /// New behaviour or a bug fix, test first.
-        #[default]
-        Feature,
-        /// A change that no new test can show.
-        Chore,
-        /// A change to tests alone.
-        Correction,
-    }
-}
-
-closed_enums! {
-    /// What a ticket's agent may do.
-    #[derive(Default)]
-    pub enum Tier {
-        /// Changes files.
-        #[default]
-        Impl,
-        /// Reads and reports.
-        Worker,
-    }
-}
-
-objects! {
     /// A command and what it must show.
     #[schemars(transform = super::requires("run"))]
     pub struct VerifyLine {
@@ -186,6 +106,82 @@ objects! {
         /// What its title announces. Only [`Card::parse`] sets it.
         #[serde(skip)]
         pub research: Option<Research>,
+    }
+}
+
+impl ByAgent {
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Commands {
+    pub fn new(setup: Option<Words>, suite: Option<Words>, lint: Option<Words>) -> Self {
+        Self { setup, suite, lint, ..Self::default() }
+    }
+
+    /// These commands, with `fallback`'s where they are not known.
+    pub fn or(self, fallback: Self) -> Self {
+        let lacks_checks = self.suite.is_none() || self.lint.is_none();
+        Self {
+            by_agent: ByAgent {
+                setup: if self.setup.is_some() { &self.by_agent } else { &fallback.by_agent }.setup,
+                checks: self.by_agent.checks || (lacks_checks && fallback.by_agent.checks),
+                ..self.by_agent
+            },
+            setup: self.setup.or(fallback.setup),
+            suite: self.suite.or(fallback.suite),
+            lint: self.lint.or(fallback.lint),
+            other: fallback.other.into_iter().chain(self.other).collect(),
+        }
+    }
+}
+
+impl Plan {
+    /// The commands that the plan names.
+    pub fn commands(&self) -> Commands {
+        Commands::new(self.setup.clone(), self.suite.clone(), self.lint.clone())
+    }
+
+    /// What its tickets lack for the dev flow, in which each that changes files ends in a commit.
+    pub fn dev_faults(&self) -> Vec<String> {
+        let fault = |card: &Card| {
+            let lack = if card.files.is_empty() {
+                "`files`; list what it may change, or give it the tier `worker`"
+            } else if card.test.is_empty() && card.kind != Kind::Chore {
+                "`test`; name the command that runs its test, or give it the kind `chore`"
+            } else {
+                return None;
+            };
+            Some(format!("ticket `{}` has no {lack}", card.id))
+        };
+        self.tickets.iter().filter(|card| card.tier == Tier::Impl).filter_map(fault).collect()
+    }
+}
+
+open_enums! {
+    /// What kind of change a dev ticket makes, which decides its phases and gates.
+    #[derive(Default)]
+    pub enum Kind {
+        /// New behaviour or a bug fix, test first.
+        #[default]
+        Feature,
+        /// A change that no new test can show.
+        Chore,
+        /// A change to tests alone.
+        Correction,
+    }
+}
+
+closed_enums! {
+    /// What a ticket's agent may do.
+    #[derive(Default)]
+    pub enum Tier {
+        /// Changes files.
+        #[default]
+        Impl,
+        /// Reads and reports.
+        Worker,
     }
 }
 

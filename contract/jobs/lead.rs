@@ -86,40 +86,7 @@ objects! {
         /// For a `Fix:` ticket, the failing tests that are its red. It has no `tests` phase.
         pub fixes: Option<Vec<String>>,
     }
-}
 
-closed_enums! {
-    /// How a ticket ended. It is also the ticket's label.
-    #[derive(Default)]
-    pub enum Outcome {
-        /// It passed its gates and checks.
-        Verified,
-        /// It passed its gates, and no check was wanted.
-        Accepted,
-        /// It cannot go on until a person acts.
-        Blocked,
-        /// Its attempts are used up, or it could not land.
-        #[default]
-        Failed,
-        /// A check could not decide, or a gate could not run.
-        Unverified,
-        /// The run ended first.
-        Unfinished,
-        /// It could not be stopped.
-        Stuck,
-        /// A replan dropped it, or the user declined the plan.
-        Canceled,
-    }
-}
-
-impl Outcome {
-    /// Whether the ticket's work was found good.
-    pub fn passes(self) -> bool {
-        matches!(self, Self::Verified | Self::Accepted)
-    }
-}
-
-objects! {
     /// A lead's answer: how its ticket ended, and what to land.
     #[schemars(transform = crate::contract::requires("outcome"))]
     pub struct TicketReport {
@@ -156,6 +123,37 @@ objects! {
         pub loose_ends: Vec<LooseEnd>,
         /// Why no agent can work until a person acts. No attempt was used.
         pub halted: Option<String>,
+    }
+}
+
+closed_enums! {
+    /// How a ticket ended. It is also the ticket's label.
+    #[derive(Default)]
+    pub enum Outcome {
+        /// It passed its gates and checks.
+        Verified,
+        /// It passed its gates, and no check was wanted.
+        Accepted,
+        /// It cannot go on until a person acts.
+        Blocked,
+        /// Its attempts are used up, or it could not land.
+        #[default]
+        Failed,
+        /// A check could not decide, or a gate could not run.
+        Unverified,
+        /// The run ended first.
+        Unfinished,
+        /// It could not be stopped.
+        Stuck,
+        /// A replan dropped it, or the user declined the plan.
+        Canceled,
+    }
+}
+
+impl Outcome {
+    /// Whether the ticket's work was found good.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Verified | Self::Accepted)
     }
 }
 

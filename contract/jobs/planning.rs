@@ -57,13 +57,7 @@ objects! {
         /// Its card, whose `id` is its key where it has no other.
         pub card: Card,
     }
-}
 
-/// How often the built-in planner asks for one plan: once, and twice more with its faults pointed
-/// out. The cost that approval shows counts on it.
-pub const PLANNER_TRIES: u32 = 3;
-
-objects! {
     /// A planner's job. The task's worktree is read-only.
     pub struct PlanJob {
         /// What is asked for.
@@ -94,6 +88,10 @@ objects! {
         pub inputs: Vec<Input>,
     }
 }
+
+/// How often the built-in planner asks for one plan: once, and twice more with its faults pointed
+/// out. The cost that approval shows counts on it.
+pub const PLANNER_TRIES: u32 = 3;
 
 impl PlanJob {
     /// What `depends_on` may name besides the plan's own ids.

@@ -36,32 +36,7 @@ objects! {
         /// Tests that may stop running.
         pub drops: Vec<String>,
     }
-}
 
-impl From<Card> for ClaimedCard {
-    fn from(Card { id, kind, files, test, verify, drops, .. }: Card) -> Self {
-        Self { id, kind, files, test, verify, drops, ..Self::default() }
-    }
-}
-
-closed_enums! {
-    /// What came of proving one commit.
-    #[derive(Default)]
-    #[allow(clippy::enum_variant_names, reason = "each is named as JSON spells it")]
-    pub enum Proved {
-        /// Its gates hold.
-        Proved,
-        /// It merges its parents and adds nothing of its own.
-        Merge,
-        /// It has no trailers, so it claims nothing.
-        NoTrailers,
-        /// A gate does not hold, or could not run.
-        #[default]
-        Failed,
-    }
-}
-
-objects! {
     /// A lead's answer to [`super::LeadJob::Prove`].
     pub struct Proof {
         /// The commit.
@@ -93,6 +68,29 @@ objects! {
         /// For the next job.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub memo: Memo,
+    }
+}
+
+impl From<Card> for ClaimedCard {
+    fn from(Card { id, kind, files, test, verify, drops, .. }: Card) -> Self {
+        Self { id, kind, files, test, verify, drops, ..Self::default() }
+    }
+}
+
+closed_enums! {
+    /// What came of proving one commit.
+    #[derive(Default)]
+    #[allow(clippy::enum_variant_names, reason = "each is named as JSON spells it")]
+    pub enum Proved {
+        /// Its gates hold.
+        Proved,
+        /// It merges its parents and adds nothing of its own.
+        Merge,
+        /// It has no trailers, so it claims nothing.
+        NoTrailers,
+        /// A gate does not hold, or could not run.
+        #[default]
+        Failed,
     }
 }
 

@@ -28,35 +28,7 @@ objects! {
         /// `deepwork finish`: run no round, only ask what becomes of the branch.
         pub finish_only: bool,
     }
-}
 
-open_enums! {
-    /// Why a run ended.
-    #[derive(Default)]
-    pub enum Stop {
-        /// Every ticket is done.
-        Done,
-        /// The queue is empty, and a ticket is parked.
-        Dry,
-        /// A round finished nothing and created nothing.
-        Stalled,
-        /// The last round is used.
-        OutOfRounds,
-        /// The budget is spent.
-        OverBudget,
-        /// Nothing can go on until a person acts.
-        Blocked,
-        /// The user stopped it.
-        #[default]
-        Aborted,
-        /// Its tickets are filed, and no more was wanted.
-        Planned,
-        /// It has a question for the user.
-        Waiting,
-    }
-}
-
-objects! {
     /// One ticket's line in the report.
     pub struct ReportedTicket {
         /// Its key on the board.
@@ -127,6 +99,32 @@ objects! {
         pub finish_error: Option<String>,
         /// The report for people, in Markdown.
         pub text: String,
+    }
+}
+
+open_enums! {
+    /// Why a run ended.
+    #[derive(Default)]
+    pub enum Stop {
+        /// Every ticket is done.
+        Done,
+        /// The queue is empty, and a ticket is parked.
+        Dry,
+        /// A round finished nothing and created nothing.
+        Stalled,
+        /// The last round is used.
+        OutOfRounds,
+        /// The budget is spent.
+        OverBudget,
+        /// Nothing can go on until a person acts.
+        Blocked,
+        /// The user stopped it.
+        #[default]
+        Aborted,
+        /// Its tickets are filed, and no more was wanted.
+        Planned,
+        /// It has a question for the user.
+        Waiting,
     }
 }
 

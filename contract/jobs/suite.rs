@@ -16,6 +16,20 @@ closed_enums! {
         #[default]
         NotRun,
     }
+
+    /// What a command lacks when it proves nothing.
+    #[derive(Default)]
+    pub enum Lack {
+        /// Set-up failed, or the runner or linter did not start.
+        #[default]
+        Tools,
+        /// The runner found no test.
+        Tests,
+        /// No test passed, or the runner died halfway.
+        Passes,
+        /// It failed or never ended, and some or all of its tests have no result.
+        Results,
+    }
 }
 
 objects! {
@@ -34,25 +48,7 @@ objects! {
         /// The linter's output, if it ran and failed.
         pub lint_failure: Option<String>,
     }
-}
 
-closed_enums! {
-    /// What a command lacks when it proves nothing.
-    #[derive(Default)]
-    pub enum Lack {
-        /// Set-up failed, or the runner or linter did not start.
-        #[default]
-        Tools,
-        /// The runner found no test.
-        Tests,
-        /// No test passed, or the runner died halfway.
-        Passes,
-        /// It failed or never ended, and some or all of its tests have no result.
-        Results,
-    }
-}
-
-objects! {
     /// Why the project's commands prove nothing on a commit.
     pub struct Obstacle {
         /// What is missing.
@@ -64,12 +60,7 @@ objects! {
         /// The paths that the command or its output names.
         pub paths: Vec<String>,
     }
-}
 
-/// The suite's results in the lead's own form. Handed to its next job, they save a run.
-pub type Memo = Option<String>;
-
-objects! {
     /// A lead's answer to [`super::LeadJob::Baseline`].
     pub struct Baseline {
         /// What the suite showed.
@@ -112,6 +103,9 @@ objects! {
         pub memo: Memo,
     }
 }
+
+/// The suite's results in the lead's own form. Handed to its next job, they save a run.
+pub type Memo = Option<String>;
 
 impl AdvanceReport {
     /// Whether the branch may move.

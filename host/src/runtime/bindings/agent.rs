@@ -7,6 +7,8 @@ use crate::agent::Reply;
 use crate::fs::Worktree;
 use crate::runtime::phase::PhaseRequest;
 
+type This = Resource<PhaseRequest>;
+
 impl agent::Host for Host {}
 
 impl agent::HostReply for Host {
@@ -17,58 +19,44 @@ impl agent::HostReply for Host {
         usage -> wit::types::Usage = reply.usage.into();
     }
 
-    fn drop(&mut self, reply: Resource<Reply>) -> TrapResult<()> {
-        self.release(reply)
-    }
+    on_drop!(Resource<Reply>);
 }
 
 impl agent::HostPhase for Host {
-    fn new(&mut self, name: String, prompt: String) -> TrapResult<Resource<PhaseRequest>> {
+    fn new(&mut self, name: String, prompt: String) -> TrapResult<This> {
         self.quota.store(name.len() + prompt.len())?;
         self.push(PhaseRequest { name, prompt, ..PhaseRequest::default() })
     }
 
-    fn position(
-        &mut self,
-        phase: Resource<PhaseRequest>,
-        round: u32,
-        attempt: u32,
-    ) -> TrapResult<()> {
-        self.grow(&phase, 0).map(|phase| phase.position = Some((round, attempt)))
+    fn position(&mut self, this: This, round: u32, attempt: u32) -> TrapResult<()> {
+        self.grow(&this, 0).map(|phase| phase.position = Some((round, attempt)))
     }
 
-    fn tier(&mut self, phase: Resource<PhaseRequest>, tier: String) -> TrapResult<()> {
-        self.grow(&phase, tier.len()).map(|phase| phase.tier = Some(tier))
+    fn tier(&mut self, this: This, tier: String) -> TrapResult<()> {
+        self.grow(&this, tier.len()).map(|phase| phase.tier = Some(tier))
     }
 
-    fn judge(&mut self, phase: Resource<PhaseRequest>, index: u32) -> TrapResult<()> {
-        self.grow(&phase, 0).map(|phase| phase.judge = Some(index as usize))
+    fn judge(&mut self, this: This, index: u32) -> TrapResult<()> {
+        self.grow(&this, 0).map(|phase| phase.judge = Some(index as usize))
     }
 
-    fn deadline_ms(&mut self, phase: Resource<PhaseRequest>, deadline_ms: u64) -> TrapResult<()> {
-        self.grow(&phase, 0).map(|phase| phase.deadline = Some(Duration::from_millis(deadline_ms)))
+    fn deadline_ms(&mut self, this: This, deadline_ms: u64) -> TrapResult<()> {
+        self.grow(&this, 0).map(|phase| phase.deadline = Some(Duration::from_millis(deadline_ms)))
     }
 
-    fn attach(
-        &mut self,
-        phase: Resource<PhaseRequest>,
-        name: String,
-        text: String,
-    ) -> TrapResult<()> {
-        self.grow(&phase, name.len() + text.len()).map(|phase| phase.attachments.push((name, text)))
+    fn attach(&mut self, this: This, name: String, text: String) -> TrapResult<()> {
+        self.grow(&this, name.len() + text.len()).map(|phase| phase.attachments.push((name, text)))
     }
 
     async fn run(
         &mut self,
-        phase: Resource<PhaseRequest>,
+        this: This,
         worktree: Resource<Worktree>,
     ) -> HostResult<Resource<Reply>> {
-        let (request, worktree) = (self.table.delete(phase)?, self.cloned(&worktree)?);
+        let (request, worktree) = (self.table.delete(this)?, self.cloned(&worktree)?);
         let reply = self.task.run_phase(request, &worktree).await?;
         Ok(self.push(reply)?)
     }
 
-    fn drop(&mut self, phase: Resource<PhaseRequest>) -> TrapResult<()> {
-        self.release(phase)
-    }
+    on_drop!(This);
 }

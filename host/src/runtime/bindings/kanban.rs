@@ -4,6 +4,8 @@ use super::{Host, HostResult, TrapResult, wit::kanban};
 use crate::kanban::{Board, Edit, Lane, Ticket, TicketHandle};
 use crate::state::Scope;
 
+pub type EditHandle = Resource<EditBuilder>;
+
 /// An edit as the guest builds it. Its setters cannot fail, so its writes are checked at the end.
 #[derive(Default)]
 pub struct EditBuilder {
@@ -62,31 +64,13 @@ impl kanban::HostFields for Host {
         deleted -> bool = fields.deleted;
     }
 
-    fn drop(&mut self, fields: Resource<Ticket>) -> TrapResult<()> {
-        self.release(fields)
-    }
+    on_drop!(Resource<Ticket>);
 }
 
 impl Host {
-    fn set_text(
-        &mut self,
-        draft: Resource<EditBuilder>,
-        text: String,
-        field: fn(&mut Edit) -> &mut Option<String>,
-    ) -> TrapResult<()> {
-        let edit = &mut self.grow(&draft, text.len())?.edit;
-        *field(edit) = Some(text);
-        Ok(())
-    }
-
-    fn add_text(
-        &mut self,
-        draft: Resource<EditBuilder>,
-        text: String,
-        list: fn(&mut Edit) -> &mut Vec<String>,
-    ) -> TrapResult<()> {
-        list(&mut self.grow(&draft, text.len())?.edit).push(text);
-        Ok(())
+    /// The edit, once the task is charged for the `text` that is going into it.
+    fn edit(&mut self, edit: &EditHandle, text: &str) -> TrapResult<&mut Edit> {
+        Ok(&mut self.grow(edit, text.len())?.edit)
     }
 }
 
@@ -95,73 +79,70 @@ impl kanban::HostEdit for Host {
         self.push(EditBuilder::default())
     }
 
-    fn item(&mut self, draft: Resource<EditBuilder>, item: String) -> TrapResult<()> {
-        self.set_text(draft, item, |edit| &mut edit.item)
+    fn item(&mut self, edit: EditHandle, item: String) -> TrapResult<()> {
+        self.edit(&edit, &item).map(|edit| edit.item = Some(item))
     }
 
-    fn title(&mut self, draft: Resource<EditBuilder>, title: String) -> TrapResult<()> {
-        self.set_text(draft, title, |edit| &mut edit.title)
+    fn title(&mut self, edit: EditHandle, title: String) -> TrapResult<()> {
+        self.edit(&edit, &title).map(|edit| edit.title = Some(title))
     }
 
-    fn description(&mut self, draft: Resource<EditBuilder>, description: String) -> TrapResult<()> {
-        self.set_text(draft, description, |edit| &mut edit.description)
+    fn description(&mut self, edit: EditHandle, description: String) -> TrapResult<()> {
+        self.edit(&edit, &description).map(|edit| edit.description = Some(description))
     }
 
-    fn lane(&mut self, draft: Resource<EditBuilder>, lane: kanban::Lane) -> TrapResult<()> {
-        self.table.get_mut(&draft)?.edit.lane = Some(lane.into());
+    fn lane(&mut self, edit: EditHandle, lane: kanban::Lane) -> TrapResult<()> {
+        self.table.get_mut(&edit)?.edit.lane = Some(lane.into());
         Ok(())
     }
 
-    fn assignee(&mut self, draft: Resource<EditBuilder>, assignee: String) -> TrapResult<()> {
-        self.set_text(draft, assignee, |edit| &mut edit.assignee)
+    fn assignee(&mut self, edit: EditHandle, assignee: String) -> TrapResult<()> {
+        self.edit(&edit, &assignee).map(|edit| edit.assignee = Some(assignee))
     }
 
-    fn project(&mut self, draft: Resource<EditBuilder>, name: String) -> TrapResult<()> {
-        self.set_text(draft, name, |edit| &mut edit.project)
+    fn project(&mut self, edit: EditHandle, name: String) -> TrapResult<()> {
+        self.edit(&edit, &name).map(|edit| edit.project = Some(name))
     }
 
-    fn release(&mut self, draft: Resource<EditBuilder>, name: String) -> TrapResult<()> {
-        self.set_text(draft, name, |edit| &mut edit.release)
+    fn release(&mut self, edit: EditHandle, name: String) -> TrapResult<()> {
+        self.edit(&edit, &name).map(|edit| edit.release = Some(name))
     }
 
-    fn add_label(&mut self, draft: Resource<EditBuilder>, label: String) -> TrapResult<()> {
-        self.add_text(draft, label, |edit| &mut edit.add_labels)
+    fn add_label(&mut self, edit: EditHandle, label: String) -> TrapResult<()> {
+        self.edit(&edit, &label).map(|edit| edit.add_labels.push(label))
     }
 
-    fn remove_label(&mut self, draft: Resource<EditBuilder>, label: String) -> TrapResult<()> {
-        self.add_text(draft, label, |edit| &mut edit.remove_labels)
+    fn remove_label(&mut self, edit: EditHandle, label: String) -> TrapResult<()> {
+        self.edit(&edit, &label).map(|edit| edit.remove_labels.push(label))
     }
 
-    fn outcome(&mut self, draft: Resource<EditBuilder>, outcome: Option<String>) -> TrapResult<()> {
-        let bytes = outcome.as_ref().map_or(0, String::len);
-        self.grow(&draft, bytes)?.edit.outcome = Some(outcome);
+    fn outcome(&mut self, edit: EditHandle, outcome: Option<String>) -> TrapResult<()> {
+        self.edit(&edit, outcome.as_deref().unwrap_or_default())?.outcome = Some(outcome);
         Ok(())
     }
 
-    fn comment(&mut self, draft: Resource<EditBuilder>, body: String) -> TrapResult<()> {
-        self.add_text(draft, body, |edit| &mut edit.comments)
+    fn comment(&mut self, edit: EditHandle, body: String) -> TrapResult<()> {
+        self.edit(&edit, &body).map(|edit| edit.comments.push(body))
     }
 
     fn put_state(
         &mut self,
-        draft: Resource<EditBuilder>,
+        edit: EditHandle,
         scope: Resource<Scope>,
         key: String,
         value: String,
     ) -> TrapResult<()> {
         let scope = self.get(&scope)?.clone();
-        self.grow(&draft, key.len() + value.len())?.writes.push((scope, key, value));
+        self.grow(&edit, key.len() + value.len())?.writes.push((scope, key, value));
         Ok(())
     }
 
-    fn expect_lane(&mut self, draft: Resource<EditBuilder>, lane: kanban::Lane) -> TrapResult<()> {
-        self.table.get_mut(&draft)?.edit.expect_lane = Some(lane.into());
+    fn expect_lane(&mut self, edit: EditHandle, lane: kanban::Lane) -> TrapResult<()> {
+        self.table.get_mut(&edit)?.edit.expect_lane = Some(lane.into());
         Ok(())
     }
 
-    fn drop(&mut self, draft: Resource<EditBuilder>) -> TrapResult<()> {
-        self.release(draft)
-    }
+    on_drop!(Resource<EditBuilder>);
 }
 
 impl kanban::HostTicket for Host {
@@ -185,18 +166,12 @@ impl kanban::HostTicket for Host {
         Ok(self.get(&ticket)?.comment(&body)?)
     }
 
-    fn apply(
-        &mut self,
-        ticket: Resource<TicketHandle>,
-        draft: Resource<EditBuilder>,
-    ) -> HostResult<()> {
-        let edit = self.table.delete(draft)?.checked()?;
+    fn apply(&mut self, ticket: Resource<TicketHandle>, edit: EditHandle) -> HostResult<()> {
+        let edit = self.table.delete(edit)?.checked()?;
         Ok(self.get(&ticket)?.apply(&edit)?)
     }
 
-    fn drop(&mut self, ticket: Resource<TicketHandle>) -> TrapResult<()> {
-        self.release(ticket)
-    }
+    on_drop!(Resource<TicketHandle>);
 }
 
 impl kanban::HostBoard for Host {
@@ -213,15 +188,13 @@ impl kanban::HostBoard for Host {
     fn create(
         &mut self,
         board: Resource<Board>,
-        draft: Resource<EditBuilder>,
+        edit: EditHandle,
     ) -> HostResult<Resource<TicketHandle>> {
-        let edit = self.table.delete(draft)?.checked()?;
+        let edit = self.table.delete(edit)?.checked()?;
         let board = self.table.get(&board)?;
         let handle = board.handle(board.add(&edit)?);
         Ok(self.push(handle)?)
     }
 
-    fn drop(&mut self, board: Resource<Board>) -> TrapResult<()> {
-        self.release(board)
-    }
+    on_drop!(Resource<Board>);
 }

@@ -11,6 +11,15 @@ macro_rules! getters {
     )*};
 }
 
+/// The destructor of a resource, which only frees its handle.
+macro_rules! on_drop {
+    ($handle:ty) => {
+        fn drop(&mut self, handle: $handle) -> TrapResult<()> {
+            self.release(handle)
+        }
+    };
+}
+
 mod agent;
 mod fs;
 mod git;

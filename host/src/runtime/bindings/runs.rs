@@ -1,6 +1,6 @@
 use wasmtime::component::Resource;
 
-use super::kanban::EditBuilder;
+use super::kanban::EditHandle;
 use super::log::keep_evidence;
 use super::{Host, HostResult, TrapResult, absent, wit, wit::runs};
 use crate::Error;
@@ -44,9 +44,7 @@ impl runs::HostOrigin for Host {
         dirty -> bool = origin.dirty;
     }
 
-    fn drop(&mut self, origin: Resource<Origin>) -> TrapResult<()> {
-        self.release(origin)
-    }
+    on_drop!(Resource<Origin>);
 }
 
 impl runs::HostRun for Host {
@@ -59,12 +57,8 @@ impl runs::HostRun for Host {
         Ok(run_of(&self.task)?.repository()?.check().await?)
     }
 
-    fn open(
-        &mut self,
-        _: This,
-        draft: Resource<EditBuilder>,
-    ) -> HostResult<Resource<TicketHandle>> {
-        let edit = self.table.delete(draft)?.checked()?;
+    fn open(&mut self, _: This, edit: EditHandle) -> HostResult<Resource<TicketHandle>> {
+        let edit = self.table.delete(edit)?.checked()?;
         let ticket = run_of(&self.task)?.open(&edit)?;
         Ok(self.push(ticket)?)
     }
@@ -163,7 +157,7 @@ impl runs::HostRun for Host {
         draft: String,
     ) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &CommitId(draft)).await?)
+        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &CommitId(edit)).await?)
     }
 
     async fn publish(
@@ -200,7 +194,5 @@ impl runs::HostRun for Host {
         Ok(run_of(&self.task)?.discard(&self.task.trail, consent).await?)
     }
 
-    fn drop(&mut self, run: This) -> TrapResult<()> {
-        self.release(run)
-    }
+    on_drop!(This);
 }

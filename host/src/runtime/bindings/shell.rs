@@ -7,6 +7,8 @@ use super::{Host, HostResult, TrapResult, wit::shell};
 use crate::fs::Worktree;
 use crate::shell::{Command, Job, Output};
 
+type This = Resource<Command>;
+
 impl shell::Host for Host {}
 
 impl shell::HostOutput for Host {
@@ -22,9 +24,7 @@ impl shell::HostOutput for Host {
         Ok(self.get(&output)?.collect(&name)?)
     }
 
-    fn drop(&mut self, output: Resource<Output>) -> TrapResult<()> {
-        self.release(output)
-    }
+    on_drop!(Resource<Output>);
 }
 
 impl shell::HostJob for Host {
@@ -38,9 +38,7 @@ impl shell::HostJob for Host {
         Ok(output.map(|output| self.keep_output(output)).transpose()?)
     }
 
-    fn drop(&mut self, job: Resource<Job>) -> TrapResult<()> {
-        self.release(job)
-    }
+    on_drop!(Resource<Job>);
 }
 
 impl Host {
@@ -51,54 +49,49 @@ impl Host {
 }
 
 impl shell::HostCommand for Host {
-    fn new(&mut self, program: String, args: Vec<String>) -> TrapResult<Resource<Command>> {
+    fn new(&mut self, program: String, args: Vec<String>) -> TrapResult<This> {
         self.quota.store(program.len() + args.iter().map(String::len).sum::<usize>())?;
         self.push(Command::new(program, args))
     }
 
-    fn arg(&mut self, command: Resource<Command>, arg: String) -> TrapResult<()> {
-        self.grow(&command, arg.len()).map(|command| command.arg(arg))
+    fn arg(&mut self, this: This, arg: String) -> TrapResult<()> {
+        self.grow(&this, arg.len()).map(|command| command.arg(arg))
     }
 
-    fn cwd(&mut self, command: Resource<Command>, path: String) -> TrapResult<()> {
-        self.grow(&command, path.len()).map(|command| command.cwd(path))
+    fn cwd(&mut self, this: This, path: String) -> TrapResult<()> {
+        self.grow(&this, path.len()).map(|command| command.cwd(path))
     }
 
-    fn env(&mut self, command: Resource<Command>, name: String, value: String) -> TrapResult<()> {
-        self.grow(&command, name.len() + value.len()).map(|command| command.env(name, value))
+    fn env(&mut self, this: This, name: String, value: String) -> TrapResult<()> {
+        self.grow(&this, name.len() + value.len()).map(|command| command.env(name, value))
     }
 
-    fn timeout_ms(&mut self, command: Resource<Command>, timeout_ms: u64) -> TrapResult<()> {
-        self.grow(&command, 0).map(|command| command.time_limit(Duration::from_millis(timeout_ms)))
+    fn timeout_ms(&mut self, this: This, timeout_ms: u64) -> TrapResult<()> {
+        self.grow(&this, 0).map(|command| command.time_limit(Duration::from_millis(timeout_ms)))
     }
 
-    fn merge_output(&mut self, command: Resource<Command>) -> TrapResult<()> {
-        self.grow(&command, 0).map(Command::merge_output)
+    fn merge_output(&mut self, this: This) -> TrapResult<()> {
+        self.grow(&this, 0).map(Command::merge_output)
     }
 
-    fn set_up(&mut self, command: Resource<Command>) -> TrapResult<()> {
-        self.grow(&command, 0).map(Command::set_up)
+    fn set_up(&mut self, this: This) -> TrapResult<()> {
+        self.grow(&this, 0).map(Command::set_up)
     }
 
-    fn exchange(&mut self, command: Resource<Command>) -> HostResult<String> {
-        Ok(self.grow(&command, 0)?.exchange()?)
+    fn exchange(&mut self, this: This) -> HostResult<String> {
+        Ok(self.grow(&this, 0)?.exchange()?)
     }
 
-    fn provide(
-        &mut self,
-        command: Resource<Command>,
-        name: String,
-        content: Vec<u8>,
-    ) -> HostResult<()> {
-        Ok(self.grow(&command, content.len())?.provide(&name, &content)?)
+    fn provide(&mut self, this: This, name: String, content: Vec<u8>) -> HostResult<()> {
+        Ok(self.grow(&this, content.len())?.provide(&name, &content)?)
     }
 
     async fn run(
         &mut self,
-        command: Resource<Command>,
+        this: This,
         worktree: Resource<Worktree>,
     ) -> HostResult<Resource<Output>> {
-        let (command, workspace) = (self.table.delete(command)?, self.get(&worktree)?.workspace());
+        let (command, workspace) = (self.table.delete(this)?, self.get(&worktree)?.workspace());
         let (task, line) = (&self.task, command.line());
         let output = task
             .unless_stopped(command.run(&task.runtime.sandbox, &task.grant, &workspace))
@@ -109,17 +102,15 @@ impl shell::HostCommand for Host {
 
     async fn start(
         &mut self,
-        command: Resource<Command>,
+        this: This,
         worktree: Resource<Worktree>,
     ) -> HostResult<Resource<Job>> {
-        let (command, workspace) = (self.table.delete(command)?, self.get(&worktree)?.workspace());
+        let (command, workspace) = (self.table.delete(this)?, self.get(&worktree)?.workspace());
         let (task, line) = (&self.task, command.line());
         let job = command.start(&task.runtime.sandbox, &task.grant, &workspace).await?;
         task.trail.note("command", json!({ "text": line }));
         Ok(self.push(job)?)
     }
 
-    fn drop(&mut self, command: Resource<Command>) -> TrapResult<()> {
-        self.release(command)
-    }
+    on_drop!(This);
 }

@@ -88,9 +88,7 @@ impl tasks::HostTask for Host {
         Ok(self.task.snapshot(named, since_ms).await?.0)
     }
 
-    fn drop(&mut self, task: This) -> TrapResult<()> {
-        self.release(task)
-    }
+    on_drop!(This);
 }
 
 impl tasks::HostChild for Host {
@@ -106,9 +104,7 @@ impl tasks::HostChild for Host {
         Ok(self.get(&child)?.usage().into())
     }
 
-    fn drop(&mut self, child: Resource<Child>) -> TrapResult<()> {
-        self.release(child)
-    }
+    on_drop!(Resource<Child>);
 }
 
 impl tasks::HostSpawn for Host {
@@ -165,7 +161,5 @@ impl tasks::HostSpawn for Host {
         Ok(self.push(child)?)
     }
 
-    fn drop(&mut self, spawn: Resource<Spawn>) -> TrapResult<()> {
-        self.release(spawn)
-    }
+    on_drop!(Resource<Spawn>);
 }

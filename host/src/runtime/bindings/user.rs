@@ -31,7 +31,5 @@ impl user::HostConsent for Host {
         Ok(self.get(&consent)?.choice().to_owned())
     }
 
-    fn drop(&mut self, consent: Resource<Consent>) -> TrapResult<()> {
-        self.release(consent)
-    }
+    on_drop!(Resource<Consent>);
 }
