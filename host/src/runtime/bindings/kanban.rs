@@ -117,8 +117,8 @@ impl kanban::HostEdit for Host {
     }
 
     fn outcome(&mut self, edit: EditHandle, outcome: Option<String>) -> TrapResult<()> {
-        self.edit(&edit, outcome.as_deref().unwrap_or_default())?.outcome = Some(outcome);
-        Ok(())
+        let edit = self.edit(&edit, outcome.as_deref().unwrap_or_default());
+        edit.map(|edit| edit.outcome = Some(outcome))
     }
 
     fn comment(&mut self, edit: EditHandle, body: String) -> TrapResult<()> {

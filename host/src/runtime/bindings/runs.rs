@@ -157,7 +157,7 @@ impl runs::HostRun for Host {
         draft: String,
     ) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
-        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &CommitId(edit)).await?)
+        Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &CommitId(draft)).await?)
     }
 
     async fn publish(
