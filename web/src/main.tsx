@@ -1,13 +1,24 @@
-import type { VNode } from "preact";
-import { render } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { type FunctionComponent, render, type VNode } from "preact";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { Board } from "./board/Board";
 import { useConnection, useData } from "./live";
 import type { Overview } from "./model";
 import { RunList } from "./run/RunList";
-import { deferred } from "./ui/deferred";
 import { Sidebar } from "./ui/Sidebar";
 import { Toast } from "./ui/toast";
+
+/** A component whose module runs only once it is first shown. */
+function deferred<Props extends object>(
+  load: () => Promise<FunctionComponent<Props>>,
+): FunctionComponent<Props> {
+  return (props) => {
+    const [Loaded, setLoaded] = useState<FunctionComponent<Props>>();
+    useLayoutEffect(() => {
+      load().then((component) => setLoaded(() => component));
+    }, []);
+    return Loaded ? <Loaded {...props} /> : null;
+  };
+}
 
 // Their Markdown, highlighting and graph libraries take longer to start than the board to draw.
 const RunView = deferred(async () => (await import("./run/RunView")).RunView);
@@ -36,7 +47,7 @@ function App(): VNode {
       <Sidebar overview={overview.data} section={section} current={key} />
       <main key={address}>
         {!connected && (
-          <p class="banner bad" role="alert">
+          <p class="inline banner bad" role="alert">
             Not connected. If the server was restarted, open the new address that it printed.
           </p>
         )}

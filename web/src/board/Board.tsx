@@ -79,7 +79,7 @@ export function Board({ runs, run }: Props): VNode {
 
 function waitingBanner(run: RunSummary): VNode {
   return (
-    <a key={run.key} class="banner warn" href={`#/runs/${run.key}`}>
+    <a key={run.key} class="inline banner warn" href={`#/runs/${run.key}`}>
       <MessageCircleQuestionMark size={16} />
       <span class="clip grow">
         {run.key} is waiting for your answer: {run.title}

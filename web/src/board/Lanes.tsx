@@ -16,6 +16,8 @@ const STEPS: Record<string, [number, number]> = {
   End: [0, Infinity],
 };
 
+type LaneEvent = DragEvent & { currentTarget: HTMLElement };
+
 const focusCard = (key?: string): void => document.getElementById(key ?? "")?.focus();
 
 interface Props {
@@ -62,7 +64,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
     setNews(`${ticket.key} moved to ${LANE_NAMES[column.lane]}, place ${place + 1}`);
   }
 
-  function hover(event: DragEvent & { currentTarget: HTMLElement }, lane: Lane): void {
+  function hover(event: LaneEvent, lane: Lane): void {
     if (!dragged) return;
     event.preventDefault();
     const next = spotAt(event, lane, dragged);
@@ -74,7 +76,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
     setSpot(undefined);
   }
 
-  function drop(event: DragEvent & { currentTarget: HTMLElement }, lane: Lane): void {
+  function drop(event: LaneEvent, lane: Lane): void {
     event.preventDefault();
     if (dragged) move(dragged, spotAt(event, lane, dragged));
     endDrag();
@@ -93,7 +95,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
         onDragOver={(event) => hover(event, lane)}
         onDrop={(event) => drop(event, lane)}
       >
-        <header>
+        <header class="inline">
           <LaneIcon lane={lane} />
           <h2>{LANE_NAMES[lane]}</h2>
           <span class="muted grow">{total.toLocaleString("en")}</span>
@@ -152,7 +154,7 @@ export function Lanes({ columns: stored, onAdd, onMore }: Props): VNode {
 function Face({ ticket }: { ticket: TicketSummary }): VNode {
   return (
     <>
-      <span class="card-top">
+      <span class="inline card-top">
         <span class="key grow">{ticket.key}</span>
         {ticket.labels.includes(RUN_LABEL) && <span class="badge accent">Run</span>}
         <Progress ticket={ticket} />
@@ -164,11 +166,7 @@ function Face({ ticket }: { ticket: TicketSummary }): VNode {
 }
 
 /** Where in a lane the pointer is: behind each card whose middle is above it. */
-function spotAt(
-  event: DragEvent & { currentTarget: HTMLElement },
-  lane: Lane,
-  held: TicketSummary,
-): Spot {
+function spotAt(event: LaneEvent, lane: Lane, held: TicketSummary): Spot {
   const above = [...event.currentTarget.querySelectorAll(".card")].filter((card) => {
     const { top, height } = card.getBoundingClientRect();
     return card.id !== held.key && top + height / 2 < event.clientY;

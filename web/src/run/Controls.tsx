@@ -104,7 +104,7 @@ function Endings({ busy, choose, onCancel }: EndingsProps): VNode {
           </label>
         ))}
       </div>
-      <div class="actions">
+      <div class="inline actions">
         <button type="button" onClick={onCancel}>
           Cancel
         </button>
@@ -128,7 +128,7 @@ export function QuestionBox({ runKey, question }: { runKey: string; question: Qu
   }
   return (
     <section class="notice question" aria-label="Question">
-      <h2>
+      <h2 class="inline">
         <MessageCircleQuestionMark size={16} /> Waiting for your answer
       </h2>
       <Markdown text={question.text} />

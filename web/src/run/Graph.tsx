@@ -35,7 +35,7 @@ export function Graph({ items }: { items: RunItem[] }): VNode {
     };
     return (
       <a key={item.key} class="card node" style={style} href={`#/tickets/${item.key}`}>
-        <span class="card-top">
+        <span class="inline card-top">
           <LaneIcon lane={item.status} />
           <span class="key grow">{item.key}</span>
           <Progress ticket={item} />

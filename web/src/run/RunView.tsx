@@ -27,7 +27,7 @@ function Body({ page }: { page: RunPage }): VNode {
   return (
     <div class="page">
       <h1>{run.title}</h1>
-      <p class="byline">
+      <p class="inline byline">
         <Badge state={run.state} />
         {branch && (
           <code class="file">

@@ -56,7 +56,7 @@ function rejection(steps: Step[]): VNode | undefined {
 
 function StepRow({ step, ticketKey }: { step: Step; ticketKey: string }): VNode {
   if ("gate" in step) return <GateRow gate={step} />;
-  if ("verdict" in step) return <VerdictRow verdict={step} />;
+  if ("verdict" in step) return <VerdictRow {...step} />;
   return <PhaseRow phase={step} ticketKey={ticketKey} />;
 }
 
@@ -103,16 +103,12 @@ function GateRow({ gate }: { gate: GateEvidence }): VNode {
           </code>
         ))}
       </div>
-      {gate.output && <pre class="output">{gate.output}</pre>}
+      {gate.output && <pre class="output verbatim">{gate.output}</pre>}
     </Fold>
   );
 }
 
-function VerdictRow({
-  verdict: { mode, verdict, reasons, checks },
-}: {
-  verdict: VerdictEvidence;
-}): VNode {
+function VerdictRow({ mode, verdict, reasons, checks }: VerdictEvidence): VNode {
   const summary = (
     <>
       <Scale size={15} />
@@ -124,7 +120,7 @@ function VerdictRow({
   return (
     <Fold summary={summary} open={verdict !== "pass"}>
       <p class="evidence verbatim">{reasons.join("\n\n") || "No reasons were given."}</p>
-      {checks !== null && <pre class="output">{JSON.stringify(checks, null, 2)}</pre>}
+      {checks !== null && <pre class="output verbatim">{JSON.stringify(checks, null, 2)}</pre>}
     </Fold>
   );
 }

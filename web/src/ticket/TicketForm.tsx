@@ -69,7 +69,7 @@ export function TicketForm({ initial, action, save, onDone, theirs }: Props): VN
           {theirs}
         </div>
       )}
-      <div class="actions">
+      <div class="inline actions">
         <span class="problem grow" role="alert">
           {failure && !stale ? messageOf(failure) : ""}
         </span>

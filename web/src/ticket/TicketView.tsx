@@ -43,7 +43,9 @@ export function TicketView({ ticketKey }: { ticketKey: string }): VNode {
           </>
         )}
       </Header>
-      {ticket?.deleted && <p class="banner warn">This ticket is deleted. Runs pass over it.</p>}
+      {ticket?.deleted && (
+        <p class="inline banner warn">This ticket is deleted. Runs pass over it.</p>
+      )}
       {page ? (
         <div class="page with-aside">
           <div class="lead">
@@ -82,7 +84,7 @@ function Editor({ page, onDone }: { page: TicketPage; onDone: () => void }): VNo
 
 function Properties({ page: { ticket, summary, usage, phases } }: { page: TicketPage }): VNode {
   const status = (
-    <label class="status">
+    <label class="inline status">
       <LaneIcon lane={ticket.status} />
       <select
         aria-label="Status"
@@ -154,7 +156,7 @@ function History({ page }: { page: TicketPage }): VNode {
 function comment({ id, author, body, automatic, created }: Comment): VNode {
   return (
     <article key={id} class="comment">
-      <header>
+      <header class="inline">
         <strong class="clip">{author}</strong>
         {automatic && <span class="chip">automatic</span>}
         <time class="muted" dateTime={created}>

@@ -28,7 +28,7 @@ export function Transcript({ path, growing }: { path: string; growing: boolean }
   }
 
   return (
-    <pre ref={box} class="output" onScroll={scrolled}>
+    <pre ref={box} class="output verbatim" onScroll={scrolled}>
       {text}
     </pre>
   );

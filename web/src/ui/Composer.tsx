@@ -42,7 +42,7 @@ export function Composer({ label, action, send }: Props): VNode {
         readOnly={busy}
         onInput={(event) => setText(event.currentTarget.value)}
       />
-      <div class="actions">
+      <div class="inline actions">
         <span class="problem grow" role="alert">
           {error}
         </span>

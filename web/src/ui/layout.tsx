@@ -15,8 +15,8 @@ export function Header({ title, up, children }: Titled & { up?: [string, string]
     document.title = `${title} · deepwork`;
   }, [title]);
   return (
-    <header class="header">
-      <div class="crumbs">
+    <header class="inline header">
+      <div class="inline crumbs">
         {up && <a href={up[1]}>{up[0]}</a>}
         {up && <ChevronRight size={14} />}
         <strong>{title}</strong>
