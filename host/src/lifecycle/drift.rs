@@ -18,13 +18,12 @@ pub fn current(store: &Store, record: RunRecord) -> Result<Option<Report>> {
         && let Some(location) = Location::discover(store.folder())?
     {
         let origin = serde_json::from_value::<RunSpec>(record.launch)?.origin;
+        let base = origin.and_then(|origin| origin.branch);
         let drift = Drift {
             tips: BranchTips::open(&location)?,
             run: record.key,
             branch: run_branch_name(slug),
-            base: origin
-                .and_then(|origin| origin.branch)
-                .unwrap_or_else(|| BranchName("HEAD".into())),
+            base: base.unwrap_or_else(|| BranchName("HEAD".into())),
             head: head.clone(),
         };
         if let Some(restated) = drift.apply_to(report.fields.clone())? {

@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde_json::{Value, json};
+
 use super::spec::{Adoption, RunSpec, chosen_components};
 use super::{Report, Request};
 use crate::agent::{Agents, Budget};
@@ -83,12 +85,11 @@ impl RunOwner {
         learn_secrets(&spec, repository.as_ref(), store.secrets()).await;
         let stored = serde_json::to_value(&spec)?;
         let (owner_lock, earlier) = match &adoption {
-            Some(adoption) => Some(adopt(&store, adoption, &stored).await?),
-            None => None,
-        }
-        .unzip();
+            Some(adoption) => Some(adopt(&store, adoption, &stored).await?).unzip(),
+            None => (None, None),
+        };
         if owner_lock.is_some() {
-            trail.record("adopted", serde_json::json!({ "finish_only": finish_only }))?;
+            trail.record("adopted", json!({ "finish_only": finish_only }))?;
         }
         spec.options = options;
         if let Some(agents) = &agents {
@@ -104,16 +105,14 @@ impl RunOwner {
             launch: stored,
             owner_lock: Mutex::new(owner_lock),
         };
-        let notify = spec.options.notify.clone();
+        let answer = adoption.as_ref().and_then(|adoption| adoption.answer.as_ref());
         let user = User {
             store: store.clone(),
             trail: trail.clone(),
             prompter,
-            notify,
+            notify: spec.options.notify.clone(),
             stop: stop.clone(),
-            choice: Mutex::new(
-                adoption.as_ref().and_then(|it| it.answer.clone()).filter(|_| finish_only),
-            ),
+            choice: Mutex::new(answer.filter(|_| finish_only).cloned()),
         };
         let runtime = Arc::new(Runtime {
             components,
@@ -126,53 +125,44 @@ impl RunOwner {
             stop,
             nudge: Default::default(),
         });
-        let given = adoption.as_ref().is_some_and(|adoption| adoption.answer.is_some());
-        let answered = finish_only
-            || earlier
-                .as_ref()
-                .is_some_and(|it| it.question.is_some() && (given || it.answer.is_some()));
+        let asked = earlier.as_ref().filter(|earlier| earlier.question.is_some());
+        let answered =
+            finish_only || asked.is_some_and(|it| answer.is_some() || it.answer.is_some());
         let job = serde_json::to_string(&spec.job(adoption.as_ref(), answered)?)?;
         Ok(Self { runtime, store, trail, grant, job, earlier })
     }
 
     pub async fn run(self) -> Result<Report> {
-        let components = &self.runtime.components;
+        let Self { runtime, store, trail, grant, job, earlier } = &self;
+        let components = &runtime.components;
         let (orchestrator, _) =
             tokio::try_join!(components.get(Role::Orchestrator), components.get(Role::Lead))?;
-        let task = Task::root(
-            &self.runtime,
-            self.grant.clone(),
-            self.job.clone(),
-            Handles::default(),
-            &self.trail,
-        );
+        let task = Task::root(runtime, grant.clone(), job.clone(), Handles::default(), trail);
         let ending = task.run(&orchestrator, self.watch()).await;
-        if let Some(repository) = &self.runtime.repository
+        if let Some(repository) = &runtime.repository
             && let Err(error) = repository.close().await
         {
-            self.trail
-                .say(&format!("warning: spare worktrees are left ({error}); run `deepwork gc`"));
+            trail.say(&format!("warning: spare worktrees are left ({error}); run `deepwork gc`"));
         }
 
-        let Some(run) = self.store.owned_run() else {
+        let Some(run) = store.owned_run() else {
             return Report::read(&ending.into_document()?);
         };
-        self.store.still_owned()?;
+        store.still_owned()?;
         let document = ending.into_document().map_err(|error| {
             anyhow::anyhow!("{error}\nthe work so far is kept; `deepwork resume {run}` goes on")
         })?;
-        let report = Report::read(&self.store.secrets().hide_document(document));
-        if let (Err(Error::Invalid(_)), Some(earlier)) = (&report, &self.earlier) {
-            run_record::restore(&self.store, earlier)?;
+        let report = Report::read(&store.secrets().hide_document(document));
+        if let (Err(Error::Invalid(_)), Some(earlier)) = (&report, earlier) {
+            run_record::restore(store, earlier)?;
         }
         let report = report?;
-        run_record::set_report(&self.store, run, report.json())?;
+        run_record::set_report(store, run, report.json())?;
         if report.fields.stop != Stop::Waiting {
-            if let Some(answer) = RunRecord::load(&self.store, run)?.answer {
-                self.trail
-                    .say(&format!("warning: the run asked nothing, so `{answer}` was not used"));
+            if let Some(answer) = RunRecord::load(store, run)?.answer {
+                trail.say(&format!("warning: the run asked nothing, so `{answer}` was not used"));
             }
-            run_record::set_question(&self.store, run, None)?;
+            run_record::set_question(store, run, None)?;
         }
         Ok(report)
     }
@@ -214,11 +204,8 @@ impl RunOwner {
 async fn load_components(spec: &RunSpec, policy: &Policy, trail: &Trail) -> Result<Components> {
     let chosen = chosen_components(&spec.components)?;
     for source in chosen.replacements.values().chain(&chosen.checks) {
-        let megabytes = source.wasm.len() as f64 / 1e6;
-        trail.say(&format!(
-            "loading {} ({megabytes:.1} MB; compiled once, then cached)",
-            source.name
-        ));
+        let (name, megabytes) = (&source.name, source.wasm.len() as f64 / 1e6);
+        trail.say(&format!("loading {name} ({megabytes:.1} MB; compiled once, then cached)"));
     }
     Components::load(chosen, policy).await
 }
@@ -250,20 +237,13 @@ async fn learn_secrets(spec: &RunSpec, repository: Option<&Repository>, known: &
 
 /// A checkout is only written when the user has chosen the flow that does so.
 fn users_folder(spec: &RunSpec, repository: Option<&Repository>, grant: &Grant) -> Worktree {
-    let folder = Worktree::folder(
-        &spec.folder,
-        repository.map(|it| it.location().git_dirs()),
-        grant.clone(),
-    );
+    let git_dirs = repository.map(|repository| repository.location().git_dirs());
+    let folder = Worktree::folder(&spec.folder, git_dirs, grant.clone());
     let writable = repository.is_none() || spec.options.flow.as_deref() == Some(Flow::Plain.name());
     if writable { folder } else { folder.read_only() }
 }
 
-async fn adopt(
-    store: &Store,
-    adoption: &Adoption,
-    spec: &serde_json::Value,
-) -> Result<(OwnerLock, RunRecord)> {
+async fn adopt(store: &Store, adoption: &Adoption, spec: &Value) -> Result<(OwnerLock, RunRecord)> {
     let owner_lock = OwnerLock::adopt(store, adoption.run).await?;
     let earlier = RunRecord::load(store, adoption.run)?;
     run_record::set_launch(store, adoption.run, spec)?;

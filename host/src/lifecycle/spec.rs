@@ -62,17 +62,9 @@ impl RunSpec {
     ) -> Result<Self> {
         let Config { options, commands, components, confinement, agents, .. } = config;
         let agents = agent_settings(agents)?;
-        Ok(Self {
-            folder,
-            origin: None,
-            goal,
-            plan,
-            commands,
-            options,
-            agents,
-            confinement,
-            components,
-        })
+        // Its first owner finds this out, once it has opened the repository.
+        let origin = None;
+        Ok(Self { folder, origin, goal, plan, commands, options, agents, confinement, components })
     }
 
     /// That of an earlier run, seen from the folder `here`.

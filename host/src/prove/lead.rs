@@ -6,15 +6,14 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use crate::audit::Trail;
-use crate::contract::ids::CommitId;
-use crate::contract::jobs::{Baseline, LeadJob};
+use crate::contract::jobs::LeadJob;
 use crate::contract::plan::Commands;
 use crate::fs::Worktree;
 use crate::git::{Location, Repository};
 use crate::policy::{Grant, Policy, Role};
 use crate::runtime::{Components, Handles, Runtime, Task};
 use crate::sandbox::Sandbox;
-use crate::{Result, kanban};
+use crate::{Error, Result, kanban};
 
 pub struct Lead {
     runtime: Arc<Runtime>,
@@ -30,30 +29,23 @@ impl Lead {
             Repository::open(location, sandbox.clone(), grant.clone(), Arc::new(|| Ok(())))
         });
         let trail = Trail::new(kanban::locate(folder)?, Arc::new(|_, _| {}));
-        Ok(Self {
-            runtime: Runtime::bare(Components::default(), sandbox, repository),
-            grant,
-            trail,
+        let runtime = Runtime::bare(Components::default(), sandbox, repository);
+        Ok(Self { runtime, grant, trail })
+    }
+
+    pub fn repository(&self) -> Result<&Repository> {
+        self.runtime.repository.as_ref().ok_or_else(|| {
+            Error::Invalid("this is not a git repository; run `prove` in a clone".into())
         })
     }
 
-    pub fn repository(&self) -> Option<&Repository> {
-        self.runtime.repository.as_ref()
-    }
-
     pub fn view_of(&self, folder: &Path) -> Worktree {
-        let location = self.repository().map(Repository::location);
+        let location = self.runtime.repository.as_ref().map(Repository::location);
         Worktree::folder(folder, location.map(Location::git_dirs), self.grant.clone()).read_only()
     }
 
     pub async fn detect(&self, worktree: Worktree) -> Result<Commands> {
         self.ask(LeadJob::Detect, Some(worktree)).await
-    }
-
-    /// Later checkouts start from what this builds, so the user must trust `commit`.
-    pub async fn baseline(&self, commit: &CommitId, commands: &Commands) -> Result<Baseline> {
-        self.ask(LeadJob::Baseline { commit: commit.clone(), commands: commands.clone() }, None)
-            .await
     }
 
     /// A task for each job, so that a long range stays within one task's limits.

@@ -14,13 +14,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::Result;
 use crate::config::Config;
 use crate::contract::ids::CommitId;
 use crate::contract::jobs::{Baseline, Lack, LeadJob, Proof, ProveJob, Proved};
 use crate::contract::plan::Commands;
-use crate::git::Repository;
 use crate::policy::Policy;
-use crate::{Error, Result};
 use lead::Lead;
 pub use plan::TrustedPlan;
 use range::Range;
@@ -49,16 +48,12 @@ pub async fn prove(
     each: impl FnMut(&Proof),
 ) -> Result<RangeProof> {
     let lead = Lead::new(folder, policy)?;
-    let repository = lead.repository().ok_or_else(|| {
-        Error::Invalid("this is not a git repository; run `prove` in a clone".into())
-    })?;
+    let repository = lead.repository()?;
     let range = Range::resolve(repository, range).await?;
     let findings = async {
-        let commands = commands(&lead, repository, &range, plan.as_ref()).await?;
+        let commands = commands(&lead, &range, plan.as_ref()).await?;
         let baselines = BTreeMap::new();
-        Prover { lead: &lead, repository, range: &range, commands, baselines }
-            .prove(plan, each)
-            .await
+        Prover { lead: &lead, range: &range, commands, baselines }.prove(plan, each).await
     };
     let findings = findings.await;
     repository.close().await?;
@@ -72,14 +67,10 @@ pub async fn detect(folder: &Path, policy: Policy) -> Result<Commands> {
 }
 
 /// The commands that a run would take if it started on the range's base.
-async fn commands(
-    lead: &Lead,
-    repository: &Repository,
-    range: &Range,
-    plan: Option<&TrustedPlan>,
-) -> Result<Commands> {
+async fn commands(lead: &Lead, range: &Range, plan: Option<&TrustedPlan>) -> Result<Commands> {
     let planned = plan.map(TrustedPlan::commands).unwrap_or_default();
     let Some(base) = &range.base else { return Ok(planned) };
+    let repository = lead.repository()?;
     let config = Config::at_commit(base, repository.blob(base, Config::FILE_NAME).await?)?;
     let found = lead.detect(repository.checkout(base).await?).await?;
     Ok(planned.or(config.commands).or(found))
@@ -87,7 +78,6 @@ async fn commands(
 
 struct Prover<'a> {
     lead: &'a Lead,
-    repository: &'a Repository,
     range: &'a Range,
     commands: Commands,
     /// By commit, so that the suite runs once on each.
@@ -140,7 +130,7 @@ impl Prover<'_> {
 
     async fn departure(&mut self, plan: &mut TrustedPlan, proof: &Proof) -> Result<Option<String>> {
         let departure = plan.departure(proof);
-        let chooses_files = proof.holds() && !proof.fixes.is_empty() && !plan.allows_extra_files();
+        let chooses_files = proof.holds() && !proof.fixes.is_empty() && !plan.allows_extra_files;
         if departure.is_some() || !chooses_files || self.range_broke_what_it_fixes(proof).await? {
             return Ok(departure);
         }
@@ -157,7 +147,7 @@ impl Prover<'_> {
         if !self.range.trusted {
             return Ok(false);
         }
-        for fork in self.range.forks(self.repository).await? {
+        for fork in self.range.forks(self.lead.repository()?).await? {
             if !rules_out_fixes(self.baseline(&fork).await?, proof) {
                 return Ok(false);
             }
@@ -165,10 +155,11 @@ impl Prover<'_> {
         Ok(true)
     }
 
+    /// Later checkouts start from what this builds, so the user must trust `commit`.
     async fn baseline(&mut self, commit: &CommitId) -> Result<&Baseline> {
         if !self.baselines.contains_key(commit) {
-            let baseline = self.lead.baseline(commit, &self.commands).await?;
-            self.baselines.insert(commit.clone(), baseline);
+            let job = LeadJob::Baseline { commit: commit.clone(), commands: self.commands.clone() };
+            self.baselines.insert(commit.clone(), self.lead.ask(job, None).await?);
         }
         Ok(&self.baselines[commit])
     }

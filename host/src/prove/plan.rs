@@ -12,7 +12,7 @@ use crate::plan::CheckedPlan;
 pub struct TrustedPlan {
     plan: Plan,
     claimed: BTreeSet<String>,
-    allows_extra_files: bool,
+    pub(super) allows_extra_files: bool,
 }
 
 impl TrustedPlan {
@@ -22,10 +22,6 @@ impl TrustedPlan {
 
     pub(super) fn commands(&self) -> Commands {
         self.plan.commands()
-    }
-
-    pub(super) fn allows_extra_files(&self) -> bool {
-        self.allows_extra_files
     }
 
     /// How a commit's trailers differ from its ticket, if they do. Each ticket has one commit.

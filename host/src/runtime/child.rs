@@ -111,9 +111,8 @@ async fn choose_component(runtime: &Runtime, role: Role, spawn: &Spawn) -> Resul
     match spawn.check {
         Some(index) => {
             let check = components.checks().get(index as usize).filter(|_| role == Role::Verifier);
-            check
-                .cloned()
-                .ok_or_else(|| Error::Invalid(format!("no {role} is added check {index}")))
+            let missing = || Error::Invalid(format!("no {role} is added check {index}"));
+            check.cloned().ok_or_else(missing)
         }
         None if spawn.built_in => components.built_in(role).await,
         None => components.get(role).await,

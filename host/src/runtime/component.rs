@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use wasmtime::component::{ComponentExportIndex, InstancePre};
 
@@ -35,7 +35,7 @@ impl ComponentSource {
             Role::Verifier => include_bytes!("../../components/verifier.wasm"),
             Role::Worker => include_bytes!("../../components/worker.wasm"),
         };
-        Self { name: format!("built-in {role}"), wasm: wasm.into(), settings: empty_settings() }
+        Self { name: format!("built-in {role}"), wasm: wasm.into(), settings: json!({}) }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -52,17 +52,13 @@ impl ComponentSource {
                 SIZE_LIMIT >> 20
             )));
         }
-        Ok(Self { name, wasm: wasm.into(), settings: empty_settings() })
+        Ok(Self { name, wasm: wasm.into(), settings: json!({}) })
     }
 
     /// Its SHA-256 in hexadecimal.
     pub fn digest(&self) -> String {
         hex::encode(Sha256::digest(&self.wasm))
     }
-}
-
-fn empty_settings() -> Value {
-    Value::Object(serde_json::Map::new())
 }
 
 /// A compiled component, ready to be instantiated once per task.

@@ -82,11 +82,8 @@ fn wasi_permissions(worktree: &Worktree) -> Option<FsPerms> {
     let grant = worktree.grant();
     let writes =
         grant.allows(Right::FsWrite) && !worktree.is_read_only() && worktree.lease().is_some();
-    grant.allows(Right::FsRead).then_some(if writes {
-        FsPerms::ReadWrite
-    } else {
-        FsPerms::ReadOnly
-    })
+    let permissions = if writes { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
+    grant.allows(Right::FsRead).then_some(permissions)
 }
 
 impl WasiView for Host {

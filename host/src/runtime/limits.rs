@@ -4,7 +4,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-use wasmtime::ResourceLimiter;
+use wasmtime::{ResourceLimiter, Result};
 
 use crate::policy::Limits;
 
@@ -55,17 +55,17 @@ impl Quota {
     }
 
     /// Charges for text that people will be shown.
-    pub fn print(&mut self, bytes: usize) -> wasmtime::Result<()> {
+    pub fn print(&mut self, bytes: usize) -> Result<()> {
         take(&mut self.printed, LEAST_CHARGE.max(bytes as u64), LimitExceeded::OUTPUT)
     }
 
     /// Charges for data that the host keeps, in memory or on disk.
-    pub fn store(&mut self, bytes: usize) -> wasmtime::Result<()> {
+    pub fn store(&mut self, bytes: usize) -> Result<()> {
         take(&mut self.stored, LEAST_CHARGE.max(bytes as u64), LimitExceeded::OUTPUT)
     }
 }
 
-fn take(left: &mut u64, amount: u64, exceeded: LimitExceeded) -> wasmtime::Result<()> {
+fn take(left: &mut u64, amount: u64, exceeded: LimitExceeded) -> Result<()> {
     *left = left.checked_sub(amount).ok_or(exceeded)?;
     Ok(())
 }
@@ -73,22 +73,12 @@ fn take(left: &mut u64, amount: u64, exceeded: LimitExceeded) -> wasmtime::Resul
 /// Counts all of a component's memories together, and traps with the cause where wasm would
 /// only see a failed allocation.
 impl ResourceLimiter for Quota {
-    fn memory_growing(
-        &mut self,
-        now: usize,
-        wanted: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
-        take(&mut self.memory, wanted.saturating_sub(now) as u64, LimitExceeded::MEMORY)
-            .map(|()| true)
+    fn memory_growing(&mut self, now: usize, wanted: usize, _: Option<usize>) -> Result<bool> {
+        let more = wanted.saturating_sub(now) as u64;
+        take(&mut self.memory, more, LimitExceeded::MEMORY).map(|()| true)
     }
 
-    fn table_growing(
-        &mut self,
-        now: usize,
-        wanted: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
+    fn table_growing(&mut self, now: usize, wanted: usize, _: Option<usize>) -> Result<bool> {
         let more = wanted.saturating_sub(now) as u64;
         take(&mut self.table_elements, more, LimitExceeded::MEMORY).map(|()| true)
     }
@@ -106,8 +96,8 @@ impl ResourceLimiter for Quota {
 /// and a busy machine makes no task fail.
 pub async fn within_compute<T>(
     limit: Duration,
-    call: impl Future<Output = wasmtime::Result<T>>,
-) -> wasmtime::Result<T> {
+    call: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let mut call = std::pin::pin!(call);
     let mut used = Duration::ZERO;
     std::future::poll_fn(|context| {

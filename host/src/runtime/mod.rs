@@ -14,7 +14,6 @@ mod host;
 mod limits;
 mod phase;
 mod signature;
-mod snapshot;
 mod task;
 
 use std::sync::Arc;

@@ -112,10 +112,8 @@ impl Signature {
             )));
         }
         if !self.roles.contains(&role) {
-            let found = self
-                .roles
-                .first()
-                .map_or("no world of deepwork".into(), |r| format!("the world `{r}`"));
+            let found = self.roles.first().map(|other| format!("the world `{other}`"));
+            let found = found.as_deref().unwrap_or("no world of deepwork");
             return Err(Error::Invalid(format!(
                 "{name} is built for {found}, and a {role} needs the world `{role}`, which exports \
                  `{}`; start from `deepwork component new --role {role}`",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
-use wasmtime::component::{Resource, ResourceTableError};
+use wasmtime::component::ResourceTableError;
 use wasmtime::{Store, UpdateDeadline};
 
 use super::host::{Host, TaskHandle};
@@ -14,10 +14,11 @@ use super::limits::{LimitExceeded, within_compute};
 use super::{Component, Runtime};
 use crate::agent::Model;
 use crate::audit::Trail;
+use crate::contract::ids::CommitId;
 use crate::fs::Worktree;
 use crate::git::Repository;
 use crate::kanban::TicketHandle;
-use crate::policy::Grant;
+use crate::policy::{Grant, Right};
 use crate::state::Scope;
 use crate::text::tail;
 use crate::{Error, Result};
@@ -111,6 +112,28 @@ impl Task {
         Self { depth: self.depth + 1, stop: self.stop.child_token(), snapshots, ..child }
     }
 
+    /// The run's repository or, outside git, the one with this task's snapshots.
+    pub(super) fn repository(&self) -> Option<Repository> {
+        let repository = self.runtime.repository.as_ref().or(self.snapshots.as_ref());
+        repository.map(|repository| repository.narrow(&self.grant))
+    }
+
+    pub(super) async fn snapshot(&mut self, named: Vec<String>, since_ms: u64) -> Result<CommitId> {
+        self.grant.require(Right::GitCheckout)?;
+        let (Some(worktree), Some(run)) = (&self.handles.worktree, &self.runtime.run) else {
+            return Err(Error::Invalid("only a run's task with a worktree takes snapshots".into()));
+        };
+        let repository = match self.repository() {
+            Some(repository) => repository,
+            None => {
+                let (sandbox, grant) = (self.runtime.sandbox.clone(), self.grant.clone());
+                let private = Repository::private(run.store.folder(), sandbox, grant)?;
+                self.snapshots.insert(private).clone()
+            }
+        };
+        repository.snapshot_folder(worktree, named, since_ms).await
+    }
+
     /// Runs `work` until the user stops the run. Only the first task outlives that moment.
     pub(super) async fn unless_stopped<T>(
         &self,
@@ -171,15 +194,12 @@ fn new_store(component: &Component, host: Host) -> Store<Host> {
     store
 }
 
-async fn call(
-    store: &mut Store<Host>,
-    component: &Component,
-) -> wasmtime::Result<Result<String, String>> {
+/// What an entry point returns: a document, or an error.
+type Returned = Result<String, String>;
+
+async fn call(store: &mut Store<Host>, component: &Component) -> wasmtime::Result<Returned> {
     let instance = component.instance.instantiate_async(&mut *store).await?;
-    let entry = instance.get_typed_func::<(Resource<TaskHandle>,), (Result<String, String>,)>(
-        &mut *store,
-        &component.entry,
-    )?;
+    let entry = instance.get_typed_func::<_, (Returned,)>(&mut *store, &component.entry)?;
     let task = store.data_mut().table.push(TaskHandle)?;
     Ok(entry.call_async(store, (task,)).await?.0)
 }

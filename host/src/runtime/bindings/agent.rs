@@ -2,9 +2,8 @@ use std::time::Duration;
 
 use wasmtime::component::Resource;
 
-use super::{Host, HostResult, TrapResult, wit, wit::agent};
+use super::{Host, HostResult, TrapResult, WorktreeRef, wit, wit::agent};
 use crate::agent::Reply;
-use crate::fs::Worktree;
 use crate::runtime::phase::PhaseRequest;
 
 type This = Resource<PhaseRequest>;
@@ -48,11 +47,7 @@ impl agent::HostPhase for Host {
         self.grow(&this, name.len() + text.len()).map(|phase| phase.attachments.push((name, text)))
     }
 
-    async fn run(
-        &mut self,
-        this: This,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Resource<Reply>> {
+    async fn run(&mut self, this: This, worktree: WorktreeRef) -> HostResult<Resource<Reply>> {
         let (request, worktree) = (self.table.delete(this)?, self.cloned(&worktree)?);
         let reply = self.task.run_phase(request, &worktree).await?;
         Ok(self.push(reply)?)

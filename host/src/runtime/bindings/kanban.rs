@@ -1,10 +1,10 @@
 use wasmtime::component::Resource;
 
-use super::{Host, HostResult, TrapResult, wit::kanban};
-use crate::kanban::{Board, Edit, Lane, Ticket, TicketHandle};
+use super::{Host, HostResult, TicketRef, TrapResult, wit::kanban};
+use crate::kanban::{Board, Edit, Lane, Ticket};
 use crate::state::Scope;
 
-pub type EditHandle = Resource<EditBuilder>;
+pub type EditRef = Resource<EditBuilder>;
 
 /// An edit as the guest builds it. Its setters cannot fail, so its writes are checked at the end.
 #[derive(Default)]
@@ -69,65 +69,65 @@ impl kanban::HostFields for Host {
 
 impl Host {
     /// The edit, once the task is charged for the `text` that is going into it.
-    fn edit(&mut self, edit: &EditHandle, text: &str) -> TrapResult<&mut Edit> {
+    fn edit(&mut self, edit: &EditRef, text: &str) -> TrapResult<&mut Edit> {
         Ok(&mut self.grow(edit, text.len())?.edit)
     }
 }
 
 impl kanban::HostEdit for Host {
-    fn new(&mut self) -> TrapResult<Resource<EditBuilder>> {
+    fn new(&mut self) -> TrapResult<EditRef> {
         self.push(EditBuilder::default())
     }
 
-    fn item(&mut self, edit: EditHandle, item: String) -> TrapResult<()> {
+    fn item(&mut self, edit: EditRef, item: String) -> TrapResult<()> {
         self.edit(&edit, &item).map(|edit| edit.item = Some(item))
     }
 
-    fn title(&mut self, edit: EditHandle, title: String) -> TrapResult<()> {
+    fn title(&mut self, edit: EditRef, title: String) -> TrapResult<()> {
         self.edit(&edit, &title).map(|edit| edit.title = Some(title))
     }
 
-    fn description(&mut self, edit: EditHandle, description: String) -> TrapResult<()> {
+    fn description(&mut self, edit: EditRef, description: String) -> TrapResult<()> {
         self.edit(&edit, &description).map(|edit| edit.description = Some(description))
     }
 
-    fn lane(&mut self, edit: EditHandle, lane: kanban::Lane) -> TrapResult<()> {
+    fn lane(&mut self, edit: EditRef, lane: kanban::Lane) -> TrapResult<()> {
         self.table.get_mut(&edit)?.edit.lane = Some(lane.into());
         Ok(())
     }
 
-    fn assignee(&mut self, edit: EditHandle, assignee: String) -> TrapResult<()> {
+    fn assignee(&mut self, edit: EditRef, assignee: String) -> TrapResult<()> {
         self.edit(&edit, &assignee).map(|edit| edit.assignee = Some(assignee))
     }
 
-    fn project(&mut self, edit: EditHandle, name: String) -> TrapResult<()> {
+    fn project(&mut self, edit: EditRef, name: String) -> TrapResult<()> {
         self.edit(&edit, &name).map(|edit| edit.project = Some(name))
     }
 
-    fn release(&mut self, edit: EditHandle, name: String) -> TrapResult<()> {
+    fn release(&mut self, edit: EditRef, name: String) -> TrapResult<()> {
         self.edit(&edit, &name).map(|edit| edit.release = Some(name))
     }
 
-    fn add_label(&mut self, edit: EditHandle, label: String) -> TrapResult<()> {
+    fn add_label(&mut self, edit: EditRef, label: String) -> TrapResult<()> {
         self.edit(&edit, &label).map(|edit| edit.add_labels.push(label))
     }
 
-    fn remove_label(&mut self, edit: EditHandle, label: String) -> TrapResult<()> {
+    fn remove_label(&mut self, edit: EditRef, label: String) -> TrapResult<()> {
         self.edit(&edit, &label).map(|edit| edit.remove_labels.push(label))
     }
 
-    fn outcome(&mut self, edit: EditHandle, outcome: Option<String>) -> TrapResult<()> {
+    fn outcome(&mut self, edit: EditRef, outcome: Option<String>) -> TrapResult<()> {
         let edit = self.edit(&edit, outcome.as_deref().unwrap_or_default());
         edit.map(|edit| edit.outcome = Some(outcome))
     }
 
-    fn comment(&mut self, edit: EditHandle, body: String) -> TrapResult<()> {
+    fn comment(&mut self, edit: EditRef, body: String) -> TrapResult<()> {
         self.edit(&edit, &body).map(|edit| edit.comments.push(body))
     }
 
     fn put_state(
         &mut self,
-        edit: EditHandle,
+        edit: EditRef,
         scope: Resource<Scope>,
         key: String,
         value: String,
@@ -137,21 +137,21 @@ impl kanban::HostEdit for Host {
         Ok(())
     }
 
-    fn expect_lane(&mut self, edit: EditHandle, lane: kanban::Lane) -> TrapResult<()> {
+    fn expect_lane(&mut self, edit: EditRef, lane: kanban::Lane) -> TrapResult<()> {
         self.table.get_mut(&edit)?.edit.expect_lane = Some(lane.into());
         Ok(())
     }
 
-    on_drop!(Resource<EditBuilder>);
+    on_drop!(EditRef);
 }
 
 impl kanban::HostTicket for Host {
-    fn read(&mut self, ticket: Resource<TicketHandle>) -> HostResult<Resource<Ticket>> {
+    fn read(&mut self, ticket: TicketRef) -> HostResult<Resource<Ticket>> {
         let fields = self.get(&ticket)?.read()?;
         Ok(self.push(fields)?)
     }
 
-    fn comments(&mut self, ticket: Resource<TicketHandle>) -> HostResult<Vec<kanban::Comment>> {
+    fn comments(&mut self, ticket: TicketRef) -> HostResult<Vec<kanban::Comment>> {
         let comments = self.get(&ticket)?.comments()?.into_iter().map(|comment| kanban::Comment {
             id: comment.id.into(),
             author: comment.author,
@@ -161,21 +161,21 @@ impl kanban::HostTicket for Host {
         Ok(comments.collect())
     }
 
-    fn comment(&mut self, ticket: Resource<TicketHandle>, body: String) -> HostResult<()> {
+    fn comment(&mut self, ticket: TicketRef, body: String) -> HostResult<()> {
         self.quota.print(body.len())?;
         Ok(self.get(&ticket)?.comment(&body)?)
     }
 
-    fn apply(&mut self, ticket: Resource<TicketHandle>, edit: EditHandle) -> HostResult<()> {
+    fn apply(&mut self, ticket: TicketRef, edit: EditRef) -> HostResult<()> {
         let edit = self.table.delete(edit)?.checked()?;
         Ok(self.get(&ticket)?.apply(&edit)?)
     }
 
-    on_drop!(Resource<TicketHandle>);
+    on_drop!(TicketRef);
 }
 
 impl kanban::HostBoard for Host {
-    fn get(&mut self, board: Resource<Board>, key: String) -> HostResult<Resource<TicketHandle>> {
+    fn get(&mut self, board: Resource<Board>, key: String) -> HostResult<TicketRef> {
         let handle = self.table.get(&board)?.find(&key)?;
         Ok(self.push(handle)?)
     }
@@ -185,11 +185,7 @@ impl kanban::HostBoard for Host {
         Ok(items.into_iter().map(|fields| self.push(fields)).collect::<TrapResult<_>>()?)
     }
 
-    fn create(
-        &mut self,
-        board: Resource<Board>,
-        edit: EditHandle,
-    ) -> HostResult<Resource<TicketHandle>> {
+    fn create(&mut self, board: Resource<Board>, edit: EditRef) -> HostResult<TicketRef> {
         let edit = self.table.delete(edit)?.checked()?;
         let board = self.table.get(&board)?;
         let handle = board.handle(board.add(&edit)?);

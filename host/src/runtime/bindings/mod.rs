@@ -38,6 +38,8 @@ use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
 use super::host::Host;
 use crate::Error;
 use crate::audit::Usage;
+use crate::fs::Worktree;
+use crate::kanban::TicketHandle;
 use generated::deepwork::host as wit;
 
 #[allow(unsafe_code, reason = "wasmtime's generated code implements its unsafe traits")]
@@ -106,6 +108,10 @@ pub enum TrappableError {
     /// The guest broke the contract or passed a limit, and ends.
     Trap(wasmtime::Error),
 }
+
+// The handles that several interfaces pass.
+type WorktreeRef = Resource<Worktree>;
+type TicketRef = Resource<TicketHandle>;
 
 /// The result of a call that the guest can see fail.
 type HostResult<T> = Result<T, TrappableError>;

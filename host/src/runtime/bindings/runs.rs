@@ -1,14 +1,13 @@
 use wasmtime::component::Resource;
 
-use super::kanban::EditHandle;
+use super::kanban::EditRef;
 use super::log::keep_evidence;
-use super::{Host, HostResult, TrapResult, absent, wit, wit::runs};
+use super::{Host, HostResult, TicketRef, TrapResult, WorktreeRef, absent, wit, wit::runs};
 use crate::Error;
 use crate::agent::Agents;
 use crate::contract::ids::CommitId;
-use crate::fs::Worktree;
 use crate::git::{Branch, Origin};
-use crate::kanban::{Board, TicketHandle};
+use crate::kanban::Board;
 use crate::policy::Role;
 use crate::runs::Run;
 use crate::runtime::Task;
@@ -19,6 +18,7 @@ use crate::user::Consent;
 pub struct RunHandle;
 
 type This = Resource<RunHandle>;
+type ConsentRef = Resource<Consent>;
 
 fn run_of(task: &Task) -> crate::Result<&Run> {
     let role = task.grant.role();
@@ -57,7 +57,7 @@ impl runs::HostRun for Host {
         Ok(run_of(&self.task)?.repository()?.check().await?)
     }
 
-    fn open(&mut self, _: This, edit: EditHandle) -> HostResult<Resource<TicketHandle>> {
+    fn open(&mut self, _: This, edit: EditRef) -> HostResult<TicketRef> {
         let edit = self.table.delete(edit)?.checked()?;
         let ticket = run_of(&self.task)?.open(&edit)?;
         Ok(self.push(ticket)?)
@@ -73,7 +73,7 @@ impl runs::HostRun for Host {
         Ok(self.push(scope)?)
     }
 
-    fn folder(&mut self, _: This) -> HostResult<Resource<Worktree>> {
+    fn folder(&mut self, _: This) -> HostResult<WorktreeRef> {
         let folder = run_of(&self.task)?.folder.clone();
         Ok(self.push(folder)?)
     }
@@ -113,7 +113,7 @@ impl runs::HostRun for Host {
     fn log_step(
         &mut self,
         _: This,
-        ticket: Resource<TicketHandle>,
+        ticket: TicketRef,
         phase: String,
         status: String,
         data: String,
@@ -126,7 +126,7 @@ impl runs::HostRun for Host {
     fn evidence(
         &mut self,
         _: This,
-        ticket: Resource<TicketHandle>,
+        ticket: TicketRef,
         kind: String,
         data: String,
     ) -> TrapResult<()> {
@@ -135,12 +135,7 @@ impl runs::HostRun for Host {
         Ok(())
     }
 
-    async fn merge(
-        &mut self,
-        _: This,
-        consent: Resource<Consent>,
-        message: String,
-    ) -> HostResult<String> {
+    async fn merge(&mut self, _: This, consent: ConsentRef, message: String) -> HostResult<String> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.merge(&self.task.trail, consent, &message).await?.0)
     }
@@ -150,12 +145,7 @@ impl runs::HostRun for Host {
         Ok((head.0, draft.0))
     }
 
-    async fn merge_draft(
-        &mut self,
-        _: This,
-        consent: Resource<Consent>,
-        draft: String,
-    ) -> HostResult<()> {
+    async fn merge_draft(&mut self, _: This, consent: ConsentRef, draft: String) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.merge_draft(&self.task.trail, consent, &CommitId(draft)).await?)
     }
@@ -163,7 +153,7 @@ impl runs::HostRun for Host {
     async fn publish(
         &mut self,
         _: This,
-        consent: Resource<Consent>,
+        consent: ConsentRef,
         title: String,
         body: String,
     ) -> HostResult<String> {
@@ -174,22 +164,21 @@ impl runs::HostRun for Host {
     async fn publish_from(
         &mut self,
         _: This,
-        consent: Resource<Consent>,
+        consent: ConsentRef,
         title: String,
         body: String,
-        checkout: Resource<Worktree>,
+        checkout: WorktreeRef,
     ) -> HostResult<String> {
         let (consent, checkout) = (self.table.delete(consent)?, self.cloned(&checkout)?);
-        Ok(run_of(&self.task)?
-            .publish(&self.task.trail, consent, &title, &body, Some(checkout))
-            .await?)
+        let run = run_of(&self.task)?;
+        Ok(run.publish(&self.task.trail, consent, &title, &body, Some(checkout)).await?)
     }
 
     fn refused_hosts(&mut self, _: This) -> TrapResult<Vec<String>> {
         Ok(self.task.runtime.sandbox.refused_hosts().iter().map(ToString::to_string).collect())
     }
 
-    async fn discard(&mut self, _: This, consent: Resource<Consent>) -> HostResult<()> {
+    async fn discard(&mut self, _: This, consent: ConsentRef) -> HostResult<()> {
         let consent = self.table.delete(consent)?;
         Ok(run_of(&self.task)?.discard(&self.task.trail, consent).await?)
     }

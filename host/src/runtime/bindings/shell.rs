@@ -3,8 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 use wasmtime::component::Resource;
 
-use super::{Host, HostResult, TrapResult, wit::shell};
-use crate::fs::Worktree;
+use super::{Host, HostResult, TrapResult, WorktreeRef, wit::shell};
 use crate::shell::{Command, Job, Output};
 
 type This = Resource<Command>;
@@ -86,25 +85,16 @@ impl shell::HostCommand for Host {
         Ok(self.grow(&this, content.len())?.provide(&name, &content)?)
     }
 
-    async fn run(
-        &mut self,
-        this: This,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Resource<Output>> {
+    async fn run(&mut self, this: This, worktree: WorktreeRef) -> HostResult<Resource<Output>> {
         let (command, workspace) = (self.table.delete(this)?, self.get(&worktree)?.workspace());
         let (task, line) = (&self.task, command.line());
-        let output = task
-            .unless_stopped(command.run(&task.runtime.sandbox, &task.grant, &workspace))
-            .await?;
+        let running = command.run(&task.runtime.sandbox, &task.grant, &workspace);
+        let output = task.unless_stopped(running).await?;
         task.trail.note("command", json!({ "text": line, "exit": output.exit_code }));
         Ok(self.keep_output(output)?)
     }
 
-    async fn start(
-        &mut self,
-        this: This,
-        worktree: Resource<Worktree>,
-    ) -> HostResult<Resource<Job>> {
+    async fn start(&mut self, this: This, worktree: WorktreeRef) -> HostResult<Resource<Job>> {
         let (command, workspace) = (self.table.delete(this)?, self.get(&worktree)?.workspace());
         let (task, line) = (&self.task, command.line());
         let job = command.start(&task.runtime.sandbox, &task.grant, &workspace).await?;

@@ -4,16 +4,17 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use wasmtime::component::Resource;
 
-use super::{Host, HostResult, TrapResult, wit, wit::tasks};
-use crate::fs::Worktree;
+use super::{Host, HostResult, TicketRef, TrapResult, WorktreeRef, wit, wit::tasks};
 use crate::git::Repository;
-use crate::kanban::TicketHandle;
 use crate::runtime::Ending;
 use crate::runtime::child::{Child, Spawn};
 use crate::runtime::host::TaskHandle;
 use crate::state::Scope;
 
 type This = Resource<TaskHandle>;
+type ChildRef = Resource<Child>;
+type ScopeRef = Resource<Scope>;
+type SpawnRef = Resource<Spawn>;
 
 impl From<Ending> for tasks::Ending {
     fn from(ending: Ending) -> Self {
@@ -28,11 +29,7 @@ impl From<Ending> for tasks::Ending {
 }
 
 impl tasks::Host for Host {
-    async fn wait(
-        &mut self,
-        children: Vec<Resource<Child>>,
-        timeout_ms: u64,
-    ) -> TrapResult<Option<u32>> {
+    async fn wait(&mut self, children: Vec<ChildRef>, timeout_ms: u64) -> TrapResult<Option<u32>> {
         let mut endings = FuturesUnordered::new();
         for (index, child) in (0..).zip(&children) {
             endings.push(self.get(child)?.ended().map(move |()| index));
@@ -68,15 +65,15 @@ impl tasks::HostTask for Host {
         Ok(self.task.grant.rights().iter().map(ToString::to_string).collect())
     }
 
-    fn ticket(&mut self, _: This) -> TrapResult<Option<Resource<TicketHandle>>> {
+    fn ticket(&mut self, _: This) -> TrapResult<Option<TicketRef>> {
         self.push_some(self.task.handles.ticket.clone())
     }
 
-    fn worktree(&mut self, _: This) -> TrapResult<Option<Resource<Worktree>>> {
+    fn worktree(&mut self, _: This) -> TrapResult<Option<WorktreeRef>> {
         self.push_some(self.task.handles.worktree.clone())
     }
 
-    fn scope(&mut self, _: This) -> TrapResult<Option<Resource<Scope>>> {
+    fn scope(&mut self, _: This) -> TrapResult<Option<ScopeRef>> {
         self.push_some(self.task.handles.scope.clone())
     }
 
@@ -92,74 +89,69 @@ impl tasks::HostTask for Host {
 }
 
 impl tasks::HostChild for Host {
-    fn ending(&mut self, child: Resource<Child>) -> TrapResult<Option<tasks::Ending>> {
+    fn ending(&mut self, child: ChildRef) -> TrapResult<Option<tasks::Ending>> {
         Ok(self.get(&child)?.ending().map(Into::into))
     }
 
-    async fn stop(&mut self, child: Resource<Child>) -> TrapResult<tasks::Ending> {
+    async fn stop(&mut self, child: ChildRef) -> TrapResult<tasks::Ending> {
         Ok(self.table.get_mut(&child)?.stop().await.into())
     }
 
-    fn usage(&mut self, child: Resource<Child>) -> TrapResult<wit::types::Usage> {
+    fn usage(&mut self, child: ChildRef) -> TrapResult<wit::types::Usage> {
         Ok(self.get(&child)?.usage().into())
     }
 
-    on_drop!(Resource<Child>);
+    on_drop!(ChildRef);
 }
 
 impl tasks::HostSpawn for Host {
-    fn new(&mut self, role: String, input: String) -> TrapResult<Resource<Spawn>> {
+    fn new(&mut self, role: String, input: String) -> TrapResult<SpawnRef> {
         self.quota.store(role.len() + input.len())?;
         self.push(Spawn { role, input, ..Spawn::default() })
     }
 
-    fn check(&mut self, spawn: Resource<Spawn>, index: u32) -> TrapResult<()> {
+    fn check(&mut self, spawn: SpawnRef, index: u32) -> TrapResult<()> {
         self.grow(&spawn, 0).map(|spawn| spawn.check = Some(index))
     }
 
-    fn built_in(&mut self, spawn: Resource<Spawn>) -> TrapResult<()> {
+    fn built_in(&mut self, spawn: SpawnRef) -> TrapResult<()> {
         self.grow(&spawn, 0).map(|spawn| spawn.built_in = true)
     }
 
-    fn rights(&mut self, spawn: Resource<Spawn>, rights: Vec<String>) -> TrapResult<()> {
+    fn rights(&mut self, spawn: SpawnRef, rights: Vec<String>) -> TrapResult<()> {
         let bytes = rights.iter().map(String::len).sum();
         self.grow(&spawn, bytes).map(|spawn| spawn.rights = Some(rights))
     }
 
-    fn ticket(&mut self, spawn: Resource<Spawn>, ticket: Resource<TicketHandle>) -> TrapResult<()> {
+    fn ticket(&mut self, spawn: SpawnRef, ticket: TicketRef) -> TrapResult<()> {
         let ticket = self.cloned(&ticket)?;
         self.grow(&spawn, 0).map(|spawn| spawn.handles.ticket = Some(ticket))
     }
 
-    fn worktree(&mut self, spawn: Resource<Spawn>, worktree: Resource<Worktree>) -> TrapResult<()> {
+    fn worktree(&mut self, spawn: SpawnRef, worktree: WorktreeRef) -> TrapResult<()> {
         let worktree = self.cloned(&worktree)?;
         self.grow(&spawn, 0).map(|spawn| spawn.handles.worktree = Some(worktree))
     }
 
-    fn scope(&mut self, spawn: Resource<Spawn>, scope: Resource<Scope>) -> TrapResult<()> {
+    fn scope(&mut self, spawn: SpawnRef, scope: ScopeRef) -> TrapResult<()> {
         let scope = self.cloned(&scope)?;
         self.grow(&spawn, 0).map(|spawn| spawn.handles.scope = Some(scope))
     }
 
-    fn deadline_ms(&mut self, spawn: Resource<Spawn>, deadline_ms: u64) -> TrapResult<()> {
+    fn deadline_ms(&mut self, spawn: SpawnRef, deadline_ms: u64) -> TrapResult<()> {
         self.grow(&spawn, 0).map(|spawn| spawn.deadline = Some(Duration::from_millis(deadline_ms)))
     }
 
-    fn record_ending(
-        &mut self,
-        spawn: Resource<Spawn>,
-        scope: Resource<Scope>,
-        key: String,
-    ) -> TrapResult<()> {
+    fn record_ending(&mut self, spawn: SpawnRef, scope: ScopeRef, key: String) -> TrapResult<()> {
         let scope = self.cloned(&scope)?;
         self.grow(&spawn, key.len()).map(|spawn| spawn.record = Some((scope, key)))
     }
 
-    async fn start(&mut self, spawn: Resource<Spawn>) -> HostResult<Resource<Child>> {
+    async fn start(&mut self, spawn: SpawnRef) -> HostResult<ChildRef> {
         let spawn = self.table.delete(spawn)?;
         let child = self.start_child(spawn).await?;
         Ok(self.push(child)?)
     }
 
-    on_drop!(Resource<Spawn>);
+    on_drop!(SpawnRef);
 }
