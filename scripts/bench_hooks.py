@@ -128,7 +128,7 @@ def progress_cases() -> Iterator[Case]:
     yield Case("progress after failed commit", "deliver-progress", events=[RED, GREEN, "COMMIT|EXECUTED|FAIL"])
 
 
-class Bench:
+class HookPrograms:
     """Both programs, in an empty home with a cleared environment."""
 
     def __init__(self, binary: Path, venv: Path, scratch: Path) -> None:
@@ -235,7 +235,7 @@ def main() -> int:
     parser.add_argument("--only-time", action="store_true", help="skip the comparison")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(args.binary.resolve(), args.venv.resolve(), Path(scratch).resolve())
+        bench = HookPrograms(args.binary.resolve(), args.venv.resolve(), Path(scratch).resolve())
         as_listed = args.only_time or bench.compare()
         bench.race(args.runs)
     return 0 if as_listed else 1

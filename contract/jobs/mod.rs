@@ -1,4 +1,7 @@
 //! What each role is asked to do, and what it answers.
+//!
+//! Each role has a file: `run`, `planning`, `lead`, `check` and `phase`. `suite` and `prove` are
+//! the lead's other jobs, and `gates` has the results that they share.
 
 mod check;
 mod gates;

@@ -8,6 +8,7 @@ mod policy;
 #[path = "../../host/src/text.rs"]
 mod text;
 
+use deepwork_sdk::ids::Key;
 use error::{Error, Result};
 
 #[path = "../../host/src/des"]

@@ -2,6 +2,9 @@
 //!
 //! The model decides what to do. This decides how long it may go on, what it may see of each
 //! result, and what is forgotten when its context fills.
+//!
+//! This file has the loop. `tools` describes the tools, `toolbox` carries out their calls,
+//! `history` keeps the conversation within the context, and `text` shapes results.
 
 mod history;
 mod text;

@@ -20,7 +20,7 @@ const TITLE_LINES: usize = 3;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<BoardCommand>,
     #[command(flatten)]
     filter: Filter,
     /// The most tickets to draw in a lane
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum BoardCommand {
     /// Print the whole board as JSON
     Export,
     /// Fill an empty board from an export
@@ -46,8 +46,8 @@ pub fn run(Args { command, filter, limit }: Args, output: Output) -> Result<()> 
             let cause = "export and import take the whole board; leave out the filters";
             Err(Error::Invalid(cause.into()))
         }
-        Some(Command::Export) => print_json(&Snapshot::of(board.store())?),
-        Some(Command::Import { file }) => import(&board, &file, output),
+        Some(BoardCommand::Export) => print_json(&Snapshot::of(board.store())?),
+        Some(BoardCommand::Import { file }) => import(&board, &file, output),
         None => {
             let tickets = board.list(&filter)?;
             let lanes = filter.lane.as_ref().map_or(&Lane::ALL[..], std::slice::from_ref);

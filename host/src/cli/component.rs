@@ -20,11 +20,11 @@ use crate::{Result, seal};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: ComponentAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ComponentAction {
     /// Make a small working project, with its WIT, bindings, test cases and README
     New {
         /// A new or empty folder
@@ -102,10 +102,10 @@ fn any_case(role: &str) -> Result<Role> {
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     match args.action {
-        Action::New { dir, role, lang } => new(&dir, role, lang, output)?,
-        Action::Build { dir, target } => build(&dir, target.as_deref(), output)?,
-        Action::Test(args) => return test(args, output),
-        Action::Check { subject, role, confine } => {
+        ComponentAction::New { dir, role, lang } => new(&dir, role, lang, output)?,
+        ComponentAction::Build { dir, target } => build(&dir, target.as_deref(), output)?,
+        ComponentAction::Test(args) => return test(args, output),
+        ComponentAction::Check { subject, role, confine } => {
             let (file, policy) = (component_in(&subject.path)?, confine.policy()?);
             announce_loading(&Description::read(&file)?);
             let role = block_on(authoring::check(&file, role, &policy))?;
@@ -113,13 +113,13 @@ pub fn run(args: Args, output: Output) -> Result<ExitCode> {
             let file = file.display();
             output.print(&fit, || format!("{file} fits the role {role} and the policy"))?;
         }
-        Action::Inspect(subject) => {
+        ComponentAction::Inspect(subject) => {
             let description = Description::read(&component_in(&subject.path)?)?;
             output.print(&description, || describe(&description))?;
         }
-        Action::Schema { role } => print_json(&RoleSchemas::of(role))?,
-        Action::List { components, confine } => list(&components, &confine, output)?,
-        Action::Trust { file } => {
+        ComponentAction::Schema { role } => print_json(&RoleSchemas::of(role))?,
+        ComponentAction::List { components, confine } => list(&components, &confine, output)?,
+        ComponentAction::Trust { file } => {
             let description = authoring::trust(&component_in(&file)?)?;
             output.print(&description, || format!("{}trusted", describe(&description)))?;
         }

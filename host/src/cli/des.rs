@@ -15,11 +15,11 @@ const PROMPT_LIMIT: u64 = 16 << 20;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: DesCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum DesCommand {
     /// Add the three hooks to Claude Code's settings
     Install {
         #[command(flatten)]
@@ -81,21 +81,21 @@ struct LogPhase {
 
 pub fn run(args: Args, output: Output) -> Result<ExitCode> {
     match args.command {
-        Command::Install { file, strict } => {
+        DesCommand::Install { file, strict } => {
             let path = file.path()?;
             let changed = settings::install(&path, &program()?, strict)?;
             let news = if changed { "Added the hooks to" } else { "The hooks are already in" };
             report(&path, changed, news, output)?;
         }
-        Command::Uninstall(file) => {
+        DesCommand::Uninstall(file) => {
             let path = file.path()?;
             let changed = settings::uninstall(&path, &program()?)?;
             let news = if changed { "Removed the hooks from" } else { "The hooks are not in" };
             report(&path, changed, news, output)?;
         }
-        Command::LogPhase(entry) => entry.append(output)?,
-        Command::Export { key, output: folder } => export(key, folder, output)?,
-        Command::Explain { file, strict } => return explain(file.as_deref(), strict, output),
+        DesCommand::LogPhase(entry) => entry.append(output)?,
+        DesCommand::Export { key, output: folder } => export(key, folder, output)?,
+        DesCommand::Explain { file, strict } => return explain(file.as_deref(), strict, output),
     }
     Ok(ExitCode::SUCCESS)
 }

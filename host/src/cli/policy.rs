@@ -10,11 +10,11 @@ use crate::{Result, seal};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: PolicyAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum PolicyAction {
     /// Print the policy in force, with every default written out
     Show(Target),
     /// Say whether a policy is valid, and whether this build accepts it
@@ -43,12 +43,12 @@ impl Target {
 
 pub fn run(args: &Args, output: Output) -> Result<()> {
     match &args.action {
-        Action::Show(target) => {
+        PolicyAction::Show(target) => {
             let policy = target.policy()?;
             let text = policy.to_toml()?;
             output.print(&policy.spelt_out(), || text)
         }
-        Action::Check(target) => {
+        PolicyAction::Check(target) => {
             let warnings = warnings(&target.policy()?);
             warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
             let verdict = serde_json::json!({ "valid": true, "warnings": warnings });

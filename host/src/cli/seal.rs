@@ -15,7 +15,7 @@ use crate::{Error, Result};
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<SealAction>,
     /// The executable to write
     #[arg(long, value_name = "FILE", required = true)]
     output: Option<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum SealAction {
     /// Make a signing key, and print its public half
     Keygen {
         /// A new file for the secret half
@@ -47,11 +47,11 @@ enum Action {
 
 pub fn run(args: &Args, output: Output) -> Result<()> {
     match (&args.action, &args.output) {
-        (Some(Action::Keygen { file }), _) => {
+        (Some(SealAction::Keygen { file }), _) => {
             let public = SigningKey::create(file)?.public();
             output.print(&serde_json::json!({ "public_key": public }), || public.to_string())
         }
-        (Some(Action::Inspect { file, signer }), _) => describe(file, *signer, output),
+        (Some(SealAction::Inspect { file, signer }), _) => describe(file, *signer, output),
         (None, Some(file)) => {
             write(args, file)?;
             describe(file, None, output)

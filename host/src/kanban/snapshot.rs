@@ -28,7 +28,7 @@ pub struct Snapshot {
     version: u32,
     tickets: Vec<Thread>,
     #[serde(default)]
-    reports: Vec<Report>,
+    reports: Vec<StoredReport>,
     #[serde(default)]
     state: Vec<Document>,
     #[serde(default)]
@@ -39,7 +39,7 @@ pub struct Snapshot {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Report {
+struct StoredReport {
     run: Key,
     report: Option<Value>,
 }
@@ -75,7 +75,7 @@ impl Snapshot {
                 format: FORMAT.to_owned(),
                 version: VERSION,
                 tickets: threads.collect::<Result<_>>()?,
-                reports: rows(db, "runs", Report::from_row)?,
+                reports: rows(db, "runs", StoredReport::from_row)?,
                 state: rows(db, "state", Document::from_row)?,
                 events: rows(db, "events", Event::from_row)?,
                 spend: rows(db, "spend", Spend::from_row)?,
@@ -115,7 +115,7 @@ impl Snapshot {
     fn insert_history(&self, db: &Connection) -> Result<()> {
         let mut insert = db
             .prepare("INSERT INTO runs (ticket, launch, epoch, report) VALUES (?, 'null', 0, ?)")?;
-        for Report { run, report } in &self.reports {
+        for StoredReport { run, report } in &self.reports {
             insert.execute((run, report.as_ref().map(Value::to_string)))?;
         }
         let mut insert = db.prepare("INSERT INTO state VALUES (?, ?, ?, ?)")?;
@@ -263,7 +263,7 @@ impl Thread {
     }
 }
 
-impl Report {
+impl StoredReport {
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self { run: row.get("ticket")?, report: store::json_in(row, "report")? })
     }

@@ -1,4 +1,4 @@
-//! The one place where processes start, and what confines them.
+//! Starts and confines every process of a project: set-up, tests, hooks and agents.
 //!
 //! A caller gives [`Sandbox::spawn`] a [`Process`] and the [`Workspace`] that it runs in. Each part
 //! imports only those below it:

@@ -10,11 +10,11 @@ use crate::{Key, Result};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: TicketCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum TicketCommand {
     /// Add a ticket, in todo unless --status says otherwise
     Add {
         title: String,
@@ -122,10 +122,10 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     let set_deleted =
         |key, deleted| board.edit(key, &Edit { deleted: Some(deleted), ..Edit::default() });
     match args.command {
-        Command::Add { title, fields } => {
+        TicketCommand::Add { title, fields } => {
             report("Added", board.add(&Edit { title: Some(title), ..fields.into_edit()? })?)
         }
-        Command::List { filter, deleted } => {
+        TicketCommand::List { filter, deleted } => {
             let none = if filter != Filter::default() {
                 "No ticket matches."
             } else {
@@ -134,25 +134,27 @@ pub fn run(args: Args, output: Output) -> Result<()> {
             let tickets = board.list(&Filter { with_deleted: deleted, ..filter })?;
             output.print_styled(&tickets, || view::table(&tickets).unwrap_or(none.into()))
         }
-        Command::Show { key } => {
+        TicketCommand::Show { key } => {
             let thread = board.thread(key)?;
             output.print_styled(&thread, || view::page(&thread))
         }
-        Command::Edit { key, changes } if changes == Changes::default() => {
+        TicketCommand::Edit { key, changes } if changes == Changes::default() => {
             report("Saved", editor::edit(&board, key)?)
         }
-        Command::Edit { key, changes } => report("Saved", board.edit(key, &changes.into_edit()?)?),
-        Command::Move { key, lane, order } => {
+        TicketCommand::Edit { key, changes } => {
+            report("Saved", board.edit(key, &changes.into_edit()?)?)
+        }
+        TicketCommand::Move { key, lane, order } => {
             let edit = Edit { lane: Some(lane), place: order.place(), ..Edit::default() };
             report("Moved", board.edit(key, &edit)?)
         }
-        Command::Comment { key, text } => {
+        TicketCommand::Comment { key, text } => {
             board.comment(key, &or_stdin(text)?)?;
             let thread = board.thread(key)?;
             output.print_styled(&thread, || view::news("Commented on", &thread.ticket))
         }
-        Command::Delete { key } => report("Deleted", set_deleted(key, true)?),
-        Command::Restore { key } => report("Restored", set_deleted(key, false)?),
+        TicketCommand::Delete { key } => report("Deleted", set_deleted(key, true)?),
+        TicketCommand::Restore { key } => report("Restored", set_deleted(key, false)?),
     }
 }
 

@@ -24,7 +24,7 @@ pub async fn push(run: &Branch, base: &BranchName, ready: Option<Worktree>) -> R
         )));
     }
     ask_hooks(run, &tip, remote, base, ready).await?;
-    let filters = run.with(|slot| filters_in_use(slot.repo)).await?;
+    let filters = run.with(|access| filters_in_use(access.repo)).await?;
     (repository.repo.fence)()?;
 
     let reference = branch.reference();
@@ -52,7 +52,7 @@ async fn ask_hooks(
     ready: Option<Worktree>,
 ) -> Result<()> {
     let (repository, branch) = (&run.repository, &run.name);
-    let hooks = run.with(|slot| Ok(hooks::of(slot.repo, &hooks::PUSH))).await?;
+    let hooks = run.with(|access| Ok(hooks::of(access.repo, &hooks::PUSH))).await?;
     if hooks.is_empty() {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use super::repository::Repository;
 use super::slug::checked;
 use crate::contract::ids::{BranchName, CommitId};
 use crate::fs::Worktree;
-use crate::git::pool::BranchSlot;
+use crate::git::pool::BranchAccess;
 use crate::git::repo::{OwnBranch, PendingCommit, Program, merge, refs, status, text};
 use crate::git::worktree::{WorktreeKind, fast_forward};
 use crate::policy::Right;
@@ -42,7 +42,7 @@ impl RunBranches {
 
     /// The suffixes of the side branches that exist, sorted.
     pub async fn sides(&self) -> Result<Vec<String>> {
-        let suffixes = self.run.with(|BranchSlot { repo, branch, .. }| {
+        let suffixes = self.run.with(|BranchAccess { repo, branch, .. }| {
             let (prefix, mut suffixes) = (branch.side("").reference(), Vec::new());
             for reference in repo.references_glob(&format!("{prefix}*"))? {
                 let name = text(reference?.name_bytes());
@@ -67,7 +67,7 @@ impl RunBranches {
         let repo = &self.run.repository.repo;
         let head = self.clean_head(base).await?;
         let (message, onto) = (message.to_owned(), head.clone());
-        let draft = self.run.with(move |BranchSlot { repo, branch, .. }| {
+        let draft = self.run.with(move |BranchAccess { repo, branch, .. }| {
             let parents = [repo.lookup(&onto)?.id(), refs::tip(repo, branch)?];
             let tree = merge::branch_into(repo, branch, parents)?;
             tree.map(|tree| PendingCommit::new(tree, parents.into(), &message)).transpose()
@@ -84,7 +84,7 @@ impl RunBranches {
     pub async fn merge_draft(&self, base: &BranchName, draft: &CommitId) -> Result<()> {
         let head = self.clean_head(base).await?;
         let (onto, drafted) = (head.clone(), draft.clone());
-        let is_current = self.run.with(move |BranchSlot { repo, branch, .. }| {
+        let is_current = self.run.with(move |BranchAccess { repo, branch, .. }| {
             let parents = [repo.lookup(&onto)?.id(), refs::tip(repo, branch)?];
             let draft = repo.lookup(&drafted)?;
             Ok(match merge::branch_into(repo, branch, parents)? {
@@ -102,8 +102,8 @@ impl RunBranches {
         if *draft != head {
             // On a thread that goes on to the end, even if the run is stopped.
             let (head, draft) = (Oid::from_str(&head)?, Oid::from_str(draft)?);
-            let merge = move |slot: BranchSlot| {
-                fast_forward(slot.repo, &slot.worktrees.user.attic, head, draft)
+            let merge = move |access: BranchAccess| {
+                fast_forward(access.repo, &access.worktrees.user.attic, head, draft)
             };
             self.run.with(merge).await?;
         }
@@ -134,7 +134,7 @@ impl RunBranches {
     /// Like [`Self::remove`], but the commits stay on a ref until `gc` expires that.
     pub async fn discard(&self) -> Result<()> {
         self.require_removable().await?;
-        let keep = |BranchSlot { repo, worktrees, branch, .. }: BranchSlot| {
+        let keep = |BranchAccess { repo, worktrees, branch, .. }: BranchAccess| {
             worktrees.user.attic.keep_discarded(repo, branch, refs::tip(repo, branch)?)
         };
         self.run.with(keep).await?;
@@ -148,8 +148,8 @@ impl RunBranches {
     }
 
     async fn require_removable(&self) -> Result<()> {
-        let check = |slot: BranchSlot| {
-            slot.on_disk()?.map_or(Ok(()), |dir| dir.refuse_for(dir.reason_not_to_remove()))
+        let check = |access: BranchAccess| {
+            access.on_disk()?.map_or(Ok(()), |dir| dir.refuse_for(dir.reason_not_to_remove()))
         };
         self.run.with(check).await
     }

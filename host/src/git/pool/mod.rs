@@ -11,4 +11,4 @@ mod worktrees;
 
 pub use checkout::{Checkout, Trust};
 pub use gc::{Fate, Garbage, Swept, collect_garbage};
-pub use worktrees::{BranchSlot, Worktrees};
+pub use worktrees::{BranchAccess, Worktrees};

@@ -100,14 +100,14 @@ impl Worktrees {
 }
 
 /// One branch and the place of its worktree, for the length of one call.
-pub struct BranchSlot<'a> {
+pub struct BranchAccess<'a> {
     pub repo: &'a Repo,
     pub worktrees: &'a Worktrees,
     pub branch: &'a OwnBranch,
     pub kind: WorktreeKind,
 }
 
-impl BranchSlot<'_> {
+impl BranchAccess<'_> {
     fn entry(&self) -> Arc<OpenWorktree> {
         let name = self.branch.leaf().to_owned();
         Arc::clone(lock(&self.worktrees.by_branch).entry(name).or_default())

@@ -21,13 +21,13 @@ pub const PRE_COMMIT_HOME: &str = "pre-commit";
 #[derive(Clone)]
 pub struct Hook {
     pub event: &'static str,
-    action: Action,
+    action: HookSource,
     /// The checkout's own files that it consists of, from the top.
     pub own_files: Vec<PathBuf>,
 }
 
 #[derive(Clone)]
-enum Action {
+enum HookSource {
     /// The user's file in the hooks' folder.
     File(PathBuf),
     /// A shell command from `hook.NAME.command`, and the scripts that it names by absolute paths.
@@ -57,7 +57,7 @@ pub fn in_checkout(repo: &Repo) -> Vec<PathBuf> {
 fn file_hook(repo: &Repo, event: &'static str) -> Option<Hook> {
     let file = folder(repo).join(event);
     let own_files = Vec::from_iter(from_top(repo, &file));
-    is_program(&file).then_some(Hook { event, action: Action::File(file), own_files })
+    is_program(&file).then_some(Hook { event, action: HookSource::File(file), own_files })
 }
 
 fn configured_hook(repo: &Repo, event: &'static str, name: &str, command: &str) -> Hook {
@@ -81,7 +81,11 @@ fn configured_hook(repo: &Repo, event: &'static str, name: &str, command: &str) 
             None => scripts.push(file),
         }
     }
-    Hook { event, action: Action::Configured { name: name.into(), command, scripts }, own_files }
+    Hook {
+        event,
+        action: HookSource::Configured { name: name.into(), command, scripts },
+        own_files,
+    }
 }
 
 /// The words of a command and of the commands quoted in it, and whether an interpreter runs each.
@@ -142,12 +146,12 @@ impl Hook {
         let shell = || Process::new("/bin/sh").args(["-c", r#"exec "$0" "$@""#]);
         let own = self.own_files.first().map(|path| root.join(path));
         let mut process = match (&self.action, own) {
-            (Action::File(_), Some(own)) if own.is_file() => shell().arg(own),
-            (Action::File(file), Some(_)) => shell().arg(file).read(file),
-            (Action::File(file), None) => {
+            (HookSource::File(_), Some(own)) if own.is_file() => shell().arg(own),
+            (HookSource::File(file), Some(_)) => shell().arg(file).read(file),
+            (HookSource::File(file), None) => {
                 shell().arg(file).read(file).read(file.with_file_name(""))
             }
-            (Action::Configured { name, command, scripts }, _) => {
+            (HookSource::Configured { name, command, scripts }, _) => {
                 let line =
                     if args.is_empty() { command.clone() } else { format!("{command} \"$@\"") };
                 scripts
@@ -170,8 +174,8 @@ impl Hook {
         let usual = if output.status.timed_out() { "passed its time limit" } else { "failed" };
         let how = output.status.violent_end().unwrap_or_else(|| usual.into());
         let name = match &self.action {
-            Action::File(_) => String::new(),
-            Action::Configured { name, .. } => format!(" `{name}`"),
+            HookSource::File(_) => String::new(),
+            HookSource::Configured { name, .. } => format!(" `{name}`"),
         };
         let said =
             [output.stdout.trim()].into_iter().chain(output.denials.iter().map(String::as_str));

@@ -39,12 +39,12 @@ const READ: &str = r#"for place in node_modules target/debug/deps "$PIP_CACHE_DI
     do (cd "$place"; echo $(cat note) $(ls -d note-of-*)); done | uniq"#;
 
 /// A repository and a sandbox, which may also read the folder `beside` it.
-struct Bench {
+struct ConfinedRepo {
     repo: Fixture,
     sandbox: Sandbox,
 }
 
-impl Bench {
+impl ConfinedRepo {
     fn new(choice: SandboxChoice, script: &str) -> Self {
         let repo = Fixture::new(&format!("mkdir ../beside\n{script}"));
         let mut policy = Policy::default();
@@ -116,55 +116,55 @@ fn write(note: &str) -> String {
 }
 
 async fn a_checkout_gets_the_base_and_keeps_its_writes_to_itself(choice: SandboxChoice) {
-    let bench = Bench::new(choice, "touch Cargo.toml");
-    bench.baseline(&write("base"), "mkdir dist; touch dist/built").await;
-    let (first, beside) = (bench.checkout().await, bench.checkout().await);
-    assert_eq!(bench.stamp(&first).await.as_deref(), Some("base"));
-    bench.run(&first, Purpose::SetUp, &write("lease")).await;
-    bench.repo.at(&first).mark_prepared("lease").await.unwrap();
-    let seen = bench.test(&first.read_only(), READ).await;
+    let confined = ConfinedRepo::new(choice, "touch Cargo.toml");
+    confined.baseline(&write("base"), "mkdir dist; touch dist/built").await;
+    let (first, beside) = (confined.checkout().await, confined.checkout().await);
+    assert_eq!(confined.stamp(&first).await.as_deref(), Some("base"));
+    confined.run(&first, Purpose::SetUp, &write("lease")).await;
+    confined.repo.at(&first).mark_prepared("lease").await.unwrap();
+    let seen = confined.test(&first.read_only(), READ).await;
     assert_eq!(seen, "base lease note-of-base note-of-lease");
-    assert_eq!(bench.test(&beside, READ).await, "base note-of-base");
+    assert_eq!(confined.test(&beside, READ).await, "base note-of-base");
 
     let root = first.root().to_owned();
     drop(first);
-    let next = bench.checkout().await;
-    assert_eq!((next.root(), bench.stamp(&next).await.as_deref()), (&*root, Some("base")));
+    let next = confined.checkout().await;
+    assert_eq!((next.root(), confined.stamp(&next).await.as_deref()), (&*root, Some("base")));
     assert!(!root.join("dist").exists());
-    assert_eq!(bench.test(&next, READ).await, "base note-of-base");
-    assert_eq!(bench.run(&next, Purpose::SetUp, READ).await, "base note-of-base");
+    assert_eq!(confined.test(&next, READ).await, "base note-of-base");
+    assert_eq!(confined.run(&next, Purpose::SetUp, READ).await, "base note-of-base");
     if choice != SandboxChoice::Off {
-        bench.test(&beside, r#"! (echo lease >> "$CARGO_HOME/registry/note")"#).await;
+        confined.test(&beside, r#"! (echo lease >> "$CARGO_HOME/registry/note")"#).await;
     }
     drop((next, beside));
 
-    let bench = bench.restart();
-    let later = bench.checkout().await;
+    let confined = confined.restart();
+    let later = confined.checkout().await;
     let cached = r#"cat "$PIP_CACHE_DIR/note" "$CARGO_HOME/registry/note"; ls"#;
-    assert_eq!(bench.test(&later, cached).await, "base\nbase\nCargo.toml\nfile");
-    let layer = bench.test(&later, LAYER).await;
+    assert_eq!(confined.test(&later, cached).await, "base\nbase\nCargo.toml\nfile");
+    let layer = confined.test(&later, LAYER).await;
     drop(later);
-    bench.end(&layer).await;
+    confined.end(&layer).await;
 }
 
 async fn a_ticket_starts_from_the_base_and_keeps_its_caches(choice: SandboxChoice) {
-    let bench = Bench::new(choice, "touch Cargo.toml");
-    bench.baseline(&write("base"), "").await;
-    let (branch, tree) = bench.repo.ticket("a").await;
-    bench.run(&tree, Purpose::Agent, &write("agent")).await;
-    assert_eq!(bench.test(&bench.checkout().await, READ).await, "base note-of-base");
+    let confined = ConfinedRepo::new(choice, "touch Cargo.toml");
+    confined.baseline(&write("base"), "").await;
+    let (branch, tree) = confined.repo.ticket("a").await;
+    confined.run(&tree, Purpose::Agent, &write("agent")).await;
+    assert_eq!(confined.test(&confined.checkout().await, READ).await, "base note-of-base");
     drop((branch, tree));
 
-    let bench = bench.restart();
-    let tree = bench.repo.branches.side("a").unwrap().worktree().await.unwrap();
-    assert_eq!(bench.test(&tree, READ).await, "base agent note-of-agent note-of-base");
-    let layer = bench.test(&tree, LAYER).await;
+    let confined = confined.restart();
+    let tree = confined.repo.branches.side("a").unwrap().worktree().await.unwrap();
+    assert_eq!(confined.test(&tree, READ).await, "base agent note-of-agent note-of-base");
+    let layer = confined.test(&tree, LAYER).await;
     drop(tree);
-    bench.end(&layer).await;
+    confined.end(&layer).await;
 }
 
 async fn cargo_keeps_dependencies_warm_and_never_a_stale_build(choice: SandboxChoice) {
-    let bench = Bench::new(
+    let confined = ConfinedRepo::new(
         choice,
         r#"for name in dep added; do (git init -q ../beside/$name; cd ../beside/$name; mkdir src
             printf '[package]\nname = "%s"\nedition = "2021"\n' $name > Cargo.toml; touch src/lib.rs
@@ -173,17 +173,17 @@ async fn cargo_keeps_dependencies_warm_and_never_a_stale_build(choice: SandboxCh
         echo "dep.git = 'file://${PWD%/*}/beside/dep'" >> Cargo.toml; mkdir src
         echo 'fn main() { println!("{} one", env!("CARGO_MANIFEST_DIR")); }' > src/main.rs"#,
     );
-    let (repo, run) = (&bench.repo, "cargo run");
+    let (repo, run) = (&confined.repo, "cargo run");
     let main = repo.sh("sed s/one/two/ src/main.rs");
     let changed = repo.with_file(&repo.base, "src/main.rs", &main).await;
     // These files are older than the base's build, which is of other ones.
     let early = repo.git.checkout(&changed).await.unwrap();
-    bench.baseline("cargo fetch", run).await;
+    confined.baseline("cargo fetch", run).await;
     drop(early);
     for (commit, word) in [(&changed, "two"), (&changed, "two"), (&repo.base, "one")] {
         let tree = repo.git.checkout(commit).await.unwrap();
-        assert_eq!(bench.test(&tree, "find target -name app").await, "");
-        let output = bench.test(&tree, run).await;
+        assert_eq!(confined.test(&tree, "find target -name app").await, "");
+        let output = confined.test(&tree, run).await;
         assert!(output.ends_with(&format!("{} {word}", tree.root().display())), "{output}");
         assert!(!output.contains("Compiling dep") && !output.contains("warning"), "{output}");
     }
@@ -191,62 +191,62 @@ async fn cargo_keeps_dependencies_warm_and_never_a_stale_build(choice: SandboxCh
     let manifest = repo.sh("cat Cargo.toml; tail -1 Cargo.toml | sed s/dep/added/g");
     let adds = repo.with_file(&repo.base, "Cargo.toml", &manifest).await;
     let tree = repo.git.checkout(&adds).await.unwrap();
-    bench.run(&tree, Purpose::SetUp, "cargo fetch").await;
-    let output = bench.test(&tree, run).await;
+    confined.run(&tree, Purpose::SetUp, "cargo fetch").await;
+    let output = confined.test(&tree, run).await;
     assert!(output.contains("Compiling added"), "{output}");
     assert_eq!(output.contains("Compiling dep"), choice != SandboxChoice::Bubblewrap, "{output}");
-    let layer = bench.test(&tree, LAYER).await;
+    let layer = confined.test(&tree, LAYER).await;
     drop(tree);
-    bench.test(&repo.git.checkout(&adds).await.unwrap(), "! cargo run").await;
-    bench.end(&layer).await;
+    confined.test(&repo.git.checkout(&adds).await.unwrap(), "! cargo run").await;
+    confined.end(&layer).await;
 }
 
 async fn a_virtual_environment_leads_to_its_own_checkout(choice: SandboxChoice) {
-    let bench = Bench::new(choice, "mkdir src; echo 'print(1)' > src/app.py");
+    let confined = ConfinedRepo::new(choice, "mkdir src; echo 'print(1)' > src/app.py");
     let install = r#"python3 -m venv --without-pip .venv
         echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/app.pth"
         printf '#!%s/.venv/bin/python\nimport app\n' "$PWD" > .venv/bin/app; chmod +x .venv/bin/app"#;
-    bench.baseline(install, ".venv/bin/app").await;
-    let changed = bench.repo.with_file(&bench.repo.base, "src/app.py", "print(2)\n").await;
-    let tree = bench.repo.git.checkout(&changed).await.unwrap();
-    assert_eq!(bench.stamp(&tree).await.as_deref(), Some("base"));
-    assert_eq!(bench.test(&tree, ".venv/bin/app").await, "2");
+    confined.baseline(install, ".venv/bin/app").await;
+    let changed = confined.repo.with_file(&confined.repo.base, "src/app.py", "print(2)\n").await;
+    let tree = confined.repo.git.checkout(&changed).await.unwrap();
+    assert_eq!(confined.stamp(&tree).await.as_deref(), Some("base"));
+    assert_eq!(confined.test(&tree, ".venv/bin/app").await, "2");
 
     // A ticket's path has another length.
-    let (_, ticket) = bench.repo.ticket("a").await;
-    assert_eq!((bench.stamp(&ticket).await, &*files_in(&ticket)), (None, "file src/app.py"));
-    let layer = bench.test(&tree, LAYER).await;
+    let (_, ticket) = confined.repo.ticket("a").await;
+    assert_eq!((confined.stamp(&ticket).await, &*files_in(&ticket)), (None, "file src/app.py"));
+    let layer = confined.test(&tree, LAYER).await;
     drop((tree, ticket));
-    bench.end(&layer).await;
+    confined.end(&layer).await;
 }
 
 async fn a_checkout_is_not_reused_while_a_process_runs_there(choice: SandboxChoice) {
-    let bench = Bench::new(choice, "");
-    let tree = bench.checkout().await;
-    let (root, layer) = (tree.root().to_owned(), bench.test(&tree, LAYER).await);
-    let child = bench.sandbox.spawn(&tree.workspace(), Process::new("cat")).await.unwrap();
+    let confined = ConfinedRepo::new(choice, "");
+    let tree = confined.checkout().await;
+    let (root, layer) = (tree.root().to_owned(), confined.test(&tree, LAYER).await);
+    let child = confined.sandbox.spawn(&tree.workspace(), Process::new("cat")).await.unwrap();
     drop(tree);
-    let other = bench.checkout().await;
+    let other = confined.checkout().await;
     assert_ne!(other.root(), root);
     drop(child);
-    assert_eq!(bench.checkout().await.root(), root);
+    assert_eq!(confined.checkout().await.root(), root);
     drop(other);
-    bench.end(&layer).await;
+    confined.end(&layer).await;
 }
 
 /// Runs `test` offline in two checks, with no set-up but the baseline's. Returns what it said.
 async fn from_the_base(project: &str, set_up: &str, test: &str) -> String {
     let mut said = String::new();
     for choice in [SandboxChoice::Bubblewrap, SandboxChoice::Landlock] {
-        let bench = Bench::new(choice, project);
-        bench.baseline(set_up, test).await;
+        let confined = ConfinedRepo::new(choice, project);
+        confined.baseline(set_up, test).await;
         for _ in 0..2 {
-            let tree = bench.checkout().await;
-            assert_eq!(bench.stamp(&tree).await.as_deref(), Some("base"));
-            said += &bench.test(&tree, test).await;
+            let tree = confined.checkout().await;
+            assert_eq!(confined.stamp(&tree).await.as_deref(), Some("base"));
+            said += &confined.test(&tree, test).await;
         }
-        let layer = bench.test(&bench.checkout().await, LAYER).await;
-        bench.end(&layer).await;
+        let layer = confined.test(&confined.checkout().await, LAYER).await;
+        confined.end(&layer).await;
     }
     said
 }

@@ -4,6 +4,9 @@
 //! files with an `index`. On that, `stage` makes a tree of the files and `reset` makes files of a
 //! tree. `rescue` first saves what a reset would lose, on a branch or in the `attic`, and
 //! `follow_branch` and `fast_forward` move the files that people work in.
+//!
+//! `untracked`, `setup` and `card_files` say which files are work, and `takeover` notices a person
+//! at work. `user_checkout` and `fingerprints` carry included files and their secrets.
 
 mod attic;
 mod card_files;

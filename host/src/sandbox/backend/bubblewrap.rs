@@ -47,7 +47,7 @@ fn trial(program: &Path, abi: u32) -> io::Result<()> {
 
 /// Makes `launch` start inside `bwrap`.
 pub fn wrap(launch: &mut Launch, program: &Path, abi: u32, view: &View, sockets: &Sockets) {
-    let mut options = Options::default();
+    let mut options = BwrapArgs::default();
     options.add("--unshare-all", &[]);
     if *sockets == Sockets::All {
         options.add("--share-net", &[]);
@@ -65,9 +65,9 @@ pub fn wrap(launch: &mut Launch, program: &Path, abi: u32, view: &View, sockets:
 }
 
 #[derive(Default)]
-struct Options(Vec<OsString>);
+struct BwrapArgs(Vec<OsString>);
 
-impl Options {
+impl BwrapArgs {
     fn add(&mut self, option: &str, values: &[&dyn AsRef<OsStr>]) {
         self.0.push(option.into());
         self.0.extend(values.iter().map(|value| value.as_ref().to_owned()));

@@ -15,7 +15,9 @@ use super::capture::Capture;
 use super::denials::Denials;
 use crate::sandbox::backend::Launch;
 use crate::sandbox::registries::Scrubber;
-use crate::sandbox::supervisor::{PendingReport, Report, Status, Supervisor, SupervisorPool};
+use crate::sandbox::supervisor::{
+    CommandReport, PendingReport, Status, Supervisor, SupervisorPool,
+};
 use crate::sandbox::{Lease, Process};
 use crate::secrets::Secrets;
 use crate::{Error, Result};
@@ -91,8 +93,8 @@ impl Child {
             self.context.pool.put(supervisor);
         }
         match report {
-            Report::Ended(status) => Ok(*self.status.insert(status)),
-            Report::NotStarted(cause) => Err(Error::Unavailable(format!(
+            CommandReport::Ended(status) => Ok(*self.status.insert(status)),
+            CommandReport::NotStarted(cause) => Err(Error::Unavailable(format!(
                 "cannot start `{}`: {cause}; if it is a script, check its `#!` line",
                 self.context.process.program.display()
             ))),

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use super::{Report, descriptors};
+use super::{CommandReport, descriptors};
 use crate::sandbox::backend::Launch;
 use crate::sync::lock;
 
@@ -100,7 +100,7 @@ pub struct PendingReport {
 
 impl PendingReport {
     /// Safe to cancel and call again.
-    pub async fn read(&mut self) -> anyhow::Result<Report> {
+    pub async fn read(&mut self) -> anyhow::Result<CommandReport> {
         self.socket.read_until(b'\n', &mut self.line).await?;
         anyhow::ensure!(
             self.line.ends_with(b"\n"),

@@ -5,7 +5,7 @@
 //! Supervisors are used again, so a command does not pay for loading this executable.
 //!
 //! Per command the `client` in the host sends the three streams and then a `Launch` as a line of
-//! JSON. The `server` answers with a `Report` in the same form, once no descendant is left.
+//! JSON. The `server` answers with a `CommandReport` in the same form, once no descendant is left.
 
 mod client;
 pub mod descriptors;
@@ -13,5 +13,5 @@ mod report;
 mod server;
 
 pub use client::{ARGUMENT, PendingReport, Supervisor, SupervisorPool, own_executable};
-pub use report::{Report, Status};
+pub use report::{CommandReport, Status};
 pub use server::serve;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::sandbox::backend::Exceeded;
 
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub enum CommandReport {
     Ended(Status),
     NotStarted(String),
 }

@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::signal::unix::{self, SignalKind};
 
-use super::{Report, Status, descriptors};
+use super::{CommandReport, Status, descriptors};
 use crate::clock;
 use crate::sandbox::backend::{Launch, os};
 
@@ -52,7 +52,7 @@ impl Server {
         while let Some((launch, streams)) = self.next().await? {
             let report = match launch.spawn(streams) {
                 Ok(child) => self.watch(Pid::from_child(&child), &launch).await,
-                Err(error) => Some(Report::NotStarted(error.to_string())),
+                Err(error) => Some(CommandReport::NotStarted(error.to_string())),
             };
             let answered = match report {
                 Some(report) => self.answer(&report).await.is_ok(),
@@ -78,13 +78,13 @@ impl Server {
         Ok(Some((serde_json::from_slice(&line)?, streams)))
     }
 
-    async fn answer(&mut self, report: &Report) -> io::Result<()> {
+    async fn answer(&mut self, report: &CommandReport) -> io::Result<()> {
         let line = serde_json::to_string(report)? + "\n";
         self.host.write_all(line.as_bytes()).await
     }
 
     /// Waits for the command and ends what is left of it. `None` if the supervisor is to stop too.
-    async fn watch(&mut self, command: Pid, launch: &Launch) -> Option<Report> {
+    async fn watch(&mut self, command: Pid, launch: &Launch) -> Option<CommandReport> {
         let time_limit = launch.time_limit.unwrap_or(Duration::MAX);
         let mut deadline = pin!(clock::expiry(time_limit, || Duration::ZERO));
         let mut limits = pin!(launch.limits.passed(launch.isolation.is_bubblewrap()));
@@ -100,7 +100,7 @@ impl Server {
             }
         };
         end_descendants(command);
-        status.map(Report::Ended)
+        status.map(CommandReport::Ended)
     }
 }
 
