@@ -19,7 +19,7 @@ macro_rules! objects {
     ($($(#[$meta:meta])* pub struct $name:ident { $($fields:tt)* })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(default)]
+        #[serde(default, expecting = "a table of keys")]
         $(#[$meta])*
         pub struct $name {
             $($fields)*
@@ -33,7 +33,7 @@ macro_rules! objects {
 /// Enums that are written in snake case, and that may gain values.
 macro_rules! open_enums {
     ($($(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* })*) => {
-        closed_enums! { @ $($(#[$meta])* pub enum $name {
+        closed_enums! { @ $($(#[$meta])* #[serde(expecting = "expected a name in quotes")] pub enum $name {
             $($variants)*
             /// A name that this version does not know.
             #[serde(untagged)]

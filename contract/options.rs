@@ -19,30 +19,24 @@ open_enums! {
     }
 
     /// Where dev tickets work.
-    #[derive(Default)]
     pub enum Isolation {
         /// Each in its own worktree.
-        #[default]
         Ticket,
         /// All in the run's worktree.
         Shared,
     }
 
     /// When the next ticket starts.
-    #[derive(Default)]
     pub enum Schedule {
         /// As soon as a slot is free.
-        #[default]
         Eager,
         /// When the whole wave has ended.
         Waves,
     }
 
     /// When the whole suite runs.
-    #[derive(Default)]
     pub enum SuiteAt {
         /// Before tickets land.
-        #[default]
         Landing,
         /// After each round, on what has landed.
         Round,

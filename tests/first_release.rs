@@ -73,6 +73,14 @@ fn its_run_that_waits_for_approval_goes_on() {
 }
 
 #[test]
+fn its_question_is_asked_again_once_the_plan_has_changed() {
+    let p = stored();
+    p.json(&["ticket", "add", "Added since", "--parent=KAN-3"]);
+    assert_eq!(p.resume("KAN-3", &["--answer=start"], 3)["stop"], "waiting");
+    assert!(p.calls("*", "*").is_empty());
+}
+
+#[test]
 fn its_blocked_ticket_goes_on_from_the_work_that_it_had() {
     let mut p = stored();
     let finish = "grep -q 'Half done' asks.py && cat base.py >>asks.py";

@@ -68,14 +68,12 @@ fn find_compiler() -> Result<String> {
 fn compile(rustc: &str, role: &str) -> Result<Vec<u8>> {
     let target_dir = workspace().join("target/components");
     let sysroot = stdout(Command::new(rustc).args(["--print", "sysroot"]))?;
+    let hash = commit_hash(rustc)?;
     // Panic messages hold source paths, which must not depend on who builds.
     let flags = [
         format!("--remap-path-prefix={}=/deepwork", workspace().display()),
         format!("--remap-path-prefix={}=/crates", crate_sources()?),
-        format!(
-            "--remap-path-prefix={sysroot}/lib/rustlib/src/rust=/rustc/{}",
-            commit_hash(rustc)?
-        ),
+        format!("--remap-path-prefix={sysroot}/lib/rustlib/src/rust=/rustc/{hash}"),
         // Together these make a component a tenth smaller.
         "-Clink-arg=--compress-relocations".to_owned(),
         "-Cllvm-args=--inline-threshold=10".to_owned(),
@@ -101,13 +99,8 @@ fn commit_hash(rustc: &str) -> Result<String> {
 
 /// The folder in which cargo unpacks dependencies.
 fn crate_sources() -> Result<String> {
-    let metadata = stdout(cargo().args([
-        "metadata",
-        "--locked",
-        "--format-version=1",
-        "--filter-platform",
-        TARGET,
-    ]))?;
+    let args = ["metadata", "--locked", "--format-version=1", "--filter-platform", TARGET];
+    let metadata = stdout(cargo().args(args))?;
     let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
     let mut packages = metadata["packages"].as_array().into_iter().flatten();
     let serde =

@@ -137,6 +137,10 @@ fn a_junit_report_that_is_not_well_formed_hides_no_failure() {
         <failure/></testcase></testsuite></testsuite></testsuites> <? <!DOCTYPE [ <testsuite>\
         <testcase name='b'><![CDATA[</testcase></testsuite>]]><error/></testcase></testsuite>";
     assert_eq!(read(&format!("{xml} ?>")).failures(), ["a\x1b\x07", "b"]);
+    for failure in ["<failure/ >", "< failure message='x'/>"] {
+        let xml = format!("<testsuite><testcase name='a'>{failure}</testcase x></testsuite>");
+        assert_eq!(read(&xml).failures(), ["a"], "{xml}");
+    }
     for end in xml.rfind("<testcase").unwrap()..xml.len() {
         assert_eq!(read(&xml[..end]).broken[0].cause, Cause::CutShort, "{}", &xml[..end]);
     }

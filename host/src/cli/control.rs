@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::output::{Output, note};
 use super::{block_on, open_board};
 use crate::kanban::Lane;
-use crate::lifecycle::control::{self, State, Status};
+use crate::lifecycle::control::{self, RunStatus, State};
 use crate::{Key, Result};
 
 pub fn status(key: Option<Key>, output: Output) -> Result<()> {
@@ -47,26 +47,22 @@ pub fn replan(key: Key, text: &str, output: Output) -> Result<()> {
     })
 }
 
-fn headline(status: &Status) -> String {
-    let Status { run, title, tickets, cost, .. } = status;
-    let state = match status.state {
-        State::Running => "running",
-        State::Waiting => "waiting",
-        State::Planned => "planned",
-        State::Interrupted => "interrupted",
-        State::Finished => status.stop.as_ref().map_or("", |stop| stop.name()),
-    };
+fn headline(status: &RunStatus) -> String {
+    let RunStatus { run, title, tickets, cost, .. } = status;
+    let stop = status.stop.as_ref().filter(|_| status.state == State::Finished);
+    let state = stop.map_or(status.state.to_string(), ToString::to_string);
     let done = tickets.iter().filter(|ticket| ticket.status == Lane::Done).count();
     format!("{run:<8} {state:<13} {title}  ({done} of {} done, {cost})", tickets.len())
 }
 
-fn describe(status: &Status) -> String {
+fn describe(status: &RunStatus) -> String {
     let run = status.run;
     let mut lines = vec![headline(status)];
     lines.extend(status.branch.iter().map(|branch| format!("branch   {branch}")));
     lines.push(String::new());
     for ticket in &status.tickets {
-        let detail = ticket.phase.as_deref().or(ticket.outcome.as_deref()).unwrap_or_default();
+        let detail =
+            ticket.phase.clone().or(ticket.outcome.map(|it| it.to_string())).unwrap_or_default();
         lines
             .push(format!("{:<8} {:<12} {detail:<11} {}", ticket.key, ticket.status, ticket.title));
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::spec::RunSpec;
 use super::{Report, drift};
 use crate::audit::{self, Usage};
 use crate::contract::ids::BranchName;
-use crate::contract::jobs::Stop;
+use crate::contract::jobs::{Outcome, Stop};
 use crate::git::run_branch_name;
 use crate::kanban::{Board, Filter, Lane, TEXT_LIMIT};
 use crate::secrets::Secrets;
@@ -16,9 +17,9 @@ use crate::store::{POLL, Question, RunRecord, is_live, run_record};
 use crate::{Error, Key, Result};
 
 /// Where a run is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[strum(serialize_all = "snake_case")]
 pub enum State {
     /// A process owns it and is at work.
     Running,
@@ -34,13 +35,11 @@ pub enum State {
 
 /// A run at one moment.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Status {
+pub struct RunStatus {
     /// The key of its ticket.
     pub run: Key,
     /// The title of its ticket.
     pub title: String,
-    /// Where it is in its life.
     pub state: State,
     /// Whether a process owns it now.
     pub live: bool,
@@ -52,41 +51,34 @@ pub struct Status {
     pub question: Option<Question>,
     /// Its items in board order.
     pub tickets: Vec<TicketStatus>,
-    /// What it has spent.
     pub cost: Usage,
 }
 
 /// One of a run's items at one moment.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct TicketStatus {
-    /// Its name on the board.
     pub key: Key,
     /// Its `id` in the plan.
     pub id: Option<String>,
-    /// One line.
     pub title: String,
-    /// Its lane.
     pub status: Lane,
-    /// Its outcome label.
-    pub outcome: Option<String>,
+    pub outcome: Option<Outcome>,
     /// What it is doing, while it is in progress.
     pub phase: Option<String>,
-    /// What it has spent.
     pub cost: Usage,
 }
 
 /// Every run on the board, oldest first.
-pub fn runs(board: &Board) -> Result<Vec<Status>> {
+pub fn runs(board: &Board) -> Result<Vec<RunStatus>> {
     RunRecord::all(board.store())?.into_iter().map(|record| describe(board, record)).collect()
 }
 
 /// One run.
-pub fn status(board: &Board, run: Key) -> Result<Status> {
+pub fn status(board: &Board, run: Key) -> Result<RunStatus> {
     describe(board, RunRecord::load(board.store(), run)?)
 }
 
-fn describe(board: &Board, record: RunRecord) -> Result<Status> {
+fn describe(board: &Board, record: RunRecord) -> Result<RunStatus> {
     let (store, run) = (board.store(), record.key);
     let live = is_live(store, run);
     let stop = record.report.map(Report::new).transpose()?.map(|report| report.fields.stop);
@@ -111,14 +103,14 @@ fn describe(board: &Board, record: RunRecord) -> Result<Status> {
         Ok(TicketStatus {
             key: ticket.key,
             status: ticket.lane,
-            outcome: ticket.outcome().map(|outcome| outcome.to_string()),
+            outcome: ticket.outcome(),
             phase: phase.filter(|_| ticket.lane == Lane::InProgress),
             cost: Usage::of(store, ticket.key)?,
             id: ticket.item,
             title: ticket.title,
         })
     });
-    Ok(Status {
+    Ok(RunStatus {
         run,
         title: board.get(run)?.title,
         state,

@@ -52,6 +52,7 @@ fn faults_name_their_place() {
         &["ticket `ticket-2`, `kind`", "chore"],
     );
     assert_refused(r#"{"ticket": [{"title": "a"}]} {}"#, &["trailing characters"]);
+    assert_refused(&format!("{TOML}kind = 3"), &["line 10", "expected a name in quotes"]);
     assert_refused("", &["add a [[ticket]]"]);
 }
 

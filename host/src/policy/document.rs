@@ -41,7 +41,6 @@ pub struct Policy {
 /// The `[process]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct ProcessPolicy {
     /// The back end. A file cannot turn it off.
     #[serde(deserialize_with = "back_end")]
@@ -162,7 +161,6 @@ pub enum SandboxChoice {
 /// The `[limits]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Limits {
     /// The most that the option `concurrency` may be.
     pub concurrency: Option<NonZeroU32>,

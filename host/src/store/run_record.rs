@@ -1,5 +1,6 @@
 //! What the host keeps about a run, and the requests that other processes leave for its owner.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
@@ -30,8 +31,8 @@ pub struct RunRecord {
     pub slug: Option<String>,
     /// What it is waiting to be told.
     pub question: Option<Question>,
-    /// Whether an answer counts only for the question's very words. The first release stored
-    /// questions in other words than are asked now, so for those the same options are enough.
+    /// Whether an answer counts only for the question's very words. The first release asked
+    /// with less detail than is shown now, so for its questions it is enough that all they say holds.
     pub is_verbatim: bool,
     /// An answer that it has not read yet.
     pub answer: Option<String>,
@@ -65,8 +66,13 @@ impl RunRecord {
 
     /// Whether `question` is the one that the user was shown.
     pub fn has_asked(&self, question: &Question) -> bool {
+        let clauses = |asked: &Question| -> BTreeSet<String> {
+            asked.text.split(['\n', ',', '.']).map(str::to_owned).collect()
+        };
         self.question.as_ref().is_some_and(|shown| {
-            shown == question || (!self.is_verbatim && shown.options == question.options)
+            let holds =
+                shown.options == question.options && clauses(shown).is_subset(&clauses(question));
+            shown == question || (!self.is_verbatim && holds)
         })
     }
 

@@ -20,7 +20,7 @@ use crate::contract::jobs::Stop;
 use crate::contract::plan::Card;
 use crate::kanban::{Board, Filter, Lane};
 use crate::lifecycle::Report;
-use crate::lifecycle::control::{self, Status};
+use crate::lifecycle::control::{self, RunStatus};
 use crate::store::{POLL, Question, RunRecord, is_live};
 use crate::user::FINISH_CHOICES;
 use crate::{Error, Key, Result};
@@ -50,7 +50,7 @@ enum StopOrState {
 }
 
 impl RunSummary {
-    fn of(board: &Board, status: Status) -> Result<Self> {
+    fn of(board: &Board, status: RunStatus) -> Result<Self> {
         Ok(Self {
             key: status.run,
             title: status.title,

@@ -24,9 +24,9 @@ pub fn read(text: &str, root: &str, run: &mut TestRun) {
     let (mut case, mut status, mut open_suites) = (None, Status::Passed, 0_isize);
     for (event, text) in tags(&text[start..]) {
         match &event {
-            Event::Start(tag) if is_suite(tag.name().0) => open_suites += 1,
-            Event::End(tag) if is_suite(tag.name().0) => open_suites -= 1,
-            Event::Start(tag) | Event::Empty(tag) => match tag.name().0 {
+            Event::Start(tag) if is_suite(name(tag)) => open_suites += 1,
+            Event::End(tag) if is_suite(name(tag)) => open_suites -= 1,
+            Event::Start(tag) | Event::Empty(tag) => match name(tag) {
                 "testcase" => (case, status) = (Some(name_and_file(tag, root)), Status::Passed),
                 // How pytest reports a file that it cannot import.
                 "error" if attribute(tag, "message") == "collection failure" => {
@@ -40,8 +40,8 @@ pub fn read(text: &str, root: &str, run: &mut TestRun) {
             },
             _ => {}
         }
-        if let Some((name, file)) = case.take_if(|_| ends_case(&event)) {
-            run.add(&name, &file, status);
+        if let Some((test, file)) = case.take_if(|_| ends_case(&event)) {
+            run.add(&test, &file, status);
         }
     }
     if open_suites != 0 {
@@ -66,24 +66,29 @@ fn tags(mut xml: &str) -> impl Iterator<Item = (Event<'_>, &str)> {
     })
 }
 
+/// A tag's name, also where spaces or a slash stand around it that XML does not allow.
+fn name(tag: &str) -> &str {
+    tag.split_whitespace().next().unwrap_or_default().trim_end_matches('/')
+}
+
 fn is_suite(name: &str) -> bool {
     matches!(name, "testsuite" | "testsuites")
 }
 
 fn ends_case(event: &Event) -> bool {
     match event {
-        Event::Empty(tag) => tag.name().0 == "testcase",
-        Event::End(tag) => tag.name().0 == "testcase",
+        Event::Empty(tag) => name(tag) == "testcase",
+        Event::End(tag) => name(tag) == "testcase",
         _ => false,
     }
 }
 
 fn name_and_file(case: &BytesStart, root: &str) -> (String, String) {
-    let name = match attribute(case, "classname").as_str() {
+    let test = match attribute(case, "classname").as_str() {
         "" => attribute(case, "name"),
         class => format!("{class}::{}", attribute(case, "name")),
     };
-    (relative(&name, root), relative(&attribute(case, "file"), root))
+    (relative(&test, root), relative(&attribute(case, "file"), root))
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> String {

@@ -102,11 +102,13 @@ pub fn add_to_linker(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
 }
 
 /// Why a call did not succeed.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub enum TrappableError {
     /// The guest is told, and may go on.
-    Error(Error),
+    Error(#[from] Error),
     /// The guest broke the contract or passed a limit, and ends.
-    Trap(wasmtime::Error),
+    Trap(#[from] wasmtime::Error),
 }
 
 // The handles that several interfaces pass.
@@ -117,18 +119,6 @@ type TicketRef = Resource<TicketHandle>;
 type HostResult<T> = Result<T, TrappableError>;
 /// The result of a call that can only trap.
 type TrapResult<T> = wasmtime::Result<T>;
-
-impl From<Error> for TrappableError {
-    fn from(error: Error) -> Self {
-        Self::Error(error)
-    }
-}
-
-impl From<wasmtime::Error> for TrappableError {
-    fn from(trap: wasmtime::Error) -> Self {
-        Self::Trap(trap)
-    }
-}
 
 impl From<ResourceTableError> for TrappableError {
     fn from(trap: ResourceTableError) -> Self {
