@@ -214,8 +214,7 @@ fn texts(value: &Value) -> Vec<String> {
 
 /// Reads a list of texts that must not be lost, whatever shape it was given.
 pub(super) fn any_as_texts<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D::Error> {
-    let whole = |entry: &Value| entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
-    Ok(entries(&Value::deserialize(json)?).iter().map(whole).collect())
+    Value::deserialize(json).map(|list| texts(&list))
 }
 
 /// An entry's main field, which a bare string stands for.

@@ -211,11 +211,8 @@ impl Card {
     /// the card says that it changes files.
     pub fn default_tier(&self) -> Tier {
         let builds = !self.files.is_empty() || !self.test.is_empty();
-        if Research::from_title(&self.title).is_some() && !builds {
-            Tier::Worker
-        } else {
-            Tier::Impl
-        }
+        let is_research = Research::from_title(&self.title).is_some();
+        if is_research && !builds { Tier::Worker } else { Tier::Impl }
     }
 }
 

@@ -31,16 +31,19 @@ pub fn read_file(path: &Path, what: &str, limit: u64) -> Result<String> {
 
 /// Like [`read_file`], for any source. `name` is its whole name, such as "the hook's input".
 pub fn read(source: impl Read, name: &str, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = source.take(limit + 1).read_to_end(&mut bytes);
-    read.map_err(|error| Error::NotFound(format!("cannot read {name}: {error}")))?;
-    if bytes.len() as u64 > limit {
-        return Err(too_large(name, limit));
-    }
+    let bytes = read_at_most(source, limit)
+        .map_err(|error| Error::NotFound(format!("cannot read {name}: {error}")))?
+        .ok_or_else(|| too_large(name, limit))?;
     let text = String::from_utf8(bytes).map_err(|error| {
         Error::Invalid(format!("{name} is not UTF-8 ({error}); save it as UTF-8"))
     })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// All of `source`, or `None` if it has more than `limit` bytes.
+pub fn read_at_most(source: impl Read, limit: u64) -> std::io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    Ok((source.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit).then_some(bytes))
 }
 
 fn too_large(name: &str, limit: u64) -> Error {

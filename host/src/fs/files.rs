@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
@@ -179,12 +179,7 @@ pub(crate) fn read_regular(dir: &Dir, path: &Path, limit: u64) -> io::Result<Vec
     if !file.metadata()?.is_file() {
         return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
     }
-    let mut content = Vec::new();
-    file.take(limit + 1).read_to_end(&mut content)?;
-    if content.len() as u64 > limit {
-        return Err(ErrorKind::FileTooLarge.into());
-    }
-    Ok(content)
+    crate::text::read_at_most(file, limit)?.ok_or(ErrorKind::FileTooLarge.into())
 }
 
 fn check_size(size: usize) -> io::Result<()> {

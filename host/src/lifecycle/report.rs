@@ -48,10 +48,8 @@ impl Report {
 
     /// The report for people.
     pub fn text(&self) -> String {
-        match self.fields.text.as_str() {
-            "" => format!("{:#}", self.document),
-            text => text.to_owned(),
-        }
+        let text = &self.fields.text;
+        if text.is_empty() { format!("{:#}", self.document) } else { text.clone() }
     }
 
     /// 0 if all is done or only a plan was wanted, 3 if it waits for an answer, else 1.

@@ -1,6 +1,5 @@
 //! Loading one component: every refusal happens here, before anything is spent.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -40,18 +39,15 @@ impl ComponentSource {
 
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let mut wasm = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut wasm))
-            .map_err(|error| {
-                Error::NotFound(format!("cannot read the component {name}: {error}"))
-            })?;
-        if wasm.len() as u64 > SIZE_LIMIT {
+        let wasm = std::fs::File::open(path)
+            .and_then(|file| crate::text::read_at_most(file, SIZE_LIMIT))
+            .map_err(|why| Error::NotFound(format!("cannot read the component {name}: {why}")))?;
+        let Some(wasm) = wasm else {
             return Err(Error::Limit(format!(
                 "{name} is too large: a component has at most {} MB; build it in release mode",
                 SIZE_LIMIT >> 20
             )));
-        }
+        };
         Ok(Self { name, wasm: wasm.into(), settings: json!({}) })
     }
 

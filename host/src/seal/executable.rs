@@ -5,7 +5,7 @@
 //! build whose payload is cut off still knows that it is sealed, and refuses to start.
 
 use std::fs::{File, Permissions};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -44,17 +44,11 @@ fn offset_position(executable: &[u8]) -> Option<usize> {
 
 fn read_from(file: &Path, offset: u64) -> Result<Vec<u8>> {
     let place = file.display();
-    let read = || -> std::io::Result<Vec<u8>> {
-        let (mut file, mut bytes) = (File::open(file)?, Vec::new());
-        file.seek(SeekFrom::Start(offset))?;
-        file.take(MAX_EXECUTABLE_BYTES + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    let bytes = read().map_err(|error| Error::NotFound(format!("cannot read {place}: {error}")))?;
-    if bytes.len() as u64 > MAX_EXECUTABLE_BYTES {
-        return Err(Error::Limit(format!("{place} is over the limit of 2 GB")));
-    }
-    Ok(bytes)
+    File::open(file)
+        .and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| file))
+        .and_then(|file| crate::text::read_at_most(file, MAX_EXECUTABLE_BYTES))
+        .map_err(|error| Error::NotFound(format!("cannot read {place}: {error}")))?
+        .ok_or_else(|| Error::Limit(format!("{place} is over the limit of 2 GB")))
 }
 
 fn damaged(what: &str) -> Error {

@@ -1,7 +1,6 @@
 //! A folder through which a component hands files to one command, and gets its reports back.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
@@ -47,11 +46,8 @@ impl Exchange {
         if !file.metadata()?.is_file() {
             return Ok(None);
         }
-        let mut content = Vec::new();
-        if file.take(MAX_BYTES as u64 + 1).read_to_end(&mut content)? > MAX_BYTES {
-            return Err(Error::Limit(format!("the command's file `{name}` is over 64 MB")));
-        }
-        Ok(Some(content))
+        let too_large = || Error::Limit(format!("the command's file `{name}` is over 64 MB"));
+        crate::text::read_at_most(file, MAX_BYTES as u64)?.ok_or_else(too_large).map(Some)
     }
 
     fn file(&self, name: &str) -> Result<PathBuf> {

@@ -53,16 +53,12 @@ enum Turn {
 }
 
 /// Why the conversation cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 enum Abort {
     /// The process has gone, or has closed its end.
     Lost(acp::Error),
-    Host(Error),
-}
-
-impl From<Error> for Abort {
-    fn from(error: Error) -> Self {
-        Self::Host(error)
-    }
+    Host(#[from] Error),
 }
 
 impl<'a> AcpSession<'a> {
