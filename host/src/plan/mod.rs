@@ -7,8 +7,8 @@ mod rules;
 
 use std::path::Path;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, Error as _, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
 use toml::de::DeTable;
 
 use crate::contract::plan::{Plan, Tier};
@@ -23,7 +23,16 @@ const FAULTS_SHOWN: usize = 20;
 /// A goal and the tickets that reach it, checked and in normal form.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct CheckedPlan(pub(crate) Plan);
+pub struct CheckedPlan(#[serde(deserialize_with = "without_unknowns")] pub(crate) Plan);
+
+/// For a program that reads a plan with serde, to which a misspelt key must be an error too.
+fn without_unknowns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Plan, D::Error> {
+    let mut plan = Plan::deserialize(deserializer)?;
+    plan.other.remove("usage");
+    let unknown = rules::unknown_key::<Plan>(&plan.other)
+        .or_else(|| plan.tickets.iter().flat_map(rules::unknown_in).next());
+    unknown.map(|(_, message)| D::Error::custom(message)).map_or(Ok(plan), Err)
+}
 
 impl CheckedPlan {
     /// Reads a TOML or JSON file. Every fault is refused with its place and fix.

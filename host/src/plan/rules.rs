@@ -85,12 +85,7 @@ pub fn faults(plan: &Plan, known: &[String]) -> Vec<Fault> {
 }
 
 fn check_card(card: &Card, mut add: impl FnMut(&str, String)) {
-    if let Some((key, message)) = unknown_key::<Card>(&card.other) {
-        add(key, message);
-    }
-    if let Kind::Other(kind) = &card.kind {
-        add("kind", format!("`{kind}` is not a kind; use `feature`, `chore` or `correction`"));
-    }
+    unknown_in(card).for_each(|(key, message)| add(key, message));
     for (key, text, limit) in [("id", &card.id, ID_LIMIT), ("title", &card.title, TITLE_LIMIT)] {
         if text.chars().count() > limit {
             add(key, format!("it is over {limit} characters; shorten it"));
@@ -110,9 +105,7 @@ fn check_card(card: &Card, mut add: impl FnMut(&str, String)) {
         }
     }
     for line in &card.verify {
-        if let Some((_, message)) = unknown_key::<VerifyLine>(&line.other) {
-            add("verify", message);
-        } else if line.run.is_empty() {
+        if line.run.is_empty() && line.other.is_empty() {
             add("verify", "a line has an empty `run`; give it a command".into());
         }
         if let Some(fault) = line.cwd.as_deref().and_then(path_fault) {
@@ -122,11 +115,21 @@ fn check_card(card: &Card, mut add: impl FnMut(&str, String)) {
 }
 
 /// Components pass unknown keys on, but in a plan one is a slip that would be silently ignored.
-fn unknown_key<T: Default + Serialize>(other: &OtherKeys) -> Option<(&str, String)> {
+pub fn unknown_key<T: Default + Serialize>(other: &OtherKeys) -> Option<(&str, String)> {
     let key = other.keys().next()?;
     let blank = serde_json::json!(T::default());
     let known: Vec<_> = blank.as_object()?.keys().map(|key| format!("`{key}`")).collect();
     Some((key, format!("unknown field `{key}`, expected one of {}", known.join(", "))))
+}
+
+/// A card's unknown key, kind and keys of Verify lines.
+pub fn unknown_in(card: &Card) -> impl Iterator<Item = (&str, String)> {
+    let kind = matches!(card.kind, Kind::Other(_)).then(|| {
+        ("kind", format!("`{}` is not a kind; use `feature`, `chore` or `correction`", card.kind))
+    });
+    let lines = card.verify.iter().filter_map(|line| unknown_key::<VerifyLine>(&line.other));
+    let lines = lines.map(|(_, message)| ("verify", message));
+    unknown_key::<Card>(&card.other).into_iter().chain(kind).chain(lines)
 }
 
 /// No less than its bytes on the board, where each line may be indented.

@@ -57,6 +57,20 @@ fn faults_name_their_place() {
 }
 
 #[test]
+fn serde_refuses_unknown_keys_and_kinds_too() {
+    let read = |plan| serde_json::from_value::<CheckedPlan>(plan).map_err(|it| it.to_string());
+    assert!(read(json!({ "usage": {}, "ticket": [{ "title": "a" }] })).is_ok());
+    for (plan, slip) in [
+        (json!({ "tikcet": [] }), "`tikcet`"),
+        (json!({ "ticket": [{ "flies": [] }] }), "`flies`"),
+        (json!({ "ticket": [{ "kind": "big" }] }), "`big`"),
+        (json!({ "ticket": [{ "verify": [{ "rnu": "a" }] }] }), "`rnu`"),
+    ] {
+        assert!(read(plan).unwrap_err().contains(slip), "{slip}");
+    }
+}
+
+#[test]
 fn no_path_leaves_the_worktree() {
     for path in ["../x", "a/../../x", "/etc/x", "~/x", "..\\x", "C:\\x", ".git/config", "a/.GIT/x"]
     {
