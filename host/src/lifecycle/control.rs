@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::spec::RunSpec;
 use super::{Report, drift};
@@ -81,7 +81,7 @@ pub fn status(board: &Board, run: Key) -> Result<RunStatus> {
 fn describe(board: &Board, record: RunRecord) -> Result<RunStatus> {
     let (store, run) = (board.store(), record.key);
     let live = is_live(store, run);
-    let stop = record.report.map(Report::new).transpose()?.map(|report| report.fields.stop);
+    let stop = record.report.map(|report| Stop::deserialize(&report["stop"]).unwrap_or_default());
     let state = match stop {
         _ if record.question.is_some() && record.answer.is_none() => State::Waiting,
         None if live => State::Running,
