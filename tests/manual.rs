@@ -45,14 +45,7 @@ fn the_command_reference_is_current() {
     let head =
         "# Commands\n\nThis page is `deepwork -h`. `UPDATE_DOCS=1 cargo test manual` writes it.\n";
     let current = head.to_owned() + &reference(&project, &[]);
-    let page = top().join("docs/cli.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&page, &current).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(page).unwrap() == current,
-        "run `UPDATE_DOCS=1 cargo test manual`"
-    );
+    crate::schemas::generated::assert_current("docs/cli.md", &current);
 }
 
 /// A page without its code blocks, in which nothing is a link or a heading.

@@ -9,7 +9,7 @@ pub fn assert_current(path: &str, text: &str) {
     let is_current = std::fs::read_to_string(&file).is_ok_and(|written| written == text);
     if !is_current {
         let may_write = std::env::var_os("UPDATE_DOCS").is_some();
-        assert!(may_write, "{path} is stale; run `UPDATE_DOCS=1 cargo test generated`");
+        assert!(may_write, "{path} is stale; run `UPDATE_DOCS=1 cargo test`");
         std::fs::write(file, text).unwrap();
     }
 }

@@ -3,7 +3,7 @@
 //! `shape` reads a schema as a tree of types, which `python`, `typescript` and `reference` write
 //! out. `promises` compares the trees with the first release, and `validation` tries real files.
 
-mod generated;
+pub mod generated;
 mod promises;
 mod python;
 mod reference;

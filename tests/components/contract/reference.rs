@@ -66,11 +66,6 @@ fn bullets<'a>(items: impl Iterator<Item = (String, &'a Docs)>) -> String {
 
 #[test]
 fn the_wit_reference_is_current() {
-    let (file, page) =
-        (top().join("docs/wit.md"), Contract::read(&top().join("wit")).reference().unwrap());
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&file, &page).unwrap();
-    }
-    let is_current = std::fs::read_to_string(file).is_ok_and(|written| written == page);
-    assert!(is_current, "docs/wit.md is stale; run `UPDATE_DOCS=1 cargo test wit_reference`");
+    let page = Contract::read(&top().join("wit")).reference().unwrap();
+    crate::schemas::generated::assert_current("docs/wit.md", &page);
 }

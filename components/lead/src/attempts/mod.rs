@@ -31,7 +31,7 @@ pub fn work_ticket(job: &TicketJob, effects: &mut impl Effects) -> Result<Ticket
         }
     }
     let Round { mut report, effects, remedy, .. } = round;
-    if !matches!(report.outcome, Outcome::Verified | Outcome::Accepted) {
+    if !report.outcome.passes() {
         remedy.map(|remedy| effects.store_remedy(&report.reasons, remedy)).transpose()?;
         report.commit = effects.park()?;
     }

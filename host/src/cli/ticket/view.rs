@@ -21,7 +21,7 @@ pub fn lane_style(lane: Lane) -> Style {
 /// The labels, with the outcome in its colour.
 pub fn labels(ticket: &Ticket) -> String {
     let styled = |label: &String| match label.parse() {
-        Ok(Outcome::Verified | Outcome::Accepted) => style(label).green().to_string(),
+        Ok(outcome) if Outcome::passes(outcome) => style(label).green().to_string(),
         Ok(_) => style(label).red().to_string(),
         Err(_) => style(inert_line(label)).cyan().to_string(),
     };
