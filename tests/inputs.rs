@@ -45,11 +45,33 @@ fn a_fault_that_cannot_be_seen_is_named() {
     };
     run("--plan", "pasted.toml", "goal =\u{a0}'Go'").refused(&["no-break space"]);
     run("--policy", "policy.toml", "version =\u{a0}1").refused(&["no-break space"]);
-    assert!(
-        !run("--plan", "noted.json", "// A note\n{}").refused(&["line 1"]).stderr.contains("TOML")
-    );
     users_config(&project, "flow =\u{a0}'dev'");
     project.try_run(&[]).refused(&["no-break space"]);
+}
+
+#[test]
+fn a_document_that_was_pasted_badly_is_refused_with_the_cause() {
+    let project = with_a_ticket();
+    let plan = format!("{:#}", project.plan);
+    for (text, cause) in [
+        ("\u{feff}\r\n".to_owned(), "it is empty"),
+        (format!("// A note\n{plan}"), "JSON allows no comment"),
+        (format!("Here it is:\n```json\n{plan}\n```\n"), "Markdown fence"),
+        (plan[..plan.len() / 2].to_owned(), "cut off"),
+        (plan.repeat(2), "keep one document"),
+    ] {
+        let file = project.kit_file("pasted.json", &text);
+        project.deepwork(&["run", "--plan", &file]).refused(&["pasted.json", cause]);
+        project.deepwork(&["prove", "HEAD", "--plan", &file]).refused(&["pasted.json", cause]);
+        assert_nothing_was_made(&project);
+        Project::new()
+            .deepwork_with_input(&["board", "import", "-"], text.as_bytes())
+            .refused(&[cause]);
+    }
+    let fenced = project.kit_file("fenced.toml", "```toml\nversion = 1\n```\n");
+    for flag in ["--plan", "--policy"] {
+        project.deepwork(&["run", "Go", flag, &fenced]).refused(&["Markdown fence"]);
+    }
 }
 
 #[test]

@@ -86,11 +86,8 @@ impl ConfigFile {
     /// Lays this file's values over those in `config`.
     fn lay_over(&self, mut config: Config) -> Result<Config> {
         let place = self.path.display();
-        let entries: BTreeMap<Spanned<String>, Value> =
-            toml::from_str(&self.text).map_err(|error| {
-                let unseen = text::unseen_cause(&self.text, error.span());
-                Error::Invalid(format!("{place}: {}{unseen}", error.to_string().trim_end()))
-            })?;
+        let entries: BTreeMap<Spanned<String>, Value> = text::parse_toml(&self.text)
+            .map_err(|fault| Error::Invalid(format!("{place}: {fault}")))?;
         let earlier = std::mem::take(&mut config.options);
         let users_only = [AGENT_KEYS, ConfinementKey::VARIANTS, &POLICY_KEYS].concat();
         let mut ignored = Vec::new();

@@ -9,7 +9,7 @@ use anyhow::Context;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::text::read_file;
+use crate::text::{parse_json, read_file};
 use crate::{Error, Result};
 
 /// Room for some 100,000 events.
@@ -23,9 +23,11 @@ pub fn read_object(path: &Path, what: &str) -> Result<JsonObject> {
     if text.trim().is_empty() {
         return Ok(JsonObject::new());
     }
-    serde_json::from_str(&text).map_err(|error| {
-        let place = path.display();
-        Error::Invalid(format!("the {what} {place} is not a JSON object ({error}); repair it"))
+    parse_json(&text).map_err(|fault| {
+        Error::Invalid(format!(
+            "repair the {what} {}, which is not a JSON object: {fault}",
+            path.display()
+        ))
     })
 }
 

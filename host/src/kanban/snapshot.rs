@@ -13,6 +13,7 @@ use super::{Comment, LINE_LIMIT, Thread, Ticket, edit};
 use crate::audit::Event;
 use crate::contract::jobs::Outcome;
 use crate::store::{self, Store};
+use crate::text::parse_json;
 use crate::{Error, Key, Result};
 
 const FORMAT: &str = "deepwork-board";
@@ -86,9 +87,7 @@ impl Snapshot {
     /// Reads and checks an export. A fault is named with its place.
     pub fn parse(text: &str) -> Result<Self> {
         check_header(text)?;
-        let snapshot: Self =
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
-                .map_err(|error| Error::Invalid(error.to_string()))?;
+        let snapshot: Self = parse_json(text).map_err(Error::Invalid)?;
         snapshot.check()?;
         Ok(snapshot)
     }
@@ -173,21 +172,22 @@ impl Snapshot {
 /// Looks at the version alone first, so that a later format is not reported as a broken one.
 fn check_header(text: &str) -> Result<()> {
     #[derive(Deserialize)]
-    #[serde(expecting = "a JSON object")]
+    #[serde(expecting = "the JSON object that `deepwork board export` writes")]
     struct Header {
         format: Option<String>,
         version: Option<u32>,
     }
-    let not_an_export = |cause: &dyn std::fmt::Display| {
-        Error::Invalid(format!("{cause}; give a file that `deepwork board export` wrote"))
-    };
-    let header: Header = serde_json::from_str(text).map_err(|error| not_an_export(&error))?;
+    let header: Header = parse_json(text).map_err(Error::Invalid)?;
     match (header.format.as_deref(), header.version) {
         (Some(FORMAT), Some(VERSION)) => Ok(()),
         (Some(FORMAT), Some(other)) => Err(Error::Invalid(format!(
             "it has version {other} of the format, and this build reads {VERSION}; upgrade deepwork"
         ))),
-        _ => Err(not_an_export(&"it lacks the `format` and `version` of a board")),
+        _ => Err(Error::Invalid(
+            "it lacks the `format` and `version` of a board; give a file that `deepwork board \
+             export` wrote"
+                .into(),
+        )),
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use toml::de::DeTable;
 
 use crate::contract::plan::{Plan, Tier};
-use crate::text::{line_at, read_file};
+use crate::text::{line_at, parse_json, parse_toml, read_file};
 use crate::{Error, Result};
 use rules::Fault;
 
@@ -38,8 +38,7 @@ impl CheckedPlan {
     /// Reads a TOML or JSON file. Every fault is refused with its place and fix.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_file(path, "plan", SIZE_LIMIT)?;
-        let is_json =
-            text.trim_start().starts_with('{') || path.extension() == Some("json".as_ref());
+        let is_json = opens_with_brace(&text) || path.extension() == Some("json".as_ref());
         // A multi-line string would otherwise keep its carriage returns.
         let text = text.replace("\r\n", "\n");
         let text = if is_json { PlanText::Json(&text) } else { PlanText::Toml(&text) };
@@ -58,6 +57,12 @@ impl CheckedPlan {
     pub(crate) fn changes_files(&self) -> bool {
         self.0.tickets.iter().any(|card| card.tier != Tier::Worker)
     }
+}
+
+/// Tells JSON from TOML, also below a comment or prose: in TOML, no `{` comes before the first `=`.
+fn opens_with_brace(text: &str) -> bool {
+    let mut code = text.lines().flat_map(|line| line.chars().take_while(|&it| it != '#'));
+    code.find(|character| matches!(character, '{' | '=')) == Some('{')
 }
 
 #[derive(Clone, Copy)]
@@ -103,16 +108,11 @@ impl PlanText<'_> {
 
     fn parse<T: DeserializeOwned>(self) -> Result<T, String> {
         match self {
-            Self::Json(text) => {
-                let mut json = serde_json::Deserializer::from_str(text);
-                let read =
-                    serde_path_to_error::deserialize(&mut json).map_err(|e| e.to_string())?;
-                json.end().map(|()| read).map_err(|error| error.to_string())
+            Self::Json(text) => parse_json(text),
+            Self::Toml(text) if text.trim().is_empty() => {
+                Err("it is empty; add a [[ticket]], or check the command that wrote it".into())
             }
-            Self::Toml(text) => toml::from_str(text).map_err(|error| {
-                let unseen = crate::text::unseen_cause(text, error.span());
-                format!("{}{unseen}", error.to_string().trim_end())
-            }),
+            Self::Toml(text) => parse_toml(text),
         }
     }
 

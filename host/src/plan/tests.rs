@@ -53,7 +53,16 @@ fn faults_name_their_place() {
     );
     assert_refused(r#"{"ticket": [{"title": "a"}]} {}"#, &["trailing characters"]);
     assert_refused(&format!("{TOML}kind = 3"), &["line 10", "expected a name in quotes"]);
-    assert_refused("", &["add a [[ticket]]"]);
+    assert_refused("goal = 'Go'", &["add a [[ticket]]"]);
+}
+
+#[test]
+fn a_file_without_an_extension_is_told_by_its_text() {
+    assert_refused("\u{feff}\n", &["it is empty", "add a [[ticket]]"]);
+    for note in ["# a = b\n", "// A note\n", "/* A note */ "] {
+        assert_refused(&format!("{note}{{}}"), &["JSON allows no comment"]);
+    }
+    assert_eq!(read(&format!("# For {{name}}\n{TOML}")).unwrap(), read(TOML).unwrap());
 }
 
 #[test]

@@ -269,10 +269,8 @@ impl Policy {
         toml::from_str::<Header>(text).and_then(|_| toml::from_str(text)).map_err(|error| {
             let line = text::line_at(text, error.span().map_or(0, |span| span.start));
             let source = text.lines().nth(line - 1).unwrap_or_default().trim();
-            let (cause, unseen) = (error.message(), text::unseen_cause(text, error.span()));
-            Error::Invalid(format!(
-                "the policy {origin}, line {line}: {cause}{unseen}\n    {source}"
-            ))
+            let cause = text::toml_cause(text).unwrap_or(error.message());
+            Error::Invalid(format!("the policy {origin}, line {line}: {cause}\n    {source}"))
         })
     }
 

@@ -60,8 +60,8 @@ impl ReplayAgent {
 
 fn load(file: &Path, now: Key) -> Result<RecordedCall> {
     let json = text::read_file(file, "recording", SIZE_LIMIT as u64)?;
-    let mut recorded: RecordedCall = serde_json::from_str(&json).map_err(|error| {
-        Error::Invalid(format!("the recording {} is damaged: {error}", file.display()))
+    let mut recorded: RecordedCall = text::parse_json(&json).map_err(|fault| {
+        Error::Invalid(format!("the recording {} is damaged: {fault}", file.display()))
     })?;
     if let (Some(document), Some(then)) = (&mut recorded.document, recorded.run) {
         *document = serde_json::from_str(&renumber(&document.to_string(), then, now))?;

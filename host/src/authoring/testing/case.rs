@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::contract::plan::Card;
 use crate::plan::CheckedPlan;
 use crate::policy::Role;
-use crate::text::read_file;
+use crate::text::{parse_toml, read_file};
 use crate::{Error, Result};
 
 /// The most bytes in a case, and in its diff.
@@ -94,7 +94,7 @@ impl Case {
         // A multi-line string would otherwise keep its carriage returns.
         let text = read_file(file, "case", SIZE_LIMIT)?.replace("\r\n", "\n");
         let blank = Self { file: file.to_owned(), ..Self::default() };
-        let parsed: Self = toml::from_str(&text).map_err(|error| blank.invalid(error))?;
+        let parsed: Self = parse_toml(&text).map_err(|fault| blank.invalid(fault))?;
         let case = Self { file: blank.file, ..parsed };
         case.check_keys(role)?;
         case.card()?;

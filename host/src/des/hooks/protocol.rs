@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::transcript;
 use crate::des::files::JsonObject;
 use crate::des::markers::Markers;
-use crate::text::mend_json;
+use crate::text::{mend_json, parse_json};
 use crate::{Error, Result};
 
 /// The input of a `Write` holds the whole file.
@@ -24,8 +24,8 @@ impl HookInput {
         if text.trim().is_empty() {
             return Ok(None);
         }
-        let object: JsonObject = serde_json::from_str(&mend_json(&text)).map_err(|error| {
-            Error::Invalid(format!("the hook's input is not a JSON object: {error}"))
+        let object: JsonObject = parse_json(&mend_json(&text)).map_err(|fault| {
+            Error::Invalid(format!("the hook's input is not a JSON object: {fault}"))
         })?;
         Ok(Some(Self(object.into())))
     }

@@ -1,15 +1,19 @@
 //! Text that comes from people and agents.
+//!
+//! This file reads it within limits and makes it safe to show. `syntax` reads it as JSON or TOML.
+
+mod syntax;
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
 use crate::{Error, Result};
+pub use syntax::{parse_json, parse_toml, toml_cause};
 
 /// A regular expression that is part of the program.
 pub fn pattern(source: &str) -> Regex {
@@ -77,17 +81,6 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// The line, from 1, that the byte at `offset` is on.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
-}
-
-/// What to add to a syntax error at `place` in `text`, where its line would look right.
-pub fn unseen_cause(text: &str, place: Option<Range<usize>>) -> &'static str {
-    let line = place.and_then(|place| text.lines().nth(line_at(text, place.start) - 1));
-    match line {
-        Some(line) if line.contains('\u{a0}') => {
-            "; the line holds a no-break space, so type its spaces again"
-        }
-        _ => "",
-    }
 }
 
 /// `text` with its control characters made visible, so that it cannot drive a terminal.
