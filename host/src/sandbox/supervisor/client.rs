@@ -79,9 +79,10 @@ impl Supervisor {
 impl Drop for Supervisor {
     fn drop(&mut self) {
         let mut dismiss = || {
-            self.socket.shutdown(Shutdown::Write)?;
             self.socket.set_nonblocking(false)?;
+            // macOS sets no option on a socket whose peer has gone, so this comes first.
             self.socket.set_read_timeout(Some(EXIT_TIMEOUT))?;
+            self.socket.shutdown(Shutdown::Write)?;
             self.socket.read_to_end(&mut Vec::new())?;
             self.process.wait()
         };
