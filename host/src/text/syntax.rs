@@ -28,7 +28,7 @@ pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         let shown = error.to_string().trim_end().to_owned();
-        toml_cause(text).map(|cause| format!("{cause}\n{shown}")).unwrap_or(shown)
+        toml_cause(text).map(|cause| format!("{shown}\n{cause}")).unwrap_or(shown)
     })
 }
 
