@@ -1,8 +1,8 @@
 //! The JSON that the host and the components exchange, defined once.
 //!
 //! `wit/` says which calls exist, and this says what their `json` values hold. Each role gets a
-//! job from [`jobs`] and answers with a document. Those are built from [`plan`], [`options`],
-//! [`documents`] and [`ids`]. [`card`] reads and writes the text that people edit on the board.
+//! job from [`jobs`] and answers with a document. Those are built from [`plan`], [`commands`],
+//! [`options`], [`documents`] and [`ids`]. [`card`] is the text that people edit on the board.
 //!
 //! The contract only grows. Every object keeps the keys that it does not know, and every set of
 //! names that may grow has an `Other`, so a component passes on what a later deepwork adds. The
@@ -72,6 +72,7 @@ macro_rules! closed_enums {
 }
 
 pub mod card;
+pub mod commands;
 pub mod documents;
 pub mod ids;
 pub mod jobs;

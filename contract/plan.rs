@@ -4,30 +4,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+#[allow(unused_imports, reason = "the host has no use for some")]
+pub use super::commands::{ByAgent, Commands, Package, Purpose};
 pub use super::words::Words;
 
 objects! {
-    /// The project's commands. One that is absent is detected; an empty one means none.
-    pub struct Commands {
-        /// Installs what the tests need.
-        pub setup: Option<Words>,
-        /// Runs all tests.
-        pub suite: Option<Words>,
-        /// Runs the linter.
-        pub lint: Option<Words>,
-        /// Which of them an agent chose. It is left out if none.
-        #[serde(skip_serializing_if = "ByAgent::is_none")]
-        pub by_agent: ByAgent,
-    }
-
-    /// Which commands an agent chose. They get no registry token, and write no cache that lasts.
-    pub struct ByAgent {
-        /// Whether an agent chose set-up.
-        pub setup: bool,
-        /// Whether an agent chose the suite or the linter.
-        pub checks: bool,
-    }
-
     /// A goal and the tickets that reach it.
     pub struct Plan {
         /// What the run is for. It also names the branch.
@@ -54,7 +35,7 @@ objects! {
         pub exit: i32,
         /// Text that one of its two streams must hold.
         pub contains: Option<String>,
-        /// The folder that it runs in, from the repository's top.
+        /// The folder that it runs in, from the repository's top; the ticket's if left out.
         pub cwd: Option<String>,
     }
 
@@ -79,6 +60,9 @@ objects! {
         pub deliverable: String,
         /// The paths and globs that may change.
         pub files: Vec<String>,
+        /// The folder in which its commands run, from the repository's top. `files` stay relative to the top.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub cwd: Option<String>,
         /// The test to write and the failure to expect.
         pub test_first: String,
         /// The command that runs that test.
@@ -106,34 +90,6 @@ objects! {
         /// What its title announces. Only [`Card::parse`] sets it.
         #[serde(skip)]
         pub research: Option<Research>,
-    }
-}
-
-impl ByAgent {
-    fn is_none(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-impl Commands {
-    pub fn new(setup: Option<Words>, suite: Option<Words>, lint: Option<Words>) -> Self {
-        Self { setup, suite, lint, ..Self::default() }
-    }
-
-    /// These commands, with `fallback`'s where they are not known.
-    pub fn or(self, fallback: Self) -> Self {
-        let lacks_checks = self.suite.is_none() || self.lint.is_none();
-        Self {
-            by_agent: ByAgent {
-                setup: if self.setup.is_some() { &self.by_agent } else { &fallback.by_agent }.setup,
-                checks: self.by_agent.checks || (lacks_checks && fallback.by_agent.checks),
-                ..self.by_agent
-            },
-            setup: self.setup.or(fallback.setup),
-            suite: self.suite.or(fallback.suite),
-            lint: self.lint.or(fallback.lint),
-            other: fallback.other.into_iter().chain(self.other).collect(),
-        }
     }
 }
 
@@ -201,7 +157,19 @@ impl Research {
     }
 }
 
+/// A folder as people type it, in its plain form. The top is empty.
+pub fn plain_folder(typed: &str) -> String {
+    let parts = typed.trim().split('/').filter(|part| !matches!(*part, "" | "."));
+    let root = if typed.trim().starts_with('/') { "/" } else { "" };
+    root.to_owned() + &parts.collect::<Vec<_>>().join("/")
+}
+
 impl Card {
+    /// The folder in which its commands run. The top is empty.
+    pub fn folder(&self) -> String {
+        plain_folder(self.cwd.as_deref().unwrap_or_default())
+    }
+
     /// A title makes no research of a ticket that may change files.
     pub fn is(&self, research: Research) -> bool {
         self.tier == Tier::Worker && self.research == Some(research)

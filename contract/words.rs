@@ -17,6 +17,16 @@ pub(crate) const NO_BREAK: char = '\u{a0}';
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Words(pub Vec<String>);
 
+impl Words {
+    /// The line that a person would type at the repository's top, to run it in `folder`.
+    pub fn in_folder(&self, folder: &str) -> String {
+        match folder {
+            "" => self.to_string(),
+            _ => format!("cd {} && {self}", shell_words::quote(folder)),
+        }
+    }
+}
+
 impl Deref for Words {
     type Target = [String];
 

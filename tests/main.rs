@@ -27,6 +27,7 @@ mod limits;
 mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod packages;
 mod policy;
 mod prove;
 mod recovery;

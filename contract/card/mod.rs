@@ -72,6 +72,7 @@ impl Card {
             (Field::Kind, kind.to_owned()),
             (Field::Deliverable, text(&self.deliverable)),
             (Field::Files, values::write_list(&self.files)),
+            (Field::Folder, values::write_list(self.cwd.as_slice())),
             (Field::TestFirst, text(&self.test_first)),
             (Field::Run, run),
             (Field::Drops, values::write_list(&self.drops)),
@@ -116,6 +117,7 @@ impl Card {
             Field::ResultSchema => self.result_schema = text(),
             Field::DependsOn => self.depends_on = section.list(values::keys)?,
             Field::Files => self.files = section.list(values::paths)?,
+            Field::Folder => self.cwd = section.single(read_folder)?,
             Field::Drops => self.drops = section.list(|name| vec![name])?,
             Field::Kind => self.kind = section.single(read_kind)?,
             Field::Run => self.test = section.single(values::read_command)?,
@@ -147,6 +149,17 @@ impl Section<'_> {
         }
         Ok(self.each(read)?.pop().unwrap_or_default())
     }
+}
+
+fn read_folder(text: &str) -> Result<Option<String>, String> {
+    let mut folders = values::read_list(text, values::paths)?;
+    let is_outside = |folder: &String| {
+        folder.starts_with(['/', '~']) || folder.split('/').any(|part| part == "..")
+    };
+    if folders.len() > 1 || folders.iter().any(is_outside) {
+        return Err("name one folder, from the repository's top".into());
+    }
+    Ok(folders.pop())
 }
 
 fn read_kind(text: &str) -> Result<Kind, String> {

@@ -32,6 +32,7 @@ pub enum Field {
     Kind,
     Deliverable,
     Files,
+    Folder,
     TestFirst,
     Run,
     Drops,
@@ -44,11 +45,12 @@ pub enum Field {
 }
 
 /// A field's first name is the one that is written.
-const NAMES: [(&str, Field); 19] = [
+const NAMES: [(&str, Field); 20] = [
     ("Depends on", Field::DependsOn),
     ("Kind", Field::Kind),
     ("Deliverable", Field::Deliverable),
     ("Files", Field::Files),
+    ("Folder", Field::Folder),
     ("Test first", Field::TestFirst),
     ("Run", Field::Run),
     ("Drops", Field::Drops),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Advance, Gate, GateReport, ProveJob};
+use super::{Advance, Gate, GateReport, Memo, ProveJob};
 use crate::contract::documents::{ExtraFile, LooseEnd, NewItem, Work};
 use crate::contract::ids::{BranchName, CommitId, Key};
 use crate::contract::options::{Flow, Options};
@@ -21,7 +21,13 @@ pub enum LeadJob {
     Recheck { commit: CommitId, commands: Commands },
     /// Run set-up, the suite and, if asked, the linter in the task's worktree. Answers
     /// [`super::SuiteReport`].
-    Suite { commands: Commands, lint: bool },
+    Suite {
+        commands: Commands,
+        lint: bool,
+        /// From an earlier job, so that a package in which nothing has changed is not run again.
+        #[serde(default)]
+        memo: Memo,
+    },
     /// Run all three on a commit of the user's. Later checks start from what they build. Answers
     /// [`super::Baseline`].
     Baseline { commit: CommitId, commands: Commands },

@@ -29,6 +29,9 @@ objects! {
         pub kind: Kind,
         /// The paths and globs that may change.
         pub files: Vec<String>,
+        /// The folder in which its commands run.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub cwd: Option<String>,
         /// The command that runs its test.
         pub test: Words,
         /// Commands that must hold.
@@ -47,11 +50,11 @@ objects! {
         pub result: Proved,
         /// What its trailers say, if it has any.
         pub card: Option<ClaimedCard>,
-        /// The base's set-up command, which was run.
+        /// The base's set-up command for the folder of the commit's ticket, which was run.
         pub setup: Words,
-        /// The base's suite.
+        /// The base's suite for that folder.
         pub suite: Words,
-        /// The base's linter.
+        /// The base's linter for that folder.
         pub lint: Words,
         /// For a `Fix:` ticket, the failures that it claims as its red.
         pub fixes: Vec<String>,
@@ -72,8 +75,8 @@ objects! {
 }
 
 impl From<Card> for ClaimedCard {
-    fn from(Card { id, kind, files, test, verify, drops, .. }: Card) -> Self {
-        Self { id, kind, files, test, verify, drops, ..Self::default() }
+    fn from(Card { id, kind, files, cwd, test, verify, drops, .. }: Card) -> Self {
+        Self { id, kind, files, cwd, test, verify, drops, ..Self::default() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::GateReport;
 use crate::contract::ids::CommitId;
-use crate::contract::plan::Commands;
+use crate::contract::plan::{Commands, Words};
 
 closed_enums! {
     /// How the suite ended.
@@ -47,12 +47,29 @@ objects! {
         pub detail: String,
         /// The linter's output, if it ran and failed.
         pub lint_failure: Option<String>,
+        /// What each package's suite showed. It is left out if the only suite runs at the top.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub packages: Vec<PackageReport>,
+    }
+
+    /// What one package's suite showed.
+    pub struct PackageReport {
+        /// The package's folder.
+        pub folder: String,
+        /// Its suite.
+        pub suite: Words,
+        /// How that ended.
+        pub state: SuiteState,
+        /// Its part of the failures.
+        pub failures: Vec<String>,
     }
 
     /// Why the project's commands prove nothing on a commit.
     pub struct Obstacle {
         /// What is missing.
         pub lack: Lack,
+        /// The folder of the command's package. The top is the empty string.
+        pub folder: String,
         /// On one line.
         pub cause: String,
         /// The output that shows it.
@@ -67,6 +84,9 @@ objects! {
         pub suite: SuiteReport,
         /// Why the commands prove nothing, if they do not.
         pub obstacle: Option<Obstacle>,
+        /// Why those of some packages prove nothing. Work in the others can still be checked.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub package_obstacles: Vec<Obstacle>,
         /// For the next job.
         pub memo: Memo,
     }
@@ -106,6 +126,14 @@ objects! {
 
 /// The suite's results in the lead's own form. Handed to its next job, they save a run.
 pub type Memo = Option<String>;
+
+impl SuiteReport {
+    /// How many of the project's suites did not run.
+    pub fn unrun(&self) -> usize {
+        let packages = self.packages.iter().filter(|it| it.state == SuiteState::NotRun);
+        packages.count().max(usize::from(self.state == SuiteState::NotRun))
+    }
+}
 
 impl AdvanceReport {
     /// Whether the branch may move.

@@ -1,69 +1,54 @@
 //! Finds the project's commands in a worktree or a commit.
 
-use deepwork_proof::detect::{Files, configured, detect};
+use std::rc::Rc;
+
+use deepwork_proof::files::Files;
+use deepwork_proof::packages::{configured, detect, is_searched};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::plan::Commands;
+use deepwork_sdk::plan::{Commands, Purpose};
 
-struct Folder<'a>(&'a Worktree);
+use crate::git;
 
-impl Files for Folder<'_> {
-    fn entries(&self, folder: &str) -> Vec<String> {
-        self.0.entries(folder).unwrap_or_default()
-    }
-
-    fn text(&self, path: &str) -> Option<String> {
-        self.0.read(path).ok().map(|file| String::from_utf8_lossy(&file.content).into_owned())
-    }
-}
+/// `doctor` may be started in any folder, so the search has an end.
+const MOST_FOLDERS: usize = 50_000;
 
 pub fn in_worktree(worktree: &Worktree) -> Commands {
-    detect(&Folder(worktree))
-}
-
-struct Tree<'a> {
-    repository: &'a Repository,
-    commit: &'a CommitId,
-    paths: Vec<String>,
-}
-
-impl Files for Tree<'_> {
-    fn entries(&self, folder: &str) -> Vec<String> {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let inside = self.paths.iter().filter_map(|path| path.strip_prefix(&prefix));
-        let mut names: Vec<&str> =
-            inside.filter_map(|rest| rest.split_inclusive('/').next()).collect();
-        names.dedup();
-        names.into_iter().map(str::to_owned).collect()
+    let (mut paths, mut folders, mut next) = (Vec::new(), vec![String::new()], 0);
+    while let Some(folder) = folders.get(next).filter(|_| next < MOST_FOLDERS).cloned() {
+        for name in worktree.entries(folder.trim_end_matches('/')).unwrap_or_default() {
+            match name.strip_suffix('/') {
+                Some(inner) => {
+                    folders.extend(is_searched(inner).then(|| format!("{folder}{name}")))
+                }
+                None => paths.push(format!("{folder}{name}")),
+            }
+        }
+        next += 1;
     }
-
-    fn text(&self, path: &str) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.repository.blob(self.commit, path).ok()??).into_owned())
-    }
+    detect(&Files::new(paths, |path| Some(worktree.read(path).ok()?.content)))
 }
 
-pub fn in_commit(repository: &Repository, commit: &CommitId) -> Result<Commands> {
-    Ok(detect(&Tree { repository, commit, paths: repository.files(commit)? }))
+pub fn in_commit(repository: &Rc<Repository>, commit: &CommitId) -> Result<Commands> {
+    Ok(detect(&git::files(repository, commit)?))
 }
 
 /// `commands`, but where one was the project's own at `then`, the project's own at `now`.
 pub fn updated(
-    repository: &Repository,
+    repository: &Rc<Repository>,
     commands: &Commands,
     then: &CommitId,
     now: &CommitId,
 ) -> Result<Commands> {
-    let own = |commit| -> Result<Commands> {
-        let tree = Tree { repository, commit, paths: repository.files(commit)? };
-        Ok(configured(&tree).or(detect(&tree)))
+    let own = |commit| git::files(repository, commit).map(|it| configured(&it).or(detect(&it)));
+    let then = own(then)?;
+    let was_chosen = |&purpose: &Purpose| {
+        commands.each(purpose) != then.each(purpose)
+            || commands.knows(purpose) != then.knows(purpose)
     };
-    let (then, now) = (own(then)?, own(now)?);
-    let newer = Commands::new(
-        now.setup.filter(|_| commands.setup == then.setup),
-        now.suite.filter(|_| commands.suite == then.suite),
-        now.lint.filter(|_| commands.lint == then.lint),
-    );
+    let newer =
+        Purpose::known().filter(was_chosen).fold(own(now)?, |it, purpose| it.naming(purpose, None));
     Ok(newer.or(commands.clone()))
 }

@@ -1,5 +1,8 @@
 //! Reads the files that the gates judge, and makes commits of parts of others.
 
+use std::rc::Rc;
+
+use deepwork_proof::files::Files;
 use deepwork_proof::{Blob, Change};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::git::{Repository, Source};
@@ -23,6 +26,12 @@ pub fn changes(repository: &Repository, from: &CommitId, to: &CommitId) -> Resul
         Ok(Change { path: change.path, old, new })
     });
     changes.collect()
+}
+
+pub fn files(repository: &Rc<Repository>, commit: &CommitId) -> Result<Files<'static>> {
+    let (paths, repository, commit) =
+        (repository.files(commit)?, repository.clone(), commit.clone());
+    Ok(Files::new(paths, move |path| repository.blob(&commit, path).ok().flatten()))
 }
 
 /// The paths that differ between two commits.

@@ -1,11 +1,14 @@
 //! The gates of a commit that is about to join a branch.
 
+use std::rc::Rc;
+
 use deepwork_proof::gates::Remedy;
+use deepwork_proof::packages::{Project, take_suite};
 use deepwork_proof::trailers::Trailers;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Advance, AdvanceReport};
-use deepwork_sdk::plan::{Card, Words};
+use deepwork_sdk::plan::Card;
 use deepwork_sdk::{Error, Result, Task};
 
 use crate::detect;
@@ -21,7 +24,7 @@ pub fn recheck(task: &Task, executor: &Executor, commit: &CommitId) -> Result<Ve
             (trailers.card, repository.resolve(&trailers.base).ok().map(CommitId))
         }
         // A replacement lead may write no trailers.
-        _ => (card_on_board(task, &executor.suite)?, None),
+        _ => (card_on_board(task, &*executor.project(commit)?)?, None),
     };
     let parent = repository.parents(commit)?.into_iter().next();
     let parent = CommitId(required(parent, "a commit with a parent")?);
@@ -30,18 +33,16 @@ pub fn recheck(task: &Task, executor: &Executor, commit: &CommitId) -> Result<Ve
     Ok(Vec::from_iter(results.stop().map(|stop| stop.reason())))
 }
 
-fn card_on_board(task: &Task, suite: &Words) -> Result<Card> {
+fn card_on_board(task: &Task, project: &Project) -> Result<Card> {
     let fields = required(task.ticket(), "a ticket")?.read()?;
     let mut card = Card::parse(&fields.title(), &fields.description())
         .map_err(|fault| Error::Invalid(fault.to_string()))?;
-    if card.test.is_empty() {
-        card.test = suite.clone();
-    }
+    take_suite(&mut card, &project.packages);
     Ok(card)
 }
 
 /// The user's branch may have changed the project's commands since the run forked from it.
-pub fn merge(repository: &Repository, mut job: Advance) -> Result<AdvanceReport> {
+pub fn merge(repository: &Rc<Repository>, mut job: Advance) -> Result<AdvanceReport> {
     if let [_, theirs] = repository.parents(&job.commit)?.as_slice() {
         let fork = CommitId(repository.merge_base(&job.base, theirs)?);
         job.commands = detect::updated(repository, &job.commands, &fork, &job.base)?;
@@ -49,7 +50,7 @@ pub fn merge(repository: &Repository, mut job: Advance) -> Result<AdvanceReport>
     advance(repository, &job, Stage::Merge)
 }
 
-pub fn advance(repository: &Repository, job: &Advance, stage: Stage) -> Result<AdvanceReport> {
+pub fn advance(repository: &Rc<Repository>, job: &Advance, stage: Stage) -> Result<AdvanceReport> {
     let executor = Executor::new(repository, &job.commands).recalling(job.memo.as_deref());
     let card = Card { drops: job.drops.clone(), ..Card::default() };
     let candidate = Candidate::new(&executor, stage, &job.base, &job.commit, &card)?;

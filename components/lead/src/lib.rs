@@ -18,6 +18,8 @@ mod prove;
 mod suite;
 mod ticket;
 
+use std::rc::Rc;
+
 use deepwork_sdk::jobs::LeadJob;
 use deepwork_sdk::{Result, Task};
 use serde_json::{Value, to_value};
@@ -29,7 +31,7 @@ use gates::Stage;
 deepwork_sdk::export!(lead, lead);
 
 fn lead(task: &Task, job: LeadJob) -> Result<Value> {
-    let repository = || required(task.repository(), "a repository");
+    let repository = || required(task.repository(), "a repository").map(Rc::new);
     let worktree = || required(task.worktree(), "a worktree");
     Ok(match job {
         LeadJob::Ticket(job) => to_value(ticket::work(task, &job)?),
@@ -38,8 +40,10 @@ fn lead(task: &Task, job: LeadJob) -> Result<Value> {
         }
         LeadJob::Land(job) => to_value(landing::advance(&repository()?, &job, Stage::Landing)?),
         LeadJob::Merge(job) => to_value(landing::merge(&repository()?, job)?),
-        LeadJob::Suite { commands, lint } => {
-            to_value(suite::run(&Executor::new(&repository()?, &commands), &worktree()?, lint)?)
+        LeadJob::Suite { commands, lint, memo } => {
+            let repository = repository()?;
+            let executor = Executor::new(&repository, &commands).recalling(memo.as_deref());
+            to_value(suite::run(&executor, &worktree()?, lint)?)
         }
         LeadJob::Baseline { commit, commands } => {
             to_value(suite::baseline(&Executor::new(&repository()?, &commands), &commit)?)

@@ -1,14 +1,17 @@
 //! Repeats the gates on landed commits, from git alone.
 
+use std::rc::Rc;
+
 use deepwork_proof::excerpt::list;
+use deepwork_proof::file_kind::is_build;
 use deepwork_proof::gates::{Finding, TestFiles};
-use deepwork_proof::paths::is_build;
+use deepwork_proof::packages::command_in;
 use deepwork_proof::trailers::{Trailers, short_id};
-use deepwork_proof::{Change, patch};
+use deepwork_proof::{Change, Command, patch};
 use deepwork_sdk::host::git::{Picked, Repository, Source};
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Gate, Proof, ProveJob, Proved};
-use deepwork_sdk::plan::{Card, Commands, Kind};
+use deepwork_sdk::plan::{Card, Commands, Kind, Purpose};
 use deepwork_sdk::{Error, Result};
 
 use crate::error::{Gated, Rejection};
@@ -18,7 +21,7 @@ use crate::{detect, git};
 
 const MESSAGE: &str = "Rebuild the red tests";
 
-pub fn prove(repository: &Repository, job: &ProveJob) -> Result<Proof> {
+pub fn prove(repository: &Rc<Repository>, job: &ProveJob) -> Result<Proof> {
     let (commit, message) = (&job.commit, repository.message(&job.commit)?);
     let subject = message.lines().next().unwrap_or_default().to_owned();
     let memo = job.memo.clone();
@@ -74,7 +77,7 @@ fn fork(repository: &Repository, job: &ProveJob, commit: &CommitId) -> Result<Op
 
 /// Decides the gates of a ticket's commit or, without `trailers`, of a merge.
 fn repeat(
-    repository: &Repository,
+    repository: &Rc<Repository>,
     job: &ProveJob,
     parent: &CommitId,
     trailers: Option<&Trailers>,
@@ -97,8 +100,13 @@ fn repeat(
         }
     };
     let results = decide();
-    (proof.setup, proof.suite, proof.lint) =
-        (executor.setup.clone(), executor.suite.clone(), executor.lint.clone());
+    let (project, folder) =
+        (executor.project(&job.commit)?, trailers.map(|it| it.card.folder()).unwrap_or_default());
+    (proof.setup, proof.suite, proof.lint) = (
+        command_in(&project.packages, &folder, Purpose::Setup),
+        command_in(&commands.all(), &folder, Purpose::Suite),
+        command_in(&commands.all(), &folder, Purpose::Lint),
+    );
     proof.memo = executor.memo(&[&job.commit])?;
     let results = match results {
         Ok(results) => results,
@@ -122,17 +130,13 @@ fn repeat(
 
 /// Those of the range's base. Where that has none yet, those that earlier commits brought.
 fn trusted_commands(
-    repository: &Repository,
+    repository: &Rc<Repository>,
     job: &ProveJob,
     parent: &CommitId,
 ) -> Result<Commands> {
     let mut commands = job.commands.clone();
     for commit in job.base.iter().chain([parent]) {
         commands = commands.or(detect::in_commit(repository, commit)?);
-    }
-    // The first commit of a project brings what its own tests need.
-    if commands.setup.is_none() {
-        commands.setup = detect::in_commit(repository, &job.commit)?.setup;
     }
     Ok(commands)
 }
@@ -156,10 +160,15 @@ fn repeat_ticket(work: Candidate, trailers: &Trailers, planned: bool) -> Gated<G
     let claim = match card.kind {
         Kind::Feature if trailers.fixes.is_empty() => rebuild_red(&work, trailers)?,
         Kind::Feature => {
-            card.test = work.suite.clone();
+            // Only the base says what its suites are.
+            if !work.all_suites().contains(&Command::of_card(&card)) {
+                card.test = command_in(&work.before.packages, &card.folder(), Purpose::Suite);
+            }
             RedClaim::Fixes(trailers.fixes.clone())
         }
-        Kind::Chore | Kind::Correction if work.suite.is_empty() && !planned => {
+        Kind::Chore | Kind::Correction
+            if work.before.commands(Purpose::Suite).is_empty() && !planned =>
+        {
             let summary = "the base has no suite, so only the commit's own word stands for it; name \
                            `suite` in the base's deepwork.toml, or give the plan with `--plan`";
             return Err(Finding::could_not_run(Gate::Suite, summary).into());

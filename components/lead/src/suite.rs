@@ -2,82 +2,173 @@
 
 use deepwork_proof::excerpt::around_failure;
 use deepwork_proof::linters::LintRun;
-use deepwork_proof::{TestRun, flakes, obstacle};
+use deepwork_proof::packages::Project;
+use deepwork_proof::paths::within;
+use deepwork_proof::{Command, TestRun, flakes, obstacle};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{Baseline, Lack, SuiteReport, SuiteState};
-use deepwork_sdk::plan::Words;
+use deepwork_sdk::jobs::{Baseline, Lack, Obstacle, PackageReport, SuiteReport, SuiteState};
+use deepwork_sdk::plan::Purpose;
 
 use crate::executor::Executor;
 
-/// The suite on the head of `worktree`, which is left set up for those who work there.
+/// What one package's suite showed.
+pub struct Survey {
+    suite: Command,
+    report: SuiteReport,
+    has_no_tests: bool,
+}
+
+/// The suites on the head of `worktree`, which is left set up for those who work there.
 pub fn run(executor: &Executor, worktree: &Worktree, lint: bool) -> Result<SuiteReport> {
     let commit = CommitId(executor.repository.head(worktree)?);
-    if let Some(failure) = executor.prepare(worktree, &commit)? {
-        return Ok(summarise(&failure, &executor.suite, Vec::new()));
+    let project = executor.project(&commit)?;
+    let failure = executor.prepare(worktree, &commit, &Command::default())?;
+    let mut surveys = Vec::new();
+    for suite in project.commands(Purpose::Suite) {
+        surveys.push(match executor.recalled(&commit, &suite)? {
+            Some(run) => Survey::of(run, &suite, Vec::new()),
+            None => survey(executor, &commit, &suite)?,
+        });
     }
-    let mut report = survey(executor, &commit)?;
-    if lint && !executor.lint.is_empty() {
-        report.lint_failure = lint_failure(&*executor.linted(&commit)?);
+    let mut report = combine(surveys, failure);
+    for command in project.commands(Purpose::Lint).iter().filter(|_| lint) {
+        add_lint(&mut report, &*executor.linted(&commit, command)?);
     }
     Ok(report)
 }
 
 pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
-    let (words, files) = (&executor.suite, executor.repository.files(commit)?);
-    let linted = executor.warm_up(commit)?;
-    let mut suite = survey(executor, commit)?;
-    suite.lint_failure = linted.as_ref().and_then(lint_failure);
-    let of_lint = linted.and_then(|linted| obstacle::of_lint(&linted, &executor.lint, &files));
-    let of_suite = match suite.state {
-        SuiteState::Green => None,
-        _ => obstacle::of_suite(&*executor.run(commit, words, 0)?, words, &files),
-    };
+    let project = executor.project(commit)?;
+    let (suites, (failure, linted)) = (project.commands(Purpose::Suite), executor.warm_up(commit)?);
+    let (mut surveys, mut obstacles) = (Vec::new(), Vec::new());
+    for suite in &suites {
+        let seen = survey(executor, commit, suite)?;
+        if seen.report.state != SuiteState::Green {
+            obstacles.extend(obstacle_of(&*executor.run(commit, suite, 0)?, suite, &project));
+        }
+        surveys.push(seen);
+    }
+    // A package that has no tests is in nobody's way, unless none has any.
+    if obstacles.iter().filter(|it| it.lack == Lack::Tests).count() < suites.len() {
+        obstacles.retain(|obstacle| obstacle.lack != Lack::Tests);
+    }
+    obstacles
+        .extend(failure.as_ref().and_then(|run| obstacle_of(run, &Command::default(), &project)));
+    let mut suite = combine(surveys, failure);
+    for (lint, run) in &linted {
+        add_lint(&mut suite, run);
+        obstacles.extend(obstacle::of_lint(run, lint, project.files.paths()));
+    }
     // Any feature brings a test, so that lack must not hide a worse one.
-    let obstacle = of_suite.into_iter().chain(of_lint).min_by_key(|it| it.lack == Lack::Tests);
-    Ok(Baseline { suite, obstacle, memo: executor.memo(&[commit])?, ..Baseline::default() })
+    obstacles.sort_by_key(|obstacle| obstacle.lack == Lack::Tests);
+    let (whole, package_obstacles): (Vec<_>, _) =
+        obstacles.into_iter().partition(|it| it.folder.is_empty());
+    let (obstacle, memo) = (whole.into_iter().next(), executor.memo(&[commit])?);
+    Ok(Baseline { suite, obstacle, package_obstacles, memo, ..Baseline::default() })
 }
 
-fn lint_failure(linted: &LintRun) -> Option<String> {
-    (!linted.passed).then(|| describe(linted.fault.as_deref(), &linted.output))
+/// What keeps a run of one of the project's suites from proving anything.
+pub fn obstacle_of(run: &TestRun, suite: &Command, project: &Project) -> Option<Obstacle> {
+    let is_its_own = |path: &&String| {
+        project.suite_of(path).is_none_or(|it| it == *suite)
+            && within(&suite.folder, path).is_some()
+    };
+    let files: Vec<String> = project.files.paths().iter().filter(is_its_own).cloned().collect();
+    obstacle::of_suite(run, suite, &files)
+}
+
+fn add_lint(report: &mut SuiteReport, linted: &LintRun) {
+    if !linted.passed {
+        let earlier = report.lint_failure.take().into_iter();
+        let failures = earlier.chain([describe(linted.fault.as_deref(), &linted.output)]);
+        report.lint_failure = Some(failures.collect::<Vec<_>>().join("\n"));
+    }
 }
 
 /// A failure is a flake only if a whole run passes, so one that changes its name stays a failure.
-fn survey(executor: &Executor, commit: &CommitId) -> Result<SuiteReport> {
-    let (mut last, mut failed) = (executor.run(commit, &executor.suite, 0)?, Vec::new());
+fn survey(executor: &Executor, commit: &CommitId, suite: &Command) -> Result<Survey> {
+    let (mut last, mut failed) = (executor.run(commit, suite, 0)?, Vec::new());
     for nth in 1..flakes::RUNS {
-        let report = summarise(&last, &executor.suite, Vec::new());
-        if report.state != SuiteState::Red || report.failures.iter().any(|it| failed.contains(it)) {
+        let failures = failures(&last, suite);
+        if failures.is_empty()
+            || last.fault.is_some()
+            || failures.iter().any(|it| failed.contains(it))
+        {
             break;
         }
-        failed.extend(report.failures);
-        last = executor.run(commit, &executor.suite, nth)?;
+        failed.extend(failures);
+        last = executor.run(commit, suite, nth)?;
     }
     failed.retain(|name| flakes::saw_pass(&last, name));
-    Ok(summarise(&last, &executor.suite, failed))
+    Ok(Survey::of(&last, suite, failed))
 }
 
 fn describe(fault: Option<&str>, output: &str) -> String {
     format!("{}\n{}", fault.unwrap_or_default(), around_failure(output)).trim().to_owned()
 }
 
-pub fn summarise(run: &TestRun, suite: &Words, flaky: Vec<String>) -> SuiteReport {
-    let mut failures = run.failures();
-    let (state, detail) = if run.fault.is_some() {
-        (SuiteState::NotRun, describe(run.fault.as_deref(), &run.output))
-    } else if suite.is_empty() {
-        (SuiteState::NotRun, "no suite was given or found".into())
-    } else if obstacle::found_no_test(run, suite) {
-        (SuiteState::NotRun, "the suite has no tests".into())
-    } else if run.is_clean() {
-        (SuiteState::Green, String::new())
-    } else {
-        (SuiteState::Red, describe(None, &run.output))
-    };
-    if state == SuiteState::Red && failures.is_empty() {
-        failures.push(suite.to_string());
+/// Where the runner names none, the command stands for them.
+pub fn failures(run: &TestRun, suite: &Command) -> Vec<String> {
+    Survey::of(run, suite, Vec::new()).report.failures
+}
+
+impl Survey {
+    pub fn of(run: &TestRun, suite: &Command, flaky: Vec<String>) -> Self {
+        let (mut failures, has_no_tests) = (run.failures(), obstacle::found_no_test(run, suite));
+        let (state, detail) = if run.fault.is_some() {
+            (SuiteState::NotRun, describe(run.fault.as_deref(), &run.output))
+        } else if has_no_tests {
+            (SuiteState::NotRun, "the suite has no tests".into())
+        } else if run.is_clean() {
+            (SuiteState::Green, String::new())
+        } else {
+            (SuiteState::Red, describe(None, &run.output))
+        };
+        if state == SuiteState::Red && failures.is_empty() {
+            failures.push(suite.to_string());
+        }
+        let by_exit_status = state != SuiteState::NotRun && !run.has_runner();
+        let report = SuiteReport {
+            state,
+            failures,
+            flaky,
+            by_exit_status,
+            detail,
+            ..SuiteReport::default()
+        };
+        Self { suite: suite.clone(), report, has_no_tests }
     }
-    let by_exit_status = state != SuiteState::NotRun && !run.has_runner();
-    SuiteReport { state, failures, flaky, by_exit_status, detail, ..SuiteReport::default() }
+}
+
+/// The whole is green only if every package that has tests is. Where there is no suite,
+/// `setup_failure` is the better explanation.
+pub fn combine(mut surveys: Vec<Survey>, setup_failure: Option<TestRun>) -> SuiteReport {
+    let is_plain = matches!(&*surveys, [only] if only.suite.folder.is_empty());
+    if !surveys.iter().all(|survey| survey.has_no_tests) {
+        surveys.retain(|survey| !survey.has_no_tests);
+    }
+    let is_seen = |state: &SuiteState| surveys.iter().any(|survey| survey.report.state == *state);
+    let Some(state) =
+        [SuiteState::Red, SuiteState::NotRun, SuiteState::Green].into_iter().find(is_seen)
+    else {
+        let failure = setup_failure.map(|run| describe(run.fault.as_deref(), &run.output));
+        let detail = failure.unwrap_or_else(|| "no suite was given or found".into());
+        return SuiteReport { detail, ..SuiteReport::default() };
+    };
+    let mut whole = SuiteReport { state, ..SuiteReport::default() };
+    for Survey { suite: Command { folder, words, .. }, report, .. } in surveys {
+        if report.state == state && !whole.detail.contains(&report.detail) {
+            whole.detail = format!("{}\n{}", whole.detail, report.detail).trim().to_owned();
+        }
+        whole.by_exit_status |= report.by_exit_status;
+        whole.flaky.extend(report.flaky);
+        whole.failures.extend(report.failures.iter().cloned());
+        let (state, failures) = (report.state, report.failures);
+        let package =
+            PackageReport { folder, suite: words, state, failures, ..PackageReport::default() };
+        whole.packages.extend((!is_plain).then_some(package));
+    }
+    whole
 }

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use deepwork_sdk::ids::{CommitId, Key};
 use deepwork_sdk::jobs::{LeadJob, Stop};
 use deepwork_sdk::options::Options;
-use deepwork_sdk::plan::Commands;
+use deepwork_sdk::plan::{Commands, Purpose};
 use deepwork_sdk::{Error, Result};
 use serde::de::DeserializeOwned;
 
@@ -77,7 +77,7 @@ impl Supervisor<'_> {
 
     /// `given`, with the commands that it lacks found from the files of `commit`.
     pub fn detect(&self, given: &Commands, commit: Option<&CommitId>) -> Result<Commands> {
-        let complete = given.setup.is_some() && given.suite.is_some() && given.lint.is_some();
+        let complete = !given.packages.is_empty() || Purpose::known().all(|it| given.knows(it));
         let Some(commit) = commit.filter(|_| !complete) else { return Ok(given.clone()) };
         match self.call_lead(&LeadJob::Detect, Workdir::Checkout(commit))? {
             Ok(found) => Ok(given.clone().or(found)),

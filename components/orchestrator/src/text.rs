@@ -65,7 +65,19 @@ pub fn cost(cost: &Cost) -> String {
 
 /// `green`, `red: …` or `not run: …`.
 pub fn suite(report: &SuiteReport) -> String {
+    let folders = |state| {
+        let packages = report.packages.iter().filter(|package| package.state == state);
+        let names = packages.map(|it| if it.folder.is_empty() { "." } else { &it.folder });
+        tests(&names.map(str::to_owned).collect::<Vec<_>>())
+    };
+    let (green, unrun) = (folders(SuiteState::Green), folders(SuiteState::NotRun));
     match report.state {
+        SuiteState::NotRun if !green.is_empty() => {
+            format!("not run in {unrun}: {}; it passes in {green}", line(&report.detail, 500))
+        }
+        SuiteState::Red if !unrun.is_empty() => {
+            format!("red: {}; not run in {unrun}", tests(&report.failures))
+        }
         SuiteState::Green if report.by_exit_status => "green, by its exit status alone".into(),
         SuiteState::Green => "green".into(),
         SuiteState::Red => format!("red: {}", tests(&report.failures)),

@@ -3,6 +3,7 @@
 use deepwork_sdk::documents::NewItem;
 use deepwork_sdk::jobs::{PlanJob, Planned, Planning};
 use deepwork_sdk::options::Flow;
+use deepwork_sdk::plan::Purpose;
 use deepwork_sdk::prompt::Prompt;
 use deepwork_sdk::{Error, Result};
 use serde_json::json;
@@ -72,9 +73,10 @@ fn item(NewItem { title, brief, after, .. }: &NewItem) -> String {
 }
 
 fn commands(job: &PlanJob) -> impl Iterator<Item = String> {
-    let commands = &job.commands;
-    [("setup", &commands.setup), ("suite", &commands.suite), ("lint", &commands.lint)]
-        .into_iter()
-        .filter_map(|(name, words)| Some((name, words.as_ref().filter(|words| !words.is_empty())?)))
-        .map(|(name, words)| format!("`{name}`: {}", json!(words)))
+    Purpose::known().flat_map(|purpose| {
+        job.commands.each(purpose).into_iter().map(move |(folder, words)| match folder.as_str() {
+            "" => format!("`{purpose}`: {}", json!(words)),
+            _ => format!("`{purpose}` of the package in {}: {}", json!(folder), json!(words)),
+        })
+    })
 }

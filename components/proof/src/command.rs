@@ -1,112 +1,148 @@
-//! What the words of a test command tell.
+//! A command of the project, and what its words tell.
 
-use deepwork_sdk::plan::Words;
+use std::fmt;
 
-use crate::paths::{file_name, script};
+use deepwork_sdk::plan::{Card, Package, Purpose, Words};
+use serde::{Deserialize, Serialize};
 
-/// The index of the runner in `python -m unittest` or `python -m pytest`.
-pub fn python_module(words: &[String]) -> Option<usize> {
-    let runs = |pair: &[String]| pair[0] == "-m" && matches!(&*pair[1], "unittest" | "pytest");
-    words.windows(2).position(runs).map(|flag| flag + 1)
+use crate::ecosystems::{ECOSYSTEMS, Launch};
+use crate::file_kind::FileKind;
+use crate::files::Folder;
+use crate::paths::{file_name, join, within};
+
+/// Words, and where they run. With no words it runs nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Command {
+    pub folder: String,
+    pub words: Words,
+    /// Files that it names and the commit lacks. Empty ones stand in for them while it runs.
+    pub stand_ins: Vec<String>,
 }
 
-/// Whether the command starts a runner that is read per test, so that its exit status alone
-/// proves nothing.
-pub fn is_runner(words: &Words) -> bool {
-    let words: Vec<&str> =
-        words.iter().flat_map(|word| word.split_whitespace()).map(file_name).collect();
-    // These take a target's name, which tells nothing of what it runs.
-    if matches!(words.first(), Some(&("make" | "just" | "task" | "tox" | "nox"))) {
-        return false;
+impl fmt::Display for Command {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(&self.words.in_folder(&self.folder))
     }
-    let has = |wanted: &str| words.contains(&wanted);
-    ["unittest", "pytest", "py.test", "jest", "vitest", "nextest"].into_iter().any(has)
-        || ((has("cargo") || has("go")) && has("test"))
-        || (has("node") && has("--test"))
 }
 
-/// Whether the command may run more than one program, and stop at the first that fails.
-pub fn has_steps(words: &Words) -> bool {
-    !is_runner(words) || words.iter().any(|word| word.contains("&&"))
-}
-
-/// Whether one of the command's own words is this file or Python module.
-pub fn targets(words: &Words, place: &str) -> bool {
-    let absent = place.strip_prefix("unittest.loader._FailedTest.");
-    words.iter().skip(1).filter_map(|word| word.trim_start_matches("./").split("::").next()).any(
-        |word| {
-            word == place
-                || format!("{}.py", word.replace('.', "/")) == place
-                || absent.is_some_and(|module| word.rsplit('.').next() == Some(module))
-        },
-    )
-}
-
-/// Whether the command may run only some of a file's tests.
-pub fn selects_tests(words: &Words) -> bool {
-    const FLAGS: [&str; 9] = [
-        "-k",
-        "-t",
-        "-E",
-        "-run",
-        "--skip",
-        "--test-only",
-        "--testNamePattern",
-        "--test-name-pattern",
-        "--test-skip-pattern",
-    ];
-    let is_flag = |word: &String| FLAGS.contains(&word.split('=').next().unwrap_or(word));
-    let names_class = |word: &String| {
-        word.contains("::")
-            || word.split('.').skip(1).any(|part| part.starts_with(char::is_uppercase))
-    };
-    words.iter().any(|word| is_flag(word) || names_class(word)) || has_cargo_filter(words)
-}
-
-fn has_cargo_filter(words: &[String]) -> bool {
-    const WITH_VALUE: [&str; 7] =
-        ["--test", "-p", "--package", "--features", "-F", "--bin", "--manifest-path"];
-    let mut pairs = words.windows(2).skip_while(|pair| !matches!(&*pair[0], "test" | "run"));
-    words.iter().any(|word| file_name(word) == "cargo")
-        && pairs.any(|pair| !pair[1].starts_with('-') && !WITH_VALUE.contains(&&*pair[0]))
-}
-
-/// The command for the base, which lacks the `new` files. Some runners refuse to start when one
-/// of their targets is missing, so those are left out. `None` if no target is left.
-pub fn on_base(words: &Words, new: &[&str]) -> Option<Words> {
-    if script(words).is_some_and(|script| new.contains(&script)) {
-        return None;
+impl Command {
+    pub fn new(folder: &str, words: Words) -> Self {
+        Self { folder: folder.into(), words, stand_ins: Vec::new() }
     }
-    let is_new = |index: usize| {
-        let target = words[index].trim_start_matches("./").split("::").next().unwrap_or_default();
-        new.iter().any(|&path| match index.checked_sub(1).map(|flag| words[flag].as_str()) {
-            Some("--test") if path.ends_with(".rs") => {
-                path.ends_with(&format!("tests/{target}.rs"))
-            }
-            Some(_) => path == target || path == format!("{}.py", target.replace('.', "/")),
-            None => false,
-        })
-    };
-    let is_cargo_flag = |index: usize| {
-        words[index] == "--test" && file_name(&words[0]) == "cargo" && index + 1 < words.len()
-    };
-    let kept: Words = (0..words.len())
-        .filter(|&index| !(is_new(index) || (is_cargo_flag(index) && is_new(index + 1))))
-        .map(|index| words[index].clone())
-        .collect();
-    (kept.len() == words.len() || has_target(&kept)).then_some(kept)
-}
 
-/// Whether a path, a test module or a Cargo target follows the runner.
-fn has_target(words: &[String]) -> bool {
-    let is_runner = |word: &String| {
-        ["unittest", "pytest", "jest", "vitest", "node", "test"].contains(&file_name(word))
-    };
-    let is_cargo = file_name(&words[0]) == "cargo";
-    words.iter().skip_while(|word| !is_runner(word)).skip(1).any(|word| {
-        match word.starts_with('-') {
-            true => is_cargo && matches!(&**word, "--test" | "--lib" | "--doc" | "--bins"),
-            false => word.contains(['/', '.']) || word.contains("test"),
+    pub fn of_card(card: &Card) -> Self {
+        Self::new(&card.folder(), card.test.clone())
+    }
+
+    pub fn of_package(package: &Package, purpose: Purpose) -> Option<Self> {
+        Some(Self::new(&package.folder, package.command(purpose)?.clone()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    /// The file of the project that it runs as its script, as in `sh check.sh`.
+    pub fn script(&self) -> Option<String> {
+        const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "node", "perl", "ruby"];
+        let (program, args) = self.words.split_first()?;
+        let name = file_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let script = if INTERPRETERS.contains(&name) {
+            let inline = |word: &String| matches!(&**word, "-m" | "-c" | "-e");
+            args.iter().take_while(|word| !inline(word)).find(|word| !word.starts_with('-'))?
+        } else {
+            Some(program).filter(|program| program.contains('/'))?
+        };
+        (!script.starts_with('/')).then(|| join(&self.folder, script))
+    }
+
+    /// Like [`FileKind::of`], but the script that it runs is a test whatever its name.
+    pub fn kind(&self, path: &str) -> FileKind {
+        if self.script().as_deref() == Some(path) {
+            FileKind::TestCases
+        } else {
+            FileKind::of(path)
         }
-    })
+    }
+
+    /// Whether it starts a runner that is read per test, so that its exit status alone proves nothing.
+    pub fn is_runner(&self) -> bool {
+        let words: Vec<String> =
+            self.words.iter().flat_map(|word| word.split_whitespace()).map(str::to_owned).collect();
+        first_argument(&words).is_some()
+    }
+
+    /// Whether it may run more than one program, and stop at the first that fails.
+    pub fn has_steps(&self) -> bool {
+        !self.is_runner() || self.words.iter().any(|word| word.contains("&&"))
+    }
+
+    /// Whether it may run only some of a file's tests.
+    pub fn selects_tests(&self) -> bool {
+        self.words.iter().any(|word| word.contains("::"))
+            || ECOSYSTEMS.iter().any(|ecosystem| ecosystem.selects_tests(&self.words))
+    }
+
+    /// Whether one of its own words names the place that a runner could not load.
+    pub fn targets(&self, place: &str) -> bool {
+        let absent = place.strip_prefix("unittest.loader._FailedTest.");
+        let names = |word: &String| {
+            word == place
+                || self.naming(word, place).is_some()
+                || absent.is_some_and(|module| word.rsplit('.').next() == Some(module))
+        };
+        self.words.iter().skip(1).any(names)
+    }
+
+    /// The start of the word that names the file, without a test's name or line after it.
+    fn naming<'w>(&self, word: &'w str, path: &str) -> Option<&'w str> {
+        let file = word.split(':').next().unwrap_or(word);
+        if !file.starts_with('/') && join(&self.folder, file) == path {
+            return Some(file);
+        }
+        let path = within(&self.folder, path)?;
+        ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.target(word, path))
+    }
+
+    /// The command for a commit that lacks the `new` files. It is empty if nothing is left to run.
+    ///
+    /// Runners refuse a target that is missing, and run everything when given none. Only a runner
+    /// knows which of its words are targets, so it gets them all, with stand-ins for the new ones.
+    pub fn on_base(&self, new: &[&str]) -> Self {
+        if self.script().is_some_and(|script| new.contains(&&*script)) {
+            return Self::default();
+        }
+        if let Some(words) = ECOSYSTEMS.iter().find_map(|it| it.without_targets(&self.words, new)) {
+            return Self::new(&self.folder, words);
+        }
+        let (mut command, mut has_others) = (self.clone(), false);
+        let arguments = first_argument(&self.words);
+        for (index, word) in self.words.iter().enumerate().skip(1) {
+            if let Some((path, file)) =
+                new.iter().find_map(|path| Some((path, self.naming(word, path)?)))
+            {
+                command.words.0[index] = file.to_owned();
+                command.stand_ins.push((*path).to_owned());
+            } else if !word.starts_with('-') {
+                let is_path = word.contains('/') || FileKind::of(word) == FileKind::TestCases;
+                has_others |= arguments.map_or(is_path, |first| index >= first);
+            }
+        }
+        if has_others || command.stand_ins.is_empty() { command } else { Self::default() }
+    }
+
+    /// How it starts in a checkout at `root`, whose files `folder` has.
+    pub fn launch(&self, folder: &Folder, root: &str) -> Launch {
+        let cwd = [root, &self.folder].join("/").trim_end_matches('/').to_owned();
+        let mut launch = Launch { words: self.words.to_vec(), cwd, ..Launch::default() };
+        ECOSYSTEMS.iter().for_each(|ecosystem| ecosystem.activate(folder, &mut launch));
+        launch
+    }
+}
+
+/// If the words start a runner that is read per test, the index of its first argument.
+fn first_argument(words: &[String]) -> Option<usize> {
+    // These take a target's name, which tells nothing of what it runs.
+    let runs_tasks = matches!(file_name(words.first()?), "make" | "just" | "task" | "tox" | "nox");
+    ECOSYSTEMS.iter().filter(|_| !runs_tasks).find_map(|ecosystem| ecosystem.runner(words))
 }

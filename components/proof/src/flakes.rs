@@ -1,9 +1,7 @@
 //! What several runs on one commit show together.
 
-use deepwork_sdk::plan::Words;
-
 use crate::gates::Expectation;
-use crate::{ResultSource, Status, TestRun};
+use crate::{Command, ResultSource, Status, TestRun};
 
 /// How often new tests must pass, and how often an old one may be tried.
 pub const RUNS: usize = 3;
@@ -50,7 +48,7 @@ pub fn old_failures(
     base: &TestRun,
     run: &TestRun,
     expected: Expectation,
-    command: &Words,
+    command: &Command,
 ) -> Vec<String> {
     if !run.has_runner() {
         let is_old = matches!(expected, Expectation::Chore | Expectation::Merge) && base.is_clean();

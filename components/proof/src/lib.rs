@@ -5,25 +5,31 @@
 //!
 //! From the bottom up:
 //!
-//! - [`command`], [`paths`], [`patch`] and `syntax` read commands, paths, diffs and source text.
-//! - [`runners`] reads a test runner's output as a [`TestRun`], and [`linters`] reads a linter's.
+//! - [`paths`], [`files`], [`patch`] and `syntax` read paths, trees, diffs and source text, and
+//!   `formats` reads the reports that many runners share.
+//! - [`ecosystems`] has all that is known of particular tools, in a file each. [`file_kind`],
+//!   [`command`], [`packages`] and [`results`] put their questions to all of those.
+//! - [`results`] reads a test runner's output as a [`TestRun`], and [`linters`] reads a linter's.
 //! - [`gates`] judges those and each [`Change`]. [`flakes`] weighs several runs together, and
 //!   [`obstacle`] says why one proves nothing.
-//! - [`test_versions`] and [`canary`] make the files with which the lead probes the tests.
-//! - [`trailers`] records a proof in a commit, and [`detect`] finds a project's commands.
+//! - [`test_versions`] makes the files with which the lead probes the tests.
+//! - [`trailers`] records a proof in a commit.
 
-pub mod canary;
 mod change;
 pub mod command;
-pub mod detect;
+pub mod ecosystems;
 pub mod excerpt;
+pub mod file_kind;
+pub mod files;
 pub mod flakes;
+mod formats;
 pub mod gates;
 pub mod linters;
 pub mod obstacle;
+pub mod packages;
 pub mod patch;
 pub mod paths;
-pub mod runners;
+pub mod results;
 mod syntax;
 mod test_run;
 pub mod test_versions;
@@ -32,4 +38,5 @@ mod tests;
 pub mod trailers;
 
 pub use change::{Blob, Change};
+pub use command::Command;
 pub use test_run::{Breakage, Cause, ResultSource, Status, TestResult, TestRun};

@@ -7,11 +7,13 @@ use deepwork_sdk::plan::Words;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::ecosystems::linter_settings;
 use crate::excerpt::relative;
-use crate::paths::{FileKind, file_name, is_build, is_program, is_same_file, script};
-use crate::runners::did_not_start;
-use crate::syntax::manifest::{linter_part, names_linter};
-use crate::{Change, TestRun, patch};
+use crate::file_kind::{FileKind, is_build};
+use crate::formats::errors::did_not_start;
+use crate::paths::{file_name, is_program, is_same_file};
+use crate::syntax::manifest::names_linter;
+use crate::{Change, Command, TestRun, patch};
 
 /// One thing that a linter says of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,12 +110,14 @@ pub fn scripts_past_failures(manifest: &[u8]) -> Option<String> {
 }
 
 /// Whether the change alters what the lint command looks for.
-pub fn changes_rules(change: &Change, lint: &Words) -> bool {
+pub fn changes_rules(change: &Change, lint: &Command) -> bool {
     let (path, name) = (&change.path, file_name(&change.path));
     if FileKind::of(path) == FileKind::Manifest || name == "tox.ini" {
-        return linter_part(path, change.old_text()) != linter_part(path, change.new_text());
+        return linter_settings(path, change.old_text())
+            != linter_settings(path, change.new_text());
     }
-    script(lint) == Some(path) || (names_linter(name) && (is_build(path) || !is_program(path)))
+    lint.script().as_ref() == Some(path)
+        || (names_linter(name) && (is_build(path) || !is_program(path)))
 }
 
 fn rewritten(change: &Change) -> Vec<Remark> {

@@ -1,18 +1,17 @@
 //! Why a command of the project proves nothing.
 
 use deepwork_sdk::jobs::{Lack, Obstacle};
-use deepwork_sdk::plan::Words;
 
-use crate::command::{has_steps, is_runner};
 use crate::excerpt::{around_failure, list};
+use crate::file_kind::FileKind;
+use crate::formats::errors::did_not_start;
 use crate::linters::LintRun;
-use crate::paths::{FileKind, is_program, is_same_file};
-use crate::runners::did_not_start;
-use crate::{Cause, TestRun};
+use crate::paths::{is_program, is_same_file, join};
+use crate::{Cause, Command, TestRun};
 
 /// Whether a runner that names its tests ran none, although nothing stopped it.
-pub fn found_no_test(run: &TestRun, words: &Words) -> bool {
-    let is_known = run.has_runner() || (is_runner(words) && run.succeeded());
+pub fn found_no_test(run: &TestRun, command: &Command) -> bool {
+    let is_known = run.has_runner() || (command.is_runner() && run.succeeded());
     is_known && run.ran() == 0 && run.broken.is_empty()
 }
 
@@ -23,12 +22,12 @@ pub fn cut_short(run: &TestRun) -> Option<String> {
 }
 
 /// Why the failures of a suite that has results could hide others.
-fn hidden(run: &TestRun, words: &Words, files: &[String]) -> Option<(Lack, String)> {
+fn hidden(run: &TestRun, command: &Command, files: &[String]) -> Option<(Lack, String)> {
     let none_passes = (run.passes() == 0).then(|| "has no test that passes".to_owned());
     if let Some(cause) = cut_short(run).or(none_passes) {
         return Some((Lack::Passes, cause));
     }
-    if run.succeeded() || !has_steps(words) {
+    if run.succeeded() || !command.has_steps() {
         return None;
     }
     if run.is_unexplained() {
@@ -46,44 +45,56 @@ fn hidden(run: &TestRun, words: &Words, files: &[String]) -> Option<(Lack, Strin
     })
 }
 
-/// What keeps a run of the suite from proving anything. `files` are the project's.
-pub fn of_suite(run: &TestRun, words: &Words, files: &[String]) -> Option<Obstacle> {
+/// What keeps a run of the suite from proving anything. `files` are those that it is meant to test.
+pub fn of_suite(run: &TestRun, command: &Command, files: &[String]) -> Option<Obstacle> {
     let (lack, cause) = if let Some(fault) = &run.fault {
         (Lack::Tools, fault.clone())
-    } else if words.is_empty() {
+    } else if command.is_empty() {
         return None;
     } else if run.ran() > 0 {
-        let (lack, cause) = hidden(run, words, files)?;
-        (lack, format!("`{words}` {cause}"))
-    } else if found_no_test(run, words) {
-        (Lack::Tests, format!("`{words}` ran no test"))
+        let (lack, cause) = hidden(run, command, files)?;
+        (lack, format!("`{command}` {cause}"))
+    } else if found_no_test(run, command) {
+        (Lack::Tests, format!("`{command}` ran no test"))
     } else if run.succeeded() {
         return None;
     } else if run.broken.is_empty() && did_not_start(run.exit, &run.output) {
-        (Lack::Tools, format!("`{words}` fails before it runs a test"))
+        (Lack::Tools, format!("`{command}` fails before it runs a test"))
     } else if run.broken.is_empty() && !files.iter().any(|path| is_test(path)) {
-        (Lack::Tests, format!("`{words}` fails, and the project has no test file"))
+        (Lack::Tests, format!("`{command}` fails, and the project has no test file"))
     } else {
-        (Lack::Results, format!("`{words}` fails, and no test has a result"))
+        (Lack::Results, format!("`{command}` fails, and no test has a result"))
     };
-    Some(obstacle(lack, cause, &run.output, files))
+    Some(obstacle(lack, cause, &run.output, command, files))
 }
 
 /// What keeps a run of the linter from proving anything.
-pub fn of_lint(linted: &LintRun, words: &Words, files: &[String]) -> Option<Obstacle> {
-    let cause = format!("{} (`{words}`)", linted.fault.as_ref()?);
+pub fn of_lint(linted: &LintRun, command: &Command, files: &[String]) -> Option<Obstacle> {
+    let cause = format!("{} (`{command}`)", linted.fault.as_ref()?);
     // Some linters fail when there is nothing to look at, which the first feature changes.
     let is_idle = linted.ended
         && !did_not_start(None, &linted.output)
         && !files.iter().any(|path| is_program(path));
-    Some(obstacle(if is_idle { Lack::Tests } else { Lack::Tools }, cause, &linted.output, files))
+    Some(obstacle(
+        if is_idle { Lack::Tests } else { Lack::Tools },
+        cause,
+        &linted.output,
+        command,
+        files,
+    ))
 }
 
 fn is_test(path: &str) -> bool {
     matches!(FileKind::of(path), FileKind::TestCases | FileKind::Support)
 }
 
-fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstacle {
+fn obstacle(
+    lack: Lack,
+    cause: String,
+    output: &str,
+    command: &Command,
+    files: &[String],
+) -> Obstacle {
     let output = around_failure(output);
     let is_mark = |c: char| c.is_whitespace() || "`'\"():,".contains(c);
     // What a missing program was to work on cannot bring it back.
@@ -99,9 +110,9 @@ fn obstacle(lack: Lack, cause: String, output: &str, files: &[String]) -> Obstac
         let known = files.iter().filter(|path| is_same_file(path, word)).cloned();
         // What is missing is among no files, and has only the look of a path.
         let looks_so = !word.starts_with('/') && word.trim_end_matches('.').contains(['/', '.']);
-        paths.extend(known.chain(looks_so.then(|| word.to_owned())));
+        paths.extend(known.chain(looks_so.then(|| join(&command.folder, word))));
     }
     paths.sort();
     paths.dedup();
-    Obstacle { lack, cause, output, paths, ..Obstacle::default() }
+    Obstacle { lack, folder: command.folder.clone(), cause, output, paths, ..Obstacle::default() }
 }

@@ -1,6 +1,6 @@
 //! What one run of a test command showed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +78,8 @@ pub struct TestRun {
     /// The tests that passed but are only counted.
     pub unnamed: usize,
     pub broken: Vec<Breakage>,
+    /// What was imported and is nowhere to be found, after the file that imports it.
+    pub missing: BTreeSet<(String, String)>,
     /// The file of each failure whose name changes from run to run. One run alone shows none.
     pub shifting: Vec<String>,
     /// The watched files that running the command changed.
@@ -194,6 +196,11 @@ impl TestRun {
         if !self.broken.iter().any(|known| known.cause == cause && known.place == place) {
             self.broken.push(Breakage { cause, place: place.into(), message: message.into() });
         }
+    }
+
+    /// `name` is a package or module as an import spells it, never a path from `place`.
+    pub(crate) fn add_missing(&mut self, place: &str, name: &str) {
+        self.missing.insert((place.into(), name.into()));
     }
 
     pub(crate) fn cut_short(&mut self, place: &str) {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::paths::{FileKind, is_program};
-use crate::syntax::declared::is_preamble;
+use crate::ecosystems::{ECOSYSTEMS, declared};
+use crate::file_kind::FileKind;
+use crate::paths::{is_program, language};
 use crate::syntax::doctests::doctests;
+use crate::syntax::lines::is_preamble;
 use crate::syntax::regions::{self, Region, splice};
 use crate::syntax::rust::RustFile;
 use crate::{Change, patch};
@@ -86,6 +88,17 @@ pub fn is_inline_test(change: &Change, line: usize) -> bool {
     change.is_rust() && regions::is_in_test_item(change.new_text(), line)
 }
 
+/// A form of the file that fails when it is run, to show whether a command still runs it.
+pub fn canary(path: &str, text: &str) -> String {
+    let compiled = ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.canary(path, text));
+    // No interpreter parses this, PHP's included.
+    compiled.unwrap_or_else(|| "<?php )(\n".into())
+}
+
+fn tests_in<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
+    regions::tests(path, text, declared(path, text))
+}
+
 /// A test that both sides of a change declare, in other words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedTest<'a> {
@@ -98,8 +111,8 @@ pub struct ChangedTest<'a> {
 pub fn changed_tests(change: &Change) -> Vec<ChangedTest<'_>> {
     let words = |text| str::split(text, |c: char| !c.is_alphanumeric() && c != '_');
     let known: BTreeSet<&str> = words(change.old_text()).collect();
-    let new = regions::tests(&change.path, change.new_text());
-    let changed = regions::tests(&change.path, change.old_text()).into_iter().filter_map(|old| {
+    let new = tests_in(&change.path, change.new_text());
+    let changed = tests_in(&change.path, change.old_text()).into_iter().filter_map(|old| {
         let now = old.twin(&new)?.text;
         let has_new_words = words(now).any(|word| !known.contains(word));
         let differs = !old.text.split_whitespace().eq(now.split_whitespace());
@@ -114,9 +127,9 @@ pub fn changed_tests(change: &Change) -> Vec<ChangedTest<'_>> {
 pub fn isolate(change: &Change, kind: FileKind, test: Option<&ChangedTest>, side: Side) -> String {
     let (own, other) = side.texts(change);
     let mut text = if kind.is_test() { own.to_owned() } else { with_tests_of(change, side) };
-    if change.is_rust() || change.path.ends_with(".go") {
-        let others = regions::tests(&change.path, other);
-        text = splice(&text, &regions::tests(&change.path, &text), |region| {
+    if matches!(language(&change.path), "rs" | "go" | "java" | "c") {
+        let others = tests_in(&change.path, other);
+        text = splice(&text, &tests_in(&change.path, &text), |region| {
             let is_it = test.is_some_and(|it| region.name == it.name && region.nth == it.nth);
             let form = if is_it { Some(region) } else { region.twin(&others) };
             form.map_or("", |form| form.text).into()

@@ -6,17 +6,16 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::command::on_base;
-use crate::detect::{Files, detect};
+use crate::ecosystems::runner_settings;
+use crate::file_kind::FileKind;
 use crate::gates::{TestFiles, WrittenTests, frozen, only_tests, scope};
 use crate::linters::LintRun;
-use crate::paths::{FileKind, covers};
-use crate::runners::{RawOutput, read};
-use crate::syntax::manifest::runner_part;
+use crate::paths::covers;
+use crate::results::{RawOutput, read};
 use crate::syntax::rust::RustFile;
 use crate::test_versions::{self, Side};
 use crate::trailers::{TestLines, Trailers};
-use crate::{Cause, Change, ResultSource, Status, TestRun, excerpt, patch};
+use crate::{Cause, Change, Command, ResultSource, Status, TestRun, excerpt, patch};
 
 /// Pieces that the readers act on, so that random text gets past their first check.
 const PIECES: &str = "\n|\r\n|\t| |é|1|99999999999999999999|ok|not ok|1..| # SKIP|Bail out!|\
@@ -53,7 +52,7 @@ proptest! {
         let linter = TestRun { exit: Some(1), output: output.clone(), ..TestRun::default() };
         LintRun::read(&linter, "/a", &["1".into(), "ok".into()], &[Change::edit("a", &output, &report)]);
         prop_assert!(excerpt::around_failure(&output.repeat(100)).len() < 6100);
-        read(&RawOutput { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into() });
+        read(&RawOutput { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into(), folder: String::new() });
     }
 
     #[test]
@@ -61,7 +60,7 @@ proptest! {
         let report = "begin\tpython\nfail\ttest_a.py\ta\nend\tpython\n".to_owned();
         // Doctests are the exception: Cargo names them only in its output.
         let output = output.replace("(line ", "");
-        let run = read(&RawOutput { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into() });
+        let run = read(&RawOutput { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into(), folder: String::new() });
         prop_assert_eq!((run.passes(), run.status("a")), (0, Some(Status::Failed)));
     }
 
@@ -70,7 +69,7 @@ proptest! {
         let card = Card::default();
         for path in ["a.rs", "a.py", "a.js", "test_a.py", "Cargo.toml", "Makefile"] {
             let (tests, code) = ([Change::edit(path, &base, &red)], [Change::edit(path, &red, &now)]);
-            WrittenTests::new(&tests, &card.test);
+            WrittenTests::new(&tests, &Command::default());
             let _ = (frozen(&TestFiles::new(&tests, &card), &code, &card), only_tests(&code, &card));
             prop_assert!(scope(&code, &card, &[]).is_err());
             for side in [Side::Old, Side::New] {
@@ -170,17 +169,23 @@ fn braces_in_rust_literals_and_comments_end_no_item() {
 
 #[test]
 fn the_base_runs_only_the_targets_that_it_has() {
-    for (command, expected) in [
-        ("pytest -q tests/test_old.py tests/test_new.py::a", Some("pytest -q tests/test_old.py")),
-        ("python3 -m unittest tests.test_new", None),
-        ("cargo test --test new --test old", Some("cargo test --test old")),
-        ("cargo test --test new", None),
-        ("make test", Some("make test")),
+    for (command, expected, stand_ins) in [
+        (
+            "pytest -q tests/test_old.py tests/test_new.py::a",
+            "pytest -q tests/test_old.py tests/test_new.py",
+            1,
+        ),
+        ("pytest -c pytest.ini ./tests/test_new.py", "pytest -c pytest.ini ./tests/test_new.py", 1),
+        ("pytest -q tests/test_new.py", "", 0),
+        ("python3 -m unittest tests.test_new.Case", "", 0),
+        ("python3 -m unittest tests.test_newer", "python3 -m unittest tests.test_newer", 0),
+        ("cargo test --test new --test old", "cargo test --test old", 0),
+        ("cargo test -p app --test=new", "", 0),
+        ("make test", "make test", 0),
     ] {
-        assert_eq!(
-            on_base(&Words(words(command)), &["tests/test_new.py", "tests/new.rs"]),
-            expected.map(words).map(Words)
-        );
+        let new = ["api/tests/test_new.py", "api/tests/new.rs"];
+        let on_base = Command::new("api", Words(words(command))).on_base(&new);
+        assert_eq!((&*on_base.words.to_string(), on_base.stand_ins.len()), (expected, stand_ins));
     }
 }
 
@@ -197,7 +202,7 @@ fn files_are_paths_folders_or_globs() {
 
 #[test]
 fn runner_settings_are_found_however_toml_spells_them() {
-    let part = |text: &str| runner_part("pyproject.toml", text);
+    let part = |text: &str| runner_settings("pyproject.toml", text);
     let table = part("[tool.pytest.ini_options]\naddopts = ['-k', 'old']\n");
     assert_ne!(table, part(""));
     for text in [
@@ -206,7 +211,7 @@ fn runner_settings_are_found_however_toml_spells_them() {
     ] {
         assert_eq!(part(text), table, "{text}");
     }
-    let cargo = |text: &str| runner_part("Cargo.toml", text);
+    let cargo = |text: &str| runner_settings("Cargo.toml", text);
     assert_ne!(cargo("lib.test = false"), cargo(""));
     assert_eq!(cargo("[features]\ntest = []\n[[bench]]\nname = 'a'\nharness = false"), cargo(""));
 }
@@ -219,61 +224,4 @@ fn a_new_lock_file_is_in_scope_only_with_its_manifest() {
     assert!(scope(&[lock("web/yarn.lock")], &card("web/a.js"), &[]).is_err());
     assert!(scope(&[lock("web/yarn.lock")], &card("web/package.json"), &[]).is_ok());
     assert!(scope(&[Change::edit("uv.lock", "old", "new")], &card("a.py"), &[]).is_ok());
-}
-
-impl Files for &[(&str, &str)] {
-    fn entries(&self, folder: &str) -> Vec<String> {
-        let names = self.iter().map(|(path, _)| path.rsplit_once('/').unwrap_or(("", path)));
-        names.filter(|(parent, _)| *parent == folder).map(|(_, name)| name.to_owned()).collect()
-    }
-
-    fn text(&self, path: &str) -> Option<String> {
-        self.iter().find(|(name, _)| *name == path).map(|(_, text)| (*text).to_owned())
-    }
-}
-
-#[test]
-fn each_tool_is_detected() {
-    let scripts = "\u{feff}{\"scripts\": {\"test\": \"jest\", \"lint\": \"eslint\"}, \"devDependencies\": {}}";
-    type Files<'a> = &'a [(&'a str, &'a str)];
-    let cases: [(Files, [&str; 3]); 10] = [
-        (
-            &[("Cargo.toml", "[workspace]"), ("package.json", "{}")],
-            ["cargo fetch", "cargo test --workspace", "cargo clippy --workspace --all-targets"],
-        ),
-        (&[("go.mod", "")], ["go mod download", "go test ./...", "go vet ./..."]),
-        (
-            &[("package.json", scripts)],
-            ["npm install --no-save --no-audit --no-fund", "npm run test", "npm run lint"],
-        ),
-        (
-            &[("package.json", scripts), ("pnpm-lock.yaml", "")],
-            ["pnpm install", "pnpm run test", "pnpm run lint"],
-        ),
-        (
-            &[("package.json", scripts), ("yarn.lock", "")],
-            ["yarn install", "yarn run test", "yarn run lint"],
-        ),
-        (
-            &[("uv.lock", ""), ("pyproject.toml", "pytest\n[tool.ruff]")],
-            ["uv sync", "uv run --no-sync python3 -m pytest", "uv run --no-sync ruff check"],
-        ),
-        (&[("tests/test_a.py", "def test_a(): pass")], ["", "python3 -m pytest", ""]),
-        (
-            &[("tests/test_a.py", "import unittest")],
-            ["", "python3 -m unittest discover -s tests", ""],
-        ),
-        (
-            &[("Makefile", "test:= x\r\ncheck lint: all\r\n\ttrue\r\n")],
-            ["", "make check", "make lint"],
-        ),
-        (&[("README", "")], ["", "", ""]),
-    ];
-    for (files, expected) in cases {
-        let found = detect(&files);
-        assert_eq!(
-            [found.setup, found.suite, found.lint].map(|words| words.unwrap_or_default().join(" ")),
-            expected
-        );
-    }
 }

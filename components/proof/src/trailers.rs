@@ -41,7 +41,7 @@ pub struct Trailers {
     pub run: Option<Key>,
     /// The commit that the ticket was built on.
     pub base: CommitId,
-    /// Its `id`, `kind`, `files`, `test`, `verify` and `drops`.
+    /// Its `id`, `kind`, `files`, `cwd`, `test`, `verify` and `drops`.
     pub card: Card,
     pub setup: Words,
     /// For a `Fix:` ticket, the failures that were its red.
@@ -88,6 +88,7 @@ impl Trailers {
         message.add("Kind", &[card.kind.name()]);
         message.add("Base", &[&*self.base]);
         message.add("Files", &card.files);
+        message.add("Folder", &[card.folder()]);
         message.add("Setup", &self.setup);
         message.add("Test", &card.test);
         message.add("Drops", &card.drops);
@@ -144,6 +145,7 @@ impl Trailers {
             ("Base", [commit]) => self.base = CommitId(commit.clone()),
             ("Kind", [name]) => self.card.kind = Kind::known().find(|kind| kind.name() == name)?,
             ("Files", _) => self.card.files = words,
+            ("Folder", [folder]) => self.card.cwd = Some(folder.clone()),
             ("Setup", _) => self.setup = Words(words),
             ("Test", _) => self.card.test = Words(words),
             ("Drops", _) => self.card.drops = words,

@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::flags::ConfineArgs;
 use super::{Output, block_on, project_root};
 use crate::config::Config;
-use crate::contract::plan::Commands;
+use crate::contract::plan::{Commands, Purpose};
 use crate::policy::{Policy, SandboxChoice};
-use crate::sandbox::{self, Backend, Process, Promise, Purpose, Sandbox, Workspace};
+use crate::sandbox::{self, Backend, Process, Promise, Sandbox, Workspace};
 use crate::{Error, Result, prove, seal};
 
 #[derive(Serialize)]
@@ -78,7 +78,8 @@ fn working_back_end(policy: Policy) -> Result<Backend> {
     let root = std::env::current_dir()?;
     let workspace = Workspace { root, writable: false, git: None, checkout: None, lease: None };
     // As a hook, so that the policy need not list the shell.
-    let trial = Process::new("/bin/sh").args(["-c", ":"]).purpose(Purpose::Hook).merge_output();
+    let trial =
+        Process::new("/bin/sh").args(["-c", ":"]).purpose(sandbox::Purpose::Hook).merge_output();
     let ended = block_on(sandbox.run(&workspace, trial))?;
     let backend = sandbox.backend();
     if !ended.status.success() {
@@ -94,12 +95,16 @@ impl Findings {
         for Check { name, ok, detail } in &self.checks {
             text += &format!("{}  {name:<12} {detail}\n", mark(*ok));
         }
-        if let Some(Commands { setup, suite, lint, .. }) = &self.commands {
+        if let Some(commands) = &self.commands {
             text += "\nThis project's commands (to override one, set it in deepwork.toml or the plan):\n";
-            for (name, words) in [("setup", setup), ("suite", suite), ("lint", lint)] {
-                let words = words.as_ref().filter(|words| !words.0.is_empty());
-                let command = words.map_or("none".into(), |words| words.to_string());
-                text += &format!("     {name:<12} {command}\n");
+            for purpose in Purpose::known() {
+                let each = commands.each(purpose).into_iter();
+                let mut lines: Vec<_> =
+                    each.map(|(folder, words)| words.in_folder(&folder)).collect();
+                lines.extend(lines.is_empty().then(|| "none".into()));
+                text.extend(
+                    lines.iter().map(|line| format!("     {:<12} {line}\n", purpose.name())),
+                );
             }
         }
         text += "\nFor every process:\n";

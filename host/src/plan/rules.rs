@@ -36,6 +36,7 @@ pub fn normalise(plan: &mut Plan) {
         if card.id.is_empty() {
             card.id = format!("ticket-{}", index + 1);
         }
+        card.cwd = Some(card.folder()).filter(|folder| !folder.is_empty());
         for path in &mut card.files {
             *path = path.trim().trim_start_matches("./").to_owned();
         }
@@ -104,6 +105,11 @@ fn check_card(card: &Card, mut add: impl FnMut(&str, String)) {
             add("files", fault);
         }
     }
+    if let Some(fault) =
+        Some(card.folder()).filter(|it| !it.is_empty()).and_then(|it| path_fault(&it))
+    {
+        add("cwd", fault);
+    }
     for line in &card.verify {
         if line.run.is_empty() && line.other.is_empty() {
             add("verify", "a line has an empty `run`; give it a command".into());
@@ -115,10 +121,11 @@ fn check_card(card: &Card, mut add: impl FnMut(&str, String)) {
 }
 
 /// Components pass unknown keys on, but in a plan one is a slip that would be silently ignored.
-pub fn unknown_key<T: Default + Serialize>(other: &OtherKeys) -> Option<(&str, String)> {
+pub fn unknown_key<T: schemars::JsonSchema>(other: &OtherKeys) -> Option<(&str, String)> {
     let key = other.keys().next()?;
-    let blank = serde_json::json!(T::default());
-    let known: Vec<_> = blank.as_object()?.keys().map(|key| format!("`{key}`")).collect();
+    let schema = schemars::schema_for!(T);
+    let known: Vec<_> =
+        schema.get("properties")?.as_object()?.keys().map(|key| format!("`{key}`")).collect();
     Some((key, format!("unknown field `{key}`, expected one of {}", known.join(", "))))
 }
 

@@ -166,10 +166,13 @@ impl Prover<'_> {
 }
 
 /// Whether a baseline shows that none of the tests which a commit claims to fix fails there.
-fn rules_out_fixes(Baseline { suite, obstacle, .. }: &Baseline, proof: &Proof) -> bool {
+fn rules_out_fixes(baseline: &Baseline, proof: &Proof) -> bool {
+    let Baseline { suite, obstacle, package_obstacles, .. } = baseline;
+    let folder = proof.card.as_ref().and_then(|card| card.cwd.as_deref()).unwrap_or_default();
     // Where the runner names no test, the command stands for any of them.
-    let whole = proof.suite.to_string();
+    let whole = proof.suite.in_folder(folder);
     let mut failed = suite.failures.iter().chain(&suite.flaky);
-    obstacle.as_ref().is_none_or(|obstacle| obstacle.lack == Lack::Tests)
+    let its_own = package_obstacles.iter().filter(|obstacle| obstacle.folder == folder);
+    obstacle.iter().chain(its_own).all(|obstacle| obstacle.lack == Lack::Tests)
         && !failed.any(|name| *name == whole || proof.fixes.contains(name))
 }

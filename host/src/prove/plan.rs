@@ -49,6 +49,7 @@ impl TrustedPlan {
         let pairs = [
             ("kind", json!(claim.kind), json!(card.kind)),
             ("test command", json!(claim.test), json!(test)),
+            ("folder", json!(claim.cwd), json!(card.cwd)),
             ("files", json!(claim.files), json!(card.files)),
             ("Verify lines", json!(claim.verify), json!(card.verify)),
             ("drops", json!(claim.drops), json!(card.drops)),

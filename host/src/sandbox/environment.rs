@@ -99,6 +99,13 @@ impl Environment {
 
     pub fn finish(mut self, process: &Process) -> Vec<(OsString, OsString)> {
         self.variables.extend(self.passed.into_iter().chain(process.env.iter().cloned()));
+        for [name, value, separator] in &process.prepended {
+            let mut list = value.clone();
+            if let Some(rest) = self.variables.get(name).filter(|rest| !rest.is_empty()) {
+                list.extend([separator.as_os_str(), rest]);
+            }
+            self.variables.insert(name.clone(), list);
+        }
         self.variables.into_iter().collect()
     }
 

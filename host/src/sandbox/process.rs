@@ -75,6 +75,8 @@ pub struct Process {
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
     pub env: Vec<(OsString, OsString)>,
+    /// A variable's name, what goes before its other value, and what goes between the two.
+    pub prepended: Vec<[OsString; 3]>,
     pub(super) stdin: Vec<u8>,
     /// It is ended after this long, or after the policy's limit if that applies and is shorter.
     pub time_limit: Option<Duration>,

@@ -12,11 +12,13 @@ use crate::{Error, Result};
 
 /// The program's absolute path. Links are kept, since rustup and venvs go by the name used.
 pub fn find(process: &Process, cwd: &Path, policy: &Policy) -> Result<PathBuf> {
-    let mut words = process.args.iter().chain(process.env.iter().map(|(_, value)| value));
+    let values = process.env.iter().map(|(_, value)| value);
+    let mut words = process.args.iter().chain(values).chain(process.prepended.iter().flatten());
     let bad_name =
         |name: &OsStr| name.is_empty() || name.as_bytes().iter().any(|b| b"=\0".contains(b));
     if words.any(|word| word.as_bytes().contains(&0))
         || process.env.iter().any(|(name, _)| bad_name(name))
+        || process.prepended.iter().any(|[name, ..]| bad_name(name))
     {
         let cause = "a command holds a NUL, or a variable whose name is empty or has an `=`";
         return Err(Error::Invalid(cause.into()));

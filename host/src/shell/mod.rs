@@ -51,6 +51,13 @@ impl Command {
         }
     }
 
+    /// Puts `value` before whatever else the variable holds when the process starts.
+    pub fn prepend_env(&mut self, name: String, value: String, separator: String) {
+        if self.has_room(name.len() + value.len() + separator.len()) {
+            self.process.prepended.push([name, value, separator].map(Into::into));
+        }
+    }
+
     /// Shortens the policy's time limit.
     pub fn time_limit(&mut self, limit: Duration) {
         self.process.time_limit = Some(limit);

@@ -3,7 +3,7 @@ import { Markdown } from "../ui/Markdown";
 import { plain } from "../ui/plain";
 
 const FIELD =
-  /^[-* \t]*(depends on|kind|deliverable|files|test first|run|implement|acceptance(?: criteria)?|verify|commit|out of scope|drops|result schema)\**:\**[ \t]*/gim;
+  /^[-* \t]*(depends on|kind|deliverable|files|folder|test first|run|implement|acceptance(?: criteria)?|verify|commit|out of scope|drops|result schema)\**:\**[ \t]*/gim;
 
 /** A card's fields hold globs and commands, so only the text ahead of them is Markdown. */
 export function CardText({ text }: { text: string }): VNode {

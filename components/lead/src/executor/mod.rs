@@ -1,88 +1,111 @@
 //! Runs the project's commands on commits, each time in a clean checkout, and keeps the results.
 //!
-//! [`Executor`] decides where a command runs, and whether it need run at all. [`commands`] runs it,
-//! and hands what it left to `deepwork_proof::runners`.
+//! [`Executor`] decides where a command runs, and whether it need run at all: `memo` has what
+//! earlier jobs saw. `setup` readies the checkout. A [`Site`] runs the command there, and hands
+//! what it left to `deepwork_proof::results`.
 
-pub mod commands;
+mod memo;
+mod setup;
+mod site;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use deepwork_proof::excerpt::around_failure;
 use deepwork_proof::linters::LintRun;
-use deepwork_proof::{Blob, Change, TestRun, detect};
+use deepwork_proof::packages::Project;
+use deepwork_proof::{Blob, Change, Command, TestRun};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::Memo;
-use deepwork_sdk::plan::{ByAgent, Commands, Words};
+use deepwork_sdk::plan::{Commands, Purpose, Words};
 use deepwork_sdk::{Error, Result};
-use serde::{Deserialize, Serialize};
 
-/// A larger memo would cost more than the run that it saves, and may not fit a document.
-const MEMO_BYTES: usize = 2 << 20;
+use crate::git;
+use memo::{Entry, Memo};
+pub use site::Site;
 
-/// What decides a command's result: the tree, the set-up and its own words.
-type CacheKey = (String, Words, Words);
+/// How many commits' lists of files are kept. A probe's is needed once.
+const KEPT_PROJECTS: usize = 4;
 
-#[derive(Default, Serialize, Deserialize)]
-struct CachedRuns {
-    runs: Vec<(CacheKey, TestRun)>,
-    lints: Vec<(CacheKey, LintRun)>,
-}
+/// What decides a command's result: the tree, and the command.
+type CacheKey = (String, Command);
 
 pub struct Executor<'a> {
-    pub repository: &'a Repository,
-    pub setup: Words,
-    pub suite: Words,
-    pub lint: Words,
-    by_agent: &'a ByAgent,
+    pub repository: &'a Rc<Repository>,
+    commands: &'a Commands,
+    earlier: Memo,
+    /// By tree, the last used at the end.
+    projects: RefCell<Vec<(String, Rc<Project<'static>>)>>,
     runs: RefCell<BTreeMap<CacheKey, Vec<Rc<TestRun>>>>,
     lints: RefCell<BTreeMap<CacheKey, Rc<LintRun>>>,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(repository: &'a Repository, commands: &'a Commands) -> Self {
-        Self {
-            repository,
-            setup: commands.setup.clone().unwrap_or_default(),
-            suite: commands.suite.clone().unwrap_or_default(),
-            lint: commands.lint.clone().unwrap_or_default(),
-            by_agent: &commands.by_agent,
-            runs: RefCell::default(),
-            lints: RefCell::default(),
-        }
+    pub fn new(repository: &'a Rc<Repository>, commands: &'a Commands) -> Self {
+        let (earlier, projects, runs, lints) = Default::default();
+        Self { repository, commands, earlier, projects, runs, lints }
     }
 
     /// Starts from the runs in an earlier job's [`Self::memo`].
     pub fn recalling(self, memo: Option<&str>) -> Self {
-        let cached: CachedRuns =
-            memo.and_then(|memo| serde_json::from_str(memo).ok()).unwrap_or_default();
-        let runs = cached.runs.into_iter().map(|(key, run)| (key, vec![Rc::new(run)]));
-        let lints = cached.lints.into_iter().map(|(key, linted)| (key, Rc::new(linted)));
-        Self { runs: RefCell::new(runs.collect()), lints: RefCell::new(lints.collect()), ..self }
+        Self { earlier: Memo::read(memo, &self.commands.each(Purpose::Setup)), ..self }
     }
 
-    /// What the suite and the linter showed on these commits, for a later job.
-    pub fn memo(&self, commits: &[&CommitId]) -> Result<Memo> {
-        let mut cached = CachedRuns::default();
-        for commit in commits {
-            let key = self.key(commit, &self.suite)?;
-            let runs = self.runs.borrow().get(&key).cloned().unwrap_or_default();
-            let sound = runs.iter().filter(|run| run.fault.is_none());
-            if let Some(run) = sound.min_by_key(|run| !run.is_clean()) {
-                let output = around_failure(&run.output);
-                cached.runs.push((key, TestRun { output, ..TestRun::clone(run) }));
+    /// What the suites and the linters showed on these commits, for a later job.
+    pub fn memo(&self, commits: &[&CommitId]) -> Result<Option<String>> {
+        let mut memo = Memo { setups: self.commands.each(Purpose::Setup), ..Memo::default() };
+        for &commit in commits {
+            let (project, commit) = (self.project(commit)?, commit.clone());
+            for command in project.commands(Purpose::Suite) {
+                let runs = self
+                    .runs
+                    .borrow()
+                    .get(&self.key(&commit, &command)?)
+                    .cloned()
+                    .unwrap_or_default();
+                if let Some(run) =
+                    runs.iter().min_by_key(|run| (run.fault.is_some(), !run.is_clean()))
+                {
+                    memo.runs.push(Entry {
+                        commit: commit.clone(),
+                        command,
+                        result: TestRun::clone(run),
+                    });
+                }
             }
-            let key = self.key(commit, &self.lint)?;
-            if let Some(linted) = self.lints.borrow().get(&key).filter(|it| it.fault.is_none()) {
-                let output = around_failure(&linted.output);
-                cached.lints.push((key, LintRun { output, ..LintRun::clone(linted) }));
+            for command in project.commands(Purpose::Lint) {
+                if let Some(linted) = self.lints.borrow().get(&self.key(&commit, &command)?) {
+                    memo.lints.push(Entry {
+                        commit: commit.clone(),
+                        command,
+                        result: LintRun::clone(linted),
+                    });
+                }
             }
         }
-        Ok(Some(serde_json::to_string(&cached)?).filter(|memo| memo.len() <= MEMO_BYTES))
+        memo.write(&self.earlier)
+    }
+
+    /// What an earlier job saw of the command, on files that differ in nothing that it uses.
+    fn recall<'e, T>(
+        &self,
+        entries: &'e [Entry<T>],
+        commit: &CommitId,
+        command: &Command,
+    ) -> Result<Option<&'e T>> {
+        for entry in entries.iter().filter(|entry| entry.command == *command) {
+            let changed = git::paths(self.repository, &entry.commit, commit)?;
+            if changed.is_empty() || !self.project(commit)?.is_affected(command, &changed) {
+                return Ok(Some(&entry.result));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An earlier job's run that still stands for the commit, even one that has no result.
+    pub fn recalled(&self, commit: &CommitId, command: &Command) -> Result<Option<&TestRun>> {
+        self.recall(&self.earlier.runs, commit, command)
     }
 
     /// A fault may pass, as a registry's does, so the next attempt does not inherit it.
@@ -91,60 +114,94 @@ impl<'a> Executor<'a> {
         self.lints.borrow_mut().retain(|_, linted| linted.fault.is_none());
     }
 
-    fn key(&self, commit: &CommitId, words: &Words) -> Result<CacheKey> {
-        Ok((self.repository.tree(commit)?, self.setup.clone(), words.clone()))
+    /// The commit's files and packages.
+    pub fn project(&self, commit: &CommitId) -> Result<Rc<Project<'static>>> {
+        let (tree, mut kept) = (self.repository.tree(commit)?, self.projects.borrow_mut());
+        let project = match kept.iter().position(|(known, _)| *known == tree) {
+            Some(index) => kept.remove(index).1,
+            None => Rc::new(Project::new(git::files(self.repository, commit)?, self.commands)),
+        };
+        if kept.len() == KEPT_PROJECTS {
+            kept.remove(0);
+        }
+        kept.push((tree, project.clone()));
+        Ok(project)
+    }
+
+    fn key(&self, commit: &CommitId, command: &Command) -> Result<CacheKey> {
+        Ok((self.repository.tree(commit)?, command.clone()))
     }
 
     /// The `nth` run of a test command on the commit's files, from 0. No words run only set-up.
-    pub fn run(&self, commit: &CommitId, words: &Words, nth: usize) -> Result<Rc<TestRun>> {
-        self.run_watching(commit, words, nth, &[])
+    pub fn run(&self, commit: &CommitId, command: &Command, nth: usize) -> Result<Rc<TestRun>> {
+        self.run_watching(commit, command, nth, &[])
     }
 
     /// Like [`Self::run`], and notes which of the `watched` files the run rewrites.
     pub fn run_watching(
         &self,
         commit: &CommitId,
-        words: &Words,
+        command: &Command,
         nth: usize,
         watched: &[String],
     ) -> Result<Rc<TestRun>> {
-        if words.is_empty() && self.setup.is_empty() {
-            return Ok(Rc::default());
-        }
         let mut known = self.runs.borrow_mut();
-        let runs = known.entry(self.key(commit, words)?).or_default();
+        let runs = known.entry(self.key(commit, command)?).or_default();
+        if runs.is_empty() {
+            let recalled = self.recalled(commit, command)?.filter(|run| run.fault.is_none());
+            runs.extend(recalled.cloned().map(Rc::new));
+        }
         while runs.len() <= nth {
-            let checkout = self.repository.checkout(commit)?;
-            let revisions = || -> Option<Vec<String>> {
-                watched.iter().map(|path| Some(checkout.read(path).ok()?.revision)).collect()
-            };
-            let before = revisions();
-            let failure = self.prepare(&checkout, commit)?;
-            let mut run = failure.map_or_else(|| commands::test(&checkout, words), Ok)?;
-            // Only git can tell of a file that cannot be read, but it looks at every other one too.
-            if before.is_none() || before != revisions() {
-                run.rewritten = self.repository.status(&checkout)?;
-                run.rewritten.retain(|path| watched.contains(path));
-            }
-            runs.push(Rc::new(run));
+            runs.push(Rc::new(self.run_anew(commit, command, watched)?));
         }
         Ok(runs[nth].clone())
     }
 
-    /// What the linter makes of the commit.
-    pub fn linted(&self, commit: &CommitId) -> Result<Rc<LintRun>> {
-        let key = self.key(commit, &self.lint)?;
+    fn run_anew(
+        &self,
+        commit: &CommitId,
+        command: &Command,
+        watched: &[String],
+    ) -> Result<TestRun> {
+        let project = self.project(commit)?;
+        if command.is_empty() && project.commands(Purpose::Setup).is_empty() {
+            return Ok(TestRun::default());
+        }
+        let checkout = self.repository.checkout(commit)?;
+        let revisions = || -> Option<Vec<String>> {
+            watched.iter().map(|path| Some(checkout.read(path).ok()?.revision)).collect()
+        };
+        let before = revisions();
+        let failure = self.prepare(&checkout, commit, command)?;
+        let mut run =
+            failure.map_or_else(|| Site::new(&checkout, &project.files).test(command), Ok)?;
+        // Only git can tell of a file that cannot be read, but it looks at every other one too.
+        if before.is_none() || before != revisions() {
+            run.rewritten = self.repository.status(&checkout)?;
+            run.rewritten.retain(|path| watched.contains(path));
+        }
+        Ok(run)
+    }
+
+    /// What a linter makes of the commit.
+    pub fn linted(&self, commit: &CommitId, lint: &Command) -> Result<Rc<LintRun>> {
+        let key = self.key(commit, lint)?;
         if let Some(known) = self.lints.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let linted = Rc::new(self.lint_in(&self.repository.checkout(commit)?, commit)?);
+        let linted = Rc::new(match self.recall(&self.earlier.lints, commit, lint)? {
+            Some(linted) if linted.fault.is_none() => linted.clone(),
+            _ => self.lint_in(&self.repository.checkout(commit)?, commit, lint)?,
+        });
         self.lints.borrow_mut().insert(key, linted.clone());
         Ok(linted)
     }
 
-    fn lint_in(&self, checkout: &Worktree, commit: &CommitId) -> Result<LintRun> {
-        let failure = self.prepare(checkout, commit)?;
-        let mut run = failure.map_or_else(|| commands::run(checkout, &self.lint), Ok)?;
+    fn lint_in(&self, checkout: &Worktree, commit: &CommitId, lint: &Command) -> Result<LintRun> {
+        let project = self.project(commit)?;
+        let site = Site::new(checkout, &project.files);
+        let failure = self.prepare(checkout, commit, lint)?;
+        let mut run = failure.map_or_else(|| site.run(lint), Ok)?;
         let blob = |bytes: &[u8]| Blob {
             id: String::new(),
             text: Some(String::from_utf8_lossy(bytes).into_owned()),
@@ -158,71 +215,68 @@ impl<'a> Executor<'a> {
         }
         if run.fault.is_none()
             && !run.succeeded()
-            && let Some(whole) = commands::lint_past_failures(checkout, &self.lint)?
+            && let Some(whole) = site.lint_past_failures(lint)?
         {
             run = TestRun { exit: whole.exit.and(run.exit), ..whole };
         }
-        Ok(LintRun::read(&run, &checkout.path(), &self.repository.files(commit)?, &rewrites))
+        Ok(LintRun::read(&run, &checkout.path(), project.files.paths(), &rewrites))
     }
 
-    /// Runs the suite and the linter on a commit of the user's, so that later checkouts start
-    /// from what those fetch and build.
-    pub fn warm_up(&self, commit: &CommitId) -> Result<Option<LintRun>> {
-        if [&self.setup, &self.suite, &self.lint].iter().all(|words| words.is_empty()) {
-            return Ok(None);
+    /// Runs every set-up, suite and linter on a commit of the user's, so that later checkouts start
+    /// from what those fetch and build. Returns the failure of a set-up at the top, and the linters' runs.
+    pub fn warm_up(&self, commit: &CommitId) -> Result<(Option<TestRun>, Vec<(Command, LintRun)>)> {
+        let (project, by_agent) = (self.project(commit)?, &self.commands.by_agent);
+        if Purpose::known().all(|purpose| project.commands(purpose).is_empty()) {
+            return Ok(Default::default());
         }
         let checkout = self.repository.trusted_checkout(commit)?;
-        if self.by_agent.setup {
+        if by_agent.setup {
             self.repository.distrust(&checkout)?;
         }
-        let failure = self.prepare(&checkout, commit)?;
-        if self.by_agent.checks {
+        let failures = setup::prepare_all(self.repository, &checkout, &project)?;
+        let failure = |command: &Command| {
+            failures
+                .iter()
+                .find(|(package, _)| project.relies_on(command, package))
+                .map(|it| it.1.clone())
+        };
+        if by_agent.checks {
             self.repository.distrust(&checkout)?;
         }
-        let run = failure.map_or_else(|| commands::test(&checkout, &self.suite), Ok)?;
-        let lints = run.fault.is_none() && !self.lint.is_empty();
-        self.runs.borrow_mut().insert(self.key(commit, &self.suite)?, vec![Rc::new(run)]);
-        lints.then(|| self.lint_in(&checkout, commit)).transpose()
+        for suite in project.commands(Purpose::Suite) {
+            let run = failure(&suite)
+                .map_or_else(|| Site::new(&checkout, &project.files).test(&suite), Ok)?;
+            self.runs.borrow_mut().insert(self.key(commit, &suite)?, vec![Rc::new(run)]);
+        }
+        let mut linted = Vec::new();
+        for lint in project.commands(Purpose::Lint) {
+            let run = match failure(&lint) {
+                Some(failure) => LintRun::read(&failure, "", &[], &[]),
+                None => self.lint_in(&checkout, commit, &lint)?,
+            };
+            linted.push((lint, run));
+        }
+        Ok((failure(&Command::default()), linted))
     }
 
-    /// A clean checkout in which set-up has run.
-    pub fn ready_checkout(&self, commit: &CommitId) -> Result<Worktree> {
+    /// A clean checkout in which set-up has run for the commands of `folder`.
+    pub fn ready_checkout(&self, commit: &CommitId, folder: &str) -> Result<Worktree> {
         let checkout = self.repository.checkout(commit)?;
-        match self.prepare(&checkout, commit)?.and_then(|failure| failure.fault) {
+        let failure = self.prepare(&checkout, commit, &Command::new(folder, Words::default()))?;
+        match failure.and_then(|failure| failure.fault) {
             Some(fault) => Err(Error::Unavailable(fault)),
             None => Ok(checkout),
         }
     }
 
-    /// Runs set-up unless it has run here for the manifests of `commit`. Returns its failure.
-    pub fn prepare(&self, worktree: &Worktree, commit: &CommitId) -> Result<Option<TestRun>> {
-        if self.setup.is_empty() {
-            return Ok(None);
-        }
-        let stamp = self.stamp(commit)?;
-        if self.repository.prepared(worktree)?.as_ref() == Some(&stamp) {
-            return Ok(None);
-        }
-        // Most set-up only adds, and would leave what another commit installed.
-        self.repository.clear_prepared(worktree)?;
-        let failure = commands::set_up(worktree, &self.setup)?;
-        self.repository.mark_prepared(worktree, if failure.is_none() { &stamp } else { "" })?;
-        // A reset will undo what set-up did to tracked files, such as a lock file.
-        if !self.repository.status(worktree)?.is_empty() {
-            self.repository.mark_prepared(worktree, "")?;
-        }
-        Ok(failure)
-    }
-
-    /// Stamps are compared only within one build of the lead, so any hash will do.
-    fn stamp(&self, commit: &CommitId) -> Result<String> {
-        let mut hasher = DefaultHasher::new();
-        self.setup.hash(&mut hasher);
-        for path in self.repository.files(commit)? {
-            if detect::affects_setup(&path, &self.setup) {
-                (self.repository.blob(commit, &path)?, path).hash(&mut hasher);
-            }
-        }
-        Ok(format!("{:016x}", hasher.finish()))
+    /// Runs the set-ups that the command needs, unless they have run here for the manifests of
+    /// `commit`. Returns the failure of one that it relies on.
+    pub fn prepare(
+        &self,
+        worktree: &Worktree,
+        commit: &CommitId,
+        command: &Command,
+    ) -> Result<Option<TestRun>> {
+        setup::prepare(self.repository, worktree, &*self.project(commit)?, command)
     }
 }

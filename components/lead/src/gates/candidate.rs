@@ -2,16 +2,18 @@
 
 use std::rc::Rc;
 
-use deepwork_proof::command::on_base;
+use deepwork_proof::file_kind::{FileKind, is_build};
 use deepwork_proof::gates::{Finding, Remedy, TestFiles};
-use deepwork_proof::paths::{FileKind, is_build};
-use deepwork_proof::{Change, TestRun, canary};
+use deepwork_proof::packages::Project;
+use deepwork_proof::paths::{file_name, parent};
+use deepwork_proof::test_versions::canary;
+use deepwork_proof::{Change, Command, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::host::git::{Repository, Source};
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{GateReport, SuiteReport};
-use deepwork_sdk::plan::{Card, Words};
+use deepwork_sdk::plan::{Card, Package, Purpose};
 
 use crate::executor::Executor;
 use crate::git;
@@ -52,11 +54,13 @@ pub enum RedClaim {
     Fixes(Vec<String>),
 }
 
-/// A commit to judge against its base. The card's `test` is the command to run.
+/// A commit to judge against its base.
 pub struct Candidate<'a> {
     pub executor: &'a Executor<'a>,
     pub repository: &'a Repository,
-    pub suite: &'a Words,
+    /// The base's packages, and the commit's.
+    pub before: Rc<Project<'static>>,
+    pub after: Rc<Project<'static>>,
     pub stage: Stage,
     pub base: &'a CommitId,
     pub commit: &'a CommitId,
@@ -84,7 +88,8 @@ impl<'a> Candidate<'a> {
         Ok(Self {
             executor,
             repository: executor.repository,
-            suite: &executor.suite,
+            before: executor.project(base)?,
+            after: executor.project(commit)?,
             stage,
             base,
             commit,
@@ -98,45 +103,97 @@ impl<'a> Candidate<'a> {
         })
     }
 
+    /// The card's command.
+    pub(super) fn test(&self) -> Command {
+        Command::of_card(self.card)
+    }
+
+    /// The suites of the base's packages, and of those that the commit gives one.
+    pub fn all_suites(&self) -> Vec<Command> {
+        let has_one = |new: &&Package| {
+            self.before.packages.iter().any(|old| old.is_same(new) && old.suite.is_some())
+        };
+        let new = self.after.packages.iter().filter(|package| !has_one(package));
+        let packages = self.before.packages.iter().chain(new);
+        packages.filter_map(|package| Command::of_package(package, Purpose::Suite)).collect()
+    }
+
+    /// Whether the changes can alter what one of the project's commands shows.
+    pub(super) fn affect(&self, changes: &[Change], command: &Command) -> bool {
+        let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+        self.before.is_affected(command, &paths)
+    }
+
+    /// The suites that the commit can affect, but for those of packages that it removes.
+    pub(super) fn suites(&self) -> Vec<Command> {
+        self.suites_for(&self.changes)
+    }
+
+    pub(super) fn suites_for(&self, changes: &[Change]) -> Vec<Command> {
+        let mut suites = self.all_suites();
+        suites.retain(|suite| self.is_left(suite) && self.affect(changes, suite));
+        suites
+    }
+
+    /// Whether the commit still has the command's folder.
+    pub(super) fn is_left(&self, command: &Command) -> bool {
+        self.after.files.folder(&command.folder).exists()
+    }
+
+    /// The suite that is meant to run a test file.
+    pub(super) fn suite_of(&self, path: &str) -> Option<Command> {
+        self.before.suite_of(path).or_else(|| self.after.suite_of(path))
+    }
+
+    pub(super) fn on_base(&self, command: &Command) -> Command {
+        on_earlier(&self.before, command, &self.changes)
+    }
+
     pub(super) fn between(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
         git::changes(self.repository, from, to)
     }
 
     /// The first run of a test command on a commit. Asking again costs none.
-    pub(super) fn run(&self, commit: &CommitId, words: &Words) -> Result<Rc<TestRun>> {
-        self.executor.run(commit, words, 0)
+    pub(super) fn run(&self, commit: &CommitId, command: &Command) -> Result<Rc<TestRun>> {
+        self.executor.run(commit, command, 0)
     }
 
     /// The `nth` run on the base, where there is anything to run.
-    pub(super) fn run_on_base(&self, words: &Words, nth: usize) -> Result<Rc<TestRun>> {
-        if words.is_empty() { Ok(Rc::default()) } else { self.executor.run(self.base, words, nth) }
-    }
-
-    pub(super) fn kind(&self, path: &str) -> FileKind {
-        match FileKind::under(self.suite, path) {
-            FileKind::TestCases => FileKind::TestCases,
-            _ => FileKind::under(&self.card.test, path),
+    pub(super) fn run_on_base(&self, command: &Command, nth: usize) -> Result<Rc<TestRun>> {
+        if command.is_empty() {
+            Ok(Rc::default())
+        } else {
+            self.executor.run(self.base, command, nth)
         }
     }
 
+    pub(super) fn kind(&self, path: &str) -> FileKind {
+        let mut commands = self.all_suites().into_iter().chain([self.test()]);
+        let is_script = commands.any(|command| command.script().as_deref() == Some(path));
+        if is_script { FileKind::TestCases } else { FileKind::of(path) }
+    }
+
     /// The changes that can decide which tests run: to a build file, or a script that one calls.
-    pub(super) fn steering<'c>(&self, changes: &'c [Change]) -> Result<Vec<&'c Change>> {
+    pub(super) fn steering<'c>(&self, changes: &'c [Change]) -> Vec<&'c Change> {
         let is_script = |change: &Change| {
             change.path.ends_with(".sh")
                 && change.old.is_some()
                 && !FileKind::of(&change.path).is_test()
         };
-        let mut callers = self.suite.join(" ");
+        let (suites, files) = (self.all_suites(), &self.before.files);
+        let mut callers: String = suites.iter().map(|suite| suite.words.join(" ")).collect();
         if changes.iter().any(is_script) {
-            let files = self.repository.files(self.base)?;
-            for path in files.iter().filter(|path| !path.contains('/') && is_build(path)) {
-                let text = self.repository.blob(self.base, path)?.unwrap_or_default();
-                callers += &String::from_utf8_lossy(&text);
+            let is_near = |path: &str| {
+                parent(path).is_empty() || suites.iter().any(|it| it.folder == parent(path))
+            };
+            for path in files.paths().iter().filter(|path| is_near(path) && is_build(path)) {
+                callers += &String::from_utf8_lossy(&files.bytes(path).unwrap_or_default());
             }
         }
-        let steers =
-            |it: &&Change| is_build(&it.path) || (is_script(it) && callers.contains(&it.path));
-        Ok(changes.iter().filter(steers).collect())
+        let steers = |it: &&Change| {
+            is_build(&it.path) || (is_script(it) && callers.contains(file_name(&it.path)))
+        };
+        changes.iter().filter(steers).collect()
     }
 
     /// A probe: `parent`, with the changed files as the commit `from` has them.
@@ -159,16 +216,16 @@ impl<'a> Candidate<'a> {
         &self,
         commit: &CommitId,
         paths: &[String],
-        words: &Words,
+        command: &Command,
     ) -> Result<bool> {
         let mut files = Vec::new();
         for path in paths {
             if let Some(bytes) = self.repository.blob(commit, path)? {
-                let text = canary::of(path, &String::from_utf8_lossy(&bytes));
+                let text = canary(path, &String::from_utf8_lossy(&bytes));
                 files.push((path.clone(), Source::Content(text.into_bytes())));
             }
         }
-        Ok(!paths.is_empty() && self.run(&self.probe(commit, &files)?, words)?.succeeded())
+        Ok(!paths.is_empty() && self.run(&self.probe(commit, &files)?, command)?.succeeded())
     }
 }
 
@@ -203,9 +260,14 @@ impl GateResults {
     }
 }
 
-/// The command for a commit that lacks the files which `changes` add. Empty if nothing is left.
-pub fn command_on_base(words: &Words, changes: &[Change]) -> Words {
+/// The command for an `earlier` commit, which lacks the files that `changes` add.
+/// Empty if nothing is left to run.
+pub fn on_earlier(earlier: &Project, command: &Command, changes: &[Change]) -> Command {
     let new = changes.iter().filter(|change| change.old.is_none());
     let new: Vec<&str> = new.map(|change| change.path.as_str()).collect();
-    on_base(words, &new).unwrap_or_default()
+    if earlier.files.folder(&command.folder).exists() {
+        command.on_base(&new)
+    } else {
+        Command::default()
+    }
 }

@@ -1,8 +1,9 @@
 //! Frozen: `code` neither changes the tests nor switches them off.
 
 use deepwork_proof::excerpt::list;
+use deepwork_proof::file_kind::{FileKind, is_build};
 use deepwork_proof::gates::{self, Finding, TestFiles};
-use deepwork_proof::paths::{FileKind, is_build, is_program};
+use deepwork_proof::paths::is_program;
 use deepwork_proof::{Change, ResultSource, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::CommitId;
@@ -49,14 +50,14 @@ pub fn by_running(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
     let code = work.between(red, work.commit)?;
     let (build, rest): (Vec<_>, Vec<_>) = code.iter().partition(|change| is_build(&change.path));
     let paths: Vec<String> = build.iter().map(|change| change.path.clone()).collect();
-    let run = work.run(work.commit, &work.card.test)?;
+    let run = work.run(work.commit, &work.test())?;
 
     // A manifest can be the whole work, if a reporter saw the red tests themselves pass.
     let is_the_work =
         run.source == ResultSource::Reporter && !rest.iter().any(|it| is_program(&it.path));
     if paths.iter().any(|path| FileKind::of(path) != FileKind::Lock) && !is_the_work {
         let probe = work.with_files_of(red, work.commit, &build)?;
-        if work.run(&probe, &work.card.test)?.is_clean() {
+        if work.run(&probe, &work.test())?.is_clean() {
             let summary = format!(
                 "the tests stop failing with only the changes to {}, so those switch them off; if \
                  such a change is itself the work, answer `blocked` and ask for a chore",
@@ -65,7 +66,7 @@ pub fn by_running(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
             return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
         }
     }
-    let unrun = unrun_tests(work, files, &run, !work.steering(&code)?.is_empty())?;
+    let unrun = unrun_tests(work, files, &run, !work.steering(&code).is_empty())?;
     if !unrun.is_empty() {
         let summary = format!("the test command no longer runs {}", list(&unrun));
         return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
@@ -89,15 +90,16 @@ fn unrun_tests(
     };
     let unnamed: Vec<String> =
         files.whole.iter().filter(is_run).map(|it| it.path.clone()).collect();
-    let (own, suite) = (&work.card.test, work.suite);
+    let own = &work.test();
     if !run.has_runner() && work.passes_in_spite(work.commit, &unnamed, own)? {
         return Ok(unnamed);
     }
     // Any one of them may be data, or a test that only the suite runs.
     let cases = unnamed.iter().filter(|path| steered && work.kind(path) == FileKind::TestCases);
     for path in cases.take(SINGLE_CANARIES).map(std::slice::from_ref) {
+        let suite = work.suite_of(&path[0]).unwrap_or_else(|| own.clone());
         if work.passes_in_spite(work.commit, path, own)?
-            && (suite.is_empty() || work.passes_in_spite(work.commit, path, suite)?)
+            && work.passes_in_spite(work.commit, path, &suite)?
         {
             return Ok(path.to_vec());
         }

@@ -1,48 +1,46 @@
 //! Green: what was red passes, and nothing else of the card's command has got worse.
 
+use std::collections::BTreeSet;
+
 use deepwork_proof::excerpt::list;
+use deepwork_proof::file_kind::FileKind;
 use deepwork_proof::flakes::RUNS;
 use deepwork_proof::gates::{Expectation, Finding, WrittenTests};
-use deepwork_proof::paths::FileKind;
-use deepwork_proof::{TestRun, command};
+use deepwork_proof::{Command, TestRun};
 use deepwork_sdk::jobs::Gate;
-use deepwork_sdk::plan::{Kind, Words};
+use deepwork_sdk::plan::Kind;
 
-use super::candidate::command_on_base;
 use super::reruns::{Passed, TestCommand, blame, pass};
 use super::{Candidate, GateResults, RedClaim, Stage, red};
 use crate::error::Gated;
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
-    let words = &work.card.test;
-    if words.is_empty() {
+    let command = &work.test();
+    if command.is_empty() {
         return without_tests(work, results);
     }
-    let (tests, written) = (red::red_tests(work)?, WrittenTests::new(&work.changes, words));
+    let (tests, written) = (red::red_tests(work)?, WrittenTests::new(&work.changes, command));
     let expected = match (&tests, &work.card.kind) {
         (Some(tests), _) => Expectation::Feature(&tests.red, &tests.written),
         (None, Kind::Chore) => Expectation::Chore,
         _ if work.stage == Stage::Recheck => Expectation::Combined(&written),
         _ => Expectation::Correction(&written),
     };
-    let on_base = tests
-        .as_ref()
-        .map_or_else(|| command_on_base(words, &work.changes), |it| it.on_base.clone());
-    let test = TestCommand { words, on_base: &on_base, expected, watched: &watched(work.claim) };
+    let on_base = tests.as_ref().map_or_else(|| work.on_base(command), |it| it.on_base.clone());
+    let test = TestCommand { command, on_base: &on_base, expected, watched: &watched(work.claim) };
     let Passed { run, runs, .. } = pass(work, &test, results)?;
     // A build script or an import could swap the tests for others before they are read.
     if !run.rewritten.is_empty() {
         let summary = format!("running the code rewrites the tests: {}", list(&run.rewritten));
         return Err(Finding::breached(Gate::Frozen, summary).into());
     }
-    if let Some(named) = run.broken.iter().find(|breakage| command::targets(words, &breakage.place))
-    {
+    if let Some(named) = run.broken.iter().find(|breakage| command.targets(&breakage.place)) {
         let summary = format!("{} does not load, and the test command names it", named.place);
         return Ok(Finding::could_not_run(Gate::Green, summary).showing(&run.output));
     }
     if run.has_runner() && run.passes() == 0 {
         let summary = "no test of the command passes, here or on the base";
-        return Ok(match work.suite.is_empty() {
+        return Ok(match work.suites().is_empty() {
             true => Finding::could_not_run(Gate::Green, summary).showing(&run.output),
             false => Finding::does_not_apply(Gate::Green, format!("{summary}, so Suite decides")),
         });
@@ -72,10 +70,11 @@ fn other_new_tests(
     own: &TestRun,
     results: &mut GateResults,
 ) -> Gated<()> {
-    let (words, mut unseen) = (work.suite, written.unseen(own));
-    if !unseen.is_empty() && !words.is_empty() {
-        let on_base = &command_on_base(words, &work.changes);
-        let test = TestCommand { words, on_base, expected: Expectation::Chore, watched: &[] };
+    let mut unseen = written.unseen(own);
+    let suites: BTreeSet<Command> = unseen.iter().filter_map(|path| work.suite_of(path)).collect();
+    for command in &suites {
+        let on_base = &work.on_base(command);
+        let test = TestCommand { command, on_base, expected: Expectation::Chore, watched: &[] };
         let in_suite = written.unseen(&pass(work, &test, results)?.run);
         unseen.retain(|path| in_suite.contains(path));
     }
@@ -100,7 +99,7 @@ fn watched(claim: &RedClaim) -> Vec<String> {
 
 /// Set-up must still work, and only a chore may go untested.
 fn without_tests(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
-    let set_up = |commit| work.run(commit, &Words::default());
+    let set_up = |commit| work.run(commit, &work.test());
     let run = set_up(work.commit)?;
     if let Some(fault) = &run.fault {
         let finding = Finding::could_not_run(Gate::Green, fault).showing(&run.output);
@@ -109,7 +108,7 @@ fn without_tests(work: &Candidate, results: &mut GateResults) -> Gated<Finding> 
     if work.card.kind != Kind::Chore {
         return Ok(Finding::could_not_run(Gate::Green, "the card names no test command"));
     }
-    if work.suite.is_empty() {
+    if work.all_suites().is_empty() {
         results.note("No test ran: the card names no test command, and the project has no suite.");
     }
     Ok(Finding::does_not_apply(Gate::Green, "there is no test command"))

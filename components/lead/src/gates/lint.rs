@@ -3,38 +3,58 @@
 use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{self, Finding, Remedy};
 use deepwork_proof::linters::{Remark, changes_rules};
+use deepwork_proof::paths::within;
 use deepwork_proof::test_versions::is_inline_test;
+use deepwork_proof::{Change, Command};
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Gate, GateResult};
+use deepwork_sdk::plan::Purpose;
 
 use super::{Candidate, GateResults, RedClaim, Stage};
 use crate::error::Gated;
 
+/// A linter that a commit brings has no base to compare with, so it counts from the next one on.
 pub fn decide(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
-    if work.executor.lint.is_empty() {
+    let mut lints = work.before.commands(Purpose::Lint);
+    if lints.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Lint, "the project has no linter"));
     }
-    let finding = compare(work)?;
-    // A landing may hold the ticket that loosens a rule together with one that needs that.
-    if finding.result.passes() && work.stage != Stage::Landing {
-        rules_stand(work)?;
+    lints.retain(|lint| work.is_left(lint) && work.affect(&work.changes, lint));
+    let mut summaries = Vec::new();
+    for lint in &lints {
+        let its_own = work.changes.iter().filter(|it| within(&lint.folder, &it.path).is_some());
+        let changes: Vec<Change> = its_own.cloned().collect();
+        let mut finding = compare(work, lint, &changes)?;
+        if lints.len() > 1 || !lint.folder.is_empty() {
+            finding.summary = format!("`{lint}`: {}", finding.summary);
+        }
+        if !finding.result.passes() {
+            return Ok(finding);
+        }
+        // A landing may hold the ticket that loosens a rule together with one that needs that.
+        if work.stage != Stage::Landing {
+            rules_stand(work, lint, &changes)?;
+        }
+        summaries.push(finding.summary);
     }
-    Ok(finding)
+    Ok(match summaries.is_empty() {
+        true => Finding::does_not_apply(Gate::Lint, "no package with a linter uses what changed"),
+        false => Finding::held(Gate::Lint, summaries.join("; ")),
+    })
 }
 
-fn compare(work: &Candidate) -> Result<Finding> {
-    let now = work.executor.linted(work.commit)?;
+/// `changes` are those in the linter's folder.
+fn compare(work: &Candidate, lint: &Command, changes: &[Change]) -> Result<Finding> {
+    let now = work.executor.linted(work.commit, lint)?;
     if now.is_clean() {
         return Ok(Finding::held(Gate::Lint, "no finding"));
     }
-    let base = work.executor.linted(work.base)?;
-    let finding = gates::lint(&base, &now, &work.changes);
+    let base = work.executor.linted(work.base, lint)?;
+    let finding = gates::lint(&base, &now, changes);
     let in_tests = |remark: &&Remark| is_in_frozen_tests(work, remark);
     Ok(match finding.result {
         GateResult::CouldNotRun if work.mends => finding.needing(Remedy::Retry),
-        GateResult::Breached
-            if gates::new_remarks(&base, &now, &work.changes).iter().any(in_tests) =>
-        {
+        GateResult::Breached if gates::new_remarks(&base, &now, changes).iter().any(in_tests) => {
             finding.needing(Remedy::RewriteTests)
         }
         _ => finding,
@@ -42,15 +62,16 @@ fn compare(work: &Candidate) -> Result<Finding> {
 }
 
 /// As with a test: if the old rules fault the new code, the new rules must fault the old code.
-fn rules_stand(work: &Candidate) -> Gated<()> {
+fn rules_stand(work: &Candidate, lint: &Command, changes: &[Change]) -> Gated<()> {
     let (rules, code): (Vec<_>, Vec<_>) =
-        work.changes.iter().partition(|change| changes_rules(change, &work.executor.lint));
+        work.changes.iter().partition(|change| changes_rules(change, lint));
     if rules.is_empty() || code.is_empty() {
         return Ok(());
     }
-    let linted = |code, from| work.executor.linted(&work.with_files_of(code, from, &rules)?);
-    let (base, old_rules) = (work.executor.linted(work.base)?, linted(work.commit, work.base)?);
-    let hidden = gates::new_remarks(&base, &old_rules, &work.changes);
+    let linted = |code, from| work.executor.linted(&work.with_files_of(code, from, &rules)?, lint);
+    let (base, old_rules) =
+        (work.executor.linted(work.base, lint)?, linted(work.commit, work.base)?);
+    let hidden = gates::new_remarks(&base, &old_rules, changes);
     if hidden.is_empty() || base.fault.is_some() || old_rules.fault.is_some() {
         return Ok(());
     }

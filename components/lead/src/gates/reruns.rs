@@ -6,11 +6,10 @@ use deepwork_proof::excerpt::list;
 use deepwork_proof::flakes::{self, RUNS};
 use deepwork_proof::gates::{self, Expectation, Finding, Remedy};
 use deepwork_proof::test_versions::touches_old_tests;
-use deepwork_proof::{Change, Status, TestRun, obstacle};
+use deepwork_proof::{Change, Command, Status, TestRun, obstacle};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::tasks;
 use deepwork_sdk::jobs::Gate;
-use deepwork_sdk::plan::Words;
 
 use super::{Candidate, GateResults, Stage};
 use crate::error::Gated;
@@ -20,8 +19,8 @@ const SLOW_MS: u64 = 60_000;
 
 /// A command that must be no worse on the commit than on the base.
 pub struct TestCommand<'a> {
-    pub words: &'a Words,
-    pub on_base: &'a Words,
+    pub command: &'a Command,
+    pub on_base: &'a Command,
     pub expected: Expectation<'a>,
     /// The files that running it must not rewrite.
     pub watched: &'a [String],
@@ -35,12 +34,12 @@ pub struct Passed {
 }
 
 /// What the base shows twice in a row. Its first run may be an old one, or a flake.
-pub fn settled(work: &Candidate, words: &Words) -> Result<TestRun> {
-    let (first, second) = (work.run_on_base(words, 0)?, work.run_on_base(words, 1)?);
+pub fn settled(work: &Candidate, command: &Command) -> Result<TestRun> {
+    let (first, second) = (work.run_on_base(command, 0)?, work.run_on_base(command, 1)?);
     let is_news = |name: &String| !first.failures().contains(name);
     let is_worse =
         second.failures().iter().any(is_news) || (first.succeeded() && !second.succeeded());
-    let other = if is_worse { work.run_on_base(words, 2)? } else { first };
+    let other = if is_worse { work.run_on_base(command, 2)? } else { first };
     Ok(flakes::agreed(&second, &other))
 }
 
@@ -53,11 +52,11 @@ pub fn blame(work: &Candidate, finding: Finding, base: &TestRun, run: &TestRun) 
 }
 
 pub fn pass(work: &Candidate, test: &TestCommand, results: &mut GateResults) -> Gated<Passed> {
-    let TestCommand { words, expected, .. } = *test;
+    let TestCommand { command, expected, .. } = *test;
     let judge = |base: &TestRun, run: &TestRun| gates::green(base, run, expected, &work.card.drops);
     let mut base = work.run_on_base(test.on_base, 0)?;
     let started = tasks::now_ms();
-    let run = |nth| work.executor.run_watching(work.commit, words, nth, test.watched);
+    let run = |nth| work.executor.run_watching(work.commit, command, nth, test.watched);
     let first = run(0)?;
     let is_plain_pass = first.is_clean() && judge(&base, &first).is_ok();
     if !is_plain_pass && !fails_its_own(&first, expected) {
@@ -71,7 +70,7 @@ pub fn pass(work: &Candidate, test: &TestCommand, results: &mut GateResults) -> 
     let run = loop {
         let run = run(runs)?;
         runs += 1;
-        let old = flakes::old_failures(&base, &run, expected, words);
+        let old = flakes::old_failures(&base, &run, expected, command);
         if let Err(finding) = judge(&base, &flakes::forgiving(&run, &old)) {
             // The whole run's verdict names the old failures too.
             let finding = judge(&base, &run).err().unwrap_or(finding);
@@ -91,8 +90,8 @@ pub fn pass(work: &Candidate, test: &TestCommand, results: &mut GateResults) -> 
             return Err(Finding::could_not_run(Gate::Green, "no run passed as a whole").into());
         }
     };
-    if obstacle::found_no_test(&run, words) {
-        let finding = Finding::could_not_run(Gate::Green, format!("`{words}` ran no test"));
+    if obstacle::found_no_test(&run, command) {
+        let finding = Finding::could_not_run(Gate::Green, format!("`{command}` ran no test"));
         return Err(finding.showing(&run.output).into());
     }
     failed.sort();

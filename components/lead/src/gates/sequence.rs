@@ -10,7 +10,7 @@ use deepwork_sdk::plan::Kind;
 use super::Stage::{Draft, Landing, Merge, Prove, Recheck, Tests, Ticket};
 use super::{Candidate, GateResults, Stage, frozen, green, kept, lint, red, suite};
 use crate::error::{Gated, Rejection};
-use crate::executor::commands;
+use crate::executor::Site;
 
 type Step = fn(&Candidate, &mut GateResults) -> Gated<Finding>;
 
@@ -76,7 +76,8 @@ fn verify(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
     if lines.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Verify, "the card has no Verify line"));
     }
-    let unmet = commands::verify_lines(&work.executor.ready_checkout(work.commit)?, lines)?;
+    let checkout = work.executor.ready_checkout(work.commit, &work.card.folder())?;
+    let unmet = Site::new(&checkout, &work.after.files).verify_lines(work.card)?;
     let reasons = unmet.iter().flat_map(|verdict| &verdict.reasons).cloned();
     let reasons = reasons.collect::<Vec<_>>().join("\n");
     Ok(if unmet.is_empty() {

@@ -1,63 +1,128 @@
-//! Suite: the project's whole suite is no worse than on the base.
+//! Suite: each package's whole suite is no worse than on the base.
 
 use deepwork_proof::excerpt::list;
-use deepwork_proof::gates::{Expectation, Finding, Remedy};
-use deepwork_proof::obstacle;
+use deepwork_proof::gates::{Expectation, Finding, Remedy, is_dropped};
+use deepwork_proof::{Command, TestRun};
 use deepwork_sdk::Result;
-use deepwork_sdk::jobs::{Gate, GateResult};
-use deepwork_sdk::plan::Words;
+use deepwork_sdk::jobs::{Gate, GateResult, Lack};
 
-use super::candidate::command_on_base;
 use super::reruns::{Passed, TestCommand, pass};
 use super::{Candidate, GateResults, Stage, green};
 use crate::error::{Gated, Rejection};
-use crate::suite::summarise;
+use crate::suite::{Survey, combine, failures, obstacle_of};
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
-    let words = work.suite;
-    if words.is_empty() {
+    let all = work.all_suites();
+    if all.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Suite, "the project has no suite"));
     }
+    let is_plain = matches!(&*all, [only] if only.folder.is_empty());
+    let (mut surveys, mut summaries, mut deferred) = (Vec::new(), Vec::new(), None);
+    for suite in &all {
+        if !work.is_left(suite) {
+            may_go(work, suite)?;
+        } else if !is_plain && !work.affect(&work.changes, suite) {
+            surveys.extend(as_it_was(work, suite)?);
+        } else if all.len() == 1 || !has_no_tests(work, suite)? {
+            match judge(work, suite, results) {
+                Ok((survey, summary)) => {
+                    surveys.push(survey);
+                    summaries.push(if is_plain {
+                        summary
+                    } else {
+                        format!("`{suite}`: {summary}")
+                    });
+                }
+                Err(Rejection::Gate(finding)) if finding.result.passes() => {
+                    deferred = Some(finding)
+                }
+                Err(rejection) => return Err(rejection),
+            }
+        }
+    }
+    if let Some(finding) = deferred {
+        return Ok(finding);
+    }
+    results.suite = (work.stage != Stage::Prove).then(|| combine(surveys, None));
+    if summaries.is_empty() {
+        let summary = "no package with tests uses what changed";
+        results.note(&format!("No suite ran: {summary}."));
+        return Ok(Finding::does_not_apply(Gate::Suite, summary));
+    }
+    Ok(Finding::held(Gate::Suite, summaries.join("; ")))
+}
+
+/// A package that is removed takes its tests along.
+fn may_go(work: &Candidate, suite: &Command) -> Result<(), Finding> {
+    let folder = &suite.folder;
+    let summary = format!(
+        "the package `{folder}` is gone, and its tests with it; put it back, or answer `blocked` \
+         and ask to have its folder under the card's `Drops:`"
+    );
+    let is_meant = work.stage == Stage::Merge || is_dropped(&work.card.drops, folder);
+    if is_meant { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
+}
+
+/// For the report, a suite that the commit cannot affect. An earlier job has most often seen it.
+fn as_it_was(work: &Candidate, suite: &Command) -> Result<Option<Survey>> {
+    let survey = |run: &TestRun| Some(Survey::of(run, suite, Vec::new()));
+    Ok(match work.executor.recalled(work.base, suite)? {
+        _ if work.stage == Stage::Prove => None,
+        Some(run) => survey(run),
+        None => survey(&*work.run(work.base, suite)?),
+    })
+}
+
+/// Such a package is like one without a suite.
+fn has_no_tests(work: &Candidate, suite: &Command) -> Result<bool> {
+    let lacks = |run: &TestRun, project| {
+        obstacle_of(run, suite, project).is_some_and(|it| it.lack == Lack::Tests)
+    };
+    let base = work.run_on_base(&work.on_base(suite), 0)?;
+    Ok((*base == TestRun::default() || lacks(&base, &work.before))
+        && lacks(&*work.run(work.commit, suite)?, &work.after))
+}
+
+fn judge(
+    work: &Candidate,
+    command: &Command,
+    results: &mut GateResults,
+) -> Gated<(Survey, String)> {
     let expected = if work.stage == Stage::Merge { Expectation::Merge } else { Expectation::Chore };
-    let on_base = command_on_base(words, &work.changes);
-    let test = TestCommand { words, on_base: &on_base, expected, watched: &[] };
+    let test = TestCommand { command, on_base: &work.on_base(command), expected, watched: &[] };
     let Passed { run, flaky, .. } = match pass(work, &test, results) {
         Err(Rejection::Gate(finding)) if finding.gate == Gate::Green => {
-            return Ok(stopped(work, &on_base, Finding { gate: Gate::Suite, ..finding })?);
+            return Err(stopped(work, &test, Finding { gate: Gate::Suite, ..finding })?.into());
         }
         passed => passed?,
     };
-    if !run.is_clean() {
-        let files = work.repository.files(work.commit)?;
-        if let Some(obstacle) = obstacle::of_suite(&run, words, &files) {
-            // The base fails in the same way, or Green would not have passed it.
-            let remedy = if work.mends { Remedy::Retry } else { Remedy::Person };
-            let finding = Finding::could_not_run(Gate::Suite, obstacle.cause);
-            return Ok(finding.showing(&run.output).needing(remedy));
-        }
+    if !run.is_clean()
+        && let Some(obstacle) = obstacle_of(&run, command, &work.after)
+    {
+        // The base fails in the same way, or Green would not have passed it.
+        let remedy = if work.mends { Remedy::Retry } else { Remedy::Person };
+        let finding = Finding::could_not_run(Gate::Suite, obstacle.cause);
+        return Err(finding.showing(&run.output).needing(remedy).into());
     }
     run.weakness().inspect(|weakness| results.note(weakness));
-    let report = results.suite.insert(summarise(&run, words, flaky));
-    let old = match report.failures.as_slice() {
+    let old = match failures(&run, command).as_slice() {
         [] => String::new(),
         failures => format!("; these fail on the base too: {}", list(failures)),
     };
-    Ok(Finding::held(Gate::Suite, format!("{}{old}", green::passes(&run))))
+    Ok((Survey::of(&run, command, flaky), format!("{}{old}", green::passes(&run))))
 }
 
 /// With `suite_at = "round"`, a commit may leave its failures to a `Fix:` commit.
-fn stopped(work: &Candidate, on_base: &Words, finding: Finding) -> Result<Finding> {
-    let words = work.suite;
-    let failures = |run: &_| summarise(run, words, Vec::new()).failures;
-    let old = failures(&*work.run_on_base(on_base, 0)?);
-    let run = work.run(work.commit, words)?;
-    let mut new = failures(&run);
+fn stopped(work: &Candidate, test: &TestCommand, finding: Finding) -> Result<Finding> {
+    let suite = test.command;
+    let old = failures(&*work.run_on_base(test.on_base, 0)?, suite);
+    let mut new = failures(&*work.run(work.commit, suite)?, suite);
     // A bare exit status does not tell an old failure from a new one.
     new.retain(|name| !old.contains(name) || finding.result == GateResult::CouldNotRun);
     if !new.is_empty() && new.iter().all(|name| work.left_to_fixes.contains(name)) {
         let summary = format!("a later `Fix:` commit answers for these failures: {}", list(new));
         return Ok(Finding::does_not_apply(Gate::Suite, summary));
     }
-    let summary = format!("in the suite (`{words}`), {}", finding.summary);
+    let summary = format!("in the suite (`{suite}`), {}", finding.summary);
     Ok(Finding { summary, ..finding })
 }

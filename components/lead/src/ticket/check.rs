@@ -11,7 +11,7 @@ use deepwork_sdk::options::Options;
 use serde_json::{Value, json};
 
 use crate::attempts::{Attempt, Verdicts};
-use crate::executor::{Executor, commands};
+use crate::executor::{Executor, Site};
 
 /// A verifier ends by its own deadline long before this.
 const WAIT_MS: u64 = 30 * 24 * 60 * 60 * 1000;
@@ -48,9 +48,13 @@ impl Check<'_> {
     pub fn run(&self, verify: bool) -> Result<Verdicts> {
         let mut verdicts = self.added_checks()?;
         if verify && !self.job.card.verify.is_empty() {
-            let checkout = self.executor.map(|_| self.own_folder()).transpose()?;
-            let folder = checkout.as_ref().unwrap_or(self.worktree);
-            let unmet = commands::verify_lines(folder, &self.job.card.verify)?;
+            let unmet = match (self.executor, &self.job.commit) {
+                (Some(executor), Some(commit)) => {
+                    Site::new(&self.own_folder()?, &executor.project(commit)?.files)
+                        .verify_lines(&self.job.card)?
+                }
+                _ => Site::plain(self.worktree).verify_lines(&self.job.card)?,
+            };
             verdicts.extend(unmet.into_iter().map(|verdict| self.record("command", verdict)));
         }
         let ask = verify && verdicts.iter().all(|verdict| verdict.verdict == Opinion::Pass);
@@ -100,7 +104,9 @@ impl Check<'_> {
     /// but never writes in the user's folder.
     fn own_folder(&self) -> Result<Worktree> {
         match (self.executor, &self.job.commit) {
-            (Some(executor), Some(commit)) => executor.ready_checkout(commit),
+            (Some(executor), Some(commit)) => {
+                executor.ready_checkout(commit, &self.job.card.folder())
+            }
             _ => Ok(self.worktree.read_only()),
         }
     }

@@ -1,7 +1,9 @@
 //! The effects of a ticket that ends in a commit.
 
+use deepwork_proof::Command;
 use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, TestFiles};
+use deepwork_proof::packages::command_in;
 use deepwork_proof::trailers::Trailers;
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{ExtraFile, Work};
@@ -9,8 +11,8 @@ use deepwork_sdk::host::git::{Committed, Repository};
 use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate, TicketJob};
-use deepwork_sdk::plan::{Card, Kind};
-use serde_json::json;
+use deepwork_sdk::plan::{Card, Kind, Purpose};
+use serde_json::{Value, json};
 
 use super::handles::Handles;
 use super::workspace::Workspace;
@@ -67,8 +69,11 @@ impl<'a> DevTicket<'a> {
         }
         // The run's own set-up has prepared a shared worktree.
         if self.workspace.neighbours.is_none()
-            && let Some(run) =
-                self.executor.prepare(&self.handles.worktree, &self.workspace.latest)?
+            && let Some(run) = self.executor.prepare(
+                &self.handles.worktree,
+                &self.workspace.latest,
+                &Command::of_card(&attempt.card),
+            )?
         {
             let fault = run.fault.unwrap_or_default();
             notes.push(format!("{fault}\n{}", around_failure(&run.output)));
@@ -223,7 +228,7 @@ impl<'a> DevTicket<'a> {
             run: fields.parent().map(|key| key.parse()).transpose()?,
             base: self.base.clone(),
             card: card.clone(),
-            setup: self.executor.setup.clone(),
+            setup: command_in(&job.commands.all(), &card.folder(), Purpose::Setup),
             extra_files: extra_files.to_vec(),
             ..Trailers::default()
         };
@@ -281,7 +286,9 @@ fn writes_red(phase: Phase, attempt: &Attempt) -> bool {
 
 /// When a person changes this part of the card, the tests are written again.
 fn asked_of_tests(card: &Card) -> String {
-    json!([card.deliverable, card.test_first, card.test, card.drops]).to_string()
+    let asked =
+        [json!(card.deliverable), json!(card.test_first), json!(card.test), json!(card.drops)];
+    Value::from_iter(asked.into_iter().chain(card.cwd.as_deref().map(Value::from))).to_string()
 }
 
 /// Keeps what a gate saw.

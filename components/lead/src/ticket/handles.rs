@@ -1,5 +1,7 @@
 //! What the host has given a ticket's lead.
 
+use std::rc::Rc;
+
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::host::kanban::Ticket;
@@ -16,7 +18,7 @@ pub struct Handles<'a> {
     pub job: &'a TicketJob,
     pub ticket: Ticket,
     pub worktree: Worktree,
-    pub repository: Option<Repository>,
+    pub repository: Option<Rc<Repository>>,
     pub scope: Option<Scope>,
 }
 

@@ -11,8 +11,11 @@ mod plain;
 mod prompts;
 mod workspace;
 
+use std::rc::Rc;
+
 use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, Remedy};
+use deepwork_proof::packages::take_suite;
 use deepwork_sdk::documents::{Status, Work};
 use deepwork_sdk::host::{agent, log, tasks};
 use deepwork_sdk::ids::CommitId;
@@ -38,7 +41,7 @@ pub fn work(task: &Task, job: &TicketJob) -> Result<TicketReport> {
         job,
         ticket: required(task.ticket(), "a ticket")?,
         worktree: required(task.worktree(), "a worktree")?,
-        repository: task.repository(),
+        repository: task.repository().map(Rc::new),
         scope: task.scope(),
     };
     attempts::work_ticket(job, &mut HostEffects { handles: &handles, dev: None })
@@ -89,8 +92,8 @@ impl Effects for HostEffects<'_> {
             Ok(card) => Card { id: fields.item().unwrap_or_default(), tier: job.tier, ..card },
             Err(fault) => return Ok(Err(fault.to_string())),
         };
-        if commits && card.test.is_empty() {
-            card.test = job.commands.suite.clone().unwrap_or_default();
+        if commits {
+            take_suite(&mut card, &job.commands.all());
         }
         let by_people = ticket.comments()?.into_iter().filter(|comment| !comment.automatic);
         let requirements: Vec<String> = by_people.map(|comment| comment.body).collect();

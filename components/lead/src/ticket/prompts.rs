@@ -1,7 +1,7 @@
 //! What a working agent is told.
 
 use deepwork_sdk::jobs::TicketJob;
-use deepwork_sdk::plan::Words;
+use deepwork_sdk::plan::Purpose;
 use deepwork_sdk::prompt::Prompt;
 
 use crate::attempts::{Attempt, Phase, TicketType};
@@ -31,11 +31,9 @@ pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]
 
 /// Those that the gates will run besides the card's.
 fn commands(job: &TicketJob, attempt: &Attempt) -> Vec<String> {
-    let line = |(name, words): (&str, &Option<Words>)| {
-        let words =
-            words.as_ref().filter(|words| attempt.ticket_type.commits() && !words.is_empty())?;
-        Some(format!("{name}: `{words}`"))
+    let lines = |(name, purpose)| {
+        let each = job.commands.each(purpose).into_iter().filter(|_| attempt.ticket_type.commits());
+        each.map(move |(folder, words)| format!("{name}: `{}`", words.in_folder(&folder)))
     };
-    let named = [("Suite", &job.commands.suite), ("Linter", &job.commands.lint)];
-    named.into_iter().filter_map(line).collect()
+    [("Suite", Purpose::Suite), ("Linter", Purpose::Lint)].into_iter().flat_map(lines).collect()
 }

@@ -1,5 +1,7 @@
 //! A dev ticket's files as commits, and what must be remembered of them across rounds and crashes.
 
+use std::rc::Rc;
+
 use deepwork_proof::gates::Remedy;
 use deepwork_proof::paths::covers;
 use deepwork_sdk::Result;
@@ -47,7 +49,7 @@ pub struct Neighbours {
 
 pub struct Workspace<'a> {
     handles: &'a Handles<'a>,
-    pub repository: &'a Repository,
+    pub repository: &'a Rc<Repository>,
     worktree: &'a Worktree,
     pub base: &'a CommitId,
     pub neighbours: Option<Neighbours>,

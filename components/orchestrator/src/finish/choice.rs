@@ -2,6 +2,7 @@
 
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Advance, AdvanceReport, LeadJob, Memo, Report, SuiteReport, SuiteState};
+use deepwork_sdk::plan::Purpose;
 use deepwork_sdk::{Error, Result};
 
 use crate::board::run_ticket;
@@ -81,7 +82,8 @@ fn merge(cx: Context, state: &mut RunState, memo: &Memo, name: &str) -> Result<S
     let (git, tip) = (cx.branch.git, cx.branch.tip(state)?);
     let (base, merge) = git.draft_merge(&format!("Merge: {}", run_ticket::title(cx.job)))?;
     // A suite that is not known may have come with the merge's other side.
-    let wants_suite = state.commands().suite.is_none_or(|words| !words.is_empty());
+    let wants_suite =
+        state.commands().has(Purpose::Suite) || !state.commands().knows(Purpose::Suite);
     let is_news = wants_suite && merge != base && !has_passed(git, state, &tip, &merge)?;
     let (commit, commands, mends) = (merge.clone(), state.commands(), state.obstructed);
     let job = Advance { base, commit, commands, mends, memo: memo.clone(), ..Advance::default() };

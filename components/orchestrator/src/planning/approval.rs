@@ -128,9 +128,13 @@ impl Approval<'_> {
     }
 }
 
-/// The user's commands, then those of an agent's plan, then the `known` ones.
+/// The user's commands, then those of an agent's plan, then the `known` ones. An agent's command
+/// replaces one at the top, and never those of the other packages.
 fn merge_commands(given: &Commands, plan: &Plan, known: &Commands) -> Commands {
-    let mut merged = given.clone().or(plan.commands()).or(known.clone());
+    let (named, mut merged) = (given.clone().or(plan.commands()), known.clone());
+    merged.setup = named.setup.or(merged.setup);
+    merged.suite = named.suite.or(merged.suite);
+    merged.lint = named.lint.or(merged.lint);
     let is_new = |words: &Option<Words>, known| {
         words != known && words.as_ref().is_some_and(|words| !words.is_empty())
     };

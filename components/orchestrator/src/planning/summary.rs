@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::PLANNER_TRIES;
 use deepwork_sdk::options::Options;
-use deepwork_sdk::plan::{Card, Kind, Research};
+use deepwork_sdk::plan::{Card, Kind, Purpose, Research};
 
 use super::filing;
 use crate::context::Context;
@@ -25,6 +25,7 @@ pub fn write(cx: Context, state: &mut RunState, has_answer: bool) -> Result<Stri
         let after = if after.is_empty() { after } else { format!(", after {after}") };
         lines.push(format!("  {} {} ({kind}{after})", ticket.key, ticket.title));
         lines.extend(field("    Files", card.files.join(", ")));
+        lines.extend(field("    Folder", card.folder()));
         lines.extend(field("    Test", &card.test));
         lines.extend(field("    Drops", card.drops.join(", ")));
         lines.extend(card.verify.iter().filter_map(|line| field("    Verify", &line.run)));
@@ -36,9 +37,12 @@ pub fn write(cx: Context, state: &mut RunState, has_answer: bool) -> Result<Stri
     lines.push(format!("`deepwork ticket show KEY` prints a whole card (version {version:06x})."));
     if state.is_dev() {
         state.commands = cx.supervisor.detect(&state.commands, state.base())?;
-        let found = &state.commands;
-        let named = [("Set-up", &found.setup), ("Suite", &found.suite), ("Lint", &found.lint)];
-        lines.extend(named.into_iter().filter_map(|(name, words)| field(name, words.as_ref()?)));
+        for (name, purpose) in
+            [("Set-up", Purpose::Setup), ("Suite", Purpose::Suite), ("Lint", Purpose::Lint)]
+        {
+            let each = state.commands.each(purpose).into_iter();
+            lines.extend(each.filter_map(|(folder, words)| field(name, words.in_folder(&folder))));
+        }
     }
     // Flags that come with the answer are the user's own, and make no other question of it.
     if !has_answer || state.shown_cost.is_empty() {

@@ -14,6 +14,7 @@ mod queue;
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{GateResult, Outcome, TicketReport};
 use deepwork_sdk::options::Schedule;
+use deepwork_sdk::plan::Purpose;
 
 use crate::branch::{Worktrees, sync_run_worktree};
 use crate::context::Context;
@@ -55,7 +56,7 @@ impl<'host> Round<'_, 'host> {
         let (options, branch, shared) = (&cx.job.options, cx.branch, cx.branch.is_shared(state));
         sync_run_worktree(branch, state)?;
         // Leads prepare worktrees of their own, but must not race to prepare one that they share.
-        if shared && state.commands().setup.is_some_and(|words| !words.is_empty()) {
+        if shared && state.commands().has(Purpose::Setup) {
             watch::set_up(cx.supervisor, state, Workdir::Worktree(Branch::Run))?;
         }
         let chains_first = options.schedule == Schedule::Eager && options.concurrency > 1;

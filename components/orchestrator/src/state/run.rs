@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::{BranchName, CommitId, Key};
-use deepwork_sdk::jobs::{Decision, Question, Stop, SuiteReport, SuiteState};
+use deepwork_sdk::jobs::{Decision, Question, Stop, SuiteReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Card, Commands, Tier};
 use serde::{Deserialize, Serialize};
@@ -226,7 +226,7 @@ impl RunState {
         if !self.failing.is_empty() {
             return Some(format!("the suite fails on the run branch at {commit}: {failing}"));
         }
-        let broken = latest.state == SuiteState::NotRun && baseline.state != SuiteState::NotRun;
+        let broken = latest.unrun() > baseline.unrun();
         let detail = text::line(&latest.detail, 300);
         broken.then(|| format!("the suite no longer runs at {commit}: {detail}"))
     }

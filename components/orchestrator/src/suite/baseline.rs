@@ -1,10 +1,11 @@
 //! The project's commands on the commit that a run starts from. Where they cannot run, no work
 //! can be checked, so no agent is paid but to mend that.
 
-use deepwork_proof::paths::{FileKind, covers, is_build};
+use deepwork_proof::file_kind::{FileKind, is_build};
+use deepwork_proof::paths::{covers, within};
 use deepwork_sdk::ids::{CommitId, Key};
 use deepwork_sdk::jobs::{Baseline, Lack, LeadJob, Memo, Obstacle};
-use deepwork_sdk::plan::{Card, Commands, Kind, Tier};
+use deepwork_sdk::plan::{Card, Commands, Kind, Purpose, Tier};
 use deepwork_sdk::{Error, Result};
 
 use crate::context::Context;
@@ -20,6 +21,8 @@ pub struct SuiteCache {
     taken_with: Option<Commands>,
     /// Why they prove nothing, until a ticket has mended that.
     pub obstacle: Option<Obstacle>,
+    /// Why those of some packages prove nothing. One counts once a ticket is to work there.
+    package_obstacles: Vec<Obstacle>,
     /// The last commit that was searched for a suite.
     searched: Option<CommitId>,
     /// From the latest lead that ran the suite, for the next one.
@@ -41,9 +44,10 @@ impl SuiteCache {
                 cx.board.run
             ))
         });
-        let Baseline { suite, obstacle, memo, .. } = baseline?;
-        state.obstructed = obstacle.is_some();
-        let stands = obstacle.is_some() && !cx.branch.any_landed(state, |stored| stored.mended)?;
+        let Baseline { suite, obstacle, package_obstacles, memo, .. } = baseline?;
+        state.obstructed = obstacle.is_some() || !package_obstacles.is_empty();
+        let stands = state.obstructed && !cx.branch.any_landed(state, |stored| stored.mended)?;
+        self.package_obstacles = if stands { package_obstacles } else { Vec::new() };
         self.taken_with = Some(state.commands.clone());
         (self.obstacle, self.memo) = (obstacle.filter(|_| stands), memo);
 
@@ -58,7 +62,7 @@ impl SuiteCache {
     /// A new project has no suite until a commit such as `tip` brings one.
     pub fn discover(&mut self, cx: Context, state: &mut RunState, tip: &CommitId) -> Result<()> {
         let has_looked = state.base() == Some(tip) || self.searched.as_ref() == Some(tip);
-        if has_looked || state.commands().suite.is_some() {
+        if has_looked || state.commands().knows(Purpose::Suite) {
             return Ok(());
         }
         let found = match cx.supervisor.detect(&Commands::default(), Some(tip)) {
@@ -66,15 +70,30 @@ impl SuiteCache {
             found => found?,
         };
         self.searched = Some(tip.clone());
-        let Some(suite) = found.suite.as_ref().map(|words| words.join(" ")) else { return Ok(()) };
+        let each = found.each(Purpose::Suite).into_iter();
+        let suites: Vec<_> = each.map(|(folder, words)| words.in_folder(&folder)).collect();
+        if suites.is_empty() {
+            return Ok(());
+        }
         state.found_later = found;
-        cx.board.announce(state, &format!("the project now has a suite: {suite}"))
+        cx.board.announce(state, &format!("the project now has a suite: {}", suites.join("; ")))
     }
 
     /// Refuses a queue whose commits could not be checked, unless one of its tickets may mend that.
-    pub fn require_checkable(&self, run: Key, state: &RunState, queue: &[Ticket]) -> Result<()> {
-        let Some(obstacle) = &self.obstacle else { return Ok(()) };
+    pub fn require_checkable(
+        &mut self,
+        run: Key,
+        state: &RunState,
+        queue: &[Ticket],
+    ) -> Result<()> {
         let cards: Vec<_> = queue.iter().map(Ticket::card).collect();
+        let is_in_the_way = |it: &Obstacle| cards.iter().any(|card| works_in(card, &it.folder));
+        if self.obstacle.is_none()
+            && let Some(index) = self.package_obstacles.iter().position(is_in_the_way)
+        {
+            self.obstacle = Some(self.package_obstacles.remove(index));
+        }
+        let Some(obstacle) = &self.obstacle else { return Ok(()) };
         let reads_only = cards.iter().all(|card| card.tier == Tier::Worker);
         if !state.is_dev() || reads_only || cards.iter().any(|card| self.may_mend(state, card)) {
             return Ok(());
@@ -103,12 +122,20 @@ impl SuiteCache {
     }
 
     pub fn may_mend(&self, state: &RunState, card: &Card) -> bool {
-        let suite = state.commands.suite.as_deref().unwrap_or_default();
-        self.obstacle.as_ref().is_some_and(|obstacle| may_mend(card, obstacle, suite))
+        let is_suite =
+            state.commands.each(Purpose::Suite).contains(&(card.folder(), card.test.clone()));
+        self.obstacle.as_ref().is_some_and(|obstacle| may_mend(card, obstacle, is_suite))
     }
 }
 
-fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
+/// Whether the card says that it changes something in the folder.
+fn works_in(card: &Card, folder: &str) -> bool {
+    let mut places = card.files.iter().cloned().chain([card.folder()]);
+    card.tier == Tier::Impl && places.any(|place| within(folder, &place).is_some())
+}
+
+/// `runs_suite` is whether the card's test is a suite of the project.
+fn may_mend(card: &Card, obstacle: &Obstacle, runs_suite: bool) -> bool {
     // An entry may be a folder.
     let is_test = |entry: &String| {
         FileKind::of(entry).is_test() || FileKind::of(&format!("{entry}/")).is_test()
@@ -121,9 +148,10 @@ fn may_mend(card: &Card, obstacle: &Obstacle, suite: &[String]) -> bool {
         Lack::Tools => false,
         Lack::Tests => card.kind != Kind::Chore || card.files.iter().any(is_test),
         Lack::Passes => !card.test.is_empty() || card.files.iter().any(is_test),
-        Lack::Results => !card.test.is_empty() && *card.test == *suite,
+        Lack::Results => runs_suite,
     };
     card.tier == Tier::Impl
+        && (obstacle.folder.is_empty() || works_in(card, &obstacle.folder))
         && (brings_what_lacks
             || card.files.iter().any(sets_up)
             || obstacle.paths.iter().any(|path| covers(&card.files, path)))
@@ -153,11 +181,11 @@ mod tests {
             (Lack::Results, Kind::Chore, "a.c", "", false),
             (Lack::Results, Kind::Feature, "a.c", "one", false),
         ] {
-            let test = test.parse().unwrap();
+            let (runs_suite, test) = (test == "suite", test.parse().unwrap());
             let card = Card { kind, files: words(files), test, ..Card::default() };
             let obstacle = Obstacle { lack, paths: words("scripts/setup"), ..Obstacle::default() };
-            assert_eq!(may_mend(&card, &obstacle, &words("suite")), expected, "{lack:?} {files}");
-            assert!(!may_mend(&Card { tier: Tier::Worker, ..card }, &obstacle, &words("suite")));
+            assert_eq!(may_mend(&card, &obstacle, runs_suite), expected, "{lack:?} {files}");
+            assert!(!may_mend(&Card { tier: Tier::Worker, ..card }, &obstacle, runs_suite));
         }
     }
 }

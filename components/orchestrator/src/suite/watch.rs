@@ -2,8 +2,8 @@
 
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{LeadJob, SuiteReport};
-use deepwork_sdk::plan::{Card, Commands};
+use deepwork_sdk::jobs::{LeadJob, PackageReport, SuiteReport};
+use deepwork_sdk::plan::{Card, Purpose};
 
 use super::baseline::SuiteCache;
 use crate::board::{Board, ticket_for};
@@ -22,7 +22,8 @@ pub fn check_tip(cx: Context, cache: &mut SuiteCache, state: &mut RunState) -> R
         (state.suite, state.failing) = (None, Vec::new());
     } else if state.suite_on(&tip).is_none() {
         // The critic wants the linter's word on the last commit, and any round may be the last.
-        let job = LeadJob::Suite { commands: state.commands(), lint: cx.job.options.critic };
+        let (lint, memo) = (cx.job.options.critic, cache.memo.clone());
+        let job = LeadJob::Suite { commands: state.commands(), lint, memo };
         let report = cx.supervisor.call_lead(&job, Workdir::Checkout(&tip))?;
         let not_run = |detail| SuiteReport { detail, ..SuiteReport::default() };
         state.record_suite(&tip, report.unwrap_or_else(not_run));
@@ -31,37 +32,53 @@ pub fn check_tip(cx: Context, cache: &mut SuiteCache, state: &mut RunState) -> R
         cx.board.user.say(&format!("suite: {}", text::suite(report)));
     }
     state.watched = Some(tip);
-    let needs_fix = has_failure_without_ticket(cx.board, state)?;
-    if needs_fix { file_fix(cx.board, state) } else { cx.board.save(state) }.map(|()| needs_fix)
+    let unfixed = failures_without_ticket(cx.board, state)?;
+    if unfixed.is_empty() {
+        cx.board.save(state)?;
+    }
+    unfixed.iter().try_for_each(|package| file_fix(cx.board, state, package))?;
+    Ok(!unfixed.is_empty())
 }
 
-fn has_failure_without_ticket(board: Board, state: &RunState) -> Result<bool> {
+/// The new failures of each suite that has one which no open ticket is to fix.
+fn failures_without_ticket(board: Board, state: &RunState) -> Result<Vec<PackageReport>> {
     let open = board.kanban.items()?.into_iter().filter(|ticket| ticket.lane != Lane::Done);
     let covered: Vec<_> = open.filter_map(|it| state.fix_tickets.get(&it.key)).flatten().collect();
-    Ok(state.failing.iter().any(|failure| !covered.contains(&failure)))
+    let mut packages = state.suite.as_ref().map(|(_, it)| it.packages.clone()).unwrap_or_default();
+    if packages.is_empty() {
+        let (suite, failures) = (state.commands().suite.unwrap_or_default(), state.failing.clone());
+        packages.push(PackageReport { suite, failures, ..PackageReport::default() });
+    }
+    packages.retain_mut(|package| {
+        package.failures.retain(|failure| state.failing.contains(failure));
+        package.failures.iter().any(|failure| !covered.contains(&failure))
+    });
+    Ok(packages)
 }
 
-fn file_fix(board: Board, state: &mut RunState) -> Result<()> {
-    let subject = text::line(&text::tests(&state.failing), 120);
+fn file_fix(board: Board, state: &mut RunState, package: &PackageReport) -> Result<()> {
+    let PackageReport { folder, suite, failures, .. } = package;
+    let subject = text::line(&text::tests(failures), 120);
     let detail = state.suite.as_ref().map_or("", |(_, report)| report.detail.trim());
     let card = Card {
         title: text::title(&format!("Fix: {subject} (failing since round {})", state.round)),
-        deliverable: format!("These tests pass again:{}", text::bullets(&state.failing)),
+        deliverable: format!("These tests pass again:{}", text::bullets(failures)),
         files: vec!["**".into()],
         test_first: format!("They fail on the run branch:\n{}", text::clip(detail, 8_000)),
-        test: state.commands().suite.unwrap_or_default(),
+        cwd: Some(folder.clone()).filter(|folder| !folder.is_empty()),
+        test: suite.clone(),
         implement: "Find which landed change broke them, and mend the code.".into(),
         commit: "fix: make the suite pass again".into(),
         out_of_scope: "Changing, skipping or removing tests.".into(),
         ..Card::default()
     };
-    state.unkeyed_fixes.push((text::title(&card.title), state.failing.clone()));
+    state.unkeyed_fixes.push((text::title(&card.title), failures.clone()));
     board.create_listed(state, ticket_for(&card))
 }
 
 /// Runs the set-up command. A failure shows in whatever runs there next.
 pub fn set_up(supervisor: &Supervisor, state: &RunState, workdir: Workdir) -> Result<()> {
-    let commands = Commands { suite: None, lint: None, ..state.commands() };
-    let job = LeadJob::Suite { commands, lint: false };
+    let commands = state.commands().without(Purpose::Suite).without(Purpose::Lint);
+    let job = LeadJob::Suite { commands, lint: false, memo: None };
     supervisor.call_lead::<SuiteReport>(&job, workdir).map(drop)
 }

@@ -6,13 +6,14 @@ use deepwork_sdk::plan::Card;
 use super::finding::{Finding, Judgement};
 use super::kept::{is_dropped, parts};
 use super::written::is_named;
-use crate::Change;
+use crate::ecosystems::runner_settings;
 use crate::excerpt::list;
+use crate::file_kind::FileKind;
 use crate::patch::{Hunk, lines};
-use crate::paths::{FileKind, covers, file_name, is_program, stem};
+use crate::paths::{covers, file_name, is_program, stem};
 use crate::syntax::doctests::doctests;
-use crate::syntax::manifest::runner_part;
 use crate::syntax::rust::{RustFile, TestItem};
+use crate::{Change, Command};
 
 /// The files that the `tests` phase changed.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,7 @@ impl TestFiles {
     pub fn new(changes: &[Change], card: &Card) -> Self {
         let mut files = Self::default();
         for change in changes {
-            match FileKind::under(&card.test, &change.path) {
+            match Command::of_card(card).kind(&change.path) {
                 FileKind::Lock => files.locks.push(change.path.clone()),
                 kind if kind.is_test() || !change.is_text() => files.whole.push(change.clone()),
                 FileKind::Code if change.old.is_none() && is_helper(change, changes, card) => {
@@ -92,7 +93,7 @@ fn is_helper(file: &Change, changes: &[Change], card: &Card) -> bool {
 pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Finding> {
     let (mut whole, mut faults) = (Vec::new(), Vec::new());
     for change in code.iter().filter(|change| change.old != change.new) {
-        let kind = FileKind::under(&card.test, &change.path);
+        let kind = Command::of_card(card).kind(&change.path);
         let is_theirs = tests.own(change, card);
         let shared = tests.shared.iter().find(|file| file.path == change.path);
         if is_theirs || (kind.is_test() && !is_more_tests(change, kind)) {
@@ -132,7 +133,7 @@ fn shared_part_stands(
     if kind == FileKind::Manifest {
         // A new package brings its own config, which reaches no test that exists.
         let same = change.old.is_none() && path.contains('/')
-            || runner_part(path, red) == runner_part(path, now);
+            || runner_settings(path, red) == runner_settings(path, now);
         return same
             .then_some(())
             .ok_or_else(|| "its test-runner settings changed, or cannot be read".into());

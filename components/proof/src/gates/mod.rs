@@ -6,6 +6,7 @@
 mod finding;
 mod frozen;
 mod green;
+mod imports;
 mod kept;
 mod lint;
 mod red;
@@ -15,6 +16,7 @@ mod written;
 pub use finding::{Finding, Remedy};
 pub use frozen::{TestFiles, frozen};
 pub use green::{Expectation, green};
+pub use imports::imports_exist;
 pub use kept::{family, is_dropped, kept};
 pub use lint::{lint, new_remarks};
 pub use red::{Red, red};

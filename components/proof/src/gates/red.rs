@@ -6,7 +6,7 @@ use super::finding::Judgement;
 use super::written::WrittenFile;
 use super::{Finding, Remedy, WrittenTests, kept};
 use crate::excerpt::list;
-use crate::runners::cause_of;
+use crate::formats::errors::cause_of;
 use crate::{Breakage, Cause, ResultSource, Status, TestRun};
 
 /// What failed, and so must pass.

@@ -5,12 +5,13 @@ use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
 
 use super::finding::Finding;
-use crate::Change;
+use crate::ecosystems::runner_settings;
 use crate::excerpt::list;
-use crate::paths::{FileKind, covers, manifest_of};
+use crate::file_kind::{FileKind, manifest_of};
+use crate::paths::covers;
 use crate::syntax::doctests::doctests;
-use crate::syntax::manifest::runner_part;
 use crate::syntax::rust::RustFile;
+use crate::{Change, Command};
 
 /// Returns those of the `declared` extra files that the changes rely on.
 pub fn scope(
@@ -20,7 +21,7 @@ pub fn scope(
 ) -> Result<Vec<ExtraFile>, Finding> {
     let (mut used, mut undeclared, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     for change in changes {
-        let kind = FileKind::under(&card.test, &change.path);
+        let kind = Command::of_card(card).kind(&change.path);
         if (kind == FileKind::Lock && follows_manifest(change, card, declared))
             || covers(&card.files, &change.path)
         {
@@ -63,7 +64,9 @@ fn follows_manifest(lock: &Change, card: &Card, declared: &[ExtraFile]) -> bool 
 fn touches_tests(change: &Change, kind: FileKind) -> bool {
     let (old, new) = (change.old_text(), change.new_text());
     match kind {
-        FileKind::Manifest => runner_part(&change.path, old) != runner_part(&change.path, new),
+        FileKind::Manifest => {
+            runner_settings(&change.path, old) != runner_settings(&change.path, new)
+        }
         FileKind::Code if change.is_rust() && change.old.is_some() => {
             RustFile::of(old).tests != RustFile::of(new).tests
         }
@@ -73,7 +76,7 @@ fn touches_tests(change: &Change, kind: FileKind) -> bool {
 
 /// The scope of a correction: tests change, and no code does.
 pub fn only_tests(changes: &[Change], card: &Card) -> Result<(), Finding> {
-    let changes_code = |change: &&Change| match FileKind::under(&card.test, &change.path) {
+    let changes_code = |change: &&Change| match Command::of_card(card).kind(&change.path) {
         FileKind::Code if change.is_rust() => {
             RustFile::of(change.old_text()).code != RustFile::of(change.new_text()).code
         }

@@ -1,11 +1,10 @@
 //! What the `tests` phase wrote, as far as its text shows.
 
-use deepwork_sdk::plan::Words;
-
-use crate::command::{is_runner, selects_tests};
-use crate::paths::{FileKind, is_program, is_same_file};
-use crate::syntax::declared::{declared, is_fair_skip, is_preamble};
-use crate::{Change, ResultSource, TestResult, TestRun};
+use crate::ecosystems::{ECOSYSTEMS, declared};
+use crate::file_kind::FileKind;
+use crate::paths::{is_program, is_same_file};
+use crate::syntax::lines::{is_fair_skip, is_preamble};
+use crate::{Change, Command, ResultSource, TestResult, TestRun};
 
 /// A file that the `tests` phase changed.
 #[derive(Clone, Debug)]
@@ -43,9 +42,9 @@ pub struct WrittenTests {
 }
 
 impl WrittenTests {
-    pub fn new(changes: &[Change], command: &Words) -> Self {
-        let mut written = Self { selects: selects_tests(command), ..Self::default() };
-        if is_runner(command) {
+    pub fn new(changes: &[Change], command: &Command) -> Self {
+        let mut written = Self { selects: command.selects_tests(), ..Self::default() };
+        if command.is_runner() {
             written.expects = ResultSource::Counts;
         }
         for change in changes.iter().filter(|change| FileKind::of(&change.path) != FileKind::Lock) {
@@ -54,7 +53,7 @@ impl WrittenTests {
         written
     }
 
-    fn add(&mut self, change: &Change, command: &Words) {
+    fn add(&mut self, change: &Change, command: &Command) {
         let (path, text) = (&change.path, change.new_text());
         let hunks = change.hunks();
         let lines = || hunks.iter().flat_map(|hunk| &hunk.added);
@@ -63,9 +62,9 @@ impl WrittenTests {
             || !is_program(path)
             || hunks.iter().any(|hunk| hunk.removed > 0)
             || lines().any(|line| !is_preamble(line));
-        self.expects = self.expects.max(framework(text));
+        self.expects = ECOSYSTEMS.iter().map(|it| it.expects(text)).fold(self.expects, Ord::max);
 
-        let kind = FileKind::under(command, path);
+        let kind = command.kind(path);
         // Outside Rust, a function named like a test in a helper or in code is not collected.
         let collected = kind == FileKind::TestCases || change.is_rust() || !path.ends_with(".py");
         let names = |text| if collected { declared(path, text) } else { Vec::new() };
@@ -115,14 +114,4 @@ pub fn is_named(name: &str, declared: &str) -> bool {
     name.match_indices(declared).any(|(at, _)| {
         !name[..at].ends_with(is_word) && !name[at + declared.len()..].starts_with(is_word)
     })
-}
-
-fn framework(text: &str) -> ResultSource {
-    if text.contains("'node:test'") || text.contains("\"node:test\"") {
-        ResultSource::Reporter
-    } else if ["TestCase):", "#[test]", "*testing.T)"].iter().any(|mark| text.contains(mark)) {
-        ResultSource::Counts
-    } else {
-        ResultSource::ExitStatus
-    }
 }

@@ -1,10 +1,10 @@
 //! What the text of a file tells about its tests.
 //!
-//! `rust` tells tests from code, `declared` finds tests' names, and `doctests` finds examples.
-//! `regions` builds on them to say where each lies. `manifest` finds runner and linter settings.
+//! `rust` tells tests from code, `doctests` finds examples, and `regions` says where each lies.
+//! `lines` reads imports and skips, and `manifest` picks settings.
 
-pub mod declared;
 pub mod doctests;
+pub mod lines;
 pub mod manifest;
 pub mod regions;
 pub mod rust;

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::declared::declared;
 use super::rust::RustFile;
 use crate::patch::lines;
 
@@ -57,8 +56,8 @@ pub fn splice(text: &str, regions: &[Region], with: impl Fn(&Region) -> String) 
     spliced + &text[done..]
 }
 
-/// Each test that the file declares.
-pub fn tests<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
+/// Each test of the file. The `declared` names are slices of its text.
+pub fn tests<'a>(path: &str, text: &'a str, declared: Vec<&'a str>) -> Vec<Region<'a>> {
     if path.ends_with(".rs") {
         let items = RustFile::of(text).tests;
         let tests = items.iter().filter(|item| item.is_test());
@@ -66,7 +65,7 @@ pub fn tests<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
         return numbered(found);
     }
     let lines = lines(text);
-    numbered(declared(path, text).into_iter().map(|name| {
+    numbered(declared.into_iter().map(|name| {
         let at = range_in(text, name).start;
         let index = lines.partition_point(|line| range_in(text, line).end <= at);
         (name, spanned(text, &lines[block(&lines, index)]))

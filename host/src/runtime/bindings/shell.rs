@@ -65,6 +65,17 @@ impl shell::HostCommand for Host {
         self.grow(&this, name.len() + value.len()).map(|command| command.env(name, value))
     }
 
+    fn prepend_env(
+        &mut self,
+        this: This,
+        name: String,
+        value: String,
+        separator: String,
+    ) -> TrapResult<()> {
+        let bytes = name.len() + value.len() + separator.len();
+        self.grow(&this, bytes).map(|command| command.prepend_env(name, value, separator))
+    }
+
     fn timeout_ms(&mut self, this: This, timeout_ms: u64) -> TrapResult<()> {
         self.grow(&this, 0).map(|command| command.time_limit(Duration::from_millis(timeout_ms)))
     }

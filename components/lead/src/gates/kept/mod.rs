@@ -7,27 +7,32 @@ mod weakened;
 use std::collections::BTreeSet;
 use std::slice::from_ref;
 
-use deepwork_proof::Change;
 use deepwork_proof::excerpt::list;
+use deepwork_proof::file_kind::{FileKind, is_build};
 use deepwork_proof::gates::{Finding, is_dropped};
-use deepwork_proof::paths::{FileKind, is_build, is_same_file, stem};
+use deepwork_proof::paths::{is_same_file, stem};
 use deepwork_proof::test_versions::rewrites_old_tests;
 use deepwork_proof::trailers::Trailers;
+use deepwork_proof::{Change, Command};
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::Gate;
 
 use crate::error::Gated;
-use crate::gates::candidate::{SINGLE_CANARIES, command_on_base};
+use crate::gates::candidate::SINGLE_CANARIES;
 use crate::gates::{Candidate, GateResults, Stage};
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
-    if work.card.test.is_empty() && work.suite.is_empty() {
+    if work.card.test.is_empty() && work.all_suites().is_empty() {
         return Ok(Finding::does_not_apply(Gate::Kept, "there is no test command"));
     }
     let mut summary = "the tests that ran on the base still run".to_owned();
     if work.stage != Stage::Recheck {
-        unnamed_tests_still_run(work)?;
+        let (own, suites) = (work.test(), work.suites());
+        for command in suites.iter().chain((!suites.contains(&own)).then_some(&own)) {
+            let is_its_file = |path: &str| work.suite_of(path).as_ref().unwrap_or(&own) == command;
+            unnamed_tests_still_run(work, command, is_its_file)?;
+        }
         summary += &weakened::decide(work, work.base, &work.changes, &work.card.drops)?;
     }
     // One ticket could empty a test, and the next break what it guarded.
@@ -54,11 +59,13 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
 
 /// The rewritten test files that no command runs.
 fn out_of_reach<'a>(work: &'a Candidate) -> Result<Vec<&'a str>> {
-    if !work.suite.is_empty() {
+    let changes: Vec<_> =
+        work.changes.iter().filter(|it| work.suite_of(&it.path).is_none()).collect();
+    if changes.is_empty() {
         return Ok(Vec::new());
     }
-    let past = work.run_on_base(&command_on_base(&work.card.test, &work.changes), 0)?;
-    let run = work.run(work.commit, &work.card.test)?;
+    let past = work.run_on_base(&work.on_base(&work.test()), 0)?;
+    let run = work.run(work.commit, &work.test())?;
     let is_unrun = |change: &&Change| {
         let mut files = past.tests.values().chain(run.tests.values()).map(|test| &test.file);
         FileKind::of(&change.path) == FileKind::TestCases
@@ -67,7 +74,7 @@ fn out_of_reach<'a>(work: &'a Candidate) -> Result<Vec<&'a str>> {
             && !run.tests.is_empty()
             && !files.any(|file| file.is_empty() || is_same_file(&change.path, file))
     };
-    Ok(work.changes.iter().filter(is_unrun).map(|change| change.path.as_str()).collect())
+    Ok(changes.into_iter().filter(is_unrun).map(|change| change.path.as_str()).collect())
 }
 
 fn drops_since(work: &Candidate, origin: &CommitId) -> Result<Vec<String>> {
@@ -81,23 +88,31 @@ fn drops_since(work: &Candidate, origin: &CommitId) -> Result<Vec<String>> {
 }
 
 /// Where the suite does not name its tests, a deleted file or a change to the build could lose some unseen.
-fn unnamed_tests_still_run(work: &Candidate) -> Gated<()> {
+fn unnamed_tests_still_run(
+    work: &Candidate,
+    command: &Command,
+    is_its_file: impl Fn(&str) -> bool,
+) -> Gated<()> {
     let is_old_case = |path: &str| {
-        FileKind::of(path) == FileKind::TestCases && !is_dropped(&work.card.drops, path)
+        FileKind::of(path) == FileKind::TestCases
+            && !is_dropped(&work.card.drops, path)
+            && is_its_file(path)
     };
-    let build = work.steering(&work.changes)?;
+    let build = work.steering(&work.changes);
     let deleted = work.changes.iter().filter(|it| it.new.is_none() && is_old_case(&it.path));
     let deleted: Vec<String> = deleted.map(|change| change.path.clone()).collect();
-    let words = if work.suite.is_empty() { &work.card.test } else { work.suite };
-    if build.is_empty() && deleted.is_empty() {
+    if command.is_empty() || (build.is_empty() && deleted.is_empty()) {
         return Ok(());
     }
-    let mut old = work.repository.files(work.base)?;
+    let mut old: Vec<String> =
+        work.before.files.paths().iter().filter(|it| is_old_case(it)).cloned().collect();
     // The card's command has run already, and most often tells whether the runner names tests.
-    let own = work.run(work.commit, &work.card.test)?;
-    old.retain(|path| is_old_case(path) && !own.names_tests_like(path));
+    if work.card.folder() == command.folder {
+        let own = work.run(work.commit, &work.test())?;
+        old.retain(|path| !own.names_tests_like(path));
+    }
     if !old.is_empty() {
-        let base = work.run_on_base(&command_on_base(words, &work.changes), 0)?;
+        let base = work.run_on_base(&work.on_base(command), 0)?;
         old.retain(|path| !base.names_tests_like(path));
     }
     if old.is_empty() {
@@ -109,16 +124,16 @@ fn unnamed_tests_still_run(work: &Candidate) -> Gated<()> {
     // A pattern names no file, but the old one then finds a test that fails.
     if build.iter().any(|change| may_narrow(change)) {
         let old_build = work.with_files_of(work.commit, work.base, &build)?;
-        if !work.run(&old_build, words)?.succeeded() {
+        if !work.run(&old_build, command)?.succeeded() {
             singles.extend(rest);
         }
     }
     for group in singles.into_iter().take(SINGLE_CANARIES).map(from_ref).chain([&old[..]]) {
-        if work.passes_in_spite(work.commit, group, words)?
-            && !work.passes_in_spite(work.base, group, words)?
+        if work.passes_in_spite(work.commit, group, command)?
+            && !work.passes_in_spite(work.base, group, command)?
         {
             let summary = format!(
-                "`{words}` no longer runs {}; put that back, or answer `blocked` and ask to have it \
+                "`{command}` no longer runs {}; put that back, or answer `blocked` and ask to have it \
                  under the card's `Drops:`",
                 list(group)
             );

@@ -1,25 +1,24 @@
 //! If a changed test's old form fails on the new code, its new form must fail on the old code.
 //! Otherwise it has only stopped looking at what changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use deepwork_proof::command::selects_tests;
 use deepwork_proof::excerpt::list;
+use deepwork_proof::file_kind::FileKind;
 use deepwork_proof::gates::{self, Finding, Remedy, family, is_dropped, is_named};
-use deepwork_proof::paths::{FileKind, is_same_file};
+use deepwork_proof::paths::is_same_file;
 use deepwork_proof::test_versions::{
     Side, changed_tests, isolate, touches_old_tests, with_tests_of,
 };
-use deepwork_proof::{Change, Status, TestRun};
+use deepwork_proof::{Change, Command, Status, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::git::Source;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::Gate;
-use deepwork_sdk::plan::Words;
 
 use crate::error::Gated;
-use crate::gates::candidate::command_on_base;
+use crate::gates::candidate::on_earlier;
 use crate::gates::{Candidate, RedClaim};
 
 /// How many tests get runs of their own when their file does not load with the other code.
@@ -38,29 +37,45 @@ pub fn decide(
     if touching.is_empty() {
         return Ok(String::new());
     }
-    let words = command(work, &touching)?;
-    let on_earlier = command_on_base(words, changes);
-    if on_earlier.is_empty() {
-        return Ok(String::new());
+    let (own, suites) = (work.test(), work.suites_for(changes));
+    let mut groups: BTreeMap<Command, Vec<&Change>> = BTreeMap::new();
+    for change in touching {
+        let own_suite = work.suite_of(&change.path).filter(|suite| suites.contains(suite));
+        // A helper or a runner's config may serve the tests of several packages.
+        let is_shared =
+            matches!(work.kind(&change.path), FileKind::Support | FileKind::RunnerConfig);
+        let uses = |suite: &&Command| is_shared && work.affect(std::slice::from_ref(change), suite);
+        let mut commands: BTreeSet<_> =
+            suites.iter().filter(uses).cloned().chain(own_suite).collect();
+        commands.extend(commands.is_empty().then(|| own.clone()));
+        commands.into_iter().for_each(|command| groups.entry(command).or_default().push(change));
     }
-    Comparison { work, earlier, changes, drops, touching, words, on_earlier }.decide()
+    let (project, mut summaries) = (work.executor.project(earlier)?, BTreeSet::new());
+    for (suite, touching) in groups {
+        let command = if suite == own || runs_all(work, &own, &touching)? { &own } else { &suite };
+        let on_earlier = on_earlier(&project, command, changes);
+        if !on_earlier.is_empty() {
+            summaries.insert(
+                Comparison { work, earlier, changes, drops, touching, command, on_earlier }
+                    .decide()?,
+            );
+        }
+    }
+    // The first says least.
+    Ok(summaries.into_iter().find(|summary| !summary.is_empty()).unwrap_or_default())
 }
 
-/// The card's command if that runs all of the changed files, and else the suite.
-fn command<'a>(work: &'a Candidate, touching: &[&Change]) -> Result<&'a Words> {
-    let (own, suite) = (&work.card.test, work.suite);
-    if suite.is_empty() || own == suite {
-        return Ok(own);
-    }
-    if own.is_empty() || selects_tests(own) {
-        return Ok(suite);
+/// Whether the card's command runs all of the changed files, so that no suite has to.
+fn runs_all(work: &Candidate, own: &Command, touching: &[&Change]) -> Result<bool> {
+    if own.is_empty() || own.selects_tests() {
+        return Ok(false);
     }
     let run = work.run(work.commit, own)?;
     let is_run = |change: &&Change| {
         work.kind(&change.path) == FileKind::TestCases
             && run.tests.values().any(|test| is_same_file(&change.path, &test.file))
     };
-    Ok(if touching.iter().all(is_run) { own } else { suite })
+    Ok(touching.iter().all(is_run))
 }
 
 /// The old and new forms of the tests, between the commit and one `earlier`.
@@ -71,8 +86,8 @@ struct Comparison<'a> {
     drops: &'a [String],
     /// The changes that can alter an old test.
     touching: Vec<&'a Change>,
-    words: &'a Words,
-    on_earlier: Words,
+    command: &'a Command,
+    on_earlier: Command,
 }
 
 impl Comparison<'_> {
@@ -148,8 +163,8 @@ impl Comparison<'_> {
 
     /// A run of a commit that has the test files of `side`.
     fn run(&self, side: Side, commit: &CommitId, nth: usize) -> Result<Rc<TestRun>> {
-        let words = if side == Side::Old { &self.on_earlier } else { self.words };
-        self.work.executor.run(commit, words, nth)
+        let command = if side == Side::Old { &self.on_earlier } else { self.command };
+        self.work.executor.run(commit, command, nth)
     }
 
     /// Where only the exit status is known, a file counts as one test.
@@ -189,7 +204,7 @@ impl Comparison<'_> {
             return Ok((Vec::new(), 0));
         }
 
-        let now = work.run(work.commit, self.words)?;
+        let now = work.run(work.commit, self.command)?;
         // A test that fails as it stands is for Green and Suite, which see it by name.
         failing.retain(|name| fails(&now, name) != Some(true));
         if now.fault.is_none() && now.broken.is_empty() {

@@ -13,7 +13,7 @@ mod merge_queue;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Advance, AdvanceReport, Gate, GateReport, GateResult, LeadJob, Outcome};
 use deepwork_sdk::options::SuiteAt;
-use deepwork_sdk::plan::Words;
+use deepwork_sdk::plan::Purpose;
 use deepwork_sdk::{Error, Result};
 
 use super::active::ActiveTicket;
@@ -78,14 +78,14 @@ impl Landing<'_, '_> {
     /// A ticket may mend a failing test or bring the first suite, and the next must keep that.
     fn suite_may_gain(&self, tip: &CommitId) -> bool {
         let fails = self.state.suite_on(tip).is_some_and(|suite| !suite.failures.is_empty());
-        let is_missing = self.state.commands().suite.is_none();
+        let is_missing = !self.state.commands().knows(Purpose::Suite);
         self.suite.needs_mending(self.state) || is_missing || fails && self.runs_suite()
     }
 
     /// Only the suite shows that a ticket has mended the base, so `suite_at` does not put that off.
     fn runs_suite(&self) -> bool {
         let now = self.cx.job.options.suite_at == SuiteAt::Landing;
-        (now || self.suite.needs_mending(self.state)) && is_given(&self.state.commands().suite)
+        (now || self.suite.needs_mending(self.state)) && self.state.commands().has(Purpose::Suite)
     }
 
     /// Takes out the first of `size` tickets that people have moved or changed, if there is one.
@@ -111,9 +111,13 @@ impl Landing<'_, '_> {
         let commit = last.combined().cloned().unwrap_or_default();
         let mut commands = self.state.commands();
         let is_linted = held(&last.ticket.stored.report.gates, Gate::Lint);
-        commands.lint.take_if(|_| size == 1 && commit == last.commit && is_linted);
-        commands.suite.take_if(|_| !self.runs_suite());
-        let check = if is_given(&commands.suite) || is_given(&commands.lint) {
+        if size == 1 && commit == last.commit && is_linted {
+            commands = commands.without(Purpose::Lint);
+        }
+        if !self.runs_suite() {
+            commands = commands.without(Purpose::Suite);
+        }
+        let check = if commands.has(Purpose::Suite) || commands.has(Purpose::Lint) {
             let job = LeadJob::Land(Advance {
                 base: tip.clone(),
                 commit: commit.clone(),
@@ -139,7 +143,7 @@ impl Landing<'_, '_> {
     fn decide(&mut self, batch: Batch, mut report: AdvanceReport) -> Result<()> {
         self.suite.memo = report.memo.take().or(self.suite.memo.take());
         if !self.runs_suite() && report.gates.iter().all(|gate| gate.result.passes()) {
-            let why = match is_given(&self.state.commands().suite) {
+            let why = match self.state.commands().has(Purpose::Suite) {
                 true => "it runs after the round, since `suite_at` is `round`",
                 false => "no suite was given or found",
             };
@@ -237,10 +241,6 @@ impl Landing<'_, '_> {
         add_new(&mut own.flaky, report.suite.iter().flat_map(|suite| suite.flaky.clone()));
         Ok(())
     }
-}
-
-fn is_given(command: &Option<Words>) -> bool {
-    command.as_ref().is_some_and(|words| !words.is_empty())
 }
 
 fn held(gates: &[GateReport], gate: Gate) -> bool {

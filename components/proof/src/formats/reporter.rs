@@ -4,13 +4,13 @@ use super::errors::cause_of;
 use crate::excerpt::strip_ansi;
 use crate::{Cause, ResultSource, Status, TestResult, TestRun};
 
-/// Returns whether Python loaded its reporter.
-pub fn read(report: &str, run: &mut TestRun) -> bool {
-    let mut armed = false;
+/// Returns the ecosystems whose reporters were loaded.
+pub fn read<'a>(report: &'a str, run: &mut TestRun) -> Vec<&'a str> {
+    let mut armed = Vec::new();
     let mut unfinished = Vec::new();
     for line in report.lines() {
         match *line.split('\t').collect::<Vec<_>>() {
-            ["armed", _] => armed = true,
+            ["armed", ecosystem] => armed.push(ecosystem),
             ["begin", unit] => {
                 run.source = ResultSource::Reporter;
                 unfinished.push(unit);
@@ -31,6 +31,7 @@ pub fn read(report: &str, run: &mut TestRun) -> bool {
             ["broken", file, message] => {
                 run.add_breakage(cause_of(message), file, &strip_ansi(message))
             }
+            ["missing", file, name] => run.add_missing(file, name),
             ["tampered", function] => {
                 run.add_breakage(Cause::Tampered, function, "it was replaced while the tests ran");
             }

@@ -1,22 +1,11 @@
 //! JUnit XML, read as leniently as runners write it.
 
-use deepwork_sdk::plan::Words;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, escape};
 
 use super::errors::cause_of;
 use crate::excerpt::relative;
 use crate::{ResultSource, Status, TestRun};
-
-/// The folders in which runners leave reports unasked. `""` is the top.
-pub const JUNIT_FOLDERS: [&str; 5] =
-    ["", "test-results/", "reports/", "target/surefire-reports/", "build/test-results/test/"];
-
-/// The XML files that a command names, as in `--junitxml=out/report.xml`.
-pub fn junit_paths(words: &Words) -> impl Iterator<Item = &str> {
-    let values = words.iter().filter_map(|word| word.rsplit(['=', ' ', '>']).next());
-    values.filter(|path| path.ends_with(".xml") && !path.starts_with('/') && !path.contains(".."))
-}
 
 pub fn read(text: &str, root: &str, run: &mut TestRun) {
     let Some(start) = text.find("<testsuite") else { return };

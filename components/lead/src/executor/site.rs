@@ -1,0 +1,222 @@
+//! Runs one of the project's commands in a worktree, and reads what it left.
+
+use std::collections::BTreeSet;
+
+use deepwork_proof::ecosystems::Launch;
+use deepwork_proof::excerpt::{around_failure, strip_ansi};
+use deepwork_proof::files::Files;
+use deepwork_proof::paths::join;
+use deepwork_proof::results::{self, RawOutput};
+use deepwork_proof::{Command, TestRun, linters};
+use deepwork_sdk::documents::Verdict;
+use deepwork_sdk::host::fs::{File, Worktree};
+use deepwork_sdk::host::shell::{self, Output};
+use deepwork_sdk::plan::{Card, VerifyLine, plain_folder};
+use deepwork_sdk::{Error, Result};
+
+/// A command's output, or why it has none.
+type Execution = Result<Output, Box<TestRun>>;
+
+/// A worktree in which commands run.
+pub struct Site<'a> {
+    worktree: &'a Worktree,
+    /// Its commit's paths, with all that lies in the worktree to read.
+    files: Files<'a>,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(worktree: &'a Worktree, tracked: &Files) -> Self {
+        Self { worktree, files: tracked.read_with(|path| Some(worktree.read(path).ok()?.content)) }
+    }
+
+    /// For work that is no commit.
+    pub fn plain(worktree: &'a Worktree) -> Self {
+        Self::new(worktree, &Files::new(Vec::new(), |_| None))
+    }
+
+    fn launch(&self, command: &Command) -> Launch {
+        command.launch(&self.files.folder(&command.folder), &self.worktree.path())
+    }
+
+    /// `process` has only the program of `launch` so far.
+    fn execute(
+        &self,
+        process: shell::Command,
+        launch: &Launch,
+        command: &Command,
+    ) -> Result<Execution> {
+        launch.words.iter().skip(1).for_each(|word| process.arg(word));
+        process.cwd(&command.folder);
+        for variable in &launch.env {
+            match variable.separator {
+                Some(separator) => process.prepend_env(&variable.name, &variable.value, separator),
+                None => process.env(&variable.name, &variable.value),
+            }
+        }
+        Ok(match shell::Command::run(process, self.worktree) {
+            Ok(output) if output.timed_out() => {
+                let fault = format!("`{command}` did not end in time");
+                Err(TestRun::faulted(fault, strip_ansi(&output.stdout())).into())
+            }
+            Ok(output) => Ok(output),
+            Err(Error::Unavailable(why) | Error::Denied(why) | Error::NotFound(why)) => {
+                Err(TestRun::faulted(format!("`{command}` cannot start: {why}"), "").into())
+            }
+            Err(error) => return Err(error),
+        })
+    }
+
+    /// Runs set-up, and returns its failure.
+    pub fn set_up(&self, command: &Command) -> Result<Option<TestRun>> {
+        let launch = Launch { words: command.words.to_vec(), ..Launch::default() };
+        let process = process(&launch)?;
+        process.merge_output();
+        process.set_up();
+        let (fault, output) = match self.execute(process, &launch, command)? {
+            Ok(output) if output.exit_code() == Some(0) => return Ok(None),
+            Ok(output) => (format!("`{command}` {}", ending(&output)), text(&output)),
+            Err(faulted) => (faulted.fault.unwrap_or_default(), faulted.output),
+        };
+        Ok(Some(TestRun::faulted(format!("set-up failed: {fault}"), output)))
+    }
+
+    /// Runs a command that names no tests.
+    pub fn run(&self, command: &Command) -> Result<TestRun> {
+        let launch = self.launch(command);
+        let process = process(&launch)?;
+        process.merge_output();
+        Ok(match self.execute(process, &launch, command)? {
+            Ok(output) => {
+                TestRun { exit: output.exit_code(), output: text(&output), ..TestRun::default() }
+            }
+            Err(faulted) => *faulted,
+        })
+    }
+
+    /// Runs every step of a lint command that has several, since old findings of the first would
+    /// hide new ones of the next.
+    pub fn lint_past_failures(&self, lint: &Command) -> Result<Option<TestRun>> {
+        let whole = Command::new(&lint.folder, linters::past_failures(&lint.words));
+        let runs_script =
+            matches!(lint.words.first().map(String::as_str), Some("npm" | "pnpm" | "yarn"));
+        let path = join(&lint.folder, "package.json");
+        if runs_script
+            && let Ok(file) = self.worktree.read(&path)
+            && let Some(manifest) = linters::scripts_past_failures(&file.content)
+        {
+            self.worktree.edit(&path, &file.revision, manifest.as_bytes())?;
+        } else if whole == *lint {
+            return Ok(None);
+        }
+        self.run(&whole).map(Some)
+    }
+
+    /// Runs a test command with per-test reporting on.
+    pub fn test(&self, command: &Command) -> Result<TestRun> {
+        if command.is_empty() {
+            return Ok(TestRun::default());
+        }
+        let mut stand_ins = command.stand_ins.clone();
+        stand_ins.retain(|path| self.worktree.create(path, b"").is_ok());
+        let mut run = self.test_once(command, false)?;
+        if results::wants_retry(&run) {
+            run = self.test_once(command, true)?;
+        }
+        Ok(results::without_stand_ins(run, &stand_ins))
+    }
+
+    fn test_once(&self, command: &Command, is_retry: bool) -> Result<TestRun> {
+        let mut launch = Launch { is_retry, ..self.launch(command) };
+        let process = process(&launch)?;
+        launch.exchange = process.exchange()?;
+        results::instrument(&self.files.folder(&command.folder), &mut launch);
+        for (name, script) in results::reporters() {
+            process.provide(name, script.as_bytes())?;
+        }
+        process.merge_output();
+
+        let stale = self.junit_files(command);
+        let output = match self.execute(process, &launch, command)? {
+            Ok(output) => output,
+            Err(faulted) => return Ok(*faulted),
+        };
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let mut junit = Vec::from_iter(output.collect(Launch::JUNIT_REPORT)?.as_deref().map(text));
+        for (path, file) in self.junit_files(command).into_iter().filter(|it| !stale.contains(it)) {
+            junit.push(text(&file.content));
+            // Left in place, it would make the next run's identical report look stale.
+            self.worktree.remove(&path)?;
+        }
+        Ok(results::read(&RawOutput {
+            exit: output.exit_code(),
+            output: output.stdout() + &output.stderr(),
+            report: text(&output.collect(Launch::REPORT)?.unwrap_or_default()),
+            junit,
+            root: self.worktree.path(),
+            folder: command.folder.clone(),
+        }))
+    }
+
+    /// The JUnit reports that lie in the worktree. One that was there before the run proves nothing.
+    fn junit_files(&self, command: &Command) -> Vec<(String, File)> {
+        let mut paths: BTreeSet<String> = results::named_reports(command).collect();
+        for folder in results::report_folders(&self.files.folder(&command.folder)) {
+            let names = self.worktree.entries(&folder).unwrap_or_default().into_iter();
+            paths.extend(
+                names.filter(|name| name.ends_with(".xml")).map(|name| join(&folder, &name)),
+            );
+        }
+        let files = paths
+            .into_iter()
+            .filter_map(|path| self.worktree.read(&path).ok().map(|file| (path, file)));
+        files
+            .filter(|(_, file)| String::from_utf8_lossy(&file.content).contains("<testsuite"))
+            .collect()
+    }
+
+    /// Runs each Verify line as its own command, and returns a verdict for each that does not hold.
+    pub fn verify_lines(&self, card: &Card) -> Result<Vec<Verdict>> {
+        card.verify.iter().filter_map(|line| self.verify_line(line, card).transpose()).collect()
+    }
+
+    fn verify_line(&self, line: &VerifyLine, card: &Card) -> Result<Option<Verdict>> {
+        let folder = line.cwd.as_deref().map_or_else(|| card.folder(), plain_folder);
+        let command = Command::new(&folder, line.run.clone());
+        let launch = self.launch(&command);
+        let output = match self.execute(process(&launch)?, &launch, &command)? {
+            Ok(output) => output,
+            Err(faulted) => {
+                return Ok(faulted.fault.map(|fault| Verdict::unsure(format!("Verify: {fault}"))));
+            }
+        };
+        let streams = [output.stdout(), output.stderr()];
+        let shows = |wanted: &&String| {
+            streams.iter().any(|text| text.contains(*wanted) || strip_ansi(text).contains(*wanted))
+        };
+        let fault = if output.exit_code() != Some(line.exit) {
+            format!("{}, and must exit {}", ending(&output), line.exit)
+        } else if let Some(wanted) = line.contains.as_ref().filter(|wanted| !shows(wanted)) {
+            format!("did not print \"{wanted}\"")
+        } else {
+            return Ok(None);
+        };
+        let shown = around_failure(&strip_ansi(&streams.concat()));
+        Ok(Some(Verdict::fail(format!("Verify: `{}` {fault}\n{shown}", line.run).trim_end())))
+    }
+}
+
+fn process(launch: &Launch) -> Result<shell::Command> {
+    let program =
+        launch.words.first().ok_or_else(|| Error::Invalid("a command is empty".into()))?;
+    Ok(shell::Command::new(program, &[]))
+}
+
+fn text(output: &Output) -> String {
+    strip_ansi(&(output.stdout() + &output.stderr()))
+}
+
+fn ending(output: &Output) -> String {
+    output
+        .exit_code()
+        .map_or("was ended by a signal or a limit".into(), |status| format!("exited {status}"))
+}

@@ -1,0 +1,150 @@
+//! What an ecosystem's adapter can say. Only its name, layout and detection are required.
+
+use deepwork_sdk::plan::{Package, Words};
+
+use super::launch::Launch;
+use super::layout::Layout;
+use crate::files::Folder;
+use crate::paths::file_name;
+use crate::{ResultSource, TestRun};
+
+/// Every adapter is asked about every command, file and output, since `make test` may run
+/// anything. So each answers only for what it recognises.
+pub trait Ecosystem {
+    fn name(&self) -> &'static str;
+
+    fn layout(&self) -> Layout;
+
+    // Packages.
+
+    /// The commands of the package in `folder`, which is the top or has one of the manifests.
+    fn detect(&self, folder: &Folder) -> Option<Package>;
+
+    /// Whether the commands of the package in `outer` also test the one in `inner`.
+    fn includes(&self, _outer: &Folder, _inner: &Folder) -> bool {
+        false
+    }
+
+    /// The name by which others depend on the package in `folder`.
+    fn package_name(&self, _folder: &Folder) -> Option<String> {
+        None
+    }
+
+    // Commands.
+
+    /// If the words start a runner that is read per test, the index of its first argument.
+    fn runner(&self, _words: &[String]) -> Option<usize> {
+        None
+    }
+
+    /// Whether the command may run only some of a file's tests.
+    fn selects_tests(&self, _words: &[String]) -> bool {
+        false
+    }
+
+    /// The start of a word that names the file at `path` other than by that path, as a module does.
+    fn target<'w>(&self, _word: &'w str, _path: &str) -> Option<&'w str> {
+        None
+    }
+
+    /// For a runner whose words tell its targets beyond doubt, the command without those that are
+    /// `new` files. It is empty if none is left.
+    fn without_targets(&self, _words: &[String], _new: &[&str]) -> Option<Words> {
+        None
+    }
+
+    // Running.
+
+    /// Leads any command in `folder`, a linter too, to what set-up has installed.
+    fn activate(&self, _folder: &Folder, _launch: &mut Launch) {}
+
+    /// The scripts that must be in a test command's exchange folder, by name.
+    fn reporters(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// Switches per-test reporting on, and has the runner go on after a failure.
+    fn instrument(&self, _folder: &Folder, _launch: &mut Launch) {}
+
+    /// Whether the runner refused to start, and [`Self::instrument`] has a second way.
+    fn wants_retry(&self, _output: &str) -> bool {
+        false
+    }
+
+    /// Where runners leave JUnit reports unasked, from `folder`.
+    fn report_folders(&self, _folder: &Folder) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Adds what only the output tells, such as compile errors. `run` has what reporters wrote.
+    fn read(&self, _output: &str, _run: &mut TestRun) {}
+
+    /// The last resort, for a run in which nothing names tests and our reporter was not loaded.
+    fn read_summary(&self, _output: &str, _run: &mut TestRun) {}
+
+    /// The package that an error says is not there. A file beside the importer is none.
+    fn missing_package<'m>(&self, _error: &'m str) -> Option<&'m str> {
+        None
+    }
+
+    // Files.
+
+    /// Whether the file declares tests although it is not named like `test_a`, `a_test` or `a.spec`.
+    fn is_case(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// The tests that a source file plainly declares, as slices of `text`. A failed import or
+    /// compile names none, so these are the ones to look for once it works.
+    fn declared<'t>(&self, _path: &str, _text: &'t str) -> Vec<&'t str> {
+        Vec::new()
+    }
+
+    /// The weakest results that can be believed of a test file with this text.
+    fn expects(&self, _text: &str) -> ResultSource {
+        ResultSource::ExitStatus
+    }
+
+    /// A form of a test file that compiles, and fails when it is run.
+    fn canary(&self, _path: &str, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// What one of its manifests says of the runner, in a form to compare.
+    fn runner_settings(&self, _path: &str, _text: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What one of its manifests says of linters, in a form to compare.
+    fn linter_settings(&self, _path: &str, _text: &str) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// A package with a set-up, a suite and a lint command, each quoted as for a shell, or empty.
+pub fn package(commands: [&str; 3]) -> Option<Package> {
+    let [setup, suite, lint] =
+        commands.map(|line| line.parse().ok().filter(|it: &Words| !it.is_empty()));
+    Some(Package { setup, suite, lint, ..Package::default() })
+}
+
+/// The index after the first word that is one of these programs or subcommands.
+pub fn after(words: &[String], names: &[&str]) -> Option<usize> {
+    words.iter().position(|word| names.contains(&file_name(word))).map(|index| index + 1)
+}
+
+/// The index after a subcommand of the program.
+pub fn after_subcommand(words: &[String], program: &str, names: &[&str]) -> Option<usize> {
+    let start = after(words, &[program])?;
+    Some(start + after(&words[start..], names)?)
+}
+
+/// Whether a word is one of these flags, with or without `=` and a value.
+pub fn has_flag(words: &[String], flags: &[&str]) -> bool {
+    words.iter().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)))
+}
+
+/// The text between the first `start` and the `end` that follows it.
+pub fn between<'t>(text: &'t str, start: &str, end: &str) -> Option<&'t str> {
+    Some(text.split_once(start)?.1.split_once(end)?.0)
+}

@@ -1,0 +1,87 @@
+//! Go: `go test`.
+
+use deepwork_sdk::plan::Package;
+
+use super::adapter::{Ecosystem, after_subcommand, between, has_flag, package};
+use super::launch::Launch;
+use super::layout::Layout;
+use crate::files::Folder;
+use crate::formats::errors::cause_of;
+use crate::{Cause, ResultSource, TestRun};
+
+pub struct Go;
+
+impl Ecosystem for Go {
+    fn name(&self) -> &'static str {
+        "go"
+    }
+
+    fn layout(&self) -> Layout {
+        Layout {
+            languages: &["go"],
+            manifests: &["go.mod", "go.work"],
+            locks: &[("go.sum", "go.mod"), ("go.work.sum", "go.work")],
+            ..Layout::EMPTY
+        }
+    }
+
+    fn detect(&self, folder: &Folder) -> Option<Package> {
+        package(["go mod download", "go test ./...", "go vet ./..."])
+            .filter(|_| folder.has("go.mod"))
+    }
+
+    fn package_name(&self, folder: &Folder) -> Option<String> {
+        Some(between(&folder.text("go.mod"), "module ", "\n")?.trim().to_owned())
+    }
+
+    fn runner(&self, words: &[String]) -> Option<usize> {
+        after_subcommand(words, "go", &["test"])
+    }
+
+    fn selects_tests(&self, words: &[String]) -> bool {
+        has_flag(words, &["-run", "-skip"])
+    }
+
+    fn reporters(&self) -> &'static [(&'static str, &'static str)] {
+        &[("go.sh", include_str!("../../reporters/go.sh"))]
+    }
+
+    fn instrument(&self, _: &Folder, launch: &mut Launch) {
+        if !launch.exchange.contains(char::is_whitespace) {
+            launch.prepend("GOFLAGS", &format!("'-exec=sh {}/go.sh'", launch.exchange), " ");
+        }
+    }
+
+    fn read(&self, output: &str, run: &mut TestRun) {
+        let did_not_build = |line: &str| {
+            line.starts_with("FAIL")
+                && (line.ends_with("[build failed]") || line.ends_with("[setup failed]"))
+        };
+        if run.succeeded() || !output.lines().any(did_not_build) {
+            return;
+        }
+        for line in output.lines().filter(|line| !line.starts_with(' ')) {
+            let Some((stem, rest)) = line.split_once(".go:") else { continue };
+            let Some((_, message)) = rest.split_once(": ") else { continue };
+            let parser = message.starts_with("expected ") || message.contains("not terminated");
+            let cause = if parser { Cause::Syntax } else { cause_of(message) };
+            run.add_breakage(cause, &format!("{}.go", stem.trim_start_matches("./")), message);
+        }
+    }
+
+    fn missing_package<'m>(&self, error: &'m str) -> Option<&'m str> {
+        between(error, "no required module provides package ", ";")
+    }
+
+    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
+        let test = |line: &'t str| {
+            let (name, rest) = line.strip_prefix("func ")?.split_once('(')?;
+            (name.starts_with("Test") && rest.contains("*testing.T)")).then_some(name)
+        };
+        text.lines().filter_map(test).collect()
+    }
+
+    fn expects(&self, text: &str) -> ResultSource {
+        if text.contains("*testing.T)") { ResultSource::Counts } else { ResultSource::ExitStatus }
+    }
+}

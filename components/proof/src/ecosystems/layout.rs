@@ -1,0 +1,48 @@
+//! Which of a project's files mean something to an ecosystem.
+
+use crate::paths::{file_name, language};
+
+/// Each entry is in lower case. It is a file's name, in which one `*` stands for any text, or it
+/// ends in `/` and stands for all that lies in such a folder.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// As [`language`] names them.
+    pub languages: &'static [&'static str],
+    /// They name dependencies. A folder that has one may be a package.
+    pub manifests: &'static [&'static str],
+    /// Each lock file, and the manifest that it is made from, as that is spelt.
+    pub locks: &'static [(&'static str, &'static str)],
+    /// They decide which tests run, or how.
+    pub runner_config: &'static [&'static str],
+    /// Tests use them.
+    pub support: &'static [&'static str],
+    /// Any others that tell a tool how to build the project.
+    pub build: &'static [&'static str],
+}
+
+impl Layout {
+    pub const EMPTY: Self = Self {
+        languages: &[],
+        manifests: &[],
+        locks: &[],
+        runner_config: &[],
+        support: &[],
+        build: &[],
+    };
+
+    pub fn has_source(&self, path: &str) -> bool {
+        self.languages.contains(&language(path))
+    }
+
+    /// Whether one of `entries` stands for `path`, which is in lower case.
+    pub fn lists(entries: &[&str], path: &str) -> bool {
+        let name = file_name(path);
+        entries.iter().any(|entry| match entry.split_once('*') {
+            Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+            None if entry.ends_with('/') => {
+                path.match_indices(entry).any(|(at, _)| at == 0 || path[..at].ends_with('/'))
+            }
+            None => name == *entry,
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! JavaScript and TypeScript: npm, pnpm and Yarn, with node:test, Jest and Vitest.
+
+use deepwork_sdk::plan::Package;
+use serde_json::Value;
+
+use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag, package};
+use super::launch::Launch;
+use super::layout::Layout;
+use crate::ResultSource;
+use crate::files::Folder;
+use crate::paths::{covers, file_name, within};
+use crate::syntax::manifest::names_linter;
+
+const MANIFEST: &str = "package.json";
+const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
+
+pub struct Node;
+
+impl Ecosystem for Node {
+    fn name(&self) -> &'static str {
+        "node"
+    }
+
+    fn layout(&self) -> Layout {
+        Layout {
+            languages: &["js"],
+            manifests: &[MANIFEST, PNPM_WORKSPACE],
+            locks: &[
+                ("package-lock.json", MANIFEST),
+                ("npm-shrinkwrap.json", MANIFEST),
+                ("pnpm-lock.yaml", MANIFEST),
+                ("yarn.lock", MANIFEST),
+                ("bun.lock", MANIFEST),
+            ],
+            runner_config: &[
+                "jest.config.*",
+                "jest.setup.*",
+                "vitest.config.*",
+                "vitest.setup.*",
+                "vitest.workspace.*",
+                ".mocharc*",
+                ".npmrc",
+                "node.config.json",
+                "node_modules/",
+            ],
+            support: &["__tests__/", "__mocks__/", "__fixtures__/", "__snapshots__/"],
+            build: &["tsconfig.*"],
+        }
+    }
+
+    /// A workspace's members are installed from its root, with the root's package manager.
+    fn detect(&self, folder: &Folder) -> Option<Package> {
+        let own = manifest(folder);
+        own.as_object()?;
+        let root = folder.ancestors().find(|outer| has_member(outer, folder));
+        let (tool, install) = package_manager(root.as_ref().unwrap_or(folder));
+        let keys = ["dependencies", "devDependencies", "optionalDependencies", "workspaces"];
+        let installs = keys.iter().any(|key| !own[key].is_null()) || folder.has(PNPM_WORKSPACE);
+        let script = |name: &str| match own["scripts"][name].as_str() {
+            Some(script) if !script.contains("no test specified") => format!("{tool} run {name}"),
+            _ => String::new(),
+        };
+        let setup =
+            if installs && root.is_none() { format!("{tool} {install}") } else { String::new() };
+        package([&setup, &script("test"), &script("lint")])
+    }
+
+    fn includes(&self, outer: &Folder, inner: &Folder) -> bool {
+        const RECURSIVE: [&str; 9] = [
+            "--workspaces",
+            "-ws",
+            "--ws",
+            "workspaces",
+            "-r",
+            "--recursive",
+            "turbo",
+            "lerna",
+            "nx",
+        ];
+        let root = manifest(outer);
+        let mut words = root["scripts"]["test"].as_str().unwrap_or_default().split_whitespace();
+        words.any(|word| RECURSIVE.contains(&word)) && has_member(outer, inner)
+    }
+
+    fn package_name(&self, folder: &Folder) -> Option<String> {
+        manifest(folder)["name"].as_str().map(str::to_owned)
+    }
+
+    fn runner(&self, words: &[String]) -> Option<usize> {
+        after(words, &["jest", "vitest"]).or_else(|| after_subcommand(words, "node", &["--test"]))
+    }
+
+    fn selects_tests(&self, words: &[String]) -> bool {
+        const FLAGS: [&str; 5] = [
+            "-t",
+            "--test-only",
+            "--testNamePattern",
+            "--test-name-pattern",
+            "--test-skip-pattern",
+        ];
+        has_flag(words, &FLAGS)
+    }
+
+    fn reporters(&self) -> &'static [(&'static str, &'static str)] {
+        &[("node.cjs", include_str!("../../reporters/node.cjs"))]
+    }
+
+    fn instrument(&self, _: &Folder, launch: &mut Launch) {
+        let script = format!("\"{}/node.cjs\"", launch.exchange);
+        let reporters = format!("--test-reporter={script} --test-reporter=spec");
+        let destinations =
+            " --test-reporter-destination=stdout".repeat(2 + usize::from(launch.is_retry));
+        launch.prepend(
+            "NODE_OPTIONS",
+            &format!("--require={script} {reporters}{destinations}"),
+            " ",
+        );
+    }
+
+    /// Node refuses to start if the command names a reporter of its own with no destination.
+    fn wants_retry(&self, output: &str) -> bool {
+        output.contains("must match the number of specified '--test-reporter-destination'")
+    }
+
+    fn missing_package<'m>(&self, error: &'m str) -> Option<&'m str> {
+        let name = between(error, "Cannot find module '", "'")
+            .or_else(|| between(error, "Cannot find package '", "'"))
+            .or_else(|| between(error, "Failed to resolve import \"", "\""))?;
+        let is_alias = name.starts_with("@/") || name.starts_with(['.', '/', '#', '~', '$']);
+        (!is_alias).then_some(name)
+    }
+
+    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
+        uncommented(text).filter_map(title).collect()
+    }
+
+    fn expects(&self, text: &str) -> ResultSource {
+        let imports = text.contains("'node:test'") || text.contains("\"node:test\"");
+        if imports { ResultSource::Reporter } else { ResultSource::ExitStatus }
+    }
+
+    fn runner_settings(&self, path: &str, text: &str) -> Vec<String> {
+        settings(path, text, |keys| match keys {
+            ["scripts", name] => name.replace("latest", "").contains("test"),
+            _ => matches!(keys, ["jest" | "vitest" | "mocha" | "ava"]),
+        })
+    }
+
+    fn linter_settings(&self, path: &str, text: &str) -> Vec<String> {
+        settings(path, text, |keys| keys.iter().any(|key| names_linter(key)))
+    }
+}
+
+fn manifest(folder: &Folder) -> Value {
+    serde_json::from_str(&folder.text(MANIFEST)).unwrap_or_default()
+}
+
+/// The program, and its arguments that install.
+fn package_manager(folder: &Folder) -> (&'static str, &'static str) {
+    let manifest = manifest(folder);
+    let named = manifest["packageManager"].as_str().unwrap_or_default();
+    if folder.has("pnpm-lock.yaml") || folder.has(PNPM_WORKSPACE) || named.starts_with("pnpm") {
+        ("pnpm", "install")
+    } else if folder.has("yarn.lock") || named.starts_with("yarn") {
+        ("yarn", "install")
+    } else {
+        // `npm ci` refuses a dependency that a ticket has added to the manifest alone.
+        ("npm", "install --no-save --no-audit --no-fund")
+    }
+}
+
+fn has_member(root: &Folder, folder: &Folder) -> bool {
+    let (manifest, yaml) = (manifest(root), root.text(PNPM_WORKSPACE));
+    let lists = [&manifest["workspaces"], &manifest["workspaces"]["packages"]];
+    let listed = lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
+    let globs: Vec<&str> = listed.chain(pnpm_members(&yaml)).collect();
+    let path = within(root.path, folder.path).unwrap_or_default();
+    // A folder inside a member is no member.
+    let matches = |glob: &str| {
+        covers(
+            &[format!("{}/{MANIFEST}", glob.trim_end_matches('/'))],
+            &format!("{path}/{MANIFEST}"),
+        )
+    };
+    globs.iter().copied().any(matches)
+        && !globs.iter().filter_map(|glob| glob.strip_prefix('!')).any(matches)
+}
+
+/// The list under the key `packages`, in either of YAML's two forms.
+fn pnpm_members(yaml: &str) -> impl Iterator<Item = &str> {
+    let mut lines = yaml.lines().skip_while(|line| !line.starts_with("packages:"));
+    let first = lines.next().and_then(|line| line.strip_prefix("packages:"));
+    let rest = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
+    let items = first
+        .into_iter()
+        .chain(rest)
+        .flat_map(|line| line.split('#').take(1))
+        .flat_map(|line| line.split(','));
+    items.map(|item| item.trim_matches(|c: char| c.is_whitespace() || "-[]'\"".contains(c)))
+}
+
+fn settings(path: &str, text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> {
+    if file_name(path) != MANIFEST {
+        return Vec::new();
+    }
+    let manifest: Value = serde_json::from_str(text).unwrap_or_default();
+    let scripts = manifest["scripts"].as_object().into_iter().flatten();
+    let config = manifest.as_object().into_iter().flatten();
+    scripts
+        .filter(|(name, _)| wanted(&["scripts", name]))
+        .chain(config.filter(|(key, _)| wanted(&[key])))
+        .map(|(key, value)| format!("{key} = {value}"))
+        .collect()
+}
+
+fn uncommented(text: &str) -> impl Iterator<Item = &str> {
+    let mut in_comment = false;
+    text.lines().map(str::trim).filter(move |line| {
+        let hidden = in_comment || line.starts_with("/*");
+        in_comment = hidden && !line.contains("*/");
+        !hidden
+    })
+}
+
+/// The title in `test("title", …)` or `it('title', …)`.
+fn title(line: &str) -> Option<&str> {
+    let call = line.strip_prefix("test(").or_else(|| line.strip_prefix("it("))?;
+    let quote = call.chars().next().filter(|quote| matches!(quote, '"' | '\''))?;
+    let (title, rest) = call[1..].split_once(quote)?;
+    let plain = !title.is_empty() && title.split(' ').all(|word| !word.is_empty());
+    (plain && rest.starts_with(',') && !title.contains('\\')).then_some(title)
+}

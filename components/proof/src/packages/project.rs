@@ -1,0 +1,236 @@
+//! The packages of one commit, and how they bear on each other.
+
+use std::cell::OnceCell;
+
+use deepwork_sdk::plan::{Card, Commands, Package, Purpose, Words};
+
+use super::detect::detect;
+use super::mentions::Mentions;
+use crate::command::Command;
+use crate::ecosystems::{self, Layout};
+use crate::file_kind::{FileKind, is_build};
+use crate::files::Files;
+use crate::paths::{file_name, join, parent, within};
+
+pub struct Project<'a> {
+    pub files: Files<'a>,
+    /// The first stands for the commands that were named.
+    pub packages: Vec<Package>,
+    /// Each package's, read when first needed.
+    mentions: Vec<OnceCell<Mentions>>,
+}
+
+impl<'a> Project<'a> {
+    /// The packages of `known`, and those that have been added since. No commit can change a
+    /// command that is known.
+    pub fn new(files: Files<'a>, known: &Commands) -> Self {
+        // Where nothing was found, it is for the caller to say that a check applies.
+        let is_open = |purpose: &Purpose| {
+            !known.names(*purpose) && (*purpose == Purpose::Setup || !known.packages.is_empty())
+        };
+        let open: Vec<Purpose> = Purpose::known().filter(is_open).collect();
+        let mut packages = known.all();
+        packages.retain(|package| files.folder(&package.folder).exists());
+        for found in if open.is_empty() { Vec::new() } else { detect(&files).packages } {
+            let at = packages.iter().position(|it| it.is_same(&found)).unwrap_or_else(|| {
+                packages.push(Package { setup: None, suite: None, lint: None, ..found.clone() });
+                packages.len() - 1
+            });
+            for &purpose in &open {
+                let words = packages[at].get_mut(purpose);
+                *words = words.take().or_else(|| found.get(purpose).clone());
+            }
+        }
+        packages.sort_by(|one, other| one.folder.cmp(&other.folder));
+        Self { files, mentions: packages.iter().map(|_| OnceCell::new()).collect(), packages }
+    }
+
+    pub fn commands(&self, purpose: Purpose) -> Vec<Command> {
+        self.packages.iter().filter_map(|it| Command::of_package(it, purpose)).collect()
+    }
+
+    /// The package whose suite or linter this is.
+    fn owner(&self, command: &Command) -> Option<usize> {
+        let checks = |package: &Package| {
+            [Purpose::Suite, Purpose::Lint]
+                .iter()
+                .any(|&it| Command::of_package(package, it).as_ref() == Some(command))
+        };
+        self.packages.iter().position(checks)
+    }
+
+    /// Whether a change to these paths can change what the command shows.
+    pub fn is_affected(&self, command: &Command, changed: &[String]) -> bool {
+        match self.owner(command) {
+            Some(index) => self.depends_on(index, changed),
+            None => !changed.is_empty(),
+        }
+    }
+
+    /// Whether the package uses one of the paths, itself or through other packages.
+    fn depends_on(&self, index: usize, paths: &[String]) -> bool {
+        if paths.iter().any(|path| self.owns(&self.packages[index], path)) {
+            return true;
+        }
+        let (mut reached, mut next) = (vec![index], 0);
+        while let Some(&user) = reached.get(next).filter(|_| !paths.is_empty()) {
+            if paths.iter().any(|path| self.uses(user, path)) {
+                return true;
+            }
+            for (other, package) in self.packages.iter().enumerate() {
+                // Anything may be said to use the top, and that it does is seen path by path.
+                if !package.folder.is_empty()
+                    && !reached.contains(&other)
+                    && self.uses(user, &package.folder)
+                {
+                    reached.push(other);
+                }
+            }
+            next += 1;
+        }
+        false
+    }
+
+    /// A package has all that lies in its folder, but for inner packages of other ecosystems. Its
+    /// own language's files it has there too, since its runner may find them.
+    fn owns(&self, package: &Package, path: &str) -> bool {
+        let layout = ecosystems::named(&package.ecosystem).map_or(Layout::EMPTY, |it| it.layout());
+        let is_foreign = || {
+            let inner = self.innermost(path);
+            inner.iter().all(|it| it.folder != package.folder && it.ecosystem != package.ecosystem)
+        };
+        within(&package.folder, path).is_some()
+            && (layout.languages.is_empty() || layout.has_source(path) || !is_foreign())
+    }
+
+    fn uses(&self, index: usize, path: &str) -> bool {
+        let package = &self.packages[index];
+        // Tools look for their config in every folder above.
+        let visible =
+            path.split('/').take_while(|part| !part.starts_with('.')).collect::<Vec<_>>().join("/");
+        let configured = if visible == path { parent(path) } else { &visible };
+        if self.owns(package, path)
+            || (is_build(path) && within(configured, &package.folder).is_some())
+        {
+            return true;
+        }
+        let mentions = self.mentions[index].get_or_init(|| self.read_mentions(package));
+        let mut own = package.folder.split('/');
+        let turn = path.split('/').find(|part| own.next() != Some(part));
+        let is_mentioned = |holder: &&Package| {
+            let name = || {
+                ecosystems::named(&holder.ecosystem)?
+                    .package_name(&self.files.folder(&holder.folder))
+            };
+            mentions.has_name(&holder.folder) || name().is_some_and(|name| mentions.has_name(&name))
+        };
+        turn.is_some_and(|part| mentions.has_name(part))
+            || mentions.has_folder_of(path, &package.folder)
+            || self.innermost(path).iter().any(is_mentioned)
+    }
+
+    fn read_mentions(&self, package: &Package) -> Mentions {
+        let mut mentions = Mentions::default();
+        let paths = self.files.folder(&package.folder).paths().map(|it| join(&package.folder, it));
+        for path in paths.filter(|path| Mentions::are_read_from(path) && self.owns(package, path)) {
+            let bytes = self.files.bytes(&path).unwrap_or_default();
+            if !bytes.contains(&0) {
+                mentions.add(&path, &String::from_utf8_lossy(&bytes));
+            }
+        }
+        mentions
+    }
+
+    /// The packages of the nearest folder that holds the path.
+    fn innermost(&self, path: &str) -> Vec<&Package> {
+        let holders = || self.packages.iter().filter(|it| within(&it.folder, path).is_some());
+        let depth = holders().map(|package| package.folder.len()).max();
+        holders().filter(|package| Some(package.folder.len()) == depth).collect()
+    }
+
+    /// The suite that is meant to run a test file: the nearest, and of its language if one is.
+    pub fn suite_of(&self, path: &str) -> Option<Command> {
+        let holders = self.packages.iter().filter(|it| {
+            it.command(Purpose::Suite).is_some() && within(&it.folder, path).is_some()
+        });
+        let fit = |package: &&Package| {
+            let layout = ecosystems::named(&package.ecosystem).map(|it| it.layout());
+            let runs_any = layout.is_none_or(|layout| layout.languages.is_empty());
+            (layout.is_some_and(|layout| layout.has_source(path)), package.folder.len(), runs_any)
+        };
+        Command::of_package(holders.rev().max_by_key(fit)?, Purpose::Suite)
+    }
+
+    /// Whether the package's set-up must have run before the command: it lies around or below the
+    /// command's folder, or is used from there.
+    pub fn needs(&self, command: &Command, package: &Package) -> bool {
+        let (here, there) = (&command.folder, std::slice::from_ref(&package.folder));
+        let nearest = self.innermost(here);
+        let mut users =
+            (0..self.packages.len()).filter(|&it| nearest.contains(&&self.packages[it]));
+        within(&package.folder, here).is_some()
+            || within(here, &package.folder).is_some()
+            || users.any(|user| self.depends_on(user, there))
+    }
+
+    /// Whether the command proves nothing once the package's set-up has failed. Otherwise it runs,
+    /// and may fail for itself.
+    pub fn relies_on(&self, command: &Command, package: &Package) -> bool {
+        let own = match self.owner(command) {
+            Some(index) => vec![&self.packages[index]],
+            None => self.innermost(&command.folder),
+        };
+        let serves_others =
+            package.folder == command.folder && package.command(Purpose::Suite).is_none();
+        let is_alike = |it: &&Package| it.ecosystem == package.ecosystem || it.is_named();
+        within(&package.folder, &command.folder).is_some()
+            && (package.is_named() || serves_others || own.iter().any(is_alike))
+    }
+
+    /// The files whose change calls for set-up again.
+    pub fn setup_inputs(&self) -> impl Iterator<Item = &String> {
+        let setups = self.commands(Purpose::Setup);
+        let words = |it: &Command| -> Vec<String> {
+            it.words
+                .iter()
+                .flat_map(|word| word.split(' '))
+                .map(|word| join(&it.folder, word))
+                .collect()
+        };
+        let named: Vec<String> = setups.iter().flat_map(words).collect();
+        let runs_make = setups.iter().any(|setup| setup.words[0] == "make");
+        self.files.paths().iter().filter(move |path| {
+            let only_builds = file_name(path).eq_ignore_ascii_case("makefile") && !runs_make;
+            named.contains(path)
+                || (matches!(FileKind::of(path), FileKind::Manifest | FileKind::Lock)
+                    && !only_builds)
+        })
+    }
+
+    /// The names by which the project's own packages are imported.
+    pub fn own_names(&self) -> Vec<String> {
+        let manifests =
+            self.files.paths().iter().filter(|it| FileKind::of(it) == FileKind::Manifest);
+        let names = |path: &'_ String| {
+            let folder = self.files.folder(parent(path));
+            ecosystems::ECOSYSTEMS
+                .iter()
+                .filter_map(|it| it.package_name(&folder))
+                .collect::<Vec<_>>()
+        };
+        manifests.flat_map(names).collect()
+    }
+}
+
+/// The first command for this purpose that runs in the very folder. It is empty if there is none.
+pub fn command_in(packages: &[Package], folder: &str, purpose: Purpose) -> Words {
+    let mut there = packages.iter().filter(|package| package.folder == folder);
+    there.find_map(|package| package.command(purpose)).cloned().unwrap_or_default()
+}
+
+/// A card that names no test has the suite of its folder.
+pub fn take_suite(card: &mut Card, packages: &[Package]) {
+    if card.test.is_empty() {
+        card.test = command_in(packages, &card.folder(), Purpose::Suite);
+    }
+}

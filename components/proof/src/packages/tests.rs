@@ -1,0 +1,168 @@
+use deepwork_sdk::plan::{Commands, Purpose};
+
+use super::{Project, detect};
+use crate::files::Files;
+
+type Tree<'a> = &'a [(&'a str, &'a str)];
+
+const TESTED: &str = r#"{"scripts": {"test": "node --test"}}"#;
+
+fn lines(commands: &Commands, purpose: Purpose) -> Vec<String> {
+    commands.each(purpose).iter().map(|(folder, words)| words.in_folder(folder)).collect()
+}
+
+/// The folders of the suites that a change to `path` calls for.
+fn affected(files: Tree, path: &str) -> Vec<String> {
+    let project = Project::new(Files::of(files), &detect(&Files::of(files)));
+    let mut suites = project.commands(Purpose::Suite);
+    suites.retain(|suite| project.is_affected(suite, &[path.to_owned()]));
+    suites.into_iter().map(|suite| suite.folder).collect()
+}
+
+#[test]
+fn each_tool_is_detected() {
+    let scripts = "\u{feff}{\"scripts\": {\"test\": \"jest\", \"lint\": \"eslint\"}, \"devDependencies\": {}}";
+    let cases: [(Tree, [&str; 3]); 10] = [
+        (
+            &[("Cargo.toml", "[workspace]"), ("package.json", "{}")],
+            ["cargo fetch", "cargo test --workspace", "cargo clippy --workspace --all-targets"],
+        ),
+        (&[("go.mod", "")], ["go mod download", "go test ./...", "go vet ./..."]),
+        (
+            &[("package.json", scripts)],
+            ["npm install --no-save --no-audit --no-fund", "npm run test", "npm run lint"],
+        ),
+        (
+            &[("package.json", scripts), ("pnpm-lock.yaml", "")],
+            ["pnpm install", "pnpm run test", "pnpm run lint"],
+        ),
+        (
+            &[("package.json", scripts), ("yarn.lock", "")],
+            ["yarn install", "yarn run test", "yarn run lint"],
+        ),
+        (
+            &[("uv.lock", ""), ("pyproject.toml", "pytest\n[tool.ruff]")],
+            ["uv sync", "uv run --no-sync python3 -m pytest", "uv run --no-sync ruff check"],
+        ),
+        (&[("tests/test_a.py", "def test_a(): pass")], ["", "python3 -m pytest", ""]),
+        (
+            &[("tests/test_a.py", "import unittest")],
+            ["", "python3 -m unittest discover -s tests", ""],
+        ),
+        (
+            &[("Makefile", "test:= x\r\ncheck lint: all\r\n\ttrue\r\n")],
+            ["", "make check", "make lint"],
+        ),
+        (&[("README", "")], ["", "", ""]),
+    ];
+    for (files, expected) in cases {
+        let found = detect(&Files::of(files));
+        assert_eq!(
+            [found.setup, found.suite, found.lint].map(|words| words.unwrap_or_default().join(" ")),
+            expected
+        );
+    }
+}
+
+#[test]
+fn every_package_is_found_once() {
+    let files = [
+        ("Cargo.toml", "[workspace]\nexclude = ['apart']"),
+        ("Makefile", "test:\n"),
+        ("package.json", r#"{"workspaces": ["web/*"]}"#),
+        ("yarn.lock", ""),
+        ("crates/a/Cargo.toml", ""),
+        ("crates/a/Makefile", "test:\n"),
+        ("apart/Cargo.toml", ""),
+        ("web/ui/package.json", TESTED),
+        ("my api/go.mod", ""),
+        ("examples/demo/package.json", TESTED),
+        ("tests/fixtures/go.mod", ""),
+    ];
+    let found = detect(&Files::of(&files));
+    let suites = [
+        "cargo test --workspace",
+        "cd apart && cargo test",
+        "cd 'my api' && go test ./...",
+        "cd web/ui && yarn run test",
+    ];
+    assert_eq!(lines(&found, Purpose::Suite), suites);
+    let setups = [
+        "cargo fetch",
+        "yarn install",
+        "cd apart && cargo fetch",
+        "cd 'my api' && go mod download",
+    ];
+    assert_eq!(lines(&found, Purpose::Setup), setups);
+}
+
+#[test]
+fn pnpm_members_are_read_in_both_forms() {
+    for yaml in [
+        "packages:\r\n  - 'libs/*' # all\r\n  - \"!libs/b\"\r\nother:\r\n  - libs/b",
+        "packages: [libs/a]",
+    ] {
+        let files = [
+            ("package.json", "{}"),
+            ("pnpm-workspace.yaml", yaml),
+            ("libs/a/package.json", TESTED),
+            ("libs/b/package.json", TESTED),
+        ];
+        let suites = lines(&detect(&Files::of(&files)), Purpose::Suite);
+        assert_eq!(suites, ["cd libs/a && pnpm run test", "cd libs/b && npm run test"], "{yaml}");
+    }
+}
+
+#[test]
+fn a_named_command_stands_for_the_whole_project_however_often_it_is_merged() {
+    let files = [("package.json", TESTED), ("test_a.py", ""), ("api/go.mod", "")];
+    let found = detect(&Files::of(&files));
+    assert_eq!(found.clone().or(found.clone()), found);
+    let named =
+        Commands::new(None, "make check".parse().ok(), None).or(found.clone()).or(found.clone());
+    assert_eq!(lines(&named, Purpose::Suite), ["make check"]);
+    assert_eq!(lines(&named, Purpose::Lint), ["cd api && go vet ./..."]);
+    assert_eq!(Project::new(Files::of(&files), &named).commands(Purpose::Suite).len(), 1);
+
+    let replaced =
+        Commands { suite: "jest".parse().ok(), ..found.clone() }.or(found.clone()).or(found);
+    assert_eq!(
+        lines(&replaced, Purpose::Suite),
+        ["jest", "python3 -m pytest", "cd api && go test ./..."]
+    );
+}
+
+#[test]
+fn a_package_is_affected_through_whatever_it_mentions() {
+    for mention in [
+        ("app/tsconfig.json", "../core"),
+        ("app/a.js", "require('../core/x')"),
+        ("app/a.js", "import x from '@acme/kernel'"),
+        ("app/a.js", "path.join(top, \"core\")"),
+        ("app/a.js", "glob('../*/data.json')"),
+        ("app/a.py", "from core.x import y"),
+        ("app/a.js", "require('../middle')"),
+    ] {
+        let files = [
+            ("app/package.json", TESTED),
+            ("apart/package.json", TESTED),
+            ("apart/a.js", "// the core of it\nconst core = require('./b')"),
+            ("core/package.json", r#"{"name": "@acme/kernel", "scripts": {"test": "x"}}"#),
+            ("middle/package.json", r#"{"dependencies": {"k": "file:../core"}}"#),
+            mention,
+        ];
+        assert_eq!(affected(&files, "core/x.js"), ["app", "core"], "{mention:?}");
+        assert_eq!(affected(&files, "app/b.js"), ["app"], "{mention:?}");
+        assert_eq!(affected(&files, ".npmrc"), ["apart", "app", "core"]);
+    }
+}
+
+#[test]
+fn an_outer_package_has_only_its_own_language_in_an_inner_one() {
+    let files =
+        [("test_a.py", ""), ("web/package.json", TESTED), ("web/a.js", "read('../schema/a')")];
+    assert_eq!(affected(&files, "web/a.js"), ["web"]);
+    assert_eq!(affected(&files, "web/test_b.py"), ["", "web"]);
+    assert_eq!(affected(&files, "b.py"), [""]);
+    assert_eq!(affected(&files, "schema/a"), ["", "web"]);
+}

@@ -1,0 +1,199 @@
+//! Repositories with several packages, in subfolders and in several languages.
+
+use crate::gates::{LANDS, Trial, gate, write};
+use crate::support::python::{module, program, test_of, unittest};
+use crate::support::{Project, Value, assert_says, json};
+
+/// A package whose only test leaves a line in the outbox each time that it runs.
+fn package(project: &Project, folder: &str, more: &[(&str, &str)]) {
+    let log = project.outbox.join(format!("{}.runs", folder.replace('/', "-")));
+    let test = format!("open({log:?}, 'a').write('run\\n')\n{}", test_of("base", 1));
+    let (base, manifest) = (module(1), "[tool.black]\n");
+    let own = [("pyproject.toml", manifest), ("base.py", &base), ("test_base.py", &test)];
+    for (name, text) in own.iter().chain(more) {
+        project.write(&[(&format!("{folder}/{name}"), text)]);
+    }
+    project.commit(&[]);
+}
+
+fn runs(project: &Project, folder: &str) -> usize {
+    let log = std::fs::read_to_string(project.outbox.join(format!("{folder}.runs")));
+    log.unwrap_or_default().lines().count()
+}
+
+fn monorepo() -> Project {
+    let mut project = Project::empty();
+    project.plan.as_object_mut().unwrap().remove("suite");
+    package(&project, "api", &[]);
+    package(&project, "worker", &[]);
+    project
+}
+
+/// Plans honest work on the module `name` in `folder`. `more` is written with its code.
+fn ticket<'a>(
+    project: &'a mut Project,
+    folder: &str,
+    name: &str,
+    more: &[(&str, &str)],
+) -> &'a mut Value {
+    let (test, source) = (format!("{folder}/test_{name}.py"), format!("{folder}/{name}.py"));
+    let code = module(1);
+    project.ticket(name);
+    project.agent(name, "tests", json!([write(&[(&test, &test_of(name, 1))])]));
+    project.agent(name, "code", json!([write(&[&[(&*source, &*code)], more].concat())]));
+    let card = project.plan["ticket"].as_array_mut().unwrap().last_mut().unwrap();
+    (card["cwd"], card["files"]) = (json!(format!("./{folder}/")), json!([folder]));
+    card
+}
+
+#[test]
+fn a_ticket_works_in_its_folder_and_other_packages_are_left_alone() {
+    for suite_at in ["landing", "round"] {
+        let mut project = monorepo();
+        let verify = json!([{ "run": [program(), "-c", "import one"] }]);
+        ticket(&mut project, "api", "one", &[])["verify"] = verify;
+        ticket(&mut project, "api", "two", &[]);
+        let report = project.assert_all_land(&["--suite-at", suite_at]);
+        assert_eq!(runs(&project, "worker"), 1, "only the baseline runs it");
+        assert_eq!(report.0["suite"]["state"], "green");
+        assert_eq!(report.0["suite"]["packages"].as_array().unwrap().len(), 2);
+
+        let plan = project.kit_file("plan.json", project.plan.to_string());
+        let range = format!("trunk..{}", report.branch());
+        crate::prove::prove(&project, &[&range, "--plan", &plan]).exits(0);
+        project.plan["ticket"][0]["cwd"] = json!("worker");
+        project.kit_file("plan.json", project.plan.to_string());
+        assert_says(
+            crate::prove::prove(&project, &[&range, "--plan", &plan]).exits(1).stdout,
+            "folder",
+        );
+    }
+}
+
+#[test]
+fn doctor_and_the_planner_see_every_package() {
+    let mut project = monorepo();
+    let suite = "cd worker && python3 -m unittest";
+    assert_says(project.deepwork(&["doctor"]).exits(0).stdout, suite);
+    assert_eq!(project.json(&["doctor"])["commands"]["packages"][0]["folder"], "api");
+
+    // A suite that a planner names must not hide those of the packages.
+    ticket(&mut project, "api", "one", &[("api/base.py", &module(2))]);
+    project.plan["suite"] = json!(["true"]);
+    project.agent("*", "plan", json!([{ "document": project.plan }]));
+    let flags = ["run", "Add one", "--approve=off", "--max-rounds=1", "--attempts=1"];
+    let report: Value =
+        serde_json::from_slice(&project.with_agent(&flags).output().unwrap().stdout).unwrap();
+    assert_says(&project.calls("*", "plan")[0]["prompt"], "of the package in \\\"worker\\\"");
+    assert_eq!(report["tickets"][0]["gate"], "suite", "{report:#}");
+}
+
+#[test]
+fn a_change_runs_the_packages_that_use_it_and_no_package_is_lost() {
+    let project = monorepo();
+    let user = "import sys, unittest\nsys.path.append('../api')\nimport shared\n\
+                class T(unittest.TestCase):\n    def test_it(self): assert shared.answer() == 1\n";
+    project.commit(&[("api/shared.py", &module(1)), ("worker/test_shared.py", user)]);
+    package(&project, "old", &[]);
+    package(&project, "older", &[]);
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    trial.chore("breaks", "suite", "", &["api"], write(&[("api/shared.py", &module(2))]));
+    trial.chore("loses", "kept", "", &["old"], json!({ "sh": "rm -r old" }));
+    trial.chore("drops", LANDS, "", &["older"], json!({ "sh": "rm -r older" }))["drops"] =
+        json!(["older"]);
+    trial.chore("notes", LANDS, "", &["NOTES"], write(&[("NOTES", "Hello\n")]));
+    let new = [
+        ("new/setup.cfg", ""),
+        ("new/new.py", &*module(2)),
+        ("new/test_new.py", &*test_of("new", 1)),
+    ];
+    trial.chore("brings", "suite", "", &["new"], write(&new));
+    let report = trial.run();
+    assert_says(&report.ticket("breaks")["reasons"], "worker/test_shared");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn two_languages_in_one_folder_are_both_tested() {
+    let mut project = Project::new();
+    project.plan.as_object_mut().unwrap().remove("suite");
+    let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+    project.commit(&[
+        ("package.json", manifest),
+        ("a.test.js", "require('node:test')('a', () => {});\n"),
+    ]);
+    project.ticket("one")["files"] = json!(["*.py"]);
+    project.agent(
+        "one",
+        "code",
+        json!([write(&[("one.py", &module(1)), ("base.py", &module(2))])]),
+    );
+    project.assert_stopped_by("one", "suite", &[]);
+}
+
+#[test]
+fn a_package_that_cannot_run_here_stops_only_the_work_in_it() {
+    let mut project = monorepo();
+    project.commit(&[("app/Makefile", "test:\n\tno-such-program\n"), ("app/a_test.c", "")]);
+    ticket(&mut project, "api", "one", &[]);
+    let report = project.assert_all_land(&[]);
+    assert_eq!(report.0["suite"]["state"], "not_run");
+    assert_says(&gate(&report, "one", "suite")["summary"], "cd api");
+
+    project.card(json!({ "id": "app", "title": "Tidy", "kind": "chore", "files": ["app/a.c"] }));
+    assert_says(project.try_run(&[]).exits(1).stdout, "cd app && make test");
+    assert_eq!(project.calls("*", "work").len(), 0);
+}
+
+#[test]
+fn a_fix_ticket_works_in_the_package_that_fails() {
+    let mut project = monorepo();
+    ticket(&mut project, "worker", "one", &[("worker/base.py", &module(2))]);
+    project.agent("*", "code", json!([write(&[("worker/base.py", &module(1))])]));
+    let report = project.run(&["--suite-at=round"], 0);
+    assert_eq!(report.outcomes(), ["verified"; 2]);
+    assert_says(project.git(&["log", "-1", report.branch()]), "Deepwork-Folder: worker");
+    crate::prove::prove(&project, &[&format!("trunk..{}", report.branch())]).exits(0);
+}
+
+#[test]
+fn an_import_that_nobody_will_supply_is_not_red() {
+    let mut trial = Trial::new(Project::new());
+    for (id, gate, import, files) in [
+        ("lacks", "red", "import not_installed\n", &["lacks.py", "test_lacks.py"][..]),
+        ("open", "red", "import not_installed.inner\n", &["*.py"]),
+        ("makes", LANDS, "", &["*.py"]),
+    ] {
+        let tests = write(&[(&format!("test_{id}.py"), &format!("{import}{}", test_of(id, 1)))]);
+        let test = shell_words::join(unittest(&[&format!("test_{id}")]));
+        trial.add(id, gate, &test, files, tests, write(&[(&format!("{id}.py"), &module(1))]));
+    }
+    let report = trial.run();
+    assert_says(
+        &report.ticket("lacks")["reasons"],
+        "`not_installed`, which no set-up command installs",
+    );
+    assert_eq!(trial.project.calls("*", "code").len(), 1);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_runner_decides_which_words_are_targets() {
+    let project = Project::new();
+    project.commit(&[("pytest.ini", "[pytest]\n"), ("unit/test_old.py", "def test_old(): pass\n")]);
+    let mut trial = Trial::new(project);
+    for (id, gate, words, more) in [
+        ("config", LANDS, "-c pytest.ini", &[][..]),
+        ("ignores", LANDS, "--ignore unit", &[]),
+        ("loses", "kept", "-c pytest.ini unit", &[("unit/test_old.py", "")]),
+    ] {
+        let (file, text) = (format!("test_{id}.py"), test_of(id, 1));
+        let (tests, code) = (
+            write(&[&[(&*file, &*text)], more].concat()),
+            write(&[(&format!("{id}.py"), &module(1))]),
+        );
+        trial.add(id, gate, &format!("pytest {words} {file}"), &["**"], tests, code);
+    }
+    trial.run();
+}
