@@ -5,18 +5,25 @@ is one run on its parent: its tests are the `tests` phase and the rest is `code`
 a planner would write: a feature that drops the tests whose declarations the commit removes or, if
 no new test shows its work, a chore.
 
+Without TEST, nothing is configured. The plan names no command, and the card has the folder and the
+suite of the package that holds the commit's tests, as `deepwork doctor` gives them for the parent.
+
 A commit that does not land is tried outside deepwork, unconfined in a plain clone. It passes there
-if set-up and the suite pass, and the linter has no more findings, warnings too, than on the parent.
+if each package's set-up and suite pass, and its linter has no more findings, warnings too, than on
+the parent. A package that the commit leaves alone may fail if it fails on the parent too.
 Other flags go to `deepwork run`.
 """
 
 import argparse
+import functools
 import json
+import os
 import re
 import shlex
 import subprocess
 import tempfile
 import textwrap
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,16 +40,38 @@ tests | code | work)
 esac
 """
 
-TEST_PATH = re.compile(r"(^|/)(tests?|testdata|__tests__|__snapshots__)/|(^|/)test_|[._](test|spec)\.|^tox\.ini$")
+TEST_PATH = re.compile(
+    r"""(^|/)(tests?|spec|testdata|__tests__|__snapshots__|src/(\w+Test|testFixtures))/
+    | (^|/)test_ | [._](test|spec)\. | ^tox\.ini$
+    | (^|[/_.-])(unit|conf)?tests?\.(c|cc|cpp|cxx|h|hpp|[cm]?[jt]s|py|rb|rs)$
+    | \wTests?\.(java|kt|cc|cpp|cxx)$""",
+    re.VERBOSE,
+)
+# The endings of the test files that each ecosystem runs. One that is not here may run any.
+SUFFIXES = {
+    "cargo": (".rs",),
+    "cmake": (".c", ".cc", ".cpp", ".cxx"),
+    "go": (".go",),
+    "gradle": (".java", ".kt", ".groovy"),
+    "maven": (".java", ".kt", ".groovy"),
+    "node": (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts"),
+    "python": (".py",),
+    "ruby": (".rb",),
+}
 INLINE_TESTS = b"#[cfg(test)]"
 # What names a test in each language. A Rust doctest has the name of the item that it documents.
 DECLARATIONS = [
-    r"def (test\w*)",
-    r"class (\w+)",
+    r"(?:async )?def (test\w*)",
+    r"(?:public |final )*class (\w+)",
     r"func (Test\w*)",
     r"(?:pub )?(?:fn|struct|enum|trait) (\w+)",
     r"t!\((\w+)",
     r"""(?:test|it|describe)\(['"](.*)['"],""",
+    r"""(?:test|it|specify|describe|context) ['"](.*)['"].* (?:do|\{)""",
+    r"(?:@Test |public |static )*void (\w+) ?\(",
+    r"(?:TYPED_)?TEST(?:_[FP])?\(\w+, *(\w+)",
+    r'(?:TEST_CASE|SCENARIO)\( *"([^"]*)"',
+    r"add_test ?\( *(?:NAME +)?([\w.-]+)",
 ]
 REMOVED_TEST = re.compile(rf"^-\s*(?:{'|'.join(DECLARATIONS)})", re.MULTILINE)
 # A linter's finding starts with its place: `--> a.rs:1:2`, `a.go:1:2:`, or `1:2` under a file's name.
@@ -61,6 +90,30 @@ class Result:
     gate: str | None
     reason: str
     report: str = ""
+
+
+@dataclass(frozen=True)
+class Command:
+    purpose: str
+    folder: str
+    ecosystem: str
+    words: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"`{shlex.join(self.words)}`" + (f" in {self.folder}" if self.folder else "")
+
+    def holds(self, path: str) -> bool:
+        return Path(path).is_relative_to(self.folder)
+
+
+@dataclass
+class Exit:
+    succeeded: bool
+    output: str
+
+    @property
+    def findings(self) -> int:
+        return len(FINDING.findall(self.output))
 
 
 def git(folder: Path, *words: str) -> bytes:
@@ -109,6 +162,33 @@ def swap_sign(sign: re.Match[str]) -> str:
     return "-" if sign[0] == "+" else "+"
 
 
+def commands_of(project: Project) -> list[Command]:
+    """The commands that a run in the checkout has, set-ups first. One that is named replaces every package's."""
+    doctor = subprocess.run(
+        [project.binary, "doctor", "--json"], cwd=project.root, env=project.env, stdout=subprocess.PIPE
+    )
+    found = json.loads(doctor.stdout)["commands"]
+    commands = []
+    for purpose in ("setup", "suite", "lint"):
+        packages: list[Any] = [project.commands] if purpose in project.commands else found.get("packages", [found])
+        for package in packages:
+            if words := package[purpose]:
+                commands.append(Command(purpose, package.get("folder", ""), package.get("ecosystem", ""), tuple(words)))
+    return commands
+
+
+def suite_of(commands: list[Command], tests: Files) -> Command | None:
+    """The suite that runs most of these files. A file's is the nearest one of its language, or else the nearest."""
+    votes: Counter[Command] = Counter()
+    for path in tests:
+        around = [command for command in commands if command.purpose == "suite" and command.holds(path)]
+        fitting = [suite for suite in around if path.endswith(SUFFIXES.get(suite.ecosystem, ()))]
+        if suite := max(fitting or around, key=lambda suite: len(suite.folder), default=None):
+            # Fixtures only break a tie, however many there are.
+            votes[suite] += len(tests) if fitting else 1
+    return max(votes, key=votes.__getitem__, default=None)
+
+
 def run(project: Project, ticket: dict[str, Any], flags: list[str]) -> Result:
     words = project.run_words([ticket], "--json", "--attempts=1", "--max-rounds=1", *flags, agent=AGENT)
     done = subprocess.run(words, cwd=project.root, env=project.env, capture_output=True, text=True, check=False)
@@ -121,7 +201,7 @@ def run(project: Project, ticket: dict[str, Any], flags: list[str]) -> Result:
     return Result(bool(item["commit"]), outcome, ticket["kind"], item["gate"], reason, report["text"])
 
 
-def replay(project: Project, commit: str, test: str, flags: list[str]) -> Result:
+def replay(project: Project, commit: str, test: str | None, flags: list[str]) -> Result:
     tests, code = split(project.root, commit)
     project.call("rm", "-rf", *project.kit.iterdir())
     for phase, files in (("tests", tests), ("code", code), ("work", tests | code)):
@@ -129,6 +209,11 @@ def replay(project: Project, commit: str, test: str, flags: list[str]) -> Result
     project.call("git", "checkout", "-B", "replay", f"{commit}^")
     drops = sorted({name for path in tests for name in dropped(project.root, commit, path)})
     ticket = card("replay", kind="feature", files=list(tests | code), test=test, test_first="Its tests", drops=drops)
+    if test is None:
+        suite = suite_of(commands_of(project), tests)
+        if suite is None:
+            return Result(False, "no suite", "feature", None, f"`doctor` finds no suite for {', '.join(tests)}")
+        ticket |= {"test": suite.words} | ({"cwd": suite.folder} if suite.folder else {})
     result = run(project, ticket, flags)
     is_no_feature = any(words in result.reason for words in NO_FEATURE)
     if is_no_feature or (result.gate, result.outcome) == ("red", "blocked"):
@@ -136,43 +221,47 @@ def replay(project: Project, commit: str, test: str, flags: list[str]) -> Result
     return result
 
 
-def run_plainly(project: Project, commit: str, commands: list[list[str]]) -> tuple[list[str], str]:
-    """Runs commands in a new clone. Gives the first that fails, or no words, and the last output."""
-    output = ""
+def run_unconfined(command: Command, clone: Path, env: dict[str, str]) -> Exit:
+    """Runs it as a person would who has activated the nearest virtual environment."""
+    folder = clone / command.folder
+    environments = [str(outer / ".venv/bin") for outer in (folder, *folder.parents) if outer.is_relative_to(clone)]
+    env = env | {"PATH": os.pathsep.join([*environments, env["PATH"]]), "PIP_REQUIRE_VIRTUALENV": "1"}
+    try:
+        done = subprocess.run(
+            command.words, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=600
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Exit(False, str(error))
+    return Exit(done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace"))
+
+
+def run_plainly(project: Project, commit: str, commands: list[Command]) -> dict[Command, Exit]:
+    """Runs the commands in a new clone."""
     with tempfile.TemporaryDirectory() as folder:
         git(project.root, "clone", "--shared", "--no-checkout", ".", folder)
         git(Path(folder), "checkout", "--detach", commit)
-        for words in filter(None, commands):
-            try:
-                done = subprocess.run(
-                    words, cwd=folder, env=project.env, stdin=subprocess.DEVNULL, capture_output=True, timeout=600
-                )
-            except (OSError, subprocess.TimeoutExpired) as error:
-                return words, str(error)
-            output = (done.stdout + done.stderr).decode(errors="replace")
-            if done.returncode != 0:
-                return words, output
-    return [], output
+        return {command: run_unconfined(command, Path(folder), project.env) for command in commands}
 
 
 def fault_outside(project: Project, commit: str) -> str | None:
     """Why the commit that was last replayed fails outside deepwork, if it does."""
-    doctor = subprocess.check_output([project.binary, "doctor", "--json"], cwd=project.root, env=project.env)
-    commands = json.loads(doctor)["commands"] | project.commands
-    setup, suite, lint = (commands[name] or [] for name in ("setup", "suite", "lint"))
-    failed, output = run_plainly(project, commit, [setup, suite, lint])
-    # A linter that fails and names no place has not run.
-    if lint and failed in ([], lint) and (findings := len(FINDING.findall(output))):
-        before = len(FINDING.findall(run_plainly(project, f"{commit}^", [setup, lint])[1]))
-        return f"{findings} lint findings, and {before} on the parent" if findings > before else None
-    return f"`{shlex.join(failed)}` fails:\n{output[-600:]}" if failed else None
+    commands, (tests, code) = commands_of(project), split(project.root, commit)
+    parent = functools.cache(lambda: run_plainly(project, f"{commit}^", commands))
+    for command, now in run_plainly(project, commit, commands).items():
+        # A linter that fails and names no place has not run.
+        if command.purpose == "lint" and now.findings:
+            if now.findings > (before := parent()[command].findings):
+                return f"{command} has {now.findings} findings, and {before} on the parent"
+        elif not now.succeeded and (any(map(command.holds, tests | code)) or parent()[command].succeeded):
+            return f"{command} fails:\n{now.output[-600:]}"
+    return None
 
 
 def indented(text: str) -> str:
     return textwrap.indent(text.strip(), "    ")
 
 
-def replay_all(project: Project, commits: list[str], test: str, flags: list[str], verbose: bool) -> None:
+def replay_all(project: Project, commits: list[str], test: str | None, flags: list[str], verbose: bool) -> None:
     refused, broken = [], []
     for commit in commits:
         result = replay(project, commit, test, flags)
@@ -202,7 +291,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     parser.add_argument("repository", type=Path, help="a local clone, which is only read")
-    parser.add_argument("test", help="the test command")
+    parser.add_argument("test", nargs="?", help="the test command, in place of the detected suite")
     parser.add_argument("--setup", help="the set-up command, in place of the detected one; '' is none")
     parser.add_argument("--suite", help="the suite's command, in place of the test command")
     parser.add_argument("--lint", help="the lint command, in place of the detected one; '' is none")
@@ -210,11 +299,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=10)
     parser.add_argument("--verbose", action="store_true", help="print each run's report")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work in this new folder, and leave it")
-    args, flags = parser.parse_known_args()
+    args, flags = parser.parse_known_intermixed_args()
     named = {"setup": args.setup, "suite": args.test if args.suite is None else args.suite, "lint": args.lint}
     with tempfile.TemporaryDirectory() as folder:
         project = Project(args.binary.resolve(), Path(args.keep or folder).resolve())
         project.commands = {name: shlex.split(command) for name, command in named.items() if command is not None}
+        if args.test is None:
+            project.grants = []
         identity = ["--config=user.name=Replay", "--config=user.email=replay@example.com"]
         project.call("git", "clone", *identity, args.repository.resolve(), ".")
         history = git(project.root, "rev-list", "--no-merges", "--min-parents=1", args.revisions).decode().split()

@@ -40,6 +40,8 @@ class Project:
         self.env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": str(self.kit)}
         # The plan's `setup`, `suite` and `lint`. One that is left out is detected.
         self.commands: dict[str, str | list[str]] = {"suite": [], "lint": []}
+        # What the tests may use beyond the default policy.
+        self.grants = [f"--allow-read={sys.base_prefix}"]
 
     def beside(self, name: str) -> "Project":
         return Project(self.binary, self.folder / name)
@@ -82,7 +84,7 @@ class Project:
             f"--plan={self.kit / 'plan.json'}",
             f"--agent=cmd:{shlex.join(['sh', str(self.kit / 'agent.sh'), str(self.kit)])}",
             f"--allow-write={self.kit}",
-            f"--allow-read={sys.base_prefix}",
+            *self.grants,
             "--approve=off",
             *flags,
         ]
