@@ -55,8 +55,7 @@ fn a_ticket_works_in_its_folder_and_other_packages_are_left_alone() {
         ticket(&mut project, "api", "two", &[]);
         let report = project.assert_all_land(&["--suite-at", suite_at]);
         assert_eq!(runs(&project, "worker"), 1, "only the baseline runs it");
-        assert_eq!(report.0["suite"]["state"], "green");
-        assert_eq!(report.0["suite"]["packages"].as_array().unwrap().len(), 2);
+        assert_says(&report["text"], "Suite: green");
 
         let plan = project.kit_file("plan.json", project.plan.to_string());
         let range = format!("trunk..{}", report.branch());
@@ -138,7 +137,8 @@ fn a_package_that_cannot_run_here_stops_only_the_work_in_it() {
     project.commit(&[("app/Makefile", "test:\n\tno-such-program\n"), ("app/a_test.c", "")]);
     ticket(&mut project, "api", "one", &[]);
     let report = project.assert_all_land(&[]);
-    assert_eq!(report.0["suite"]["state"], "not_run");
+    assert_says(&report["text"], "Suite: not run in app: ");
+    assert_says(&report["text"], "it passes in api, worker");
     assert_says(&gate(&report, "one", "suite")["summary"], "cd api");
 
     project.card(json!({ "id": "app", "title": "Tidy", "kind": "chore", "files": ["app/a.c"] }));

@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 
 use crate::contract::words::{NO_BREAK, Words};
 
-const RUNNERS: [&str; 9] =
-    ["cargo", "jest", "npm", "npx", "pnpm", "pytest", "uv", "vitest", "yarn"];
+const RUNNERS: [&str; 16] = [
+    "cargo", "ctest", "gradle", "gradlew", "jest", "mvn", "npm", "npx", "pnpm", "poetry", "pytest",
+    "rspec", "tox", "uv", "vitest", "yarn",
+];
 
 /// `opens_field` is whether the text, on a line of its own, would read as another field.
 pub fn write_text(text: &str, opens_field: bool) -> String {

@@ -9,9 +9,9 @@ use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Baseline, Lack, Obstacle, PackageReport, SuiteReport, SuiteState};
-use deepwork_sdk::plan::Purpose;
+use deepwork_sdk::plan::{Purpose, Words};
 
-use crate::executor::Executor;
+use crate::executor::{Executor, WarmUp};
 
 /// What one package's suite showed.
 pub struct Survey {
@@ -41,7 +41,8 @@ pub fn run(executor: &Executor, worktree: &Worktree, lint: bool) -> Result<Suite
 
 pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
     let project = executor.project(commit)?;
-    let (suites, (failure, linted)) = (project.commands(Purpose::Suite), executor.warm_up(commit)?);
+    let WarmUp { failed_setups, linted } = executor.warm_up(commit)?;
+    let suites = project.commands(Purpose::Suite);
     let (mut surveys, mut obstacles) = (Vec::new(), Vec::new());
     for suite in &suites {
         let seen = survey(executor, commit, suite)?;
@@ -54,9 +55,10 @@ pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
     if obstacles.iter().filter(|it| it.lack == Lack::Tests).count() < suites.len() {
         obstacles.retain(|obstacle| obstacle.lack != Lack::Tests);
     }
-    obstacles
-        .extend(failure.as_ref().and_then(|run| obstacle_of(run, &Command::default(), &project)));
-    let mut suite = combine(surveys, failure);
+    for (folder, run) in &failed_setups {
+        obstacles.extend(obstacle_of(run, &Command::new(folder, Words::default()), &project));
+    }
+    let mut suite = combine(surveys, failed_setups.into_iter().next().map(|(_, run)| run));
     for (lint, run) in &linted {
         add_lint(&mut suite, run);
         obstacles.extend(obstacle::of_lint(run, lint, project.files.paths()));

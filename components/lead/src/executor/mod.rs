@@ -31,6 +31,14 @@ const KEPT_PROJECTS: usize = 4;
 /// What decides a command's result: the tree, and the command.
 type CacheKey = (String, Command);
 
+/// What the first checkout showed besides the suites' runs.
+#[derive(Default)]
+pub struct WarmUp {
+    /// By the package's folder.
+    pub failed_setups: Vec<(String, TestRun)>,
+    pub linted: Vec<(Command, LintRun)>,
+}
+
 pub struct Executor<'a> {
     pub repository: &'a Rc<Repository>,
     commands: &'a Commands,
@@ -223,11 +231,11 @@ impl<'a> Executor<'a> {
     }
 
     /// Runs every set-up, suite and linter on a commit of the user's, so that later checkouts start
-    /// from what those fetch and build. Returns the failure of a set-up at the top, and the linters' runs.
-    pub fn warm_up(&self, commit: &CommitId) -> Result<(Option<TestRun>, Vec<(Command, LintRun)>)> {
+    /// from what those fetch and build.
+    pub fn warm_up(&self, commit: &CommitId) -> Result<WarmUp> {
         let (project, by_agent) = (self.project(commit)?, &self.commands.by_agent);
         if Purpose::known().all(|purpose| project.commands(purpose).is_empty()) {
-            return Ok(Default::default());
+            return Ok(WarmUp::default());
         }
         let checkout = self.repository.trusted_checkout(commit)?;
         if by_agent.setup {
@@ -256,7 +264,9 @@ impl<'a> Executor<'a> {
             };
             linted.push((lint, run));
         }
-        Ok((failure(&Command::default()), linted))
+        let failed_setups =
+            failures.iter().map(|(package, run)| (package.folder.clone(), run.clone())).collect();
+        Ok(WarmUp { failed_setups, linted })
     }
 
     /// A clean checkout in which set-up has run for the commands of `folder`.

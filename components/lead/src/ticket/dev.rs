@@ -56,6 +56,11 @@ impl<'a> DevTicket<'a> {
             neighbours.own_files.clone_from(&attempt.card.files);
             notes.push("Other tickets are at work in it too. Leave their files alone.".into());
         }
+        if let Some(folder) = &attempt.card.cwd {
+            notes.push(format!(
+                "The ticket's commands run in `{folder}`. Its `Files:` are from the top."
+            ));
+        }
         if writes_red(phase, attempt) {
             self.red = None;
         }

@@ -88,10 +88,10 @@ impl SuiteCache {
     ) -> Result<()> {
         let cards: Vec<_> = queue.iter().map(Ticket::card).collect();
         let is_in_the_way = |it: &Obstacle| cards.iter().any(|card| works_in(card, &it.folder));
-        if self.obstacle.is_none()
-            && let Some(index) = self.package_obstacles.iter().position(is_in_the_way)
-        {
-            self.obstacle = Some(self.package_obstacles.remove(index));
+        // A ticket that mends one may mend the others too, so those are left to the gates.
+        if self.obstacle.is_some() || self.package_obstacles.iter().any(is_in_the_way) {
+            let found = self.package_obstacles.drain(..).find(is_in_the_way);
+            self.obstacle = self.obstacle.take().or(found);
         }
         let Some(obstacle) = &self.obstacle else { return Ok(()) };
         let reads_only = cards.iter().all(|card| card.tier == Tier::Worker);
