@@ -132,9 +132,10 @@ fn two_languages_in_one_folder_are_both_tested() {
 }
 
 #[test]
+#[ignore = "needs make"]
 fn a_package_that_cannot_run_here_stops_only_the_work_in_it() {
     let mut project = monorepo();
-    project.commit(&[("app/Makefile", "test:\n\tno-such-program\n"), ("app/a_test.c", "")]);
+    project.commit(&[("app/Makefile", "setup:\n\tfalse\ntest:\n\ttrue\n"), ("app/a_test.c", "")]);
     ticket(&mut project, "api", "one", &[]);
     let report = project.assert_all_land(&[]);
     assert_says(&report["text"], "Suite: not run in app: ");
@@ -142,7 +143,7 @@ fn a_package_that_cannot_run_here_stops_only_the_work_in_it() {
     assert_says(&gate(&report, "one", "suite")["summary"], "cd api");
 
     project.card(json!({ "id": "app", "title": "Tidy", "kind": "chore", "files": ["app/a.c"] }));
-    assert_says(project.try_run(&[]).exits(1).stdout, "cd app && make test");
+    assert_says(project.try_run(&[]).exits(1).stdout, "cd app && make setup");
     assert_eq!(project.calls("*", "work").len(), 0);
 }
 

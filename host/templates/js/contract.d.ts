@@ -26,7 +26,7 @@ export interface VerifyLine {
   exit: number;
   /** Text that one of its two streams must hold. */
   contains: string | null;
-  /** The folder that it runs in, from the repository's top. */
+  /** The folder that it runs in, from the repository's top; the ticket's if left out. */
   cwd: string | null;
 }
 
@@ -46,6 +46,11 @@ export interface Card {
   deliverable: string;
   /** The paths and globs that may change. */
   files: string[];
+  /**
+   * The folder in which its commands run, from the repository's top. `files` stay relative to
+   * the top.
+   */
+  cwd?: string | null;
   /** The test to write and the failure to expect. */
   test_first: string;
   /** The command that runs that test. */
@@ -82,6 +87,20 @@ export interface Plan {
   ticket: Card[];
 }
 
+/** A part of the project that has commands of its own. They run in its folder. */
+export interface Package {
+  /** From the repository's top, which is the empty string. */
+  folder: string;
+  /** What it is built with, such as `cargo` or `python`. */
+  ecosystem: string;
+  /** Installs what its tests need. */
+  setup: string[] | null;
+  /** Runs its tests. */
+  suite: string[] | null;
+  /** Runs its linter. */
+  lint: string[] | null;
+}
+
 /** Which commands an agent chose. They get no registry token, and write no cache that lasts. */
 export interface ByAgent {
   /** Whether an agent chose set-up. */
@@ -98,6 +117,11 @@ export interface Commands {
   suite: string[] | null;
   /** Runs the linter. */
   lint: string[] | null;
+  /**
+   * The packages that were found. `setup`, `suite` and `lint` each repeat the first such
+   * command of a package at the top, and replace it if they differ.
+   */
+  packages?: Package[];
   /** Which of them an agent chose. It is left out if none. */
   by_agent?: ByAgent;
 }
@@ -409,6 +433,18 @@ export type SuiteState =
   /** It did not run. */
   | "not_run";
 
+/** What one package's suite showed. */
+export interface PackageReport {
+  /** The package's folder. */
+  folder: string;
+  /** Its suite. */
+  suite: string[];
+  /** How that ended. */
+  state: SuiteState;
+  /** Its part of the failures. */
+  failures: string[];
+}
+
 /** What the suite showed on one commit. */
 export interface SuiteReport {
   /** How it ended. */
@@ -423,6 +459,8 @@ export interface SuiteReport {
   detail: string;
   /** The linter's output, if it ran and failed. */
   lint_failure: string | null;
+  /** What each package's suite showed. It is left out if the only suite runs at the top. */
+  packages?: PackageReport[];
 }
 
 /**
@@ -677,7 +715,7 @@ export interface PartialVerifyLine {
   exit?: number;
   /** Text that one of its two streams must hold. */
   contains?: string | null;
-  /** The folder that it runs in, from the repository's top. */
+  /** The folder that it runs in, from the repository's top; the ticket's if left out. */
   cwd?: string | null;
 }
 
@@ -697,6 +735,11 @@ export interface PartialCard {
   deliverable?: string;
   /** The paths and globs that may change. */
   files?: string[];
+  /**
+   * The folder in which its commands run, from the repository's top. `files` stay relative to
+   * the top.
+   */
+  cwd?: string | null;
   /** The test to write and the failure to expect. */
   test_first?: string;
   /** The command that runs that test. */

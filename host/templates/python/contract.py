@@ -34,7 +34,7 @@ class VerifyLine(TypedDict):
     contains: str | None
     """Text that one of its two streams must hold."""
     cwd: str | None
-    """The folder that it runs in, from the repository's top."""
+    """The folder that it runs in, from the repository's top; the ticket's if left out."""
 
 
 class Card(TypedDict):
@@ -54,6 +54,9 @@ class Card(TypedDict):
     """What exists once it is done."""
     files: list[str]
     """The paths and globs that may change."""
+    cwd: NotRequired[str | None]
+    """The folder in which its commands run, from the repository's top. `files` stay relative to
+    the top."""
     test_first: str
     """The test to write and the failure to expect."""
     test: list[str]
@@ -91,6 +94,21 @@ class Plan(TypedDict):
     """The tickets, in the order in which they should start."""
 
 
+class Package(TypedDict):
+    """A part of the project that has commands of its own. They run in its folder."""
+
+    folder: str
+    """From the repository's top, which is the empty string."""
+    ecosystem: str
+    """What it is built with, such as `cargo` or `python`."""
+    setup: list[str] | None
+    """Installs what its tests need."""
+    suite: list[str] | None
+    """Runs its tests."""
+    lint: list[str] | None
+    """Runs its linter."""
+
+
 class ByAgent(TypedDict):
     """Which commands an agent chose. They get no registry token, and write no cache that
     lasts."""
@@ -110,6 +128,9 @@ class Commands(TypedDict):
     """Runs all tests."""
     lint: list[str] | None
     """Runs the linter."""
+    packages: NotRequired[list[Package]]
+    """The packages that were found. `setup`, `suite` and `lint` each repeat the first such
+    command of a package at the top, and replace it if they differ."""
     by_agent: NotRequired[ByAgent]
     """Which of them an agent chose. It is left out if none."""
 
@@ -433,6 +454,19 @@ SuiteState = Literal[
 """How the suite ended."""
 
 
+class PackageReport(TypedDict):
+    """What one package's suite showed."""
+
+    folder: str
+    """The package's folder."""
+    suite: list[str]
+    """Its suite."""
+    state: SuiteState
+    """How that ended."""
+    failures: list[str]
+    """Its part of the failures."""
+
+
 class SuiteReport(TypedDict):
     """What the suite showed on one commit."""
 
@@ -448,6 +482,8 @@ class SuiteReport(TypedDict):
     """The output around the failures, or why the suite did not run."""
     lint_failure: str | None
     """The linter's output, if it ran and failed."""
+    packages: NotRequired[list[PackageReport]]
+    """What each package's suite showed. It is left out if the only suite runs at the top."""
 
 
 class CheckJob(TypedDict):
@@ -717,7 +753,7 @@ class PartialVerifyLine(TypedDict):
     contains: NotRequired[str | None]
     """Text that one of its two streams must hold."""
     cwd: NotRequired[str | None]
-    """The folder that it runs in, from the repository's top."""
+    """The folder that it runs in, from the repository's top; the ticket's if left out."""
 
 
 class PartialCard(TypedDict):
@@ -737,6 +773,9 @@ class PartialCard(TypedDict):
     """What exists once it is done."""
     files: NotRequired[list[str]]
     """The paths and globs that may change."""
+    cwd: NotRequired[str | None]
+    """The folder in which its commands run, from the repository's top. `files` stay relative to
+    the top."""
     test_first: NotRequired[str]
     """The test to write and the failure to expect."""
     test: NotRequired[list[str] | str]
