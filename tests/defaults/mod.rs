@@ -2,8 +2,10 @@
 //! consent. Every secret is made up, and every target is a file or a loopback port of the test's own.
 
 mod consent;
+mod home;
 mod hooks;
 mod limits;
+mod mirrors;
 mod network;
 mod registries;
 mod run_worktree;

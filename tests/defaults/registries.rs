@@ -12,15 +12,20 @@ const IMPORTS_FIRST: &str =
 
 const PATH_TOKEN: &str = "m4dE7uP2tO9kE1nF5oR8pA3tH";
 
-struct Registry {
+pub struct Registry {
     server: Child,
-    url: String,
+    pub url: String,
 }
 
 impl Registry {
     fn start(p: &Project) -> Self {
+        Self::serve(p, include_str!("registry.py"), &[SECRET, PATH_TOKEN])
+    }
+
+    /// Runs a Python `script` that prints its address, and serves until its input ends.
+    pub fn serve(p: &Project, script: &str, args: &[&str]) -> Self {
         let mut command = p.command(python::program());
-        command.args([&p.kit_file("registry.py", include_str!("registry.py")), SECRET, PATH_TOKEN]);
+        command.args(["-c", script]).args(args);
         command.env("SEEN", p.sight()).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.spawn().unwrap();
         let url = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();

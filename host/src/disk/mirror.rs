@@ -33,6 +33,15 @@ struct Pass<'a> {
 }
 
 impl Mirror {
+    /// What it knows of the copies under `root`, for making their `originals` match them.
+    pub fn reversed(&self, root: &Path, originals: &Path) -> Self {
+        let reverse = |(copy, [original, stamp]): (&OsString, &[Stamp; 2])| {
+            let name = Path::new(copy).strip_prefix(root).ok()?;
+            Some((originals.join(name).into(), [*stamp, *original]))
+        };
+        Self(self.0.iter().filter_map(reverse).collect())
+    }
+
     /// Makes each image's place under `root` hold a copy of it and nothing else, with the same
     /// modes and times. The caller sees to it that no link lies on the way there.
     pub fn restore<'a>(

@@ -1,4 +1,4 @@
-//! A process's surroundings: the files that it sees, its variables and its private home.
+//! A process's surroundings: the files that it sees, its variables and the settings in its home.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::network::NetworkAccess;
 use super::view::View;
-use super::{Backend, Process, Workspace};
+use super::{Backend, Process, Workspace, java};
 use crate::Result;
 use crate::policy::ProcessPolicy;
 
@@ -29,6 +29,7 @@ const ALWAYS: &[&str] = &[
     "LOGNAME",
     "RUSTUP_TOOLCHAIN",
     "PYENV_VERSION",
+    "RBENV_VERSION",
     "CONDA_PREFIX",
     "JAVA_HOME",
     "GOROOT",
@@ -56,28 +57,40 @@ pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
     /// What the policy passes through, which wins over the host's defaults.
     passed: Vec<(OsString, OsString)>,
-    home: PathBuf,
+    /// The text of each file that its home is to have.
+    home_files: BTreeMap<PathBuf, String>,
+    /// These come before any that it is given.
+    java_options: OsString,
 }
 
 impl Environment {
-    /// Makes the home and the temporary folder in `scratch`, and the variables that go with them.
+    /// Makes `home` and the temporary folder in `scratch`, and the variables that go with them.
     pub fn new(
         policy: &ProcessPolicy,
         process: &Process,
         reach: &NetworkAccess,
-        scratch: &Path,
+        (home, scratch): (&Path, &Path),
     ) -> Result<Self> {
-        let passed = inherited(&policy.env).collect();
-        let home = process.home.clone().unwrap_or_else(|| scratch.join("home"));
-        let mut this = Self { variables: inherited(ALWAYS).collect(), passed, home: home.clone() };
-        for (name, folder) in [("HOME", &home), ("TMPDIR", &scratch.join("tmp"))] {
+        let temporary = scratch.join("tmp");
+        let mut this = Self {
+            variables: inherited(ALWAYS).collect(),
+            passed: inherited(&policy.env).collect(),
+            home_files: BTreeMap::new(),
+            java_options: java::folders(home, &temporary),
+        };
+        for (name, folder) in [("HOME", home), ("TMPDIR", &temporary)] {
             fs::create_dir_all(folder)?;
             this.set(name, folder);
         }
         // Otherwise `git status` tries to refresh an index that it cannot write.
         this.set("GIT_OPTIONAL_LOCKS", "0");
         match reach {
-            NetworkAccess::Everything => this.variables.extend(inherited(PROXIES)),
+            NetworkAccess::Everything => {
+                this.variables.extend(inherited(PROXIES));
+                if let Some(proxy) = java::users_proxy() {
+                    this.java_options = java::join(&this.java_options, &proxy);
+                }
+            }
             NetworkAccess::Nothing => {
                 OFFLINE.iter().for_each(|(name, value)| this.set(name, value))
             }
@@ -97,6 +110,12 @@ impl Environment {
         self.variables.entry(name.into()).or_insert_with(|| value.as_ref().into());
     }
 
+    /// Adds an item to the list in a variable.
+    pub fn append(&mut self, name: &str, item: impl AsRef<OsStr>, separator: &str) {
+        let list = self.variables.entry(name.into()).or_default();
+        list.extend([OsStr::new(if list.is_empty() { "" } else { separator }), item.as_ref()]);
+    }
+
     pub fn finish(mut self, process: &Process) -> Vec<(OsString, OsString)> {
         self.variables.extend(self.passed.into_iter().chain(process.env.iter().cloned()));
         for [name, value, separator] in &process.prepended {
@@ -106,12 +125,17 @@ impl Environment {
             }
             self.variables.insert(name.clone(), list);
         }
+        let given = self.variables.entry(java::OPTIONS.into()).or_default();
+        *given = java::join(&self.java_options, given);
         self.variables.into_iter().collect()
     }
 
-    pub fn write_in_home(&self, name: &str, text: &str) -> Result<()> {
-        fs::create_dir_all(self.home.join(name).with_file_name(""))?;
-        Ok(fs::write(self.home.join(name), text)?)
+    pub fn add_home_file(&mut self, name: impl Into<PathBuf>, text: &str) {
+        self.home_files.insert(name.into(), text.into());
+    }
+
+    pub fn take_home_files(&mut self) -> BTreeMap<PathBuf, String> {
+        std::mem::take(&mut self.home_files)
     }
 }
 

@@ -11,7 +11,8 @@
 //! - `supervisor` is the helper process that starts it and leaves no descendant behind.
 //! - `backend` has bubblewrap, Landlock or `sandbox-exec` enforce all that.
 //! - `program` finds the program, and checks that the policy lists it.
-//! - `view` is the list of visible files, and `caches` the package caches on disk.
+//! - `view` is the list of visible files, and `caches` the package caches and homes on disk.
+//! - `java` has the options that take the place of variables.
 
 mod backend;
 mod caches;
@@ -20,6 +21,7 @@ mod environment;
 mod files;
 mod git_config;
 mod git_data;
+mod java;
 mod network;
 mod process;
 mod program;

@@ -11,7 +11,14 @@ use crate::policy::Policy;
 use crate::{Error, Result};
 
 /// The program's absolute path. Links are kept, since rustup and venvs go by the name used.
-pub fn find(process: &Process, cwd: &Path, policy: &Policy) -> Result<PathBuf> {
+///
+/// What is not on `PATH` may be in one of the folders that set-up `installed`, unless it is an agent.
+pub fn find(
+    process: &Process,
+    cwd: &Path,
+    installed: &[PathBuf],
+    policy: &Policy,
+) -> Result<PathBuf> {
     let values = process.env.iter().map(|(_, value)| value);
     let mut words = process.args.iter().chain(values).chain(process.prepended.iter().flatten());
     let bad_name =
@@ -25,7 +32,9 @@ pub fn find(process: &Process, cwd: &Path, policy: &Policy) -> Result<PathBuf> {
     }
 
     let (typed, name) = (&process.program, process.program.display());
-    let found = look_up(typed, cwd);
+    let may_be_installed = process.purpose != Purpose::Agent && !typed.as_bytes().contains(&b'/');
+    let installed = installed.iter().filter(|_| may_be_installed).map(|folder| folder.join(typed));
+    let found = look_up(typed, cwd).into_iter().chain(installed).find(|file| is_runnable(file));
     let lists = |listed: &String| {
         **listed == *typed || (found.is_some() && look_up(listed.as_ref(), cwd) == found)
     };

@@ -39,7 +39,7 @@ impl Sandbox {
     /// Downloads what set-up needs, and returns the process as it is to start.
     async fn prepare_set_up(&self, workspace: &Workspace, mut process: Process) -> Result<Process> {
         let (is_trusted, is_users_commit) = match workspace.lease.as_ref().map(|it| it.caches()) {
-            Some(Caches::Trusted) => (true, true),
+            Some(Caches::Trusted(_)) => (true, true),
             // Until an agent's command has had the chance to change its files.
             Some(Caches::Base(layer)) => (false, !layer.is_used()),
             _ => (false, false),

@@ -8,7 +8,9 @@ use super::backend::{Backend, Isolation, Launch, Limits, Sockets};
 use super::caches::{Caches, Lease};
 use super::child::{Child, ChildContext, Denials};
 use super::environment::{Environment, Surroundings, private_folder};
-use super::files::{CacheSets, NestedRepositories, SystemSecrets, Toolchains, offer_program};
+use super::files::{
+    Baselines, CacheSets, Home, NestedRepositories, SystemSecrets, Toolchains, offer_program,
+};
 use super::network::{NetworkAccess, Proxy, Refusals};
 use super::process::{Process, Purpose, Trust};
 use super::program;
@@ -38,6 +40,7 @@ pub(super) struct Inner {
     secrets: Secrets,
     refused: Refusals,
     caches: CacheSets,
+    baselines: Baselines,
     supervisors: Arc<SupervisorPool>,
 }
 
@@ -68,6 +71,7 @@ impl Sandbox {
             nested: NestedRepositories::default(),
             limits: Limits::new(&policy.process),
             caches: CacheSets::new(&registries.cargo_config),
+            baselines: Baselines::default(),
             registries,
             users: Mutex::default(),
             secrets,
@@ -99,12 +103,8 @@ impl Sandbox {
     pub(super) async fn start(&self, workspace: &Workspace, mut process: Process) -> Result<Child> {
         let Inner { policy, backend, caches, limits, registries, supervisors, .. } = &*self.0;
         let cwd = workspace.subfolder(&process.cwd)?;
-        let program = program::find(&process, &cwd, policy)?;
         let (folder, reach) = (private_folder()?, self.reach(&process));
         let scratch = folder.path();
-        let env = Environment::new(&policy.process, &process, &reach, scratch)?;
-        let mut around = Surroundings { workspace, backend, scratch, view: View::default(), env };
-        self.surround(&mut around, &process, &program)?;
         let leased = workspace.lease.as_deref().map(Lease::caches);
         let layer = match leased.as_ref().and_then(Caches::layer) {
             Some(layer) if !process.has_tokens() => Some(layer.share().await),
@@ -112,13 +112,19 @@ impl Sandbox {
         };
         let fetches = process.purpose.fetches() || reach != NetworkAccess::Nothing;
         let caches = caches.select(workspace, fetches, process.has_tokens()).await?;
+        let home = Home::of(&process, workspace, scratch, &self.0.baselines).await?;
+        let program = program::find(&process, &cwd, &home.program_folders(), policy)?;
+        let env = Environment::new(&policy.process, &process, &reach, (&home.path, scratch))?;
+        let mut around = Surroundings { workspace, backend, scratch, view: View::default(), env };
+        self.surround(&mut around, &process, &program)?;
         caches.offer(&mut around);
         around.view.grant(scratch, Access::Write);
+        let scrubber = || Scrubber::new(&registries.tokens, caches.written(), &home.path, &around);
+        let scrubber = process.has_tokens().then(scrubber).transpose()?;
+        let home = home.furnish(process.purpose, &mut around).await?;
         if !backend.is_off() {
             program::require_visible(&program, &around.view)?;
         }
-        let scrubber = || Scrubber::new(&registries.tokens, caches.written(), &around);
-        let scrubber = process.has_tokens().then(scrubber).transpose()?;
 
         let Surroundings { mut view, env, .. } = around;
         let mut launch = Launch {
@@ -141,9 +147,10 @@ impl Sandbox {
             secrets: self.secrets().clone(),
             denials,
             pool: Arc::clone(supervisors),
-            _lease: workspace.lease.clone(),
+            lease: workspace.lease.clone(),
             _layer: layer,
             scrubber,
+            home,
         };
         let child = Child::start(&launch, context).await?;
         // From here on the supervisor removes it, even if this process is killed.
@@ -166,9 +173,7 @@ impl Sandbox {
             nested.withhold(around)?;
         }
         around.view.add_process(process);
-        if process.purpose == Purpose::SetUp {
-            registries.offer(has_tokens, &mut around.env)?;
-        }
+        registries.offer(process, !policy.sealed, around);
         Ok(())
     }
 

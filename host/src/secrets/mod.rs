@@ -20,6 +20,7 @@ use serde_json::Value;
 use crate::sync::lock;
 pub use files::{env_files, in_files};
 pub use fingerprint::Fingerprint;
+pub use formats::settings;
 pub use names::names_token;
 pub use recognise::{
     in_registry_urls, in_settings, in_url_paths, in_variable, is_credential, may_hold_credential,
@@ -175,7 +176,7 @@ impl Secrets {
         }
     }
 
-    fn replace_text(&self, text: &str, mark: &str) -> String {
+    pub fn replace_text(&self, text: &str, mark: &str) -> String {
         String::from_utf8_lossy(&self.replace(text.as_bytes(), mark)).into_owned()
     }
 

@@ -35,7 +35,7 @@ pub enum Trust {
 impl Checkout {
     pub(super) fn new(dir: WorktreeDir, pool: &Arc<Pool>, trust: Trust) -> Arc<Self> {
         let caches = Mutex::new(match trust {
-            Trust::Trusted => Caches::Trusted,
+            Trust::Trusted => Caches::Trusted(Arc::clone(&dir.layer)),
             Trust::Untrusted => Caches::Layer(Arc::clone(&dir.layer)),
         });
         let (root, git_dir, pool) = (dir.root.clone(), dir.git_dir.clone(), Arc::clone(pool));
@@ -59,7 +59,7 @@ impl Checkout {
     pub fn distrust(&self) -> Result<()> {
         let layer = self.with(|dir| Ok(Arc::clone(&dir.layer)))?;
         let mut caches = lock(&self.caches);
-        if let Caches::Trusted = *caches {
+        if let Caches::Trusted(_) = *caches {
             layer.discard()?;
             *caches = Caches::Base(layer);
         }

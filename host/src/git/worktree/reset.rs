@@ -56,7 +56,7 @@ pub fn reset(repo: &Repo, dir: &mut WorktreeDir, commit: &Commit) -> Result<()> 
 /// file of it has changed.
 pub fn renew(repo: &Repo, dir: &mut WorktreeDir, commit: &Commit) -> Result<()> {
     if dir.state.moved {
-        dir.state.prepared.take_if(|prepared| !prepared.is_movable(&dir.root));
+        dir.state.prepared.take_if(|made| made.builds || !made.is_movable(&dir.root));
     }
     reset(repo, dir, commit)?;
     if let Some(prepared) = &dir.state.prepared
@@ -76,7 +76,7 @@ pub fn start_afresh(
     commit: &Commit,
     seed: &Seed,
 ) -> Result<()> {
-    dir.layer.discard()?;
+    dir.layer.discard().and(dir.layer.clear_home())?;
     dir.state.prepared = seed.prepared.cloned();
     rewrite(repo, dir, commit, Some(seed))
 }

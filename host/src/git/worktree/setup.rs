@@ -25,7 +25,7 @@ pub struct SetupOutput {
     paths: BTreeSet<PathBuf>,
     /// Of the name, size and time of every file at or under `paths`.
     digest: String,
-    /// Whether set-up made more than packages: build output, which follows from the sources.
+    /// Whether set-up made more than packages, here or in its home. That may follow from the sources.
     #[serde(default)]
     pub builds: bool,
 }

@@ -92,7 +92,9 @@ pub fn record_setup(repo: &Repo, dir: &mut WorktreeDir, stamp: String) -> Result
     let included = dir.user.included(repo)?.paths().cloned().collect();
     let scan = Scan::of(&dir.root, &index_at(repo, dir, &known)?, &included, Pathspec::ALL)?;
     let ignored = check_ignore(repo, dir, &scan.strays)?;
-    dir.state.prepared = Some(SetupOutput::new(&dir.root, scan, &ignored, stamp)?);
+    let mut prepared = SetupOutput::new(&dir.root, scan, &ignored, stamp)?;
+    prepared.builds |= dir.layer.home_has_installations();
+    dir.state.prepared = Some(prepared);
     dir.save()
 }
 
@@ -104,6 +106,7 @@ pub fn clear_setup(repo: &Repo, dir: &mut WorktreeDir) -> Result<()> {
             remove_beneath(&dir.root, path)?;
         }
     }
+    dir.layer.clear_home()?;
     dir.state.prepared = None;
     dir.save()
 }

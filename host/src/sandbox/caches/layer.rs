@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
-use super::layout::{self, Part};
+use super::home::{HOME, HomeIn};
+use super::layout::{self, Part, TRUSTED};
 use crate::disk::{self, Image, Mirror};
 use crate::sync::lock;
 use crate::{Error, Result};
@@ -25,8 +26,9 @@ pub trait Lease: Any + Debug + Send + Sync {
 /// The package caches of a worktree that deepwork made.
 #[derive(Clone, Debug)]
 pub enum Caches {
-    /// Those that last, which only the user's own commands on their own commits may write.
-    Trusted,
+    /// Those that last, which only the user's own commands on their own commits may write. The layer
+    /// has only the home.
+    Trusted(Arc<Layer>),
     /// A copy of those, for an agent's commands on such a commit. It stands in for them until the
     /// run ends.
     Base(Arc<Layer>),
@@ -37,9 +39,15 @@ pub enum Caches {
 impl Caches {
     pub(in crate::sandbox) fn layer(&self) -> Option<&Layer> {
         match self {
-            Self::Trusted => None,
+            Self::Trusted(_) => None,
             Self::Base(layer) | Self::Layer(layer) => Some(layer),
         }
+    }
+
+    /// The layer that has the worktree's home.
+    pub(in crate::sandbox) fn own_layer(&self) -> &Arc<Layer> {
+        let (Self::Trusted(layer) | Self::Base(layer) | Self::Layer(layer)) = self;
+        layer
     }
 }
 
@@ -60,10 +68,20 @@ impl Layer {
         Self { repository, name, mirror: Mutex::default(), users: Arc::default() }
     }
 
-    /// Undoes all that was written, before the next process starts.
+    /// Undoes all that was written in the caches, before the next process starts.
     pub fn discard(&self) -> Result<()> {
         let Ok(folder) = self.folder() else { return Ok(()) };
         Ok(Part::ALL.into_iter().try_for_each(|part| disk::remove(&mark(&folder, part)))?)
+    }
+
+    /// Undoes all that was written in the home, before the next process starts.
+    pub fn clear_home(&self) -> Result<()> {
+        Ok(self.folder().map_or(Ok(()), |folder| disk::remove(&mark(&folder, HOME)))?)
+    }
+
+    /// Whether set-up has put something in the home that no other worktree gets.
+    pub fn home_has_installations(&self) -> bool {
+        self.filled_home().is_some_and(|home| !home.has_only_downloads())
     }
 
     /// Whether a process has started with it.
@@ -89,7 +107,7 @@ impl Layer {
     /// Frees its disk space.
     pub fn remove(&self) -> Result<()> {
         let _no_copying = lock(&self.mirror);
-        self.discard()?;
+        self.discard().and(self.clear_home())?;
         Ok(self.folder().map_or(Ok(()), |folder| disk::remove(&folder))?)
     }
 
@@ -117,6 +135,44 @@ impl Layer {
         Ok((folder.canonicalize()?, Part::ALL.into_iter().filter(has).collect()))
     }
 
+    /// The real path of its home, which starts with the downloads of the `baseline` or else with
+    /// those that last.
+    pub(in crate::sandbox) fn fill_home(&self, baseline: Option<&Self>) -> Result<PathBuf> {
+        let (mut mirror, own) = (lock(&self.mirror), self.home()?);
+        if self.filled_home().is_none() {
+            match baseline.and_then(Self::filled_home) {
+                Some(origin) => origin.copy_downloads(&own, &mut mirror)?,
+                None => {
+                    let (store, in_use) = self.store()?;
+                    in_use.lock_shared()?;
+                    store.copy_downloads(&own, &mut mirror)?;
+                }
+            }
+            File::create(mark(&own.folder, HOME))?;
+        }
+        Ok(own.folder.join(HOME).canonicalize()?)
+    }
+
+    /// Makes the downloads in its home those that last.
+    pub(in crate::sandbox) fn store_downloads(&self) -> Result<()> {
+        let (own, (store, in_use)) = (self.home()?, self.store()?);
+        let mut mirror = lock(&self.mirror).reversed(&own.folder, &store.folder);
+        in_use.lock()?;
+        own.copy_downloads(&store, &mut mirror)
+    }
+
+    fn home(&self) -> Result<HomeIn<'_>> {
+        Ok(HomeIn { folder: self.folder()?, name: &self.name })
+    }
+
+    fn filled_home(&self) -> Option<HomeIn<'_>> {
+        self.home().ok().filter(|home| mark(&home.folder, HOME).exists())
+    }
+
+    fn store(&self) -> Result<(HomeIn<'_>, File)> {
+        Ok(HomeIn::store(&layout::folder_of(&self.repository)?.join(TRUSTED))?)
+    }
+
     /// Without a folder for caches no process has started, so there is no layer either.
     fn folder(&self) -> Result<PathBuf> {
         Ok(layout::folder_of(&self.repository)?.join(LAYERS).join(&self.name))
@@ -124,6 +180,6 @@ impl Layer {
 }
 
 /// The file that says a part is whole. It is on disk so that a resumed ticket keeps its caches.
-fn mark(folder: &Path, part: Part) -> PathBuf {
-    folder.join(part.folder()).with_extension("filled")
+fn mark(folder: &Path, part: impl AsRef<str>) -> PathBuf {
+    folder.join(part.as_ref()).with_extension("filled")
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
+pub const TRUSTED: &str = "trusted";
 pub const CARGO_HOME: &str = "cargo";
 /// In pip's cache, the wheels that the host has fetched from a private index.
 pub const WHEELS: &str = "fetched";

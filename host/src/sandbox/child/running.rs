@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::capture::Capture;
 use super::denials::Denials;
 use crate::sandbox::backend::Launch;
+use crate::sandbox::files::HomeInUse;
 use crate::sandbox::registries::Scrubber;
 use crate::sandbox::supervisor::{
     CommandReport, PendingReport, Status, Supervisor, SupervisorPool,
@@ -61,9 +62,10 @@ pub struct ChildContext {
     pub secrets: Secrets,
     pub denials: Denials,
     pub pool: Arc<SupervisorPool>,
-    pub _lease: Option<Arc<dyn Lease>>,
-    pub _layer: Option<OwnedRwLockReadGuard<()>>,
     pub scrubber: Option<Scrubber>,
+    pub home: Option<HomeInUse>,
+    pub lease: Option<Arc<dyn Lease>>,
+    pub _layer: Option<OwnedRwLockReadGuard<()>>,
 }
 
 impl Child {
@@ -137,6 +139,11 @@ impl Child {
         let [stdout, stderr] =
             [stdout, stderr].map(|it| self.context.secrets.hide(&it.into_text()));
         let status = status?;
+        if let Some(home) = self.context.home.take().filter(|_| status.success()) {
+            // It runs to its end even if the caller is stopped, so it holds the lease.
+            let lease = self.context.lease.clone();
+            tokio::task::spawn_blocking(move || (home.share_downloads(), lease)).await?.0?;
+        }
         let errors: &[&str] = if status.success() { &[] } else { &[&stderr, &stdout] };
         let mut denials = self.context.denials.explain(errors);
         denials.extend(self.context.process.hints.into_iter().filter(|_| !status.success()));

@@ -4,21 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::sandbox::caches::{CARGO_HOME, GO_MODULES, Part, WHEELS, folder_of, prepare};
+use crate::sandbox::caches::{CARGO_HOME, GO_MODULES, Part, TRUSTED, WHEELS, folder_of, prepare};
 use crate::sandbox::environment::Surroundings;
 use crate::sandbox::view::{Access, View};
 use crate::sandbox::{Caches, Workspace};
 use crate::sync::lock;
 use crate::{Error, Result};
 
-const TRUSTED: &str = "trusted";
-
-/// Each tool's variable, and its folder in [`Part::Shared`].
+/// The variable of each cache that cannot be in set-up's home, and its folder in [`Part::Shared`].
+/// The host's downloads or later commands fill it too, or what set-up installs holds its path.
 const CACHES: &[(&str, &str)] = &[
     ("npm_config_cache", "npm"),
     ("PNPM_HOME", "pnpm"),
-    ("YARN_CACHE_FOLDER", "yarn"),
-    ("COREPACK_HOME", "corepack"),
     ("UV_CACHE_DIR", "uv"),
     ("UV_PYTHON_INSTALL_DIR", "python"),
     ("PIP_CACHE_DIR", "pip"),
@@ -63,7 +60,7 @@ impl CacheSets {
         };
         let trusted = self.prepared(folder.join(TRUSTED))?;
         let (layer, is_base) = match lease.caches() {
-            Caches::Trusted => {
+            Caches::Trusted(_) => {
                 lock(&self.bases).remove(&folder);
                 return Ok(SelectedCaches::Direct(trusted));
             }
@@ -140,7 +137,7 @@ impl SelectedCaches {
             env.set_default(variable, shared.join(name));
         }
         if let Some(wheels) = Some(shared.join("pip").join(WHEELS)).filter(|it| it.is_dir()) {
-            env.set_default("PIP_FIND_LINKS", wheels);
+            env.append("PIP_FIND_LINKS", wheels, " ");
         }
         view.grant_real(shared, Access::Write);
         env.set("CARGO_HOME", sources.join(CARGO_HOME));

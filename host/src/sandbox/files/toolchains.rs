@@ -51,12 +51,17 @@ const CERTIFICATES: &[&str] = &[
     "CARGO_HTTP_CAINFO",
 ];
 
+/// Variables that every process gets, and that name an installation which need not be on `PATH`.
+const INSTALLATIONS: &[&str] = &["JAVA_HOME", "GOROOT"];
+
 /// Found once, from the host's environment.
 #[derive(Debug, Default)]
 pub struct Toolchains {
     view: View,
     /// Variables that lead tools to their files, now that `HOME` does not.
     env: Vec<(&'static str, OsString)>,
+    /// Files for the home that do the same.
+    home_files: Vec<(PathBuf, String)>,
     editables: Editables,
 }
 
@@ -74,11 +79,16 @@ impl Toolchains {
             }
         }
         found.add_managed(&path);
+        for name in INSTALLATIONS.iter().filter(|_| !sealed) {
+            env::var_os(name)
+                .iter()
+                .for_each(|folder| offer_path(folder.as_ref(), &mut found.view));
+        }
         found.editables = Editables::find(&path);
         for &name in CERTIFICATES {
             let Some(value) = env::var_os(name) else { continue };
             if !sealed {
-                add(value.as_ref(), &mut found.view);
+                offer_path(value.as_ref(), &mut found.view);
             }
             found.env.push((name, value));
         }
@@ -94,14 +104,25 @@ impl Toolchains {
             .chain(beside_proxies.filter_map(|bin| Some(bin.ancestors().nth(2)?.join(".rustup"))))
             .find(|folder| folder.join("toolchains").is_dir());
         let pythons = home.join(".local/share/uv/python");
-        let managed =
-            rustup.map(|folder| ("RUSTUP_HOME", folder.clone(), folder)).into_iter().chain([
-                ("PYTHONUSERBASE", home.join(".local"), home.join(".local/lib")),
-                ("UV_PYTHON_INSTALL_DIR", pythons.clone(), pythons),
-            ]);
-        for (name, value, folder) in managed.filter(|(_, _, folder)| folder.is_dir()) {
-            add(&folder, &mut self.view);
-            self.env.push((name, value.into()));
+        let managed = rustup.map(|folder| ("RUSTUP_HOME", folder)).into_iter();
+        let managed = managed.chain([("UV_PYTHON_INSTALL_DIR", pythons)]);
+        for (name, folder) in managed.filter(|(_, folder)| folder.is_dir()) {
+            offer_path(&folder, &mut self.view);
+            self.env.push((name, folder.into()));
+        }
+        self.add_python_packages(&home);
+    }
+
+    /// Python finds the user's packages after those that set-up installs in its own home.
+    fn add_python_packages(&mut self, home: &Path) {
+        let libraries = Path::new(".local/lib");
+        offer_path(&home.join(libraries), &mut self.view);
+        for python in fs::read_dir(home.join(libraries)).into_iter().flatten().flatten() {
+            let packages = libraries.join(python.file_name()).join("site-packages");
+            if let Some(users) = home.join(&packages).to_str().filter(|it| Path::new(it).is_dir()) {
+                let line = format!("import site; site.addsitedir({})\n", serde_json::json!(users));
+                self.home_files.push((packages.join("your-packages.pth"), line));
+            }
         }
     }
 
@@ -109,6 +130,7 @@ impl Toolchains {
         self.editables.offer(workspace, env);
         view.clone_from(&self.view);
         self.env.iter().for_each(|(name, value)| env.set(name, value));
+        self.home_files.iter().for_each(|(name, text)| env.add_home_file(name, text));
     }
 }
 
@@ -131,13 +153,18 @@ fn is_named(path: &Path, names: &[&str]) -> bool {
 fn is_personal(folder: &Path) -> bool {
     let Ok(real) = folder.canonicalize() else { return true };
     let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-    home.is_some_and(|home| home.starts_with(&real))
+    let holds_homes = |parent: &Path| {
+        is_named(parent, &["home", "Users"])
+            && (parent == "/home" || home.as_deref() != Some(parent))
+    };
+    home.as_ref().is_some_and(|home| home.starts_with(&real))
         || matches!(real.to_str(), Some("/" | "/root" | "/home" | "/Users" | "/tmp"))
-        || real.parent().is_some_and(|parent| is_named(parent, &["home", "Users"]))
+        || real.parent().is_some_and(holds_homes)
         || real.ends_with(".local")
 }
 
-fn add(path: &Path, view: &mut View) {
+/// Makes `path` readable, unless it is a home.
+pub fn offer_path(path: &Path, view: &mut View) {
     if !is_personal(path) {
         view.grant(path, Access::Read);
     }
@@ -149,15 +176,15 @@ fn add_program_folder(folder: &Path, view: &mut View) {
         // A project with `bin` and `lib` looks much like an installation, but pyenv is a clone too.
         let manages_versions = has("shims");
         if manages_versions || ((has("lib") || has("libexec")) && (!has(".git") || has("Cellar"))) {
-            add(prefix, view);
+            offer_path(prefix, view);
         }
         let venv = fs::read_to_string(prefix.join("pyvenv.cfg")).unwrap_or_default();
         let base = venv.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
         if let Some(base) = base.and_then(Path::parent).filter(|base| base.join("lib").is_dir()) {
-            add(base, view);
+            offer_path(base, view);
         }
     }
-    add(folder, view);
+    offer_path(folder, view);
 }
 
 /// pipx, uv and npm install a program elsewhere, and put a link to it on `PATH`.
@@ -175,13 +202,13 @@ fn add_link_targets(folder: &Path, sealed: bool, view: &mut View) {
 fn add_program(program: &Path, view: &mut View) {
     let packages = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
     match (packages, program.parent()) {
-        (Some(packages), _) => add(packages, view),
+        (Some(packages), _) => offer_path(packages, view),
         (None, Some(folder)) if is_named(folder, PROGRAM_FOLDERS) => {
             add_program_folder(folder, view)
         }
         _ => {}
     }
-    add(program, view);
+    offer_path(program, view);
 }
 
 #[cfg(test)]

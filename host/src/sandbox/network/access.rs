@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::policy::{HostPattern, Network};
-use crate::sandbox::NetworkNeeds;
+use crate::sandbox::{NetworkNeeds, java};
 
 /// Where the usual package managers download from.
 const REGISTRIES: &[&str] = &[
@@ -20,9 +20,13 @@ const REGISTRIES: &[&str] = &[
     "repo.maven.apache.org",
     "repo1.maven.org",
     "plugins.gradle.org",
+    "plugins-artifacts.gradle.org",
     "services.gradle.org",
+    "downloads.gradle.org",
     "rubygems.org",
     "index.rubygems.org",
+    "cdn.playwright.dev",
+    "playwright.download.prss.microsoft.com",
 ];
 
 /// What one process gets.
@@ -56,11 +60,12 @@ pub fn over_https<'a>(names: &'a [&str]) -> impl Iterator<Item = HostPattern> + 
 }
 
 /// What leads programs to the proxy. Node and Java need more than the usual variables.
-pub fn proxy_variables(port: u16) -> impl Iterator<Item = (OsString, OsString)> {
+pub fn proxy_variables(port: u16, given: &[(OsString, OsString)]) -> Vec<(OsString, OsString)> {
+    let given = |name: &str| given.iter().rfind(|it| it.0 == name).map(|it| it.1.clone());
+    let [options, direct] = [java::OPTIONS, "NO_PROXY"].map(|it| given(it).unwrap_or_default());
+    let java = java::join(&options, &java::proxy("127.0.0.1", port, &direct.to_string_lossy()));
     let names = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].into_iter();
-    let urls = names.map(move |name| (name, format!("http://127.0.0.1:{port}")));
-    let java =
-        ["http", "https"].map(|it| format!("-D{it}.proxyHost=127.0.0.1 -D{it}.proxyPort={port}"));
-    let others = [("NODE_USE_ENV_PROXY", "1".into()), ("JAVA_TOOL_OPTIONS", java.join(" "))];
-    urls.chain(others).map(|(name, value)| (name.into(), value.into()))
+    let urls = names.map(|name| (name, format!("http://127.0.0.1:{port}").into()));
+    let others = [("NODE_USE_ENV_PROXY", "1".into()), (java::OPTIONS, java)];
+    urls.chain(others).map(|(name, value)| (name.into(), value)).collect()
 }

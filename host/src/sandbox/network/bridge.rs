@@ -64,8 +64,8 @@ pub fn open(mut args: impl Iterator<Item = OsString>) -> io::Result<()> {
     for listener in [&proxy].into_iter().chain(&forwarded) {
         descriptors::send(&host, &[listener.as_fd()])?;
     }
-    let error =
-        Command::new(&program).args(args).envs(proxy_variables(proxy.local_addr()?.port())).exec();
+    let env = proxy_variables(proxy.local_addr()?.port(), &Vec::from_iter(std::env::vars_os()));
+    let error = Command::new(&program).args(args).envs(env).exec();
     Err(io::Error::other(format!("cannot start {}: {error}", program.display())))
 }
 

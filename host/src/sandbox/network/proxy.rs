@@ -78,7 +78,7 @@ impl Proxy {
         } else {
             let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             let port = listener.local_addr()?.port();
-            launch.env.extend(proxy_variables(port));
+            launch.env.extend(proxy_variables(port, &launch.env));
             ports.extend(forwarded.iter().map(SocketAddr::port).chain([port]));
             Box::pin(async { Ok(vec![listener]) })
         };

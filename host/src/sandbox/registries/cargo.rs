@@ -1,13 +1,14 @@
 //! Cargo runs nothing while it fetches, unless its settings name a wrapper or a toolchain.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::fetcher::{Fetcher, Files};
 
 /// The tables of the user's Cargo settings that say where crates come from.
 const CARGO_SOURCE_TABLES: &[&str] = &["source", "registries", "registry", "net", "http"];
+const PATH_KEYS: &[&str] = &["cainfo", "directory", "local-registry"];
 
 pub const FETCHER: Fetcher = Fetcher {
     name: "cargo",
@@ -47,9 +48,26 @@ pub fn tokens() -> BTreeMap<String, String> {
 /// A file in the user's own Cargo home. Cargo reports a malformed one better than we could.
 pub fn users_file(name: &str) -> toml::Table {
     let stated = env::var_os("CARGO_HOME").map(PathBuf::from);
-    let home = stated.or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let text = home.and_then(|home| fs::read_to_string(home.join(name)).ok());
-    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+    let Some(home) = stated.or_else(|| Some(env::home_dir()?.join(".cargo"))) else {
+        return toml::Table::new();
+    };
+    let text = fs::read_to_string(home.join(name)).unwrap_or_default();
+    let mut settings = text.parse().unwrap_or_default();
+    make_absolute(&mut settings, home.parent().unwrap_or(&home));
+    settings
+}
+
+/// Cargo takes a path from the folder above its home, which in the sandbox is another.
+fn make_absolute(table: &mut toml::Table, base: &Path) {
+    for (key, value) in table {
+        match value {
+            toml::Value::Table(inner) => make_absolute(inner, base),
+            toml::Value::String(path) if PATH_KEYS.contains(&key.as_str()) => {
+                *path = base.join(&path).to_string_lossy().into_owned();
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Tests must look for crates where set-up got them, so both see these settings, without tokens.

@@ -4,16 +4,21 @@
 //! agent may have written. So the host first has the package manager download with the tokens, in
 //! a folder that holds nothing to run, and that set-up then finds the packages in its caches.
 //!
-//! `settings` finds the tokens, and `scrub` takes them out of what their holder wrote. `cargo`,
-//! `npm`, `pip` and `uv` are each a `fetcher`, which stages some of the files that `project` reads.
+//! `users` finds the user's settings, in their `formats`, and `named` the files that they name.
+//! `settings` says who gets which, and `scrub` takes the tokens out of what their holder wrote.
+//! `cargo`, `npm`, `pip` and `uv` are each a `fetcher`, which stages some of the files that
+//! `project` reads.
 
 mod cargo;
 mod fetcher;
+mod formats;
+mod named;
 mod npm;
 mod pip;
 mod project;
 mod scrub;
 mod settings;
+mod users;
 mod uv;
 
 pub use fetcher::Files;

@@ -13,7 +13,7 @@ const INDEX_OPTIONS: [&str; 4] = ["-i ", "--index-url", "--extra-index-url", "--
 
 pub const FETCHER: Fetcher = Fetcher {
     name: "pip",
-    settings: &[".config/pip", "PIP_"],
+    settings: &[".config/pip", ".pip/", "PIP_"],
     manifest: LIST,
     locks: &[],
     stage,

@@ -2,13 +2,16 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use git2::{TreeWalkMode, TreeWalkResult};
+use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::fetcher::{Fetcher, Files};
 use super::{cargo, npm, pip, uv};
 use crate::policy::HostPattern;
+use crate::text::pattern;
 
 const FILE_LIMIT: u64 = 64 << 20;
 
@@ -24,7 +27,26 @@ const SETTINGS: &[&str] = &[
     ".python-version",
     "uv.toml",
 ];
-const OTHER_LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "poetry.lock", "requirements.txt"];
+const OTHER_LOCKS: &[&str] =
+    &["pnpm-lock.yaml", "yarn.lock", "poetry.lock", "requirements.txt", "Gemfile.lock"];
+/// These also name trackers and home pages, which set-up has no business with.
+const BUILD_FILES: &[&str] = &[
+    "pom.xml",
+    "maven-wrapper.properties",
+    "build.gradle",
+    "build.gradle.kts",
+    "settings.gradle",
+    "settings.gradle.kts",
+    "gradle-wrapper.properties",
+    "Gemfile",
+];
+/// Where those name a registry.
+static IN_BUILD_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    let maven = r"<repositories>.*?</repositories>|<pluginRepositories>.*?</pluginRepositories>";
+    pattern(&format!(
+        r"(?s){maven}|\bmaven\s*(\([^)]*|\{{[^}}]*)|\b(distributionUrl|source )[^\n]*"
+    ))
+});
 
 pub const FETCHERS: &[Fetcher] = &[cargo::FETCHER, npm::FETCHER, pip::FETCHER, uv::FETCHER];
 
@@ -81,7 +103,10 @@ pub fn hosts_in(files: &Files) -> Vec<HostPattern> {
     let tools = files
         .named(&["pyproject.toml"])
         .filter_map(|(_, text)| Some(text.parse::<toml::Table>().ok()?.get("tool")?.to_string()));
-    let texts = files.named(&names).map(|(_, text)| text).chain(tools);
+    let builds = files.named(BUILD_FILES).map(|(_, text)| {
+        IN_BUILD_FILE.find_iter(&text).map(|it| it.as_str().replace("\\:", ":") + "\n").collect()
+    });
+    let texts = files.named(&names).map(|(_, text)| text).chain(tools).chain(builds);
     let mut hosts: Vec<_> = texts.flat_map(|text| HostPattern::in_urls(&text)).collect();
     hosts.sort();
     hosts.dedup();
@@ -90,5 +115,25 @@ pub fn hosts_in(files: &Files) -> Vec<HostPattern> {
 
 fn is_named(path: &Path) -> bool {
     let tools = FETCHERS.iter().flat_map(|tool| tool.locks.iter().chain([&tool.manifest]));
-    tools.chain(SETTINGS).chain(OTHER_LOCKS).any(|name| path.ends_with(name)) || pip::is_list(path)
+    let mut names = tools.chain(SETTINGS).chain(OTHER_LOCKS).chain(BUILD_FILES);
+    names.any(|name| path.ends_with(name)) || pip::is_list(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_build_file_opens_only_its_registries() {
+        let files = [
+            ("pom.xml", "<url>http://no.test</url><repositories>\nhttp://a.test </repositories>"),
+            ("app/build.gradle", "url 'http://no.test'\nmaven {\n url 'http://b.test' }"),
+            ("settings.gradle.kts", "maven(\"http://c.test\") // http://no.test"),
+            ("gradle/gradle-wrapper.properties", "distributionUrl=http\\://d.test/gradle.zip"),
+            ("Gemfile", "# http://no.test\nsource 'http://e.test'"),
+        ];
+        let hosts = hosts_in(&Files(files.map(|(path, text)| (path.into(), text.into())).into()));
+        let names: Vec<_> = hosts.iter().map(HostPattern::name).collect();
+        assert_eq!(names, ["a.test", "b.test", "c.test", "d.test", "e.test"]);
+    }
 }

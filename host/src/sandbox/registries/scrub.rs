@@ -22,18 +22,24 @@ pub struct Scrubber {
     tokens: Option<Secrets>,
     /// The set of caches that it wrote.
     caches: PathBuf,
-    /// Its worktree, unless that is the user's own folder, and when it started.
-    worktree: Option<(PathBuf, Moment)>,
+    /// Its home, and its worktree unless that is the user's own folder.
+    folders: Vec<PathBuf>,
+    start: Moment,
 }
 
 impl Scrubber {
-    /// For a process that writes `caches`, and starts after its private folder was made.
-    pub fn new(tokens: &[String], caches: &Path, around: &Surroundings) -> io::Result<Self> {
+    /// For a process that writes `caches` and `home`, and starts after its private folder was made.
+    pub fn new(
+        tokens: &[String],
+        caches: &Path,
+        home: &Path,
+        around: &Surroundings,
+    ) -> io::Result<Self> {
         let Surroundings { workspace, scratch, .. } = around;
         let tokens = Some(Secrets::from_iter(tokens)).filter(|tokens| !tokens.is_empty());
-        let worktree =
-            Some((workspace.root.clone(), changed(scratch)?)).filter(|_| workspace.lease.is_some());
-        Ok(Self { tokens, caches: caches.into(), worktree })
+        let worktree = workspace.lease.as_ref().map(|_| workspace.root.clone());
+        let folders = worktree.into_iter().chain([home.into()]).collect();
+        Ok(Self { tokens, caches: caches.into(), folders, start: changed(scratch)? })
     }
 
     pub fn run(&mut self) -> io::Result<()> {
@@ -41,7 +47,7 @@ impl Scrubber {
         let stamp = self.caches.join(SCRUBBED);
         scrub(&self.caches, changed(&stamp).unwrap_or_default(), &tokens)?;
         fs::write(stamp, "")?;
-        self.worktree.take().map_or(Ok(()), |(root, start)| scrub(&root, start, &tokens))
+        self.folders.iter().try_for_each(|folder| scrub(folder, self.start, &tokens))
     }
 }
 

@@ -42,6 +42,10 @@ impl PrivateHome {
     pub async fn new(preset: &'static Preset, secrets: Secrets) -> Result<Self> {
         let folder = sandbox::private_folder()?;
         let dir = Dir::open_ambient_dir(&folder, cap_std::ambient_authority())?;
+        // So that these are its own, whatever set-up has left under their names.
+        for file in preset.logins.iter().chain(preset.settings) {
+            std::fs::create_dir_all(folder.path().join(file.relative()).with_file_name(""))?;
+        }
         let login = |file: &HomeFile| Some(LoginFile::new(file.user_path()?, file.relative()));
         let logins = preset.logins.iter().filter_map(login).collect();
         let mut home =
