@@ -58,7 +58,8 @@ SUFFIXES = {
     "python": (".py",),
     "ruby": (".rb",),
 }
-INLINE_TESTS = b"#[cfg(test)]"
+# From the first module of tests to the end of a Rust file.
+INLINE_TESTS = re.compile(rb"#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{.*", re.DOTALL)
 # What names a test in each language. A Rust doctest has the name of the item that it documents.
 DECLARATIONS = [
     r"(?:async )?def (test\w*)",
@@ -133,8 +134,8 @@ def split(folder: Path, commit: str) -> tuple[Files, Files]:
     code: Files = {}
     for path in git(folder, "diff", "--name-only", "--no-renames", f"{commit}^", commit).decode().splitlines():
         old, new = blob(folder, f"{commit}^", path), blob(folder, commit, path)
-        if path.endswith(".rs") and old and new and INLINE_TESTS in new:
-            red = old.partition(INLINE_TESTS)[0] + b"".join(new.partition(INLINE_TESTS)[1:])
+        if path.endswith(".rs") and old and new and (inline := INLINE_TESTS.search(new)):
+            red = INLINE_TESTS.sub(b"", old) + inline[0]
             tests |= {path: red} if red != old else {}
             code |= {path: new} if red != new else {}
         else:
