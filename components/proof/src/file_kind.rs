@@ -83,6 +83,15 @@ impl FileKind {
     }
 }
 
+/// Whether the file names dependencies, even if it is of another kind too.
+pub fn names_dependencies(path: &str) -> bool {
+    let lower = path.to_ascii_lowercase();
+    match FileKind::of(path) {
+        FileKind::Manifest | FileKind::Lock => true,
+        _ => layouts().any(|layout| Layout::lists(layout.manifests, &lower)),
+    }
+}
+
 /// The path of a lock file's manifest.
 pub fn manifest_of(lock: &str) -> Option<String> {
     let name = file_name(lock);

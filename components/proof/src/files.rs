@@ -73,6 +73,14 @@ impl<'a> Folder<'a> {
         rest.iter().map_while(move |other| within(path, other))
     }
 
+    /// Another folder of the project, by its path from the top.
+    pub fn at<'p>(&self, path: &'p str) -> Folder<'p>
+    where
+        'a: 'p,
+    {
+        Folder { files: self.files, path }
+    }
+
     pub fn exists(&self) -> bool {
         self.path.is_empty() || self.paths().next().is_some()
     }

@@ -46,13 +46,22 @@ pub fn find(
              `programs` under [process]"
         )));
     }
-    found.ok_or_else(|| {
+    look_up_prepended(process).or(found).ok_or_else(|| {
         Error::Unavailable(if typed.as_bytes().contains(&b'/') {
             format!("`{name}` is missing or not executable; check its path and its mode")
         } else {
             format!("the program `{name}` is not on PATH; install it, or give its path")
         })
     })
+}
+
+/// A project's own copy of a program, as in its virtual environment, goes by the same name.
+fn look_up_prepended(process: &Process) -> Option<PathBuf> {
+    let is_name = !process.program.as_bytes().contains(&b'/');
+    let lists = process.prepended.iter().rev().filter(|[name, ..]| is_name && name == "PATH");
+    let folders = lists.flat_map(|[_, list, _]| env::split_paths(list));
+    let files = folders.map(|folder| folder.join(&process.program));
+    files.filter(|file| file.is_absolute()).find(|file| is_runnable(file))
 }
 
 fn look_up(program: &OsStr, cwd: &Path) -> Option<PathBuf> {

@@ -18,7 +18,7 @@ const MAX_WORD_BYTES: usize = 1 << 20;
 
 /// A program with its arguments and settings.
 ///
-/// Nothing here widens the sandbox: the program is found and confined by the host's own
+/// Nothing here widens the sandbox: the program is allowed and confined by the host's own
 /// environment, and variables reach only the process itself.
 pub struct Command {
     process: Process,

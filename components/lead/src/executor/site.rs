@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use deepwork_proof::ecosystems::Launch;
+use deepwork_proof::ecosystems::{ECOSYSTEMS, Launch};
 use deepwork_proof::excerpt::{around_failure, strip_ansi};
 use deepwork_proof::files::Files;
 use deepwork_proof::paths::join;
@@ -45,6 +45,10 @@ impl<'a> Site<'a> {
         launch: &Launch,
         command: &Command,
     ) -> Result<Execution> {
+        execution(self.start(process, launch, command), command)
+    }
+
+    fn start(&self, process: shell::Command, launch: &Launch, command: &Command) -> Result<Output> {
         launch.words.iter().skip(1).for_each(|word| process.arg(word));
         process.cwd(&command.folder);
         for variable in &launch.env {
@@ -53,26 +57,32 @@ impl<'a> Site<'a> {
                 None => process.env(&variable.name, &variable.value),
             }
         }
-        Ok(match shell::Command::run(process, self.worktree) {
-            Ok(output) if output.timed_out() => {
-                let fault = format!("`{command}` did not end in time");
-                Err(TestRun::faulted(fault, strip_ansi(&output.stdout())).into())
-            }
-            Ok(output) => Ok(output),
-            Err(Error::Unavailable(why) | Error::Denied(why) | Error::NotFound(why)) => {
-                Err(TestRun::faulted(format!("`{command}` cannot start: {why}"), "").into())
-            }
-            Err(error) => return Err(error),
-        })
+        shell::Command::run(process, self.worktree)
+    }
+
+    /// What an agent must know to run commands in `folder` as they are run here.
+    pub fn advice(&self, folder: &str) -> Vec<String> {
+        ECOSYSTEMS.iter().filter_map(|it| it.advice(&self.files.folder(folder))).collect()
     }
 
     /// Runs set-up, and returns its failure.
     pub fn set_up(&self, command: &Command) -> Result<Option<TestRun>> {
-        let launch = Launch { words: command.words.to_vec(), ..Launch::default() };
+        let mut launch = Launch { words: command.words.to_vec(), ..Launch::default() };
         let process = process(&launch)?;
+        launch.exchange = process.exchange()?;
+        for ecosystem in ECOSYSTEMS {
+            ecosystem.prepare_set_up(&mut launch);
+            for (name, script) in ecosystem.installers() {
+                process.provide(name, script.as_bytes())?;
+            }
+        }
         process.merge_output();
         process.set_up();
-        let (fault, output) = match self.execute(process, &launch, command)? {
+        let ended = self.start(process, &launch, command);
+        if launch.is_optional && matches!(ended, Err(Error::Denied(_))) {
+            return Ok(None);
+        }
+        let (fault, output) = match execution(ended, command)? {
             Ok(output) if output.exit_code() == Some(0) => return Ok(None),
             Ok(output) => (format!("`{command}` {}", ending(&output)), text(&output)),
             Err(faulted) => (faulted.fault.unwrap_or_default(), faulted.output),
@@ -203,6 +213,20 @@ impl<'a> Site<'a> {
         let shown = around_failure(&strip_ansi(&streams.concat()));
         Ok(Some(Verdict::fail(format!("Verify: `{}` {fault}\n{shown}", line.run).trim_end())))
     }
+}
+
+fn execution(ended: Result<Output>, command: &Command) -> Result<Execution> {
+    Ok(match ended {
+        Ok(output) if output.timed_out() => {
+            let fault = format!("`{command}` did not end in time");
+            Err(TestRun::faulted(fault, strip_ansi(&output.stdout())).into())
+        }
+        Ok(output) => Ok(output),
+        Err(Error::Unavailable(why) | Error::Denied(why) | Error::NotFound(why)) => {
+            Err(TestRun::faulted(format!("`{command}` cannot start: {why}"), "").into())
+        }
+        Err(error) => return Err(error),
+    })
 }
 
 fn process(launch: &Launch) -> Result<shell::Command> {

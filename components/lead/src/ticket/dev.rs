@@ -18,7 +18,7 @@ use super::handles::Handles;
 use super::workspace::Workspace;
 use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType};
 use crate::error::required;
-use crate::executor::Executor;
+use crate::executor::{Executor, Site};
 use crate::gates::{self, Candidate, GateResults, RedClaim, Stage};
 use crate::git::changes;
 
@@ -83,6 +83,9 @@ impl<'a> DevTicket<'a> {
             let fault = run.fault.unwrap_or_default();
             notes.push(format!("{fault}\n{}", around_failure(&run.output)));
         }
+        let project = self.executor.project(&self.workspace.latest)?;
+        let site = Site::new(&self.handles.worktree, &project.files);
+        notes.extend(site.advice(&attempt.card.folder()));
         if let Some(branch) = &self.handles.job.earlier_work {
             notes.push(format!(
                 "Earlier work on this ticket conflicted with what has landed since. Read it with \

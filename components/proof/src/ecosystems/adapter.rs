@@ -55,6 +55,19 @@ pub trait Ecosystem {
 
     // Running.
 
+    /// The scripts that must be in a set-up command's exchange folder, by name.
+    fn installers(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// Changes how a set-up command starts. Its program stays.
+    fn prepare_set_up(&self, _launch: &mut Launch) {}
+
+    /// What an agent must be told to run commands in `folder` as [`Self::activate`] has them run.
+    fn advice(&self, _folder: &Folder) -> Option<String> {
+        None
+    }
+
     /// Leads any command in `folder`, a linter too, to what set-up has installed.
     fn activate(&self, _folder: &Folder, _launch: &mut Launch) {}
 

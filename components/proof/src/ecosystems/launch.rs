@@ -8,10 +8,12 @@ pub struct Launch {
     pub env: Vec<Variable>,
     /// The absolute path of the folder that it runs in.
     pub cwd: String,
-    /// For a test command, the absolute path of the folder that holds the reporters.
+    /// For a test or set-up command, the absolute path of the folder that holds our scripts.
     pub exchange: String,
     /// Whether the runner has refused the first try.
     pub is_retry: bool,
+    /// For set-up, whether the other commands may do without it if it cannot be started.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! Which of a project's files mean something to an ecosystem.
 
-use crate::paths::{file_name, language};
+use crate::paths::{file_name, language, parent};
 
 /// Each entry is in lower case. It is a file's name, in which one `*` stands for any text, or it
-/// ends in `/` and stands for all that lies in such a folder.
+/// ends in `/` and stands for all that lies in such a folder. A folder may come before the `*`.
 #[derive(Clone, Copy)]
 pub struct Layout {
     /// As [`language`] names them.
@@ -38,6 +38,9 @@ impl Layout {
     pub fn lists(entries: &[&str], path: &str) -> bool {
         let name = file_name(path);
         entries.iter().any(|entry| match entry.split_once('*') {
+            Some((folder, end)) if folder.ends_with('/') => {
+                folder.strip_suffix('/') == Some(file_name(parent(path))) && name.ends_with(end)
+            }
             Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
             None if entry.ends_with('/') => {
                 path.match_indices(entry).any(|(at, _)| at == 0 || path[..at].ends_with('/'))

@@ -8,7 +8,7 @@ use super::detect::detect;
 use super::mentions::Mentions;
 use crate::command::Command;
 use crate::ecosystems::{self, Layout};
-use crate::file_kind::{FileKind, is_build};
+use crate::file_kind::{FileKind, is_build, names_dependencies};
 use crate::files::Files;
 use crate::paths::{file_name, join, parent, within};
 
@@ -201,9 +201,7 @@ impl<'a> Project<'a> {
         let runs_make = setups.iter().any(|setup| setup.words[0] == "make");
         self.files.paths().iter().filter(move |path| {
             let only_builds = file_name(path).eq_ignore_ascii_case("makefile") && !runs_make;
-            named.contains(path)
-                || (matches!(FileKind::of(path), FileKind::Manifest | FileKind::Lock)
-                    && !only_builds)
+            named.contains(path) || (names_dependencies(path) && !only_builds)
         })
     }
 

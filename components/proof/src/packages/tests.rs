@@ -41,7 +41,7 @@ fn each_tool_is_detected() {
             ["yarn install", "yarn run test", "yarn run lint"],
         ),
         (
-            &[("uv.lock", ""), ("pyproject.toml", "pytest\n[tool.ruff]")],
+            &[("uv.lock", ""), ("pyproject.toml", "a = ['pytest']\n[tool.ruff]")],
             ["uv sync", "uv run --no-sync python3 -m pytest", "uv run --no-sync ruff check"],
         ),
         (&[("tests/test_a.py", "def test_a(): pass")], ["", "python3 -m pytest", ""]),

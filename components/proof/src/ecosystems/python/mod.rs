@@ -1,19 +1,24 @@
-//! Python: uv and pip, with unittest and pytest.
+//! Python: uv, Poetry and pip, with unittest and pytest.
+//!
+//! `detect` finds a package's commands. Its set-up makes an `environment` in the worktree, which
+//! every other command then runs in. `summary` reads unittest where the reporter is hidden.
+
+mod detect;
+mod environment;
+mod summary;
 
 use deepwork_sdk::plan::Package;
 
-use super::adapter::{Ecosystem, after, between, has_flag, package};
+use super::adapter::{Ecosystem, after, between, has_flag};
 use super::launch::Launch;
 use super::layout::Layout;
 use crate::files::Folder;
-use crate::formats::errors::cause_of;
-use crate::paths::{file_name, is_named_like_tests, parent};
+use crate::paths::{file_name, join};
 use crate::syntax::manifest::{
     ini_settings, names_linter, toml_linter_settings, toml_settings, toml_strings,
 };
-use crate::{ResultSource, Status, TestRun};
-
-const MANIFEST: &str = "pyproject.toml";
+use crate::{ResultSource, TestRun};
+use detect::{MANIFEST, MANIFESTS};
 
 pub struct Python;
 
@@ -25,7 +30,7 @@ impl Ecosystem for Python {
     fn layout(&self) -> Layout {
         Layout {
             languages: &["py"],
-            manifests: &[MANIFEST, "setup.cfg", "setup.py", "requirements*.txt"],
+            manifests: MANIFESTS,
             locks: &[
                 ("uv.lock", MANIFEST),
                 ("poetry.lock", MANIFEST),
@@ -37,6 +42,7 @@ impl Ecosystem for Python {
                 "pytest.*",
                 ".pytest.*",
                 "tox.ini",
+                "tox.toml",
                 "unittest.py",
                 "sitecustomize.*",
                 "usercustomize.*",
@@ -51,16 +57,7 @@ impl Ecosystem for Python {
     }
 
     fn detect(&self, folder: &Folder) -> Option<Package> {
-        let config = [MANIFEST, "setup.cfg", "tox.ini", "requirements-dev.txt"]
-            .map(|name| folder.text(name))
-            .concat();
-        let uses_uv = folder.has("uv.lock") || config.contains("[tool.uv");
-        let (setup, run) = if uses_uv { ("uv sync", "uv run --no-sync ") } else { ("", "") };
-        let lints =
-            config.contains("[tool.ruff") || folder.has("ruff.toml") || folder.has(".ruff.toml");
-        let suite = runner_of(folder, &config).map(|runner| format!("{run}python3 -m {runner}"));
-        let lint = lints.then(|| format!("{run}ruff check"));
-        package([setup, &suite.unwrap_or_default(), &lint.unwrap_or_default()])
+        detect::detect(folder)
     }
 
     fn package_name(&self, folder: &Folder) -> Option<String> {
@@ -85,10 +82,28 @@ impl Ecosystem for Python {
     }
 
     fn reporters(&self) -> &'static [(&'static str, &'static str)] {
-        &[("sitecustomize.py", include_str!("../../reporters/sitecustomize.py"))]
+        &[("sitecustomize.py", include_str!("../../../reporters/sitecustomize.py"))]
     }
 
-    fn activate(&self, _: &Folder, launch: &mut Launch) {
+    fn installers(&self) -> &'static [(&'static str, &'static str)] {
+        environment::SCRIPTS
+    }
+
+    fn prepare_set_up(&self, launch: &mut Launch) {
+        environment::prepare_set_up(launch);
+    }
+
+    fn advice(&self, folder: &Folder) -> Option<String> {
+        let venv = join(folder.path, &environment::find(folder)?);
+        Some(format!(
+            "The project's Python packages are installed in `{venv}`, and the host runs every \
+             command with that active. Do the same: put `{venv}/bin` first on `PATH`, as \
+             `. {venv}/bin/activate` does, or start the programs there by their paths."
+        ))
+    }
+
+    fn activate(&self, folder: &Folder, launch: &mut Launch) {
+        environment::activate(folder, launch);
         // A cache from the same second and of the same size would pass for the new source.
         launch.set("PYTHONDONTWRITEBYTECODE", "1");
     }
@@ -102,7 +117,7 @@ impl Ecosystem for Python {
     }
 
     fn read_summary(&self, output: &str, run: &mut TestRun) {
-        read_unittest(output, run);
+        summary::read(output, run);
     }
 
     fn missing_package<'m>(&self, error: &'m str) -> Option<&'m str> {
@@ -155,28 +170,6 @@ impl Ecosystem for Python {
     }
 }
 
-/// The module that runs the folder's tests, with its arguments.
-fn runner_of(folder: &Folder, config: &str) -> Option<String> {
-    if config.contains("pytest") || folder.has("pytest.ini") || folder.has("conftest.py") {
-        return Some("pytest".into());
-    }
-    let (home, cases) = ["", "tests", "test"].into_iter().find_map(|home| {
-        let is_case = |path: &&str| {
-            parent(path) == home && path.ends_with(".py") && is_named_like_tests(path)
-        };
-        let cases: Vec<&str> = folder.paths().filter(is_case).collect();
-        (!cases.is_empty()).then_some((home, cases))
-    })?;
-    let needs_pytest = |text: String| text.contains("import pytest") || !text.contains("unittest");
-    Some(if cases.iter().take(20).map(|path| folder.text(path)).any(needs_pytest) {
-        "pytest".into()
-    } else if home.is_empty() || folder.has(&format!("{home}/__init__.py")) {
-        "unittest".into()
-    } else {
-        format!("unittest discover -s {home}")
-    })
-}
-
 /// With `-I`, `-S` or `-E`, Python does not import the reporter, so it is run as the script.
 fn load_reporter(words: &mut [String], exchange: &str) {
     let runs = |pair: &[String]| pair[0] == "-m" && matches!(&*pair[1], "unittest" | "pytest");
@@ -186,50 +179,4 @@ fn load_reporter(words: &mut [String], exchange: &str) {
     if flags.any(|flag| !flag.starts_with("-W") && flag.contains(['I', 'S', 'E'])) {
         words[module_flag] = format!("{exchange}/sitecustomize.py");
     }
-}
-
-/// unittest's summary, for a command that sets `PYTHONPATH` itself and so hides the reporter.
-fn read_unittest(output: &str, run: &mut TestRun) {
-    let lines: Vec<&str> = output.lines().collect();
-    let mut summaries = lines.windows(3).filter_map(|lines| summary(lines[0], lines[2]));
-    let Some(counted) = summaries.next() else { return };
-    run.source = ResultSource::Counts;
-    let counted = summaries.fold(counted, usize::saturating_add);
-
-    let mut failed = Vec::new();
-    for section in output.split(&format!("{}\n", "=".repeat(70))).skip(1) {
-        let Some((name, place)) = heading(section) else { continue };
-        if place.contains("_FailedTest") {
-            let error = section.lines().rfind(|line| line.contains("Error")).unwrap_or_default();
-            run.add_breakage(cause_of(error), name, error);
-        } else {
-            // Python 3.11 added the method to the place.
-            failed.push(format!("{}.{name}", place.trim_end_matches(&format!(".{name}"))));
-        }
-    }
-    // Each failing subtest has a section.
-    failed.dedup();
-    run.unnamed = counted.saturating_sub(failed.len() + run.broken.len());
-    for name in failed {
-        run.add(&name, "", Status::Failed);
-    }
-}
-
-/// How many tests `Ran 3 tests in 0.1s` and `OK (skipped=1)` leave that were not skipped.
-fn summary(ran: &str, verdict: &str) -> Option<usize> {
-    let count: usize = ran.strip_prefix("Ran ")?.split_once(" test")?.0.parse().ok()?;
-    ["OK", "FAILED", "NO TESTS RAN"].iter().find(|word| verdict.starts_with(*word))?;
-    let skipped = verdict.split(['(', ',', ')']).filter_map(|part| {
-        let (kind, count) = part.trim().split_once('=')?;
-        count.parse::<usize>().ok().filter(|_| matches!(kind, "skipped" | "expected failures"))
-    });
-    Some(skipped.fold(count, usize::saturating_sub))
-}
-
-/// The two parts of `FAIL: test_slug (test_text.Test)`.
-fn heading(section: &str) -> Option<(&str, &str)> {
-    let line = section.lines().next()?;
-    let rest = line.strip_prefix("FAIL: ").or_else(|| line.strip_prefix("ERROR: "))?;
-    let (name, place) = rest.split_once(" (")?;
-    Some((name, place.split_once(')')?.0))
 }

@@ -1,0 +1,319 @@
+"""Installs what a project's tests need into `.venv`: `python3 -m deepwork_venv [--poetry] [TOOL...]`.
+
+The environment lies over the Python that runs this file. So nothing that the user has is
+downloaded, and nothing that they rely on without naming it is lost. The project itself is
+installed editable.
+
+Set-up fails only if a tool or a dependency of the code is lacking. Lists for development name much
+that no test imports, and a test that does miss one of those says so itself.
+"""
+
+from __future__ import annotations
+
+import configparser
+import contextlib
+import importlib
+import importlib.metadata
+import importlib.util
+import json
+import os
+import re
+import shlex
+import shutil
+import site
+import subprocess
+import sys
+import venv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+HERE = Path.cwd()
+VENV = HERE / ".venv"
+PYTHON = str(VENV / "bin/python")
+FOR_TESTS = re.compile(r"(.*[-_])?(test|tests|testing|pytest)([-_].*)?")
+FOR_DEVELOPMENT = re.compile(r"dev|devel|develop|development|ci|local")
+FOR_CODE = re.compile(r"|base|main|common")
+# The last of the `.pth` files, which are read in the order of their names.
+LAYER = "~outer.pth"
+# Setuptools puts its finder behind `sys.path`, where the outer environment may have a copy.
+FINDERS_FIRST = "sys.meta_path.sort(key=lambda it: not getattr(it, '__module__', '').startswith('__editable__'))"
+
+
+def read(path: str | Path) -> str:
+    data = Path(path).read_bytes() if Path(path).is_file() else b""
+    # PowerShell's `pip freeze >` writes UTF-16.
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+
+
+def read_toml(path: str) -> Any:
+    for parser in ("tomllib", "tomli", "pip._vendor.tomli"):
+        try:
+            return importlib.import_module(parser).loads(read(path))
+        except ImportError:
+            continue
+        except ValueError as error:
+            sys.exit(f"{path} is no valid TOML: {error}")
+    return {}
+
+
+def at(table: Any, *keys: str) -> Any:
+    for key in keys:
+        table = table.get(key, {}) if isinstance(table, dict) else {}
+    return table
+
+
+def texts(items: Iterable[object]) -> list[str]:
+    return [item for item in items if isinstance(item, str)]
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def name_of(requirement: str) -> str:
+    """Empty for a path, a URL, an option, and what only some platforms need."""
+    found = re.fullmatch(r"(\w[\w.-]*) *([\[(<>=!~@][^;]*)?", requirement)
+    return normal(found[1]) if found and not found[1].endswith((".whl", ".gz", ".zip")) else ""
+
+
+def for_tests(names: Iterable[str]) -> list[str]:
+    """Of extras or groups, the tests' own, or else those for development."""
+    names = list(names)
+    own = [name for name in names if normal(name) in ("test", "tests", "testing")]
+    return own or list(filter(FOR_DEVELOPMENT.fullmatch, names)) or list(filter(FOR_TESTS.fullmatch, names))
+
+
+def lists(purpose: re.Pattern[str]) -> list[str]:
+    """Files such as `requirements-dev.txt`, `dev-requirements.txt` and `requirements/dev.txt`."""
+    paths = sorted({*HERE.glob("*requirements*.txt"), *HERE.glob("requirements/*.txt")})
+    paths = [path for path in paths if purpose.fullmatch(re.sub(r"[-_.]?requirements[-_.]?", "", path.stem))]
+    # Such as `test-min.txt` beside `test.txt`, which would conflict.
+    shortest = [path for path in paths if not any(it != path and it.stem in path.stem for it in paths)]
+    paths = shortest or paths
+    if purpose is FOR_TESTS:
+        paths += [*HERE.glob("test/requirements.txt"), *HERE.glob("tests/requirements.txt")]
+    return [f"-r {shlex.quote(str(path))}" for path in paths]
+
+
+def arguments(requirement: str) -> list[str]:
+    """A line of a list, as words for pip."""
+    option = re.fullmatch(r"(-[rce]) *(.*)", requirement)
+    if option:
+        return [option[1], *shlex.split(option[2])]
+    return shlex.split(requirement) if requirement.startswith("-") else [requirement]
+
+
+def flatten(requirement: str, folder: Path = HERE, seen: tuple[Path, ...] = ()) -> Iterator[str]:
+    """The requirement, or all that the list which it names holds."""
+    included = re.fullmatch(r"(?:-r|--requirement)[ =]*(.+)", requirement)
+    if not included:
+        yield requirement
+    elif (path := (folder / " ".join(shlex.split(included[1]))).resolve()) not in seen:
+        for line in re.sub(r"\\\r?\n", " ", read(path)).splitlines():
+            if line := re.sub(r"(^|\s)(#|--hash).*", "", line).strip():
+                yield from flatten(line, path.parent, (*seen, path))
+
+
+def tox_settings(manifest: Any) -> dict[str, list[str]]:
+    """What every environment of tox gets, without the lines that are for some only."""
+    base = at(read_toml("tox.toml") or at(manifest, "tool", "tox"), "env_run_base")
+    ini = configparser.ConfigParser(interpolation=None, strict=False)
+    with contextlib.suppress(configparser.Error):
+        ini.read_string(read("tox.ini") or "".join(texts([at(manifest, "tool", "tox", "legacy_tox_ini")])))
+    settings = {}
+    for key in ("deps", "extras", "dependency_groups"):
+        lines = texts(at(base, key)) or ini.get("testenv", key, fallback="").splitlines()
+        lines = [re.sub(r"\{tox_?(inidir|root)\}", ".", line.split(" #")[0]).replace("{/}", "/") for line in lines]
+        lines = [line.strip() for line in lines if line and not re.match(r"[\w!{},. -]+: |.*\{", line)]
+        settings[key] = lines if key == "deps" else " ".join(lines).replace(",", " ").split()
+    return settings
+
+
+def group(groups: Any, name: str, seen: tuple[str, ...] = ()) -> Iterator[str]:
+    for item in () if name in seen else at(groups, normal(name)):
+        if isinstance(item, str):
+            yield item
+        else:
+            yield from group(groups, str(at(item, "include-group")), (*seen, name))
+
+
+def poetry_groups(manifest: Any) -> dict[str, list[str]]:
+    """Only their names, since pip cannot read Poetry's versions."""
+    poetry = at(manifest, "tool", "poetry")
+    tables = {name: at(table, "dependencies") for name, table in at(poetry, "group").items()}
+    tables = {"main": at(poetry, "dependencies"), "dev": at(poetry, "dev-dependencies"), **tables}
+    plain = {"version", "extras"}
+    return {
+        title: [name for name, it in table.items() if name != "python" and (isinstance(it, str) or set(it) <= plain)]
+        for title, table in tables.items()
+        if table
+    }
+
+
+def test_requirements(manifest: Any, tox: dict[str, list[str]]) -> list[str]:
+    found = lists(FOR_DEVELOPMENT) + lists(FOR_TESTS) + tox["deps"]
+    for table in (at(manifest, "tool", "pdm", "dev-dependencies"), at(manifest, "dependency-groups")):
+        groups = {normal(name): items for name, items in table.items()}
+        found += [item for name in for_tests(groups) + tox["dependency_groups"] for item in group(groups, name)]
+    poetry = poetry_groups(manifest)
+    found += [item for name in for_tests(poetry) for item in poetry[name]]
+    hatch = at(manifest, "tool", "hatch", "envs")
+    for name in for_tests(hatch) or ["default"]:
+        found += texts([*at(hatch, name, "dependencies"), *at(hatch, name, "extra-dependencies")])
+    return list(dict.fromkeys(found))
+
+
+def run(*words: str, **variables: str) -> bool:
+    print("$", shlex.join(words), flush=True)
+    return subprocess.run(words, env={**os.environ, **variables}).returncode == 0
+
+
+def outer_folders() -> list[str]:
+    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    return [folder for folder in user + site.getsitepackages() if os.path.isdir(folder)]
+
+
+def own_folder() -> Path:
+    return next(VENV.glob("lib/*/site-packages"))
+
+
+def installed(folders: list[str]) -> dict[str, importlib.metadata.Distribution]:
+    found = reversed(list(importlib.metadata.distributions(path=folders)))
+    return {normal(it.metadata["Name"] or ""): it for it in found}
+
+
+def is_layered() -> bool:
+    return (own_folder() / LAYER).exists()
+
+
+def lacking(requirements: Iterable[str]) -> list[str]:
+    """Those of which no version at all is there."""
+    names = installed([str(own_folder()), *(outer_folders() if is_layered() else [])])
+    lines = [line for requirement in requirements for line in flatten(requirement)]
+    return [line for line in lines if name_of(line) and name_of(line) not in names]
+
+
+def lay_over_outer() -> None:
+    if own_folder().parent.name.endswith("{}.{}".format(*sys.version_info)):
+        added = "".join(f"; site.addsitedir({folder!a})" for folder in outer_folders())
+        (own_folder() / LAYER).write_text(f"import site, sys; {FINDERS_FIRST}{added}\n")
+
+
+def add_outer_programs() -> None:
+    """Those on `PATH` start the outer Python, which does not see this environment."""
+    for distribution in installed(outer_folders() if is_layered() else []).values():
+        for entry in distribution.entry_points:
+            path = VENV / "bin" / os.path.basename(entry.name)
+            if entry.group == "console_scripts" and not os.path.lexists(path):
+                module, _, function = entry.value.split("[")[0].replace(" ", "").partition(":")
+                # A first line can hold neither a long path nor one with a space.
+                start = f"#!/bin/sh\n'''exec' {shlex.quote(PYTHON)} \"$0\" \"$@\"\n' '''\n"
+                call = f"if __name__ == '__main__':\n    sys.exit({function}())\n"
+                path.write_text(f"{start}import sys\nfrom {module} import {function.split('.')[0]}\n{call}")
+                path.chmod(0o755)
+
+
+def installer() -> list[str]:
+    options = ["install", "--quiet", "--disable-pip-version-check", "--no-input", "--retries=2"]
+    if "pip" in installed([str(own_folder())]) or (is_layered() and importlib.util.find_spec("pip")):
+        return [PYTHON, "-m", "pip", *options]
+    if shutil.which("uv"):
+        return ["uv", "pip", "install", "--quiet", "--python", PYTHON]
+    if importlib.util.find_spec("ensurepip") and run(PYTHON, "-m", "ensurepip"):
+        return [PYTHON, "-m", "pip", *options]
+    print("This Python has no pip. Install pip or uv to have dependencies installed.", flush=True)
+    return []
+
+
+def install(*requirements: str) -> bool:
+    words = [word for requirement in requirements for word in arguments(requirement)]
+    return not words or (bool(program := installer()) and run(*program, *words))
+
+
+def own_distribution() -> importlib.metadata.Distribution | None:
+    for distribution in installed([str(own_folder())]).values():
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+        if at(origin, "dir_info", "editable") and origin["url"] == HERE.as_uri():
+            return distribution
+    return None
+
+
+def install_project(manifest: Any) -> None:
+    is_package = os.path.exists("setup.py") or "[options" in read("setup.cfg") or "project" in manifest
+    is_package |= "build-system" in manifest and at(manifest, "tool", "poetry", "package-mode") is not False
+    # The second way needs no network, but the outer environment must have the build tools.
+    ways = [["--no-deps", "-e ."], ["--no-deps", "--no-build-isolation", "-e ."]]
+    if is_package and not own_distribution() and not any(install(*way) for way in ways):
+        print("The project cannot be installed, so its code is imported from where it lies.", flush=True)
+        (own_folder() / "project.pth").write_text(f"{HERE / 'src' if os.path.isdir('src') else HERE}\n", "utf-8")
+
+
+def project_requirements(manifest: Any, extras: list[str]) -> tuple[list[str], list[str]]:
+    """What its code needs, and what its extras for tests add. Only a build tells that of `setup.py`."""
+    project = own_distribution()
+    if project is None:
+        optional = at(manifest, "project", "optional-dependencies")
+        needed = texts(at(manifest, "project", "dependencies")) + poetry_groups(manifest).get("main", [])
+        return needed, [line for name in for_tests(optional) + extras for line in texts(at(optional, name))]
+    needed = [line for line in project.requires or [] if not re.search(r";.*\bextra\b", line)]
+    extras = for_tests(project.metadata.get_all("Provides-Extra") or []) + extras
+    # With the version, an extra is never taken from a namesake in the index.
+    return needed, [f"{project.metadata['Name']}[{extra}]=={project.version}" for extra in extras]
+
+
+def install_singly(needed: list[str], wanted: list[str]) -> None:
+    """For lists that conflict, name something that does not build here, or cannot be reached."""
+    for requirement in needed + wanted:
+        if not install(requirement) and requirement.startswith("-"):
+            for line in lacking([requirement]):
+                install(line)
+
+
+def install_with_pip(manifest: Any, tools: list[str]) -> list[str]:
+    """Returns what the tests cannot do without."""
+    # Debian's Python may lack `ensurepip`, but never the rest of `venv`.
+    venv.create(VENV, symlinks=True)
+    lay_over_outer()
+    install_project(manifest)
+    tox, was_installed = tox_settings(manifest), own_distribution() is not None
+    needed, extras = project_requirements(manifest, tox["extras"])
+    needed += lists(FOR_CODE)
+    wanted = extras + test_requirements(manifest, tox) + tools
+    if not install(*needed, *wanted):
+        install_singly(needed, wanted)
+    # A list may have replaced it by a copy or a release.
+    if was_installed:
+        install_project(manifest)
+    return needed
+
+
+def install_with_poetry(manifest: Any) -> bool:
+    extras = [*at(manifest, "project", "optional-dependencies"), *at(manifest, "tool", "poetry", "extras")]
+    groups = [*at(manifest, "tool", "poetry", "group"), *at(manifest, "dependency-groups")]
+    options = [f"--extras={name}" for name in for_tests(extras)] + [f"--with={name}" for name in for_tests(groups)]
+    words = ["poetry", "install", "--no-interaction", *options]
+    # With an empty prefix, Poetry does not take an active conda environment for the project's.
+    if not shutil.which("poetry") or not run(*words, CONDA_PREFIX="", POETRY_VIRTUALENVS_CREATE="true"):
+        shutil.rmtree(VENV, ignore_errors=True)
+        return False
+    lay_over_outer()
+    return True
+
+
+def main(words: list[str]) -> None:
+    manifest = read_toml("pyproject.toml")
+    # Only pytest must run inside the environment.
+    tools = [word for word in words if word == "pytest" or not (word.startswith("-") or shutil.which(word))]
+    needed = [tool for tool in tools if tool == "pytest"]
+    if "--poetry" in words and install_with_poetry(manifest):
+        install(*lacking(tools))
+    else:
+        needed += install_with_pip(manifest, tools)
+    add_outer_programs()
+    if missing := lacking(needed):
+        sys.exit(f"These could not be installed, and {sys.executable} does not have them: {', '.join(missing)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,42 @@
+//! The virtual environment that set-up makes in the worktree, and how commands get into it.
+
+use crate::ecosystems::Launch;
+use crate::files::Folder;
+use crate::paths::within;
+
+pub const VENV: &str = ".venv";
+/// The module that makes it for projects without uv.
+pub const INSTALLER: &str = "deepwork_venv";
+pub const SCRIPTS: &[(&str, &str)] =
+    &[("deepwork_venv.py", include_str!("../../../installers/deepwork_venv.py"))];
+
+pub fn prepare_set_up(launch: &mut Launch) {
+    // One in the home would be the same for all worktrees, and lead to the code of the first.
+    launch.set("POETRY_VIRTUALENVS_IN_PROJECT", "true");
+    launch.set("PIPENV_VENV_IN_PROJECT", "1");
+    if launch.words.get(1..3).is_some_and(|words| words == ["-m", INSTALLER]) {
+        // With `-m`, the project's modules would come before those of Python itself.
+        launch.words.splice(1..3, [format!("{}/{INSTALLER}.py", launch.exchange)]);
+        launch.is_optional = true;
+    }
+}
+
+/// The path from `folder` to the nearest environment that set-up has made.
+pub fn find(folder: &Folder) -> Option<String> {
+    let is_made = |it: &Folder| {
+        it.read(&format!("{VENV}/pyvenv.cfg")).is_some()
+            && it.paths().next().is_some()
+            // What a commit brings along could stand in for the runner.
+            && it.paths().all(|path| within(VENV, path).is_none())
+    };
+    let depth = std::iter::once(*folder).chain(folder.ancestors()).position(|it| is_made(&it))?;
+    Some(format!("{}{VENV}", "../".repeat(depth)))
+}
+
+pub fn activate(folder: &Folder, launch: &mut Launch) {
+    let Some(path) = find(folder) else { return };
+    let holder = launch.cwd.rsplitn(path.matches('/').count() + 1, '/').last().unwrap_or_default();
+    let venv = format!("{holder}/{VENV}");
+    launch.prepend("PATH", &format!("{venv}/bin"), ":");
+    launch.set("VIRTUAL_ENV", venv);
+}
