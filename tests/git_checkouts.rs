@@ -127,25 +127,6 @@ fn settings_for_large_repositories_do_no_harm() {
     }
 }
 
-fn refuses_format(flag: &str, cause: &str) {
-    let mut project = Project::outside_git();
-    project.git(&["init", "--quiet", "--initial-branch=trunk", flag]);
-    project.commit(&[("base.py", "")]);
-    assert_refused(&mut project, &[cause]);
-    assert_eq!(project.json(&["ticket", "add", "The board works"])["key"], "KAN-1");
-}
-
-#[test]
-fn a_sha256_repository_is_refused() {
-    refuses_format("--object-format=sha256", "SHA-256");
-}
-
-#[test]
-#[ignore = "needs git 2.45"]
-fn a_reftable_repository_is_refused() {
-    refuses_format("--ref-format=reftable", "git refs migrate");
-}
-
 #[test]
 fn a_missing_identity_is_said_and_not_configured() {
     let mut project = Project::new();

@@ -17,6 +17,8 @@ mod first_release;
 mod full_disk;
 mod gates;
 mod git_checkouts;
+#[cfg(target_os = "linux")]
+mod git_formats;
 mod git_tools;
 mod git_worktrees;
 #[cfg(target_os = "linux")]

@@ -73,7 +73,7 @@ fn make_sample(folder: &Path) -> anyhow::Result<()> {
     }
     let mut options = RepositoryInitOptions::new();
     let repository =
-        Repository::init_opts(folder, options.initial_head("main").external_template(false))?;
+        Repository::init_opts(folder, options.initial_head("main")?.external_template(false))?;
     // The demo must not depend on the user's identity, nor ask their signer or run their hooks.
     let mut config = repository.config()?.open_level(git2::ConfigLevel::Local)?;
     config.set_str("user.name", "deepwork demo")?;

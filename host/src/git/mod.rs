@@ -4,8 +4,8 @@
 //! disk, `pool` decides who has which, and `handles` are what tasks hold.
 //!
 //! libgit2 reads and writes objects and refs. The `git` program does what libgit2 would get
-//! wrong without a word: filters, ignore rules, signing and pushing. Both run unconfined, so
-//! neither is ever led by a file that an agent could have written.
+//! wrong without a word: filters, ignore rules, signing and pushing. It also writes the user's
+//! reftable. Both run unconfined, so neither is ever led by a file that an agent could have written.
 
 mod handles;
 mod pool;

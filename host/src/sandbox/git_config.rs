@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use git2::ObjectFormat;
+
 use crate::secrets::{in_url_paths, is_credential, may_hold_credential, without_url_credentials};
 
 /// These say how to reach other machines, or hold commands, which may say it too.
@@ -63,6 +65,20 @@ impl GitConfig {
             all.iter().filter(|(name, value)| wanted(name) && in_url_paths(value).count() == 0);
         self.settings.extend(more.filter_map(screened));
         self
+    }
+
+    pub fn without(mut self, unwanted: &str) -> Self {
+        self.settings.retain(|(name, _)| name != unwanted);
+        self
+    }
+
+    /// The hash that makes the repository's ids.
+    pub fn object_format(&self) -> ObjectFormat {
+        let set = self.settings.iter().rfind(|(name, _)| name == "extensions.objectformat");
+        match set {
+            Some((_, hash)) if hash == "sha256" => ObjectFormat::Sha256,
+            _ => ObjectFormat::Sha1,
+        }
     }
 
     pub fn text(&self) -> String {

@@ -12,16 +12,21 @@ use walkdir::WalkDir;
 
 use super::environment::Surroundings;
 use super::git_config::{GitConfig, Rest};
+use super::reftable;
 use super::view::{Access, View};
 use super::{Backend, GitDirs, Purpose};
 use crate::disk;
+use crate::secrets::{in_settings, without_url_credentials};
 
 /// In a worktree's git directory, the one that its processes are led to where no file can be
 /// shown in the place of another.
 pub const STAND_IN: &str = "confined";
 
-const SHARED: &[&str] = &["objects", "refs", "packed-refs", "shallow", "info", "reftable"];
+const SHARED: &[&str] = &["objects", "refs", "packed-refs", "shallow", "info"];
 const OWN: &[&str] = &["HEAD", "index", "commondir", "ORIG_HEAD", "MERGE_HEAD"];
+
+/// What stands before the host in a URL and is longer than this is more than a user's name.
+const LONGEST_USER: usize = 16;
 
 impl Surroundings<'_> {
     /// Shows the workspace's repository to a process that runs for `purpose`.
@@ -30,16 +35,16 @@ impl Surroundings<'_> {
         let found = self.workspace.git.as_ref().filter(|git| git.common_dir.join("HEAD").exists());
         let Some(git @ GitDirs { git_dir, common_dir }) = found else { return Ok(()) };
         let is_managed = self.workspace.lease.is_some();
-        show_history(common_dir, &mut self.view)?;
+        self.show_repository(common_dir)?;
         if is_managed {
             // The host's own record, whose index it replaces while processes run.
             self.view.grant(git_dir, Access::Read);
         } else if git_dir != common_dir && git_dir.join("HEAD").exists() {
-            show_history(git_dir, &mut self.view)?;
+            self.show_repository(git_dir)?;
         }
         // Without its submodules, `git status` fails in a checkout.
         for module in git_dirs(&git_dir.join("modules"), |_| !is_managed).flatten() {
-            show_history(&module, &mut self.view)?;
+            self.show_repository(&module)?;
             self.show_config(&module, &GitConfig::of(&module, &module))?;
         }
 
@@ -57,10 +62,32 @@ impl Surroundings<'_> {
         let is_led = is_managed && (!is_shown || git_dir.join(STAND_IN).exists());
         if is_led && purpose != Purpose::Hook {
             // Not by a variable, which would misdirect tests that make repositories of their own.
-            furnish(&git_dir.join(STAND_IN), git, &config)?;
+            furnish_linked(&git_dir.join(STAND_IN), git, &config)?;
             lead_to(&self.workspace.root, &git_dir.join(STAND_IN))?;
         }
         Ok(())
+    }
+
+    fn show_repository(&mut self, git_dir: &Path) -> io::Result<()> {
+        show_history(git_dir, &mut self.view)?;
+        let tables = git_dir.canonicalize()?.join(reftable::FOLDER);
+        let has_tables = tables.symlink_metadata().is_ok_and(|stat| stat.is_dir());
+        match self.backend {
+            _ if !has_tables => Ok(()),
+            Backend::Off => Ok(()),
+            Backend::Bubblewrap { .. } => self.show_without_reflogs(&tables),
+            _ => refuse_logged_credentials(&tables)
+                .map(|()| self.view.grant_real(tables, Access::Read)),
+        }
+    }
+
+    fn show_without_reflogs(&mut self, folder: &Path) -> io::Result<()> {
+        let mut list = String::new();
+        for (name, table) in reftable::tables(folder)? {
+            self.view.show_instead(folder.join(&name), table.without_reflogs(), self.scratch)?;
+            list += &format!("{name}\n");
+        }
+        self.view.show_instead(folder.join(reftable::LIST), list, self.scratch)
     }
 
     /// To compare a file, Git LFS needs its filter, which is mostly set in the user's home, and a
@@ -82,7 +109,7 @@ impl Surroundings<'_> {
         match self.backend {
             Backend::Off => {}
             Backend::Bubblewrap { .. } => {
-                self.view.show_instead(file, &config.text(), self.scratch)?
+                self.view.show_instead(file, config.text(), self.scratch)?
             }
             _ if config.rest <= tolerated => self.view.grant_real(file, Access::Read),
             _ => return Ok(false),
@@ -109,6 +136,30 @@ fn show_history(folder: &Path, view: &mut View) -> io::Result<()> {
     }
     alternates(&real).iter().for_each(|store| view.grant(store, Access::Read));
     Ok(())
+}
+
+/// Where no file can be shown in the place of another, a reftable's reflogs come with its refs.
+fn refuse_logged_credentials(folder: &Path) -> io::Result<()> {
+    for (_, table) in reftable::tables(folder)? {
+        if notes_credential(&table.logged_urls()?) {
+            return Err(io::Error::other(format!(
+                "a reflog in {} has a URL with a credential, which this sandbox cannot hide; use \
+                 bubblewrap, or clear the reflogs with `git reflog expire --expire=now --all && \
+                 git pack-refs`",
+                folder.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Whether what git or one of its tools has noted holds a credential.
+pub fn notes_credential(text: &str) -> bool {
+    let has_token_for_user =
+        |line: &str| line.len() - without_url_credentials(line).len() > LONGEST_USER;
+    !in_settings(text).is_empty()
+        || text.lines().any(has_token_for_user)
+        || text.to_lowercase().contains("extraheader")
 }
 
 /// The object stores that a clone made with `--shared` or `--reference` borrows from.
@@ -143,19 +194,43 @@ pub fn git_dirs(
 /// be reading it.
 fn furnish(folder: &Path, git: &GitDirs, config: &GitConfig) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let replace = |name: &str, content: &[u8]| {
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(content)?;
-        draft.persist(folder.join(name)).map(drop).map_err(io::Error::from)
-    };
-    replace("config", config.text_for_elsewhere().as_bytes())?;
-    replace("HEAD", &fs::read(git.git_dir.join("HEAD"))?)?;
-    let shared = SHARED.iter().map(|name| (*name, git.common_dir.join(name)));
-    for (name, target) in shared.chain([("index", git.git_dir.join("index"))]) {
-        if fs::read_link(folder.join(name)).ok().as_ref() != Some(&target) {
-            let link = |draft: &Path| std::os::unix::fs::symlink(&target, draft);
-            tempfile::Builder::new().make_in(folder, link)?.persist(folder.join(name))?;
-        }
+    put(folder, "config", config.text_for_elsewhere().as_bytes())?;
+    for name in SHARED.iter().chain([&reftable::FOLDER]) {
+        link(folder, name, &git.common_dir)?;
+    }
+    furnish_own(folder, git)
+}
+
+/// Like [`furnish`], for a linked worktree. Git reads the reftable of such a one, which has its
+/// `HEAD`, only beside a common directory.
+fn furnish_linked(folder: &Path, git: &GitDirs, config: &GitConfig) -> io::Result<()> {
+    if !git.git_dir.join(reftable::FOLDER).is_dir() {
+        return furnish(folder, git, config);
+    }
+    furnish(&folder.join("common"), git, config)?;
+    put(folder, "commondir", b"common\n")?;
+    link(folder, reftable::FOLDER, &git.git_dir)?;
+    furnish_own(folder, git)
+}
+
+fn furnish_own(folder: &Path, git: &GitDirs) -> io::Result<()> {
+    put(folder, "HEAD", &fs::read(git.git_dir.join("HEAD"))?)?;
+    link(folder, "index", &git.git_dir)
+}
+
+fn put(folder: &Path, name: &str, content: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(content)?;
+    draft.persist(folder.join(name))?;
+    Ok(())
+}
+
+/// Has `name` in `folder` lead to the same name in `original`.
+fn link(folder: &Path, name: &str, original: &Path) -> io::Result<()> {
+    let (place, target) = (folder.join(name), original.join(name));
+    if fs::read_link(&place).ok().as_ref() != Some(&target) {
+        let link = |draft: &Path| std::os::unix::fs::symlink(&target, draft);
+        tempfile::Builder::new().make_in(folder, link)?.persist(place)?;
     }
     Ok(())
 }

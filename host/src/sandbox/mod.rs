@@ -25,6 +25,7 @@ mod java;
 mod network;
 mod process;
 mod program;
+mod reftable;
 mod registries;
 mod spawn;
 mod start;

@@ -69,7 +69,12 @@ impl View {
     }
 
     /// Lets the process read `text` under the name of the file `place`.
-    pub fn show_instead(&mut self, place: PathBuf, text: &str, scratch: &Path) -> io::Result<()> {
+    pub fn show_instead(
+        &mut self,
+        place: PathBuf,
+        text: impl AsRef<[u8]>,
+        scratch: &Path,
+    ) -> io::Result<()> {
         let stand_in = scratch.join(format!("stand-in-{}", self.stand_ins.len()));
         std::fs::write(&stand_in, text)?;
         self.rules.insert(place.clone(), Access::Read);

@@ -29,7 +29,8 @@ pub struct Commits {
 /// Trees are built in memory, where git refuses a path that leaves them or enters `.git`.
 pub fn create(case: &Case, folder: &Path) -> Result<Commits> {
     let mut options = RepositoryInitOptions::new();
-    let git = Repository::init_opts(folder, options.external_template(false).initial_head("main"))?;
+    options.external_template(false).initial_head("main")?;
+    let git = Repository::init_opts(folder, &options)?;
     let mut config = git.config()?;
     CONFIG.iter().try_for_each(|(key, value)| config.set_str(key, value))?;
     let in_key =
@@ -64,10 +65,10 @@ fn edited<'a>(
     }
     let mut update = TreeUpdateBuilder::new();
     for (path, text) in written {
-        update.upsert(path.trim_start_matches("./"), git.blob(text.as_bytes())?, FileMode::Blob);
+        update.upsert(path.trim_start_matches("./"), git.blob(text.as_bytes())?, FileMode::Blob)?;
     }
     for path in deleted {
-        update.remove(path.trim_start_matches("./"));
+        update.remove(path.trim_start_matches("./"))?;
     }
     git.find_tree(update.create_updated(git, tree)?)
 }

@@ -158,6 +158,6 @@ fn split_trailers(message: &str) -> (String, &str) {
 
 /// Git reads only the last paragraph's trailers, so they join those that a hook has added.
 fn join(prose: &str, trailers: &str) -> String {
-    let has_trailers = git2::message_trailers_bytes(prose).is_ok_and(|found| found.len() > 0);
+    let has_trailers = git2::message_trailers_bytes(prose).is_ok_and(|found| !found.is_empty());
     format!("{}{}{trailers}", prose.trim_end(), if has_trailers { "\n" } else { "\n\n" })
 }

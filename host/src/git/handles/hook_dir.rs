@@ -62,7 +62,7 @@ pub fn create(
     }
     fs::write(at("config"), config(repo)?)?;
     fs::copy(dir.index_file(), at("index"))?;
-    let mut index = git2::Index::open(&at("index"))?;
+    let mut index = git2::Index::open_ext(&at("index"), repo.object_format())?;
     index.read_tree(&repo.find_tree(tree)?)?;
     index.write()?;
     remove(&dir.root.join(".git"))?;
@@ -108,7 +108,9 @@ fn config(repo: &Repo) -> Result<String> {
     let is_for_hooks = |name: &str| {
         !of_git.contains(&section(name)) || ALSO_FOR_HOOKS.iter().any(|it| name.starts_with(it))
     };
+    // Its refs are files, however the user's are kept.
     let own = GitConfig::read(&repo.location.common_dir.join("config"));
+    let own = own.without("extensions.refstorage");
     let user = repo.config.committer()?;
     let mut config = vec![
         own.overlaid(&repo.config.all, is_for_hooks).text_for_elsewhere(),

@@ -1,6 +1,6 @@
 //! Pushes the run branch. Its `pre-push` hooks run confined, since they run agents' code.
 
-use git2::{Commit, Oid};
+use git2::Commit;
 
 use super::branch::Branch;
 use super::hook_dir;
@@ -68,7 +68,7 @@ async fn ask_hooks(
         hook_dir::restore_hook_files(repo, dir, &own, &hooks::in_checkout(repo))?;
         let private = hook_dir::create(repo, dir, Some(branch.clone()), tip.id(), tip.tree_id())?;
         let pushed = found(repo.refname_to_id(&format!("refs/remotes/{to}/{branch}")))?;
-        let (name, pushed) = (branch.reference(), pushed.unwrap_or(Oid::ZERO_SHA1));
+        let (name, pushed) = (branch.reference(), pushed.unwrap_or(repo.zero_id()));
         let address = |key| repo.config.get(&format!("remote.{to}.{key}"));
         let url = address("pushurl").or(address("url")).unwrap_or_default();
         let update = format!("{name} {} {name} {pushed}\n", tip.id());

@@ -136,8 +136,8 @@ impl Repository {
 
     /// The paths of all files in a commit, sorted.
     pub async fn files(&self, commit: &CommitId) -> Result<Vec<String>> {
-        self.read(commit, |_, commit| {
-            let mut index = git2::Index::new()?;
+        self.read(commit, |repo, commit| {
+            let mut index = git2::Index::new_ext(repo.object_format())?;
             index.read_tree(&commit.tree()?)?;
             let files = index.iter().filter(|entry| !is_submodule((entry.id, entry.mode)));
             Ok(files.map(|entry| text(&entry.path)).collect())

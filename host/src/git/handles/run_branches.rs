@@ -1,8 +1,6 @@
 //! The handle to all of a run's branches. It also merges, publishes or discards the run branch,
 //! for a caller who holds the user's consent.
 
-use git2::Oid;
-
 use super::branch::Branch;
 use super::push::push;
 use super::repository::Repository;
@@ -10,7 +8,7 @@ use super::slug::checked;
 use crate::contract::ids::{BranchName, CommitId};
 use crate::fs::Worktree;
 use crate::git::pool::BranchAccess;
-use crate::git::repo::{OwnBranch, PendingCommit, Program, merge, refs, status, text};
+use crate::git::repo::{OwnBranch, PendingCommit, Program, merge, refs, status};
 use crate::git::worktree::{WorktreeKind, fast_forward};
 use crate::policy::Right;
 use crate::{Error, Result};
@@ -43,12 +41,8 @@ impl RunBranches {
     /// The suffixes of the side branches that exist, sorted.
     pub async fn sides(&self) -> Result<Vec<String>> {
         let suffixes = self.run.with(|BranchAccess { repo, branch, .. }| {
-            let (prefix, mut suffixes) = (branch.side("").reference(), Vec::new());
-            for reference in repo.references_glob(&format!("{prefix}*"))? {
-                let name = text(reference?.name_bytes());
-                let suffix = name.strip_prefix(&prefix).and_then(|rest| checked(rest).ok());
-                suffixes.extend(suffix.map(str::to_owned));
-            }
+            let mut suffixes = refs::names_after(repo, &branch.side("").reference())?;
+            suffixes.retain(|suffix| checked(suffix).is_ok());
             suffixes.sort();
             Ok(suffixes)
         });
@@ -101,9 +95,10 @@ impl RunBranches {
         }
         if *draft != head {
             // On a thread that goes on to the end, even if the run is stopped.
-            let (head, draft) = (Oid::from_str(&head)?, Oid::from_str(draft)?);
-            let merge = move |access: BranchAccess| {
-                fast_forward(access.repo, &access.worktrees.user.attic, head, draft)
+            let draft = draft.clone();
+            let merge = move |BranchAccess { repo, worktrees, .. }: BranchAccess| {
+                let (head, draft) = (repo.lookup(&head)?.id(), repo.lookup(&draft)?.id());
+                fast_forward(repo, &worktrees.user.attic, head, draft)
             };
             self.run.with(merge).await?;
         }

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 
 /// Time enough to touch a hardware key.
 const SIGNING_LIMIT: Duration = Duration::from_secs(30);
+/// The header that holds a commit's signature, for each hash.
+const SIGNATURES: [&str; 2] = ["gpgsig", "gpgsig-sha256"];
 pub const MESSAGE_LIMIT: usize = 16 << 20;
 
 /// Where [`compose`] gets a file.
@@ -124,7 +126,7 @@ pub async fn pick(repo: &Arc<ThreadSafeRepo>, ids: [CommitId; 3]) -> Result<Pick
         let mut commit = PendingCommit::new(tree, vec![onto.id()], &text(head.message_bytes()))?;
         let by = head.author();
         commit.author = Some((text(by.name_bytes()), text(by.email_bytes()), by.when()));
-        Ok(Ok((commit, head.header_field_bytes("gpgsig").is_ok())))
+        Ok(Ok((commit, SIGNATURES.into_iter().any(|name| head.header_field_bytes(name).is_ok()))))
     });
     match planned.await? {
         Ok((commit, sign)) => Ok(Picked::Clean(commit.finish(repo, sign).await?)),

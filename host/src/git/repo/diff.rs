@@ -54,9 +54,9 @@ pub fn unified(
     let context = context.min(1 << 24);
     options.context_lines(context).disable_pathspec_match(true);
     // The user's `diff.noprefix` must not change what a gate reads.
-    options.old_prefix("a/").new_prefix("b/").force_text(true);
+    options.old_prefix("a/")?.new_prefix("b/")?.force_text(true);
     for path in paths {
-        options.pathspec(tree_path(path)?);
+        options.pathspec(tree_path(path)?)?;
     }
     let (base, head) = (base.tree()?, head.tree()?);
     let diff = repo.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?;

@@ -196,7 +196,7 @@ fn merge_lines(texts: [&[u8]; 3], options: &mut MergeFileOptions) -> Result<Merg
         input.content(text);
         input
     });
-    options.our_label("your edit").their_label("what has landed");
+    options.our_label("your edit")?.their_label("what has landed")?;
     let merged = git2::merge_file(&base, &ours, &theirs, Some(options))?;
     Ok(Merged { text: merged.content().to_vec(), is_clean: merged.is_automergeable() })
 }

@@ -1,7 +1,7 @@
 //! Finds the repository around a folder.
 //!
 //! Every board command does this, so it starts no process and opens no repository: it also
-//! works for the formats that a run refuses.
+//! works in one that a run refuses.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -2,6 +2,9 @@
 //!
 //! `location` finds a repository, `program` starts `git` in it, and `config` reads its settings.
 //! `open` makes a [`Repo`] of those. The other files are functions over that, one subject each.
+//!
+//! Git keeps refs in files or in a reftable. libgit2 reads both, and only `ref_store` and
+//! `worktree_refs` tell them apart.
 
 pub mod commits;
 mod config;
@@ -15,9 +18,11 @@ mod open;
 mod paths;
 mod program;
 pub mod redact;
+mod ref_store;
 pub mod refs;
 pub mod status;
 pub mod trees;
+mod worktree_refs;
 
 pub use commits::{FileSource, MESSAGE_LIMIT, PendingCommit, Picked};
 pub use config::UserConfig;
@@ -32,3 +37,4 @@ pub use redact::{Redactor, is_blob, learn_secrets};
 pub use refs::{BranchTips, OwnBranch};
 pub use status::Origin;
 pub use trees::{Difference, Edit, Leaf, is_submodule, leaf_at};
+pub use worktree_refs::WorktreeRefs;

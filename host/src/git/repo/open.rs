@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use git2::{Commit, ErrorCode, Oid};
+use git2::{Commit, ErrorCode, ObjectFormat, Oid};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::config::UserConfig;
@@ -85,22 +85,12 @@ impl ThreadSafeRepo {
     /// Opens the user's own checkout, so that attributes too come from no agent.
     fn open(&self, config: Arc<UserConfig>) -> Result<Repo> {
         let location = self.location.clone();
-        let refusal = |cause: &str| {
-            let top = location.top.display();
+        let raw = git2::Repository::open(&location.top).map_err(|error| {
+            let (top, cause) = (location.top.display(), error.message());
             Error::Unavailable(format!("cannot work in the repository {top}: {cause}"))
-        };
-        if config.get("extensions.refstorage") == Some("reftable") {
-            return Err(refusal(
-                "it keeps its refs in a reftable; convert it with `git refs migrate --ref-format=files`",
-            ));
-        }
-        if config.get("extensions.objectformat") == Some("sha256") {
-            return Err(refusal("it uses SHA-256 object ids, and only SHA-1 is supported"));
-        }
-        let raw =
-            git2::Repository::open(&location.top).map_err(|error| refusal(error.message()))?;
+        })?;
         // libgit2 would load the user's index for attributes, and fail on a split or sparse one.
-        raw.set_index(&mut git2::Index::new()?)?;
+        raw.set_index(&mut git2::Index::new_ext(raw.object_format())?)?;
         let (fence, ref_writes) = (Arc::clone(&self.fence), Arc::clone(&self.ref_writes));
         Ok(Repo { raw, location, fence, config, ref_writes })
     }
@@ -140,10 +130,15 @@ impl Repo {
 
     /// The commit with this id. A component can pass any text for one.
     pub fn lookup(&self, id: &CommitId) -> Result<Commit<'_>> {
-        let oid = Oid::from_str(id).ok().filter(|oid| oid.as_bytes().len() * 2 == id.len());
+        let oid = parse_id(id).filter(|oid| oid.object_format() == self.object_format());
         let oid = oid.ok_or_else(|| Error::Invalid(format!("`{id}` is not a full commit id")))?;
         found(self.find_commit(oid))?
             .ok_or_else(|| Error::NotFound(format!("there is no commit {id}")))
+    }
+
+    /// What git writes in the place of an id for a ref that does not exist.
+    pub fn zero_id(&self) -> Oid {
+        if self.object_format() == ObjectFormat::Sha1 { Oid::ZERO_SHA1 } else { Oid::ZERO_SHA256 }
     }
 
     /// The bytes of a blob, which a partial clone has then fetched.
@@ -176,6 +171,11 @@ impl From<Oid> for CommitId {
     fn from(id: Oid) -> Self {
         Self(id.to_string())
     }
+}
+
+/// A full id of either hash.
+pub fn parse_id(id: &str) -> Option<Oid> {
+    Oid::from_bytes(&hex::decode(id).ok()?).ok()
 }
 
 /// Turns libgit2's "not found" into `None`.

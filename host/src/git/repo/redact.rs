@@ -158,5 +158,5 @@ fn uncommitted(repo: &Repo, mut values: BTreeSet<String>, tree: &Tree) -> Result
 /// Whether `file` has the very bytes of the blob `id`.
 pub fn is_blob(file: &Path, id: Oid) -> bool {
     file.symlink_metadata().is_ok_and(|stat| stat.is_file())
-        && Oid::hash_file(ObjectType::Blob, file).ok() == Some(id)
+        && Oid::hash_file_ext(ObjectType::Blob, file, id.object_format()).ok() == Some(id)
 }

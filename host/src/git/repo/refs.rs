@@ -1,21 +1,21 @@
-//! Reads branches, and moves and deletes the run's own. No other code writes a ref.
+//! Reads branches, and moves and deletes the run's own. No other code writes a shared ref.
 
-use std::time::{Duration, Instant};
-use std::{fmt, fs};
+use std::fmt;
 
-use git2::{ErrorCode, Oid};
+use git2::Oid;
 
 use super::location::{Location, is_ours};
-use super::open::{Repo, found};
+use super::open::{Repo, found, parse_id};
+use super::paths::text;
+use super::ref_store::{self, Update};
+use super::worktree_refs::WorktreeRefs;
 use crate::contract::ids::{BranchName, CommitId};
-use crate::sync::lock;
 use crate::{Error, Result};
 
 /// The folder of refs that belongs to deepwork.
 const PREFIX: &str = "deepwork/";
-
-/// Git holds a ref's lock for milliseconds. One that lasts this long has lost its process.
-const STALE_LOCK: Duration = Duration::from_secs(3);
+/// Has the tips of the branches that were discarded.
+pub const DISCARDED: &str = "refs/deepwork/discarded/";
 
 /// A branch under `deepwork/`. Its last part also names its worktree.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl BranchTips {
 
     /// Whether `branch` exists and holds `commit`, which git may have pruned.
     pub fn holds(&self, branch: &BranchName, commit: &CommitId) -> Result<bool> {
-        let (Some(tip), Ok(commit)) = (self.find(branch)?, Oid::from_str(commit)) else {
+        let (Some(tip), Some(commit)) = (self.find(branch)?, parse_id(commit)) else {
             return Ok(false);
         };
         Ok(tip == commit
@@ -93,10 +93,7 @@ pub fn tip(repo: &Repo, branch: &OwnBranch) -> Result<Oid> {
 
 /// Points `branch` at `to` if it is still at `expected`.
 pub fn move_branch(repo: &Repo, branch: &OwnBranch, expected: Option<Oid>, to: Oid) -> Result<()> {
-    let (name, expected) = (branch.reference(), expected.unwrap_or(Oid::ZERO_SHA1));
-    write_ref(repo, branch, || {
-        repo.reference_matching(&name, to, true, expected, "deepwork").map(drop)
-    })
+    write_branch(repo, branch, Update::Move { expected, to })
 }
 
 /// Points `branch` at `to` from wherever it is.
@@ -109,9 +106,26 @@ pub fn force_branch(repo: &Repo, branch: &OwnBranch, to: Oid) -> Result<()> {
 
 pub fn delete_branch(repo: &Repo, branch: &OwnBranch) -> Result<()> {
     match found(repo.find_reference(&branch.reference()))? {
-        Some(mut reference) => write_ref(repo, branch, || reference.delete()),
+        Some(_) => write_branch(repo, branch, Update::Delete),
         None => Ok(()),
     }
+}
+
+/// Keeps `tip` from git's garbage collection, under `name` in [`DISCARDED`].
+pub fn keep_discarded(repo: &Repo, name: &str, tip: Oid) -> Result<()> {
+    let name = format!("{DISCARDED}{name}");
+    let expected = found(repo.refname_to_id(&name))?;
+    ref_store::write(repo, &name, Update::Move { expected, to: tip })
+}
+
+pub fn delete_discarded(repo: &Repo, name: &str) -> Result<()> {
+    ref_store::write(repo, &format!("{DISCARDED}{name}"), Update::Delete)
+}
+
+/// What follows `prefix` in each ref's name that starts with it.
+pub fn names_after(repo: &Repo, prefix: &str) -> Result<Vec<String>> {
+    let references = repo.references_glob(&format!("{prefix}*"))?;
+    references.map(|reference| Ok(text(&reference?.name_bytes()[prefix.len()..]))).collect()
 }
 
 /// Whether `head` is `base` or comes after it.
@@ -119,50 +133,15 @@ pub fn contains(repo: &Repo, head: Oid, base: Oid) -> Result<bool> {
     Ok(head == base || repo.graph_descendant_of(head, base)?)
 }
 
-fn write_ref(
-    repo: &Repo,
-    branch: &OwnBranch,
-    mut write: impl FnMut() -> Result<(), git2::Error>,
-) -> Result<()> {
-    let _alone = lock(&repo.ref_writes);
-    refuse_if_checked_out(repo, branch)?;
-    let lock_file = repo.location.common_dir.join(branch.reference() + ".lock");
-    let start = Instant::now();
-    loop {
-        repo.check_fence()?;
-        let Err(error) = write() else { return Ok(()) };
-        match error.code() {
-            ErrorCode::Modified | ErrorCode::NotFound if !is_missing_folder(&error) => {
-                let message = format!("the branch {branch} has moved; read its tip again");
-                return Err(Error::Conflict(message));
-            }
-            ErrorCode::Locked | ErrorCode::NotFound if start.elapsed() < 2 * STALE_LOCK => {}
-            _ => return Err(error.into()),
-        }
-        if start.elapsed() > STALE_LOCK {
-            crate::disk::remove(&lock_file)?;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
 /// Moving a branch under one of the user's checkouts would leave its files behind.
-fn refuse_if_checked_out(repo: &Repo, branch: &OwnBranch) -> Result<()> {
-    let common_dir = &repo.location.common_dir;
+fn write_branch(repo: &Repo, branch: &OwnBranch, update: Update) -> Result<()> {
     let theirs = repo.location.linked_git_dirs().filter(|git_dir| !is_ours(git_dir));
-    let head = branch.as_head();
-    for git_dir in theirs.chain([common_dir.clone()]) {
-        if fs::read_to_string(git_dir.join("HEAD")).is_ok_and(|text| text == head) {
-            return Err(Error::Unavailable(format!(
-                "the branch {branch} is checked out in one of your work trees; switch that \
-                 to another branch (`git worktree list` shows it)"
-            )));
-        }
+    let mut theirs = theirs.chain([repo.location.common_dir.clone()]);
+    if theirs.any(|git_dir| WorktreeRefs::of(&git_dir).head() == Some(branch.as_head())) {
+        return Err(Error::Unavailable(format!(
+            "the branch {branch} is checked out in one of your work trees; switch that to another \
+             branch (`git worktree list` shows it)"
+        )));
     }
-    Ok(())
-}
-
-/// Another run deleted its last branch, and with it the folder that this one had just made.
-fn is_missing_folder(error: &git2::Error) -> bool {
-    error.class() == git2::ErrorClass::Os
+    ref_store::write(repo, &branch.reference(), update)
 }

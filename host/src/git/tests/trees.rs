@@ -25,7 +25,7 @@ fn edits(blobs: [Oid; 2]) -> impl Strategy<Value = Vec<Edit>> {
 }
 
 fn overlaid<'a>(repo: &'a Repo, base: &Tree, edits: &[Edit]) -> Tree<'a> {
-    let mut index = Index::new().unwrap();
+    let mut index = Index::new_ext(repo.object_format()).unwrap();
     index.read_tree(base).unwrap();
     for (path, leaf) in edits {
         if let Some((id, mode)) = *leaf {
@@ -52,11 +52,14 @@ fn compare(repo: &Repo, base: &Tree, ours: &Tree, theirs: &Tree) {
     assert_eq!(edits.iter().map(|edit| edit.0.clone()).collect::<Vec<_>>(), expected);
     assert_eq!(trees::overlay(repo, ours, &edits).unwrap(), theirs.id());
 
-    let mut listed = Index::new().unwrap();
+    let mut listed = Index::new_ext(repo.object_format()).unwrap();
     listed.read_tree(ours).unwrap();
     let (mut own, file) = (index::Index::from(&listed), repo.path().join("trial-index"));
-    own.apply(&edits).and_then(|()| own.write(&file)).unwrap();
-    assert_eq!(Index::open(&file).unwrap().write_tree_to(repo).unwrap(), theirs.id());
+    own.apply(&edits).and_then(|()| own.write(&file, repo.object_format())).unwrap();
+    assert_eq!(
+        Index::open_ext(&file, repo.object_format()).unwrap().write_tree_to(repo).unwrap(),
+        theirs.id()
+    );
 
     if let Some(tree) = trees::merged_apart(repo, base.id(), ours, theirs.id()).unwrap() {
         let merged = repo.merge_trees(base, ours, theirs, None).unwrap();

@@ -15,10 +15,9 @@ use super::scan::is_through_link;
 use crate::Result;
 use crate::audit::Trail;
 use crate::disk::{duplicate, remove};
-use crate::git::repo::{Location, OwnBranch, Repo, text};
+use crate::git::repo::{Location, OwnBranch, Repo, refs};
 
 const MOST_NAMED: usize = 10;
-const REFS: &str = "refs/deepwork/discarded/";
 
 pub struct Attic {
     pub folder: PathBuf,
@@ -37,9 +36,7 @@ impl Attic {
 
     /// Keeps `tip` from git's garbage collection, on no branch.
     pub fn keep_discarded(&self, repo: &Repo, branch: &OwnBranch, tip: Oid) -> Result<()> {
-        repo.check_fence()?;
-        repo.reference(&format!("{REFS}{}", dated(branch.leaf())), tip, true, "deepwork")?;
-        Ok(())
+        refs::keep_discarded(repo, &dated(branch.leaf()), tip)
     }
 
     /// Moves here what the worktree `name` has at and under `paths`, and leaves the folders.
@@ -91,12 +88,10 @@ impl Attic {
             })
         };
         let mut expired = Vec::new();
-        for reference in repo.references_glob(&format!("{REFS}*"))?.collect::<Vec<_>>() {
-            let mut reference = reference?;
-            let name = text(reference.name_bytes());
-            if is_old(&name[REFS.len()..]) {
-                expired.push(name);
-                (!dry_run).then(|| reference.delete()).transpose()?;
+        for name in refs::names_after(repo, refs::DISCARDED)? {
+            if is_old(&name) {
+                expired.push(format!("{}{name}", refs::DISCARDED));
+                (!dry_run).then(|| refs::delete_discarded(repo, &name)).transpose()?;
             }
         }
         for entry in fs::read_dir(&self.folder).into_iter().flatten() {

@@ -22,7 +22,7 @@ use super::takeover;
 use super::user_checkout::UserCheckout;
 use crate::disk::{self, Mirror, remove, unlock};
 use crate::git::repo::{
-    Location, OwnBranch, Repo, STATE_FILE, WORKTREES, path_line, path_of, refs,
+    Location, OwnBranch, Repo, STATE_FILE, WORKTREES, WorktreeRefs, path_line, path_of, refs,
 };
 use crate::sandbox::{GIT_STAND_IN, Layer, lead_to, leads_to};
 use crate::{Error, Result};
@@ -198,10 +198,11 @@ impl WorktreeDir {
     pub fn write_pointers(&self) -> Result<()> {
         let detached = || format!("{}\n", self.state.commit);
         let head = self.branch().map_or_else(detached, |branch| branch.as_head());
+        update_file(&self.git_dir.join("gitdir"), &path_line(&self.root.join(".git")))?;
         if self.takeover_of_run().is_none() {
-            update_file(&self.git_dir.join("HEAD"), head.as_bytes())?;
+            WorktreeRefs::of(&self.git_dir).set_head(&self.user.location, &head)?;
         }
-        update_file(&self.git_dir.join("gitdir"), &path_line(&self.root.join(".git")))
+        Ok(())
     }
 
     /// Puts the folder's `.git` file back, whatever has taken its place.

@@ -36,7 +36,7 @@ pub fn advance(repo: &Repo, dir: &mut WorktreeDir, from: Oid, to: Oid) -> Result
 /// Takes back the files of a move that did not happen.
 pub fn settle_arrival(repo: &Repo, dir: &mut WorktreeDir, tip: Oid) -> Result<()> {
     let Some(arriving) = dir.state.arriving.take() else { return Ok(()) };
-    match found(repo.find_commit(Oid::from_str(&arriving)?))? {
+    match found(repo.find_commit(Oid::from_str_ext(&arriving, repo.object_format())?))? {
         Some(arriving) if arriving.id() != tip => follow(repo, dir, arriving.id(), tip)?,
         _ => {}
     }

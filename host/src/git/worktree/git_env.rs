@@ -47,7 +47,7 @@ impl<'a> GitEnv<'a> {
         let index_file = dir.git_dir.join(format!("scratch-index-{}", std::process::id()));
         remove(&index_file)?;
         remove(&index_file.with_extension("lock"))?;
-        let mut index = git2::Index::open(&index_file)?;
+        let mut index = git2::Index::open_ext(&index_file, repo.object_format())?;
         for entry in entries {
             index.add(&bare_entry(&entry.path(), entry.id, entry.mode))?;
         }

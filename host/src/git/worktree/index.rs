@@ -10,8 +10,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use git2::{IndexEntry, IndexTime, Oid};
+use git2::{IndexEntry, IndexTime, ObjectFormat, Oid};
 use sha1::{Digest, Sha1};
+use sha2::Sha256;
 
 use crate::disk::{self, Stamp, remove};
 use crate::git::repo::{Edit, is_submodule, is_tree_path, path_of};
@@ -52,16 +53,16 @@ struct Stat {
 
 impl Index {
     /// One that was found is only a cache, so it is started afresh if it cannot be read.
-    pub fn open_found(file: &Path) -> Result<git2::Index> {
-        git2::Index::open(file).or_else(|_| {
+    pub fn open_found(file: &Path, format: ObjectFormat) -> Result<git2::Index> {
+        git2::Index::open_ext(file, format).or_else(|_| {
             remove(file)?;
-            Ok(git2::Index::open(file)?)
+            Ok(git2::Index::open_ext(file, format)?)
         })
     }
 
     /// What git has just written.
-    pub fn read(file: &Path) -> Result<Self> {
-        let index = git2::Index::open(file).map_err(|error| {
+    pub fn read(file: &Path, format: ObjectFormat) -> Result<Self> {
+        let index = git2::Index::open_ext(file, format).map_err(|error| {
             Error::Invalid(format!(
                 "cannot list the worktree's files ({}); rename any that Windows would take for \
                  `.git`, such as `git~1`",
@@ -72,11 +73,15 @@ impl Index {
     }
 
     /// Replaces `file` in one step. Every git reads version 2 of the format.
-    pub fn write(&self, file: &Path) -> Result<()> {
+    pub fn write(&self, file: &Path, format: ObjectFormat) -> Result<()> {
         let mut bytes = b"DIRC".to_vec();
         bytes.extend([2, self.0.len() as u32].map(u32::to_be_bytes).as_flattened());
         self.0.iter().for_each(|entry| entry.encode(&mut bytes));
-        bytes.extend(Sha1::digest(&bytes));
+        match format {
+            ObjectFormat::Sha1 => bytes.extend(Sha1::digest(&bytes)),
+            ObjectFormat::Sha256 => bytes.extend(Sha256::digest(&bytes)),
+            _ => return Err(Error::Unavailable(format!("{format} ids are not supported"))),
+        }
         // Under git's name for it, a draft also takes the place of a lock that was left behind.
         let draft = file.with_extension("lock");
         remove(&draft)?;
@@ -174,8 +179,8 @@ impl Entry {
     }
 
     fn encode(&self, bytes: &mut Vec<u8>) {
-        const FIXED_BYTES: usize = 62;
         const LONGEST_STATED: usize = 0xfff;
+        let start = bytes.len();
         let Stat { changed, modified, device, inode, user, group, size } = self.stat;
         let numbers = [changed, modified, [device, inode], [self.mode, user], [group, size]];
         for pair in numbers {
@@ -184,7 +189,7 @@ impl Entry {
         bytes.extend(self.id.as_bytes());
         bytes.extend((self.name.len().min(LONGEST_STATED) as u16).to_be_bytes());
         bytes.extend(&*self.name);
-        bytes.extend(&[0; 8][(FIXED_BYTES + self.name.len()) % 8..]);
+        bytes.extend(&[0; 8][(bytes.len() - start) % 8..]);
     }
 }
 

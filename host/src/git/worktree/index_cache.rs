@@ -38,10 +38,10 @@ pub fn sync_index(repo: &Repo, dir: &mut WorktreeDir, commit: Oid) -> Result<()>
 
 /// A person's git may have split the index or made it sparse, which only git can read.
 pub fn open_index(repo: &Repo, dir: &WorktreeDir) -> Result<git2::Index> {
-    git2::Index::open(&dir.index_file()).or_else(|_| {
+    git2::Index::open_ext(&dir.index_file(), repo.object_format()).or_else(|_| {
         let git = GitEnv::of(repo, dir).git(repo, Direction::Staging);
         drop(git.words("update-index --no-split-index --force-write-index").wait());
-        Index::open_found(&dir.index_file())
+        Index::open_found(&dir.index_file(), repo.object_format())
     })
 }
 
@@ -64,14 +64,14 @@ pub fn retarget(repo: &Repo, dir: &WorktreeDir, tree: Oid) -> Result<Option<(Ind
 
 /// Makes `index`, which lists `tree`, the worktree's.
 pub fn save_index(dir: &WorktreeDir, index: Index, tree: Oid) -> Result<()> {
-    index.write(&dir.index_file())?;
+    index.write(&dir.index_file(), tree.object_format())?;
     let known = state_of(&dir.index_file()).map(|file| CachedIndex { index, tree, file });
     dir.cached_index.replace(known);
     Ok(())
 }
 
 fn rebuild(dir: &WorktreeDir, tree: &Tree) -> Result<Index> {
-    let mut index = Index::open_found(&dir.index_file())?;
+    let mut index = Index::open_found(&dir.index_file(), tree.id().object_format())?;
     index.read_tree(tree)?;
     Ok(Index::from(&index))
 }

@@ -89,7 +89,7 @@ pub fn only_staged(repo: &Repo, dir: &WorktreeDir) -> Result<Vec<(PathBuf, Oid)>
         return Ok(Vec::new());
     }
     // The sides of a conflict come from commits, and `--intent-to-add` lists the empty blob.
-    let empty = Oid::hash_object(ObjectType::Blob, b"")?;
+    let empty = Oid::hash_object_ext(ObjectType::Blob, b"", repo.object_format())?;
     let is_version = |entry: &IndexEntry| {
         entry.flags & CONFLICT_SIDE == 0
             && entry.id != empty
@@ -147,7 +147,7 @@ fn changed_submodules(
             continue;
         }
         let file = submodule_index(dir, &repo.location.top.join(&path));
-        let index = Index::from(&Index::open_found(&file)?);
+        let index = Index::from(&Index::open_found(&file, repo.object_format())?);
         if has_written_files(&root, &index, &BTreeSet::new())? {
             changed.push(path);
         } else {

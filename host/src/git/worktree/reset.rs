@@ -185,14 +185,14 @@ impl Reset<'_> {
             .words("checkout-index --all --force --index")
             .holding(self.busy.try_clone()?)
             .wait()?;
-        index.learn(Index::read(&scratch.index_file)?);
+        index.learn(Index::read(&scratch.index_file, self.repo.object_format())?);
         Ok(true)
     }
 
     /// Leaves it all to git, which also fetches in one go what a partial clone lacks.
     fn read_tree(&self, commit: Oid) -> Result<Index> {
-        let env = self.env;
-        let old = Index::from(&Index::open_found(&env.index_file)?);
+        let (env, format) = (self.env, commit.object_format());
+        let old = Index::from(&Index::open_found(&env.index_file, format)?);
         self.sweep(&old)?;
         remove(&env.index_file.with_extension("lock"))?;
         env.git(self.repo, Direction::Checkout)
@@ -200,7 +200,7 @@ impl Reset<'_> {
             .args([commit.to_string()])
             .holding(self.busy.try_clone()?)
             .wait()?;
-        let index = Index::read(&env.index_file)?;
+        let index = Index::read(&env.index_file, format)?;
         if old.entries().is_empty() {
             return Ok(index);
         }

@@ -106,7 +106,7 @@ fn update_index(
         }
         Err(error) => return Err(error),
     }
-    let index = Index::read(&env.index_file)?;
+    let index = Index::read(&env.index_file, repo.object_format())?;
     // Git passes over a name that would be unsafe on another system, and reports no failure.
     let is_there =
         |path: &Path| dir.root.join(path).symlink_metadata().is_ok_and(|it| is_storable(&it));

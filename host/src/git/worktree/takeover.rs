@@ -2,10 +2,9 @@
 //! strand their commits, or have their half-done merge commit the wrong tree.
 
 use std::path::Path;
-use std::{fs, io};
 
-use crate::disk::remove;
-use crate::git::repo::OwnBranch;
+use crate::Result;
+use crate::git::repo::{OwnBranch, WorktreeRefs};
 
 /// What git keeps in its directory during each operation that waits for a person.
 const OPERATIONS: [(&str, &str); 5] = [
@@ -17,21 +16,20 @@ const OPERATIONS: [(&str, &str); 5] = [
 ];
 
 pub fn operation_in_progress(git_dir: &Path) -> Option<String> {
-    let (_, name) = OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists())?;
+    let refs = WorktreeRefs::of(git_dir);
+    let (_, name) = OPERATIONS.iter().find(|(mark, _)| refs.has(mark))?;
     Some(format!("a {name} is in progress there; finish or abort that"))
 }
 
 /// An operation in progress, or a `HEAD` that has left `branch`.
 pub fn sign(git_dir: &Path, branch: &OwnBranch) -> Option<String> {
     operation_in_progress(git_dir).or_else(|| {
-        let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
-        (head != branch.as_head())
+        (WorktreeRefs::of(git_dir).head()? != branch.as_head())
             .then(|| format!("it is no longer on {branch}; `git switch {branch}` there"))
     })
 }
 
 /// Removes the reflogs and any operation in progress, before the worktree's next user comes.
-pub fn clear_traces(git_dir: &Path) -> io::Result<()> {
-    let mut files = OPERATIONS.iter().map(|(file, _)| *file).chain(["logs"]);
-    files.try_for_each(|file| remove(&git_dir.join(file)))
+pub fn clear_traces(git_dir: &Path) -> Result<()> {
+    WorktreeRefs::of(git_dir).clear(OPERATIONS.iter().map(|(mark, _)| *mark))
 }

@@ -10,17 +10,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use git2::{ObjectFormat, Oid};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::sandbox::environment::Surroundings;
 use crate::sandbox::git_config::GitConfig;
-use crate::sandbox::git_data::{git_dirs, is_history};
+use crate::sandbox::git_data::{git_dirs, is_history, notes_credential};
+use crate::sandbox::reftable::{self, Table};
 use crate::sandbox::view::{Access, View};
-use crate::secrets::{in_settings, without_url_credentials};
 use crate::sync::lock;
-
-/// What stands before the host in a URL and is longer than this is more than a user's name.
-const LONGEST_USER: usize = 16;
 
 /// What is withheld in each folder. It is searched once, before its first process, so that none
 /// of them has a say in what is mounted for the next.
@@ -39,17 +37,25 @@ impl NestedRepositories {
         for path in found.iter().filter(|it| it.canonicalize().is_ok_and(|real| real == **it)) {
             view.withhold(&root, path);
             if path.is_file() && backend.is_bubblewrap() {
-                // What is no config reads as empty.
-                view.show_instead(path.clone(), &GitConfig::read(path).text(), scratch)?;
+                view.show_instead(path.clone(), screened(path), scratch)?;
             }
         }
         Ok(())
     }
 }
 
+/// What is neither a reftable's nor a config reads as empty.
+fn screened(file: &Path) -> Vec<u8> {
+    Table::read(file)
+        .map_or_else(|_| GitConfig::read(file).text().into(), |it| it.without_reflogs())
+}
+
 fn search(root: &Path, view: &View) -> Arc<[PathBuf]> {
     let withheld = |found: walkdir::Result<PathBuf>| match found {
-        Ok(git_dir) => records(&git_dir).filter(|file| holds_credential(file)).collect(),
+        Ok(git_dir) => {
+            let format = GitConfig::read(&git_dir.join("config")).object_format();
+            records(&git_dir).filter(|file| holds_credential(file, format)).collect()
+        }
         Err(error) => Vec::from_iter(closed_folder(&error)),
     };
     git_dirs(root, |path| view.access(path) != Access::Hidden).flat_map(withheld).collect()
@@ -60,22 +66,21 @@ fn records(git_dir: &Path) -> impl Iterator<Item = PathBuf> {
     let walk = WalkDir::new(git_dir).min_depth(1).into_iter().filter_entry(|entry| {
         let name = entry.file_name().to_string_lossy();
         match entry.file_type().is_dir() {
-            true => entry.depth() > 1 || name == "logs" || name == "worktrees",
-            false => name == "HEAD" || !is_history(&name),
+            true => entry.depth() > 1 || ["logs", "worktrees", reftable::FOLDER].contains(&&*name),
+            false => name == "HEAD" || !(is_history(&name) || name == reftable::LIST),
         }
     });
     walk.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
 }
 
-fn holds_credential(file: &Path) -> bool {
+fn holds_credential(file: &Path, format: ObjectFormat) -> bool {
+    if let Ok(table) = Table::read(file) {
+        return table.logged_urls().map_or(true, |urls| notes_credential(&urls));
+    }
     let Ok(bytes) = fs::read(file) else { return true };
     let text = String::from_utf8_lossy(&bytes);
-    let is_commit_id = |value: &str| value == text.trim() && git2::Oid::from_str(value).is_ok();
-    let has_token_for_user =
-        |line: &str| line.len() - without_url_credentials(line).len() > LONGEST_USER;
-    in_settings(&text).iter().any(|value| !is_commit_id(value))
-        || text.lines().any(has_token_for_user)
-        || text.to_lowercase().contains("extraheader")
+    let is_commit_id = Oid::from_str_ext(text.trim(), format).is_ok();
+    (!is_commit_id && notes_credential(&text))
         || file.file_name().is_some_and(|name| name.to_string_lossy().contains("cookie"))
 }
 
