@@ -25,6 +25,7 @@ mod lifetime;
 mod network;
 mod projects;
 mod runs;
+mod services;
 
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;

@@ -84,22 +84,20 @@ impl Environment {
         }
         // Otherwise `git status` tries to refresh an index that it cannot write.
         this.set("GIT_OPTIONAL_LOCKS", "0");
-        match reach {
-            NetworkAccess::Everything => {
-                this.variables.extend(inherited(PROXIES));
-                if let Some(proxy) = java::users_proxy() {
-                    this.java_options = java::join(&this.java_options, &proxy);
-                }
+        if *reach == NetworkAccess::Everything {
+            this.variables.extend(inherited(PROXIES));
+            if let Some(proxy) = java::users_proxy() {
+                this.java_options = java::join(&this.java_options, &proxy);
             }
-            NetworkAccess::Nothing => {
-                OFFLINE.iter().for_each(|(name, value)| this.set(name, value))
-            }
-            NetworkAccess::Proxied { .. } => {}
         }
         for (name, source) in &process.placed {
             copy_files(source, &home.join(name))?;
         }
         Ok(this)
+    }
+
+    pub fn keep_tools_offline(&mut self) {
+        OFFLINE.iter().for_each(|(name, value)| self.set(name, value));
     }
 
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {

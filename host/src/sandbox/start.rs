@@ -1,5 +1,6 @@
 //! The steps from a [`Process`] to a running [`Child`].
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -110,11 +111,15 @@ impl Sandbox {
             Some(layer) if !process.has_tokens() => Some(layer.share().await),
             _ => None,
         };
-        let fetches = process.purpose.fetches() || reach != NetworkAccess::Nothing;
+        let is_offline = self.is_offline(&reach, &process, workspace);
+        let fetches = process.purpose.fetches() || !is_offline;
         let caches = caches.select(workspace, fetches, process.has_tokens()).await?;
         let home = Home::of(&process, workspace, scratch, &self.0.baselines).await?;
         let program = program::find(&process, &cwd, &home.program_folders(), policy)?;
-        let env = Environment::new(&policy.process, &process, &reach, (&home.path, scratch))?;
+        let mut env = Environment::new(&policy.process, &process, &reach, (&home.path, scratch))?;
+        if is_offline {
+            env.keep_tools_offline();
+        }
         let mut around = Surroundings { workspace, backend, scratch, view: View::default(), env };
         self.surround(&mut around, &process, &program)?;
         caches.offer(&mut around);
@@ -182,10 +187,22 @@ impl Sandbox {
         // With no back end, nothing could keep it to its needs.
         let mut needs = process.needs.clone().filter(|_| !self.0.backend.is_off());
         if let Some(needs) = needs.as_mut().filter(|needs| needs.users_registries) {
-            needs.hosts.extend([&self.0.registries.hosts[..], &lock(&self.0.users).hosts].concat());
+            needs.hosts.extend(self.registry_hosts());
         }
         let added: &[_] = if process.purpose.fetches() { &policy.hosts } else { &[] };
         NetworkAccess::new(process.purpose.network(policy), needs, added)
+    }
+
+    /// Those that the user's settings and the user's commit name.
+    fn registry_hosts(&self) -> Vec<HostPattern> {
+        [&self.0.registries.hosts[..], &lock(&self.0.users).hosts].concat()
+    }
+
+    /// Whether no package is within its reach. Listing a database for a run's tests brings none.
+    fn is_offline(&self, reach: &NetworkAccess, process: &Process, workspace: &Workspace) -> bool {
+        let is_check = workspace.lease.is_some() && !process.purpose.fetches();
+        *reach == NetworkAccess::Nothing
+            || is_check && reach.has_only_services(&self.registry_hosts())
     }
 
     /// Starts the proxy that `reach` calls for, if any.
@@ -207,8 +224,14 @@ impl Sandbox {
             launch.args.push(format!("{flag}={port}").into());
             own = Some(port);
         }
-        let proxy = Proxy::start((hosts, public), &self.0.refused, backend, launch, view)?;
-        Ok((Sockets::Ports { ports: proxy.ports.clone(), own }, Some(proxy)))
+        let whose = (backend, process.purpose);
+        let proxy = Proxy::start((hosts, public), &self.0.refused, whose, launch, view)?;
+        // An agent may close its memory to other processes, and its addresses then cannot be read.
+        if backend.checks_addresses() && process.purpose != Purpose::Agent {
+            return Ok((Sockets::Addresses(proxy.addresses.clone()), Some(proxy)));
+        }
+        let local = proxy.addresses.iter().filter(|address| address.ip().is_loopback());
+        Ok((Sockets::Ports { ports: local.map(SocketAddr::port).collect(), own }, Some(proxy)))
     }
 
     fn time_limit(&self, process: &Process) -> Option<Duration> {

@@ -56,6 +56,11 @@ impl Backend {
         })
     }
 
+    /// Whether it can enforce [`Sockets::Addresses`]. Bubblewrap needs no such list.
+    pub(in crate::sandbox) fn checks_addresses(&self) -> bool {
+        matches!(self, Self::Landlock { abi: 4.. }) && os::can_check_addresses()
+    }
+
     pub fn confine(&self, launch: &mut Launch, view: &View, sockets: Sockets) -> Result<()> {
         match *self {
             Self::Bubblewrap { ref program, abi } => {

@@ -1,6 +1,7 @@
 //! What a back end has decided, in a form that can be sent to a supervisor.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -40,5 +41,7 @@ pub enum Sockets {
         ports: Vec<u16>,
         own: Option<u16>,
     },
+    /// These TCP ports, each on its own host only.
+    Addresses(Vec<SocketAddr>),
     All,
 }

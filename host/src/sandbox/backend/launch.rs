@@ -44,6 +44,6 @@ impl Launch {
             pre_exec.apply()
         };
         // SAFETY: `enter` only makes system calls. It neither allocates nor takes a lock.
-        unsafe { command.pre_exec(enter) }.spawn()
+        os::spawn(unsafe { command.pre_exec(enter) }, &self.isolation)
     }
 }

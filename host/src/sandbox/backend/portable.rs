@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use rustix::process::Pid;
 
@@ -15,6 +15,14 @@ pub fn landlock_abi() -> u32 {
 
 pub fn landlock_rules(_: &View, _: &Path) -> Vec<(PathBuf, LandlockAccess)> {
     Vec::new()
+}
+
+pub fn can_check_addresses() -> bool {
+    false
+}
+
+pub fn spawn(command: &mut Command, _: &Isolation) -> io::Result<Child> {
+    command.spawn()
 }
 
 /// Orphans go to `init` here, so only the command's process group can be ended.

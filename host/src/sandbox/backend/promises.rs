@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use self::Prerequisite::{AnyBackEnd, Bubblewrap, ChildList, Nothing, Signals, SocketScope};
+use self::Prerequisite::{
+    Addresses, AnyBackEnd, Bubblewrap, ChildList, Nothing, Signals, SocketScope,
+};
 use super::Backend;
 use super::process_tree::ProcessTree;
 
@@ -27,6 +29,8 @@ enum Prerequisite {
     Signals,
     /// Landlock, alone or from ABI 6 under bubblewrap.
     SocketScope,
+    /// Bubblewrap, or Landlock with a supervisor that may connect a process's sockets.
+    Addresses,
     /// A kernel that lists each process's children.
     ChildList,
 }
@@ -43,6 +47,7 @@ const PROMISES: &[(&str, &str, Prerequisite, bool)] = &[
     ("signals", "your processes, and the sandbox's helper, cannot be signalled", Signals, true),
     ("loopback", "tests have a private loopback for their servers", Bubblewrap, false),
     ("hosts", "a list of hosts is the only way out", Bubblewrap, true),
+    ("services", "tests reach a listed port only on its own host", Addresses, true),
     ("metadata", "modes and times of files outside cannot be changed", Bubblewrap, true),
     ("own-folder", "in your own folder, .git and the board are protected", AnyBackEnd, true),
     ("limits", "a command's memory and processes are limited", ChildList, false),
@@ -68,6 +73,9 @@ impl Backend {
             }
             (Self::Off, _) => Some("needs a back end"),
             (Self::Landlock { .. }, Bubblewrap) => Some("needs bubblewrap"),
+            (Self::Landlock { .. }, Addresses) if !self.checks_addresses() => {
+                Some("needs bubblewrap, or Linux 6.7 and leave to trace one's own processes")
+            }
             (Self::Landlock { abi: ..6 }, Signals) => Some("needs bubblewrap or Linux 6.12"),
             (Self::Bubblewrap { abi: ..6, .. }, SocketScope) => {
                 Some("needs Linux 6.12, for abstract sockets in processes that have the network")

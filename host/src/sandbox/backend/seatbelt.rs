@@ -52,7 +52,7 @@ pub fn wrap(launch: &mut Launch, view: &View, sockets: &Sockets) {
         }
     }
     match sockets {
-        Sockets::None => {}
+        Sockets::None | Sockets::Addresses(_) => {}
         Sockets::Ports { ports, own } => {
             profile += CERTIFICATES;
             for port in ports.iter().chain(own) {

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::services;
 use crate::sandbox::network::{NetworkAccess, Proxy};
 use crate::sandbox::view::{Access, View};
 use crate::sandbox::{Backend, Purpose};
@@ -58,6 +59,10 @@ impl Denials {
                 ),
             })
             .collect();
+        let silent = self.proxy.iter().flat_map(|proxy| proxy.silent.hosts());
+        let silent = silent.filter(|_| !streams.is_empty());
+        denials
+            .extend(silent.map(|host| format!("{host} is listed, but did not answer; start it")));
         if self.backend.is_off() {
             return denials;
         }
@@ -70,6 +75,7 @@ impl Denials {
         denials.extend(paths.into_iter().take(MOST_PATHS));
         let text = lines.join("\n").to_lowercase();
         denials.extend(self.device_denial(&text).or_else(|| self.network_denial(&text)));
+        denials.extend(self.service_denial(&text));
         denials.extend(self.own_folder_denial(&text).filter(|_| denials.is_empty()));
         denials
     }
@@ -145,6 +151,12 @@ impl Denials {
                  `write` under [process] in the policy"
             )
         })
+    }
+
+    fn service_denial(&self, text: &str) -> Option<String> {
+        let is_refused = mentions(text, &["connection refused", "econnrefused"])
+            || self.backend.is_landlock() && tells_of_a_refused_socket(text);
+        services::how_to_list(text, &self.reach).filter(|_| is_refused && !self.purpose.fetches())
     }
 
     fn network_denial(&self, text: &str) -> Option<String> {

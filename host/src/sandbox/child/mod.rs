@@ -1,9 +1,10 @@
 //! A process that has started. `running` feeds it and waits for it, `capture` caps its output, and
-//! `denials` reads in that output what the sandbox refused it.
+//! `denials` reads in that output what the sandbox refused it. `services` says how to list one.
 
 mod capture;
 mod denials;
 mod running;
+mod services;
 
 pub use denials::Denials;
 pub use running::{Child, ChildContext, Output};

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use super::services;
 use crate::policy::{HostPattern, Network};
 use crate::sandbox::{NetworkNeeds, java};
 
@@ -51,6 +52,14 @@ impl NetworkAccess {
             (Network::Default | Network::All, _) => return Self::Everything,
         };
         Self::Proxied { hosts: [&listed, added].concat(), public }
+    }
+
+    /// Whether it reaches only services on this machine, and none of those is one of `registries`.
+    pub fn has_only_services(&self, registries: &[HostPattern]) -> bool {
+        let is_service = |host: &HostPattern| {
+            services::is_local(host) && !registries.iter().any(|it| it.port() == host.port())
+        };
+        matches!(self, Self::Proxied { hosts, public: false } if hosts.iter().all(is_service))
     }
 }
 

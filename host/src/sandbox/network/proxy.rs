@@ -15,17 +15,17 @@ use tokio_util::task::AbortOnDropHandle;
 use super::access::proxy_variables;
 use super::bridge;
 use super::request::{Request, read_head};
-use super::route::{Connection, Route, is_loopback};
+use super::route::{Connection, Route};
+use super::services::{self, Service};
 use crate::Result;
 use crate::policy::HostPattern;
+use crate::sandbox::Purpose;
 use crate::sandbox::backend::{Backend, Launch};
 use crate::sandbox::view::View;
 use crate::sync::lock;
 
 const MAX_CONNECTIONS: usize = 128;
 const MOST_REFUSALS_KEPT: usize = 50;
-/// Only root listens below this port.
-const FIRST_FREE_PORT: u16 = 1024;
 const LOOPBACK: &[&str] = &["localhost", "127.0.0.1", "[::1]"];
 
 /// The first hosts that were refused. Clones share them.
@@ -47,9 +47,11 @@ impl Refusals {
 
 /// One process's proxy. Dropping it closes every connection.
 pub struct Proxy {
-    /// The ports of the host's own loopback that the process must be able to connect to.
-    pub ports: Vec<u16>,
+    /// Outside a private network, the addresses that the process must be able to connect to.
+    pub addresses: Vec<SocketAddr>,
     pub refused: Refusals,
+    /// The listed services that could not be reached.
+    pub silent: Refusals,
     _server: AbortOnDropHandle<io::Result<()>>,
 }
 
@@ -59,51 +61,56 @@ impl Proxy {
     pub fn start(
         (hosts, public): (&[HostPattern], bool),
         all_refused: &Refusals,
-        backend: &Backend,
+        (backend, purpose): (&Backend, Purpose),
         launch: &mut Launch,
         view: &mut View,
     ) -> Result<Self> {
-        // A listed port of this machine is at its usual address, since many clients send nothing
-        // for `localhost` to a proxy. Any other port there is the process's own server's.
-        let forwarded: Vec<_> = hosts.iter().filter_map(forwardable).collect();
+        // Any port of this machine that is no listed service's is the process's own server's.
         let needs_proxy =
-            |host: &HostPattern| LOOPBACK.contains(&host.name()) && forwardable(host).is_none();
+            |host: &HostPattern| LOOPBACK.contains(&host.name()) && !services::is_local(host);
         if !hosts.iter().any(needs_proxy) {
             let direct = OsString::from("localhost,127.0.0.1,::1");
             launch.env.extend(["NO_PROXY", "no_proxy"].map(|name| (name.into(), direct.clone())));
         }
-        let mut ports = Vec::new();
+        // The other hosts of set-up and agents are registries and providers, which speak HTTP.
+        let remote = if purpose.fetches() { &[] } else { hosts };
+        let (mut services, mut addresses) = (services::local(hosts), Vec::new());
         let listeners: BoxFuture<'_, _> = if backend.is_bubblewrap() {
+            services.extend(services::by_name(remote, view, &launch.scratch)?);
+            let forwarded = Vec::from_iter(services.iter().map(|service| service.1));
             Box::pin(bridge::install(launch, view, &forwarded)?)
         } else {
             let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-            let port = listener.local_addr()?.port();
-            launch.env.extend(proxy_variables(port, &launch.env));
-            ports.extend(forwarded.iter().map(SocketAddr::port).chain([port]));
+            let own = listener.local_addr()?;
+            launch.env.extend(proxy_variables(own.port(), &launch.env));
+            services.extend(services::by_address(remote));
+            addresses.extend(services.iter().map(|service| service.1).chain([own]));
             Box::pin(async { Ok(vec![listener]) })
         };
-        let refused = Refusals::default();
-        let logs = [refused.clone(), all_refused.clone()];
-        let allowlist = Allowlist { hosts: hosts.to_vec(), public, refused: logs };
+        let (refused, silent) = (Refusals::default(), Refusals::default());
+        let allowlist = Allowlist {
+            hosts: hosts.to_vec(),
+            public,
+            services,
+            refused: [refused.clone(), all_refused.clone()],
+            silent: silent.clone(),
+        };
         let server = tokio::spawn(Arc::new(allowlist).serve(listeners));
-        Ok(Self { ports, refused, _server: AbortOnDropHandle::new(server) })
+        Ok(Self { addresses, refused, silent, _server: AbortOnDropHandle::new(server) })
     }
-}
-
-fn forwardable(host: &HostPattern) -> Option<SocketAddr> {
-    let port = host.port().filter(|&port| port >= FIRST_FREE_PORT && is_loopback(host))?;
-    Some((host.address().unwrap_or(Ipv4Addr::LOCALHOST.into()), port).into())
 }
 
 /// The hosts that one proxy lets through.
 struct Allowlist {
     hosts: Vec<HostPattern>,
     public: bool,
+    services: Vec<Service>,
     refused: [Refusals; 2],
+    silent: Refusals,
 }
 
 impl Allowlist {
-    /// The first of the `listeners` is the proxy's, and the others stand for this machine's ports.
+    /// The first of the `listeners` is the proxy's, and the others stand for services.
     async fn serve(
         self: Arc<Self>,
         listeners: impl Future<Output = io::Result<Vec<std::net::TcpListener>>>,
@@ -119,21 +126,26 @@ impl Allowlist {
     ) -> io::Result<()> {
         listener.set_nonblocking(true)?;
         let (address, listener) = (listener.local_addr()?, TcpListener::from_std(listener)?);
-        let listed = self.hosts.iter().find(|host| forwardable(host) == Some(address));
+        let service = self.services.iter().find(|service| service.1 == address && !is_proxy);
         let mut connections = JoinSet::new();
         loop {
             if connections.len() >= MAX_CONNECTIONS {
                 connections.join_next().await;
             }
-            let (mut client, _) = listener.accept().await?;
-            match listed.filter(|_| !is_proxy).map(ToString::to_string) {
-                Some(target) => connections.spawn(async move {
-                    let mut server = TcpStream::connect(target).await?;
-                    copy_bidirectional(&mut client, &mut server).await.map(drop)
-                }),
+            let (client, _) = listener.accept().await?;
+            match service {
+                Some((host, _)) => connections.spawn(Arc::clone(self).relay(client, host.clone())),
                 None => connections.spawn(Arc::clone(self).forward(client)),
             };
         }
+    }
+
+    async fn relay(self: Arc<Self>, mut client: TcpStream, host: HostPattern) -> io::Result<()> {
+        let connected = TcpStream::connect(host.to_string()).await;
+        let mut server = connected.inspect_err(|_| self.silent.add(&host))?;
+        // A database's short messages would each wait for the last to be acknowledged.
+        client.set_nodelay(true).and(server.set_nodelay(true))?;
+        copy_bidirectional(&mut client, &mut server).await.map(drop)
     }
 
     async fn forward(self: Arc<Self>, client: TcpStream) -> io::Result<()> {

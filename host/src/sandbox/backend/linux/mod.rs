@@ -1,8 +1,9 @@
 //! What only Linux has: Landlock, seccomp, capabilities and subreapers.
 //!
 //! `landlock` and `seccomp` build their rules before the fork, and [`PreExec`] applies them after
-//! it.
+//! it. `connections` lets a process through to its addresses.
 
+mod connections;
 mod landlock;
 mod seccomp;
 
@@ -11,7 +12,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use rustix::fs::{MemfdFlags, Mode, OFlags};
 use rustix::io::FdFlags;
@@ -19,8 +20,9 @@ use rustix::process::{Pid, getpid};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::BpfProgram;
 
+pub use self::connections::is_possible as can_check_addresses;
 pub use self::landlock::{abi as landlock_abi, rules as landlock_rules};
-use super::Isolation;
+use super::{Isolation, Sockets};
 
 /// In a container, what it may use of the machine. The second is the older layout's.
 const CGROUP_LIMITS: [&str; 2] =
@@ -50,6 +52,16 @@ pub fn children() -> Vec<Pid> {
         (after_name.split(|&byte| byte == b' ').nth(2)? == own.as_bytes()).then_some(pid)
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+}
+
+/// Starts `command`, and does for it what its `isolation` leaves to the supervisor.
+pub fn spawn(command: &mut Command, isolation: &Isolation) -> io::Result<Child> {
+    match isolation {
+        Isolation::Landlock { sockets: Sockets::Addresses(addresses), .. } => {
+            connections::spawn_with(addresses.clone(), || command.spawn())
+        }
+        _ => command.spawn(),
+    }
 }
 
 /// An [`Isolation`] that is ready to apply. All that allocates is done before the fork.
