@@ -57,6 +57,8 @@ pub struct RawOutput {
     pub root: String,
     /// Where in that it ran.
     pub folder: String,
+    /// Those of the project's files.
+    pub paths: Vec<String>,
 }
 
 /// The results in what a command left.
@@ -83,6 +85,7 @@ pub fn read(raw: &RawOutput) -> TestRun {
         let missing = ECOSYSTEMS.iter().find_map(|it| it.missing_package(&breakage.message));
         missing.inspect(|name| run.add_missing(&breakage.place, name));
     }
+    ECOSYSTEMS.iter().for_each(|ecosystem| ecosystem.review(&raw.paths, &output, &mut run));
     name_from_the_top(&mut run, &raw.folder);
     TestRun { output, ..run }
 }

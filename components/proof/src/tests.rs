@@ -52,7 +52,7 @@ proptest! {
         let linter = TestRun { exit: Some(1), output: output.clone(), ..TestRun::default() };
         LintRun::read(&linter, "/a", &["1".into(), "ok".into()], &[Change::edit("a", &output, &report)]);
         prop_assert!(excerpt::around_failure(&output.repeat(100)).len() < 6100);
-        read(&RawOutput { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into(), folder: String::new() });
+        read(&RawOutput { exit: Some(1), junit: vec![output.clone()], output, report, root: "/a".into(), ..RawOutput::default() });
     }
 
     #[test]
@@ -60,7 +60,7 @@ proptest! {
         let report = "begin\tpython\nfail\ttest_a.py\ta\nend\tpython\n".to_owned();
         // Doctests are the exception: Cargo names them only in its output.
         let output = output.replace("(line ", "");
-        let run = read(&RawOutput { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into(), folder: String::new() });
+        let run = read(&RawOutput { exit: Some(0), junit: vec![output.clone()], output, report, root: "/a".into(), ..RawOutput::default() });
         prop_assert_eq!((run.passes(), run.status("a")), (0, Some(Status::Failed)));
     }
 

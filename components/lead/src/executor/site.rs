@@ -84,6 +84,9 @@ impl<'a> Site<'a> {
         }
         let (fault, output) = match execution(ended, command)? {
             Ok(output) if output.exit_code() == Some(0) => return Ok(None),
+            Ok(output) if ECOSYSTEMS.iter().any(|it| it.excuses_set_up(&text(&output))) => {
+                return Ok(None);
+            }
             Ok(output) => (format!("`{command}` {}", ending(&output)), text(&output)),
             Err(faulted) => (faulted.fault.unwrap_or_default(), faulted.output),
         };
@@ -164,6 +167,7 @@ impl<'a> Site<'a> {
             junit,
             root: self.worktree.path(),
             folder: command.folder.clone(),
+            paths: self.files.paths().to_vec(),
         }))
     }
 

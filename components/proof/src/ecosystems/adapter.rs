@@ -71,6 +71,11 @@ pub trait Ecosystem {
     /// Leads any command in `folder`, a linter too, to what set-up has installed.
     fn activate(&self, _folder: &Folder, _launch: &mut Launch) {}
 
+    /// Whether a set-up that compiles the project failed only at that. The tests then tell of it.
+    fn excuses_set_up(&self, _output: &str) -> bool {
+        false
+    }
+
     /// The scripts that must be in a test command's exchange folder, by name.
     fn reporters(&self) -> &'static [(&'static str, &'static str)] {
         &[]
@@ -95,6 +100,14 @@ pub trait Ecosystem {
     /// The last resort, for a run in which nothing names tests and our reporter was not loaded.
     fn read_summary(&self, _output: &str, _run: &mut TestRun) {}
 
+    /// Completes or doubts the results once all are read. `paths` are those of the project's files.
+    fn review(&self, _paths: &[String], _output: &str, _run: &mut TestRun) {}
+
+    /// A package's name without a start that strangers share, such as `com.`. `place` imports it.
+    fn without_domain<'n>(&self, _place: &str, _name: &'n str) -> Option<&'n str> {
+        None
+    }
+
     /// The package that an error says is not there. A file beside the importer is none.
     fn missing_package<'m>(&self, _error: &'m str) -> Option<&'m str> {
         None
@@ -111,6 +124,11 @@ pub trait Ecosystem {
     /// compile names none, so these are the ones to look for once it works.
     fn declared<'t>(&self, _path: &str, _text: &'t str) -> Vec<&'t str> {
         Vec::new()
+    }
+
+    /// Whether a new file with this text could stand in for what the tests call.
+    fn takes_over(&self, _path: &str, _text: &str) -> bool {
+        false
     }
 
     /// The weakest results that can be believed of a test file with this text.

@@ -8,11 +8,10 @@ mod adapter;
 mod cargo;
 mod cmake;
 mod go;
-mod gradle;
+mod jvm;
 mod launch;
 mod layout;
 mod make;
-mod maven;
 mod node;
 mod python;
 mod ruby;
@@ -27,8 +26,8 @@ pub const ECOSYSTEMS: [&dyn Ecosystem; 9] = [
     &go::Go,
     &node::Node,
     &python::Python,
-    &maven::Maven,
-    &gradle::Gradle,
+    &jvm::Maven,
+    &jvm::Gradle,
     &ruby::Ruby,
     &cmake::CMake,
     &make::Make,

@@ -6,7 +6,7 @@ use deepwork_sdk::plan::Card;
 use super::finding::{Finding, Judgement};
 use super::kept::{is_dropped, parts};
 use super::written::is_named;
-use crate::ecosystems::runner_settings;
+use crate::ecosystems::{ECOSYSTEMS, runner_settings};
 use crate::excerpt::list;
 use crate::file_kind::FileKind;
 use crate::patch::{Hunk, lines};
@@ -96,7 +96,7 @@ pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Fin
         let kind = Command::of_card(card).kind(&change.path);
         let is_theirs = tests.own(change, card);
         let shared = tests.shared.iter().find(|file| file.path == change.path);
-        if is_theirs || (kind.is_test() && !is_more_tests(change, kind)) {
+        if is_theirs || takes_over(change) || (kind.is_test() && !is_more_tests(change, kind)) {
             whole.push(change.path.clone());
         } else if let Err(fault) = shared_part_stands(change, kind, shared, &card.drops) {
             faults.push(format!("{}: {fault}", change.path));
@@ -111,6 +111,14 @@ pub fn frozen(tests: &TestFiles, code: &[Change], card: &Card) -> Result<(), Fin
     let summary =
         format!("the `code` phase must leave the tests as they are, but {}", faults.join("; "));
     Err(Finding::breached(Gate::Frozen, summary).naming(whole))
+}
+
+/// Whether the file could now stand in for what the tests call, and could not before.
+fn takes_over(change: &Change) -> bool {
+    let could = |text| ECOSYSTEMS.iter().any(|it| it.takes_over(&change.path, text));
+    change.new.is_some()
+        && could(change.new_text())
+        && (change.old.is_none() || !could(change.old_text()))
 }
 
 /// A new file of test cases takes nothing from the others, unless it takes over Go's `main`.

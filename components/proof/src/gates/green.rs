@@ -7,7 +7,7 @@ use super::kept::{family, kept, lost};
 use super::written::is_named;
 use super::{Finding, Red, Remedy, WrittenTests};
 use crate::excerpt::list;
-use crate::paths::is_same_file;
+use crate::paths::{is_same_file, language};
 use crate::{Cause, ResultSource, Status, TestRun, obstacle};
 
 /// What a ticket must achieve besides making nothing worse.
@@ -134,7 +134,8 @@ fn red_passes(base: &TestRun, run: &TestRun, red: &Red, written: &WrittenTests) 
 fn few_skips(run: &TestRun, written: &WrittenTests, is_new: impl Fn(&&str) -> bool) -> Judgement {
     let newly_skipped = run.with(Status::Skipped).filter(is_new);
     // JavaScript's runners call the tests outside a filter skipped.
-    let filtered = |name: &&str| written.selects && !run.tests[*name].file.ends_with(".py");
+    let filtered =
+        |name: &&str| written.selects && !matches!(language(&run.tests[*name].file), "py" | "java");
     let mut skipped: Vec<&str> = newly_skipped.filter(|name| !filtered(name)).map(family).collect();
     skipped.dedup();
     if skipped.len() > written.fair_skips {

@@ -7,6 +7,7 @@ use deepwork_sdk::plan::{Card, Purpose};
 use super::finding::{Finding, Remedy};
 use super::written::{WrittenTests, is_named};
 use crate::TestRun;
+use crate::ecosystems::ECOSYSTEMS;
 use crate::excerpt::list;
 use crate::file_kind::FileKind;
 use crate::packages::Project;
@@ -26,8 +27,10 @@ pub fn imports_exist(
     let files: Vec<&str> =
         card.files.iter().chain(declared.iter().map(|it| &it.path)).map(String::as_str).collect();
     let supply = Supply { files, written, project, card };
-    let mut lacking: Vec<String> =
-        new.filter(|(_, name)| !supply.has(name)).map(|(_, name)| format!("`{name}`")).collect();
+    let mut lacking: Vec<String> = new
+        .filter(|(place, name)| !supply.has(place, name))
+        .map(|(_, name)| format!("`{name}`"))
+        .collect();
     lacking.sort();
     lacking.dedup();
     if lacking.is_empty() {
@@ -57,7 +60,8 @@ struct Supply<'a> {
 }
 
 impl Supply<'_> {
-    fn has(&self, name: &str) -> bool {
+    fn has(&self, place: &str, name: &str) -> bool {
+        let name = ECOSYSTEMS.iter().find_map(|it| it.without_domain(place, name)).unwrap_or(name);
         // An import such as `app/models/user` is the project's if it starts or ends with its files.
         let mut parts =
             name.trim_start_matches('@').split(['/', '.', ':']).filter(|part| !part.is_empty());

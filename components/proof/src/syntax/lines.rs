@@ -14,6 +14,14 @@ pub fn is_fair_skip(line: &str) -> bool {
         "skip: true",
         "mark.xfail(",
     ];
+    const ANNOTATIONS: [&str; 6] = [
+        "@disabled",
+        "@ignore",
+        "@disabledonos",
+        "@enabledonos",
+        "@disabledonjre",
+        "@enabledonjre",
+    ];
     const MACHINE: [&str; 12] = [
         "platform",
         "os.name",
@@ -30,7 +38,8 @@ pub fn is_fair_skip(line: &str) -> bool {
     ];
     let line = line.to_ascii_lowercase();
     let holds = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
-    holds(&ALWAYS) || (holds(&["skip", "ignore", "if "]) && holds(&MACHINE))
+    let is_annotation = line.split([' ', '\t', '(']).any(|word| ANNOTATIONS.contains(&word.trim()));
+    is_annotation || holds(&ALWAYS) || (holds(&["skip", "ignore", "if "]) && holds(&MACHINE))
 }
 
 /// Whether the line is blank, a comment or an import.
