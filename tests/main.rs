@@ -12,6 +12,7 @@ mod demo;
 mod des;
 mod dev_flow;
 mod drift;
+mod ecosystems;
 mod first_release;
 #[cfg(target_os = "linux")]
 mod full_disk;

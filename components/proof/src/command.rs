@@ -131,10 +131,15 @@ impl Command {
         if has_others || command.stand_ins.is_empty() { command } else { Self::default() }
     }
 
+    /// How it would start in a checkout at `root` if no ecosystem had a say.
+    pub fn unchanged(&self, root: &str) -> Launch {
+        let cwd = [root, &self.folder].join("/").trim_end_matches('/').to_owned();
+        Launch { words: self.words.to_vec(), cwd, ..Launch::default() }
+    }
+
     /// How it starts in a checkout at `root`, whose files `folder` has.
     pub fn launch(&self, folder: &Folder, root: &str) -> Launch {
-        let cwd = [root, &self.folder].join("/").trim_end_matches('/').to_owned();
-        let mut launch = Launch { words: self.words.to_vec(), cwd, ..Launch::default() };
+        let mut launch = self.unchanged(root);
         ECOSYSTEMS.iter().for_each(|ecosystem| ecosystem.activate(folder, &mut launch));
         launch
     }

@@ -166,7 +166,7 @@ impl Sandbox {
     /// Adds all that `process` sees but for its caches, and the variables that lead it there.
     fn surround(&self, around: &mut Surroundings, process: &Process, program: &Path) -> Result<()> {
         let Inner { policy, toolchains, system, allowed, nested, registries, .. } = &*self.0;
-        toolchains.offer(around);
+        toolchains.offer(around)?;
         if process.is_users_choice(policy) {
             offer_program(program, around.workspace, &mut around.view);
         }

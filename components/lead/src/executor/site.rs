@@ -67,7 +67,24 @@ impl<'a> Site<'a> {
 
     /// Runs set-up, and returns its failure.
     pub fn set_up(&self, command: &Command) -> Result<Option<TestRun>> {
-        let mut launch = Launch { words: command.words.to_vec(), ..Launch::default() };
+        if let Some(first) = ECOSYSTEMS.iter().find_map(|it| it.before_set_up(&command.words))
+            && let Some(failure) = self.set_up(&Command::new(&command.folder, first))?
+        {
+            return Ok(Some(failure));
+        }
+        self.install(command, command.unchanged(&self.worktree.path()))
+    }
+
+    /// Runs the set-up that the command itself calls for, and returns its failure.
+    fn provision(&self, command: &Command) -> Result<Option<TestRun>> {
+        let words = ECOSYSTEMS.iter().find_map(|it| it.provision(&command.words));
+        let Some(setup) = words.map(|words| Command::new(&command.folder, words)) else {
+            return Ok(None);
+        };
+        self.install(&setup, self.launch(&setup))
+    }
+
+    fn install(&self, command: &Command, mut launch: Launch) -> Result<Option<TestRun>> {
         let process = process(&launch)?;
         launch.exchange = process.exchange()?;
         for ecosystem in ECOSYSTEMS {
@@ -95,6 +112,9 @@ impl<'a> Site<'a> {
 
     /// Runs a command that names no tests.
     pub fn run(&self, command: &Command) -> Result<TestRun> {
+        if let Some(failure) = self.provision(command)? {
+            return Ok(failure);
+        }
         let launch = self.launch(command);
         let process = process(&launch)?;
         process.merge_output();
@@ -128,6 +148,9 @@ impl<'a> Site<'a> {
     pub fn test(&self, command: &Command) -> Result<TestRun> {
         if command.is_empty() {
             return Ok(TestRun::default());
+        }
+        if let Some(failure) = self.provision(command)? {
+            return Ok(failure);
         }
         let mut stand_ins = command.stand_ins.clone();
         stand_ins.retain(|path| self.worktree.create(path, b"").is_ok());
@@ -197,7 +220,11 @@ impl<'a> Site<'a> {
         let folder = line.cwd.as_deref().map_or_else(|| card.folder(), plain_folder);
         let command = Command::new(&folder, line.run.clone());
         let launch = self.launch(&command);
-        let output = match self.execute(process(&launch)?, &launch, &command)? {
+        let execution = match self.provision(&command)? {
+            Some(failure) => Err(failure.into()),
+            None => self.execute(process(&launch)?, &launch, &command)?,
+        };
+        let output = match execution {
             Ok(output) => output,
             Err(faulted) => {
                 return Ok(faulted.fault.map(|fault| Verdict::unsure(format!("Verify: {fault}"))));

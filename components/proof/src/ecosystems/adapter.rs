@@ -60,6 +60,16 @@ pub trait Ecosystem {
         &[]
     }
 
+    /// Another set-up that must come first, such as one that makes a place to install into.
+    fn before_set_up(&self, _words: &[String]) -> Option<Words> {
+        None
+    }
+
+    /// For a command that installs for itself, the set-up that does so before each of its runs.
+    fn provision(&self, _words: &[String]) -> Option<Words> {
+        None
+    }
+
     /// Changes how a set-up command starts. Its program stays.
     fn prepare_set_up(&self, _launch: &mut Launch) {}
 

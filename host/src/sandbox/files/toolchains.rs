@@ -126,11 +126,13 @@ impl Toolchains {
         }
     }
 
-    pub fn offer(&self, Surroundings { workspace, view, env, .. }: &mut Surroundings) {
-        self.editables.offer(workspace, env);
+    pub fn offer(&self, around: &mut Surroundings) -> crate::Result<()> {
+        self.editables.offer(around)?;
+        let Surroundings { view, env, .. } = around;
         view.clone_from(&self.view);
         self.env.iter().for_each(|(name, value)| env.set(name, value));
         self.home_files.iter().for_each(|(name, text)| env.add_home_file(name, text));
+        Ok(())
     }
 }
 

@@ -1,5 +1,7 @@
 //! The virtual environment that set-up makes in the worktree, and how commands get into it.
 
+use deepwork_sdk::plan::Words;
+
 use crate::ecosystems::Launch;
 use crate::files::Folder;
 use crate::paths::within;
@@ -7,10 +9,29 @@ use crate::paths::within;
 pub const VENV: &str = ".venv";
 /// The module that makes it for projects without uv.
 pub const INSTALLER: &str = "deepwork_venv";
-pub const SCRIPTS: &[(&str, &str)] =
-    &[("deepwork_venv.py", include_str!("../../../installers/deepwork_venv.py"))];
+pub const SCRIPTS: &[(&str, &str)] = &[
+    ("deepwork_venv.py", include_str!("../../../installers/deepwork_venv.py")),
+    ("deepwork_manifests.py", include_str!("../../../installers/deepwork_manifests.py")),
+];
+
+/// Whether the command has pip install into whichever Python is active. The user's is read-only.
+fn needs_environment(words: &[String]) -> bool {
+    const PLACES: [&str; 8] =
+        ["venv", "virtualenv", "uv ", "poetry ", "--target", " -t ", "--user", "--prefix"];
+    let line = words.join(" ");
+    ["pip install", "pip3 install"].iter().any(|call| line.contains(call))
+        && !PLACES.iter().any(|place| line.contains(place))
+}
+
+pub fn before_set_up(words: &[String]) -> Option<Words> {
+    let empty = ["python3", "-m", INSTALLER, "--empty"];
+    needs_environment(words).then(|| Words(empty.map(String::from).into()))
+}
 
 pub fn prepare_set_up(launch: &mut Launch) {
+    if needs_environment(&launch.words) {
+        launch.prepend("PATH", &format!("{}/{VENV}/bin", launch.cwd), ":");
+    }
     // One in the home would be the same for all worktrees, and lead to the code of the first.
     launch.set("POETRY_VIRTUALENVS_IN_PROJECT", "true");
     launch.set("PIPENV_VENV_IN_PROJECT", "1");

@@ -1,13 +1,17 @@
-//! Python: uv, Poetry and pip, with unittest and pytest.
+//! Python: uv, Poetry, pip and tox, with unittest and pytest.
 //!
 //! `detect` finds a package's commands. Its set-up makes an `environment` in the worktree, which
-//! every other command then runs in. `summary` reads unittest where the reporter is hidden.
+//! every other command then runs in, though `tox` makes its own. `summary` reads unittest where the
+//! reporter is hidden.
 
 mod detect;
 mod environment;
 mod summary;
+#[cfg(test)]
+mod tests;
+mod tox;
 
-use deepwork_sdk::plan::Package;
+use deepwork_sdk::plan::{Package, Words};
 
 use super::adapter::{Ecosystem, after, between, has_flag};
 use super::launch::Launch;
@@ -82,7 +86,10 @@ impl Ecosystem for Python {
     }
 
     fn reporters(&self) -> &'static [(&'static str, &'static str)] {
-        &[("sitecustomize.py", include_str!("../../../reporters/sitecustomize.py"))]
+        &[
+            ("sitecustomize.py", include_str!("../../../reporters/sitecustomize.py")),
+            ("deepwork_imports.py", include_str!("../../../reporters/deepwork_imports.py")),
+        ]
     }
 
     fn installers(&self) -> &'static [(&'static str, &'static str)] {
@@ -91,6 +98,14 @@ impl Ecosystem for Python {
 
     fn prepare_set_up(&self, launch: &mut Launch) {
         environment::prepare_set_up(launch);
+    }
+
+    fn provision(&self, words: &[String]) -> Option<Words> {
+        tox::provision(words)
+    }
+
+    fn before_set_up(&self, words: &[String]) -> Option<Words> {
+        environment::before_set_up(words)
     }
 
     fn advice(&self, folder: &Folder) -> Option<String> {
@@ -104,6 +119,7 @@ impl Ecosystem for Python {
 
     fn activate(&self, folder: &Folder, launch: &mut Launch) {
         environment::activate(folder, launch);
+        tox::activate(launch);
         // A cache from the same second and of the same size would pass for the new source.
         launch.set("PYTHONDONTWRITEBYTECODE", "1");
     }
@@ -112,8 +128,29 @@ impl Ecosystem for Python {
         let exchange = launch.exchange.clone();
         launch.prepend("PYTHONPATH", &exchange, ":");
         // For a command that hides the reporter.
-        launch.prepend("PYTEST_ADDOPTS", &format!("'--junitxml={}'", launch.junit_report()), " ");
+        if !launch.is_retry {
+            launch.prepend(
+                "PYTEST_ADDOPTS",
+                &format!("'--junitxml={}'", launch.junit_report()),
+                " ",
+            );
+        }
         load_reporter(&mut launch.words, &exchange);
+    }
+
+    /// As with `-p no:junitxml`.
+    fn wants_retry(&self, output: &str) -> bool {
+        output.contains("unrecognized arguments: --junitxml=")
+    }
+
+    /// pytest gives up on its first `conftest.py` before any plugin hears of it.
+    fn read(&self, output: &str, run: &mut TestRun) {
+        if let Some((_, error)) = output.split_once("ImportError while loading conftest '")
+            && let Some((file, _)) = error.split_once('\'')
+            && let Some(name) = self.missing_package(error).filter(|_| !run.has_runner())
+        {
+            run.add_missing(file, name);
+        }
     }
 
     fn read_summary(&self, output: &str, run: &mut TestRun) {

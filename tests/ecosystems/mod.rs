@@ -1,0 +1,3 @@
+//! Each ecosystem with its real tools.
+
+mod python;
