@@ -10,7 +10,8 @@ suite of the package that holds the commit's tests, as `deepwork doctor` gives t
 
 A commit that does not land is tried outside deepwork, unconfined in a plain clone. It passes there
 if each package's set-up and suite pass, and its linter has no more findings, warnings too, than on
-the parent. A package that the commit leaves alone may fail if it fails on the parent too.
+the parent. A package that the commit leaves alone may fail if it fails on the parent too. The
+commands are the same as in the run, so one that deepwork has detected wrongly fails there as well.
 Other flags go to `deepwork run`.
 """
 
