@@ -77,7 +77,8 @@ impl<'a> Site<'a> {
 
     /// Runs the set-up that the command itself calls for, and returns its failure.
     fn provision(&self, command: &Command) -> Result<Option<TestRun>> {
-        let words = ECOSYSTEMS.iter().find_map(|it| it.provision(&command.words));
+        let folder = self.files.folder(&command.folder);
+        let words = ECOSYSTEMS.iter().find_map(|it| it.provision(&folder, &command.words));
         let Some(setup) = words.map(|words| Command::new(&command.folder, words)) else {
             return Ok(None);
         };

@@ -66,7 +66,7 @@ pub trait Ecosystem {
     }
 
     /// For a command that installs for itself, the set-up that does so before each of its runs.
-    fn provision(&self, _words: &[String]) -> Option<Words> {
+    fn provision(&self, _folder: &Folder, _words: &[String]) -> Option<Words> {
         None
     }
 

@@ -46,7 +46,6 @@ pub fn prepare_set_up(launch: &mut Launch) {
 pub fn find(folder: &Folder) -> Option<String> {
     let is_made = |it: &Folder| {
         it.read(&format!("{VENV}/pyvenv.cfg")).is_some()
-            && it.paths().next().is_some()
             // What a commit brings along could stand in for the runner.
             && it.paths().all(|path| within(VENV, path).is_none())
     };

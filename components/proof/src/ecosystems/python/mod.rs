@@ -100,8 +100,8 @@ impl Ecosystem for Python {
         environment::prepare_set_up(launch);
     }
 
-    fn provision(&self, words: &[String]) -> Option<Words> {
-        tox::provision(words)
+    fn provision(&self, folder: &Folder, words: &[String]) -> Option<Words> {
+        tox::provision(words).filter(|_| is_committed(folder))
     }
 
     fn before_set_up(&self, words: &[String]) -> Option<Words> {
@@ -118,8 +118,10 @@ impl Ecosystem for Python {
     }
 
     fn activate(&self, folder: &Folder, launch: &mut Launch) {
-        environment::activate(folder, launch);
-        tox::activate(launch);
+        if is_committed(folder) {
+            environment::activate(folder, launch);
+            tox::activate(launch);
+        }
         // A cache from the same second and of the same size would pass for the new source.
         launch.set("PYTHONDONTWRITEBYTECODE", "1");
     }
@@ -205,6 +207,11 @@ impl Ecosystem for Python {
             _ => Vec::new(),
         }
     }
+}
+
+/// Work that is no commit has no set-up. It may lie in the user's own folder.
+fn is_committed(folder: &Folder) -> bool {
+    folder.paths().next().is_some()
 }
 
 /// With `-I`, `-S` or `-E`, Python does not import the reporter, so it is run as the script.
