@@ -83,7 +83,7 @@ def lacking(requirements: Iterable[str]) -> list[str]:
 
 
 def lay_over_outer() -> None:
-    if own_folder().parent.name.endswith("{}.{}".format(*sys.version_info)):
+    if own_folder().parent.name.rstrip("t").endswith("{}.{}".format(*sys.version_info)):
         added = "".join(f"; site.addsitedir({folder!a})" for folder in outer_folders())
         (own_folder() / LAYER).write_text(f"import site, sys; {FINDERS_FIRST}{added}\n")
 
@@ -141,7 +141,9 @@ def install_project(manifest: Any) -> None:
     ways = [["--no-deps", "-e ."], ["--no-deps", "--no-build-isolation", "-e ."]]
     if is_package and not own_distribution() and not any(install(*way) for way in ways):
         print("The project cannot be installed, so its code is imported from where it lies.", flush=True)
-        (own_folder() / "project.pth").write_text(f"{HERE / 'src' if os.path.isdir('src') else HERE}\n", "utf-8")
+        # In front, since a dependency may bring a release of the project along.
+        folder = str(HERE / "src" if os.path.isdir("src") else HERE)
+        (own_folder() / "project.pth").write_text(f"import sys; sys.path.insert(0, {folder!a})\n")
 
 
 def project_requirements(manifest: Any, extras: list[str]) -> tuple[list[str], list[str]]:
@@ -173,6 +175,9 @@ def install_with_pip(manifest: Any, tools: list[str]) -> list[str]:
     needed, extras = project_requirements(manifest, tox["extras"])
     needed += lists(FOR_CODE)
     wanted = list(dict.fromkeys(extras + test_requirements(manifest, tox) + tools))
+    if not was_installed and at(manifest, "project", "name"):
+        # The index may have a stranger's package of that name.
+        wanted = [line for line in wanted if name_of(line) != normal(manifest["project"]["name"])]
     if not install(*needed, *wanted):
         install_singly(needed, wanted)
     # A list may have replaced it by a copy or a release.
