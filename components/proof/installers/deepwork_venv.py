@@ -4,7 +4,7 @@ The environment lies over the Python that runs this file. So nothing that the us
 downloaded, and nothing that they rely on without naming it is lost. The project itself is
 installed editable. With `--empty`, that and all else is left to a command of the user's.
 
-Set-up fails only if a tool or a dependency of the code is lacking. Lists for development name much
+Set-up fails only if pytest or a dependency of the code is lacking. Lists for development name much
 that no test imports, and a test that does miss one of those says so itself.
 """
 
@@ -199,19 +199,27 @@ def install_with_poetry(manifest: Any) -> bool:
     return True
 
 
+def has_most_outside(needed: list[str]) -> bool:
+    """A Python that has most of them is where the user works on this project, without the rest."""
+    names = {name_of(line) for requirement in needed for line in flatten(requirement)} - {""}
+    return 2 * len(names & set(installed(outer_folders()))) > len(names)
+
+
 def main(words: list[str]) -> None:
     manifest = read_toml("pyproject.toml")
     # Only pytest must run inside the environment.
     tools = [word for word in words if word == "pytest" or not (word.startswith("-") or shutil.which(word))]
-    needed = [tool for tool in tools if tool == "pytest"]
+    missing = []
     if "--empty" in words:
         create()
     elif "--poetry" in words and install_with_poetry(manifest):
         install(*lacking(tools))
     else:
-        needed += install_with_pip(manifest, tools)
+        needed = install_with_pip(manifest, tools)
+        missing = [] if has_most_outside(needed) else lacking(needed)
     add_outer_programs()
-    if missing := lacking(needed):
+    missing += lacking(tool for tool in tools if tool == "pytest")
+    if missing:
         sys.exit(f"These could not be installed, and {sys.executable} does not have them: {', '.join(missing)}")
 
 
