@@ -169,12 +169,20 @@ fn the_users_own_environment_is_enough_without_a_network_or_leave_to_set_up() {
 }
 
 #[test]
-fn a_dependency_that_cannot_be_had_fails_set_up() {
-    let mut project = Project::new();
-    project.commit(&[("requirements.txt", "--no-index\nabsent==1\n")]);
-    project.ticket("one");
-    assert_says(project.try_run(&[]).exits(1).stdout, "does not have them: absent==1");
-    assert!(project.calls("*", "tests").is_empty());
+fn a_dependency_is_never_taken_from_another_index_than_the_projects() {
+    let other_tools = "[project]\nname = 'app'\nversion = '1'\ndependencies = ['dep']\n\
+                       [[tool.pdm.source]]\nname = 'work'\nurl = 'file:///work-index'\n";
+    for file in [("requirements.txt", "--no-index\ndep\n"), ("pyproject.toml", other_tools)] {
+        let mut project = project(&[file]);
+        // The user's usual index has a namesake.
+        sh(&project, &format!("mkdir ../kit/dep; cp {WHEEL} ../kit/dep"));
+        project.kit_file("dep/index.html", format!("<a href='{WHEEL}'>{WHEEL}</a>"));
+        let index = format!("file://{}", project.kit.display());
+        project.env.insert("PIP_INDEX_URL".into(), index.into());
+        project.ticket("one");
+        assert_says(project.try_run(&[]).exits(1).stdout, "does not have them: dep");
+        assert!(project.calls("*", "tests").is_empty());
+    }
 }
 
 #[test]

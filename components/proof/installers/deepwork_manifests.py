@@ -93,6 +93,18 @@ def flatten(requirement: str, folder: Path = HERE, seen: tuple[Path, ...] = ()) 
                 yield from flatten(line, path.parent, (*seen, path))
 
 
+def index_options(requirements: list[str]) -> list[str]:
+    """The lines of these lists that say where packages come from."""
+    option = re.compile(r"-[if]|--(index-url|extra-index-url|no-index|find-links|trusted-host)")
+    return [line for requirement in requirements for line in flatten(requirement) if option.match(line)]
+
+
+def has_other_index(manifest: Any) -> bool:
+    """Whether another tool's settings name one. In the public index, its names may be a stranger's."""
+    in_tox = re.search(r"PIP_\w*INDEX_URL|indexserver|install_command.*(index-url| -i)", read("tox.ini"))
+    return bool(in_tox or any(at(manifest, "tool", tool, "source") for tool in ("poetry", "pdm")))
+
+
 def tox_settings(manifest: Any) -> dict[str, list[str]]:
     """What every environment of tox gets, without the lines that are for some only."""
     base = at(read_toml("tox.toml") or at(manifest, "tool", "tox"), "env_run_base")

@@ -33,6 +33,8 @@ from deepwork_manifests import (
     at,
     flatten,
     for_tests,
+    has_other_index,
+    index_options,
     lists,
     name_of,
     normal,
@@ -161,15 +163,20 @@ def project_requirements(manifest: Any, extras: list[str]) -> tuple[list[str], l
 
 def install_singly(needed: list[str], wanted: list[str]) -> None:
     """For lists that conflict, name something that does not build here, or cannot be reached."""
+    # Without them, a private package's name would be looked up in the public index.
+    indexes = index_options(needed + wanted)
     for requirement in needed + wanted:
-        if not install(requirement) and requirement.startswith("-"):
+        if not install(*indexes, requirement) and requirement.startswith("-"):
             for line in lacking([requirement]):
-                install(line)
+                install(*indexes, line)
 
 
 def install_with_pip(manifest: Any, tools: list[str]) -> list[str]:
     """Returns what the tests cannot do without."""
     create()
+    if has_other_index(manifest):
+        print("pip does not know this project's own index, so nothing is downloaded.", flush=True)
+        os.environ.update(PIP_NO_INDEX="1", UV_OFFLINE="1")
     install_project(manifest)
     tox, was_installed = tox_settings(manifest), own_distribution() is not None
     needed, extras = project_requirements(manifest, tox["extras"])
