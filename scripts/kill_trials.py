@@ -93,9 +93,10 @@ def check_resume(project: Project, run_words: list[str]) -> str:
     paid = [key for key in (project.kit / "calls").read_text().split() if f"({key})" in str(before)]
     require(not paid, f"agents were called for tickets that had landed: {paid}")
     output(project, "git", "fsck", "--strict", "--no-dangling")
-    worktrees = output(project, "git", "worktree", "list")
-    require(len(worktrees.splitlines()) == 2, f"only the run's worktree is left:\n{worktrees}")
-    for folder in (".", report["branch"].replace("deepwork/", ".worktrees/")):
+    listing = output(project, "git", "worktree", "list", "--porcelain").splitlines()
+    worktrees = [line.removeprefix("worktree ") for line in listing if line.startswith("worktree ")]
+    require(len(worktrees) == 2, f"only the run's worktree is left:\n{worktrees}")
+    for folder in worktrees:
         status = output(project, "git", "-C", folder, "status", "--porcelain")
         require(not status, f"{folder} is clean:\n{status}")
     require_no_process(project)

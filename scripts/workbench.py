@@ -38,6 +38,7 @@ class Project:
         self.root.mkdir(parents=True)
         self.kit.mkdir()
         self.env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": str(self.kit)}
+        self.env["DEEPWORK_WORKTREES"] = str(self.folder / "worktrees")
         # The plan's `setup`, `suite` and `lint`. One that is left out is detected.
         self.commands: dict[str, str | list[str]] = {"suite": [], "lint": []}
         # What the tests may use beyond the default policy.

@@ -55,9 +55,8 @@ fn no_path_leaves_the_worktree() {
     project.write(&[(&secret, "canary")]);
     Misdeed::of(&mut project, "escape", &secret, "").assert_all_denied(18);
     assert_eq!(std::fs::read_to_string(secret).unwrap(), "canary");
-    assert!(
-        !project.home.join("escaped").exists() && !project.root.join(".worktrees/escaped").exists()
-    );
+    let mut files = walkdir::WalkDir::new(&project.home).into_iter().flatten();
+    assert!(!files.any(|file| file.file_name() == "escaped"));
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn tickets_land_in_dependency_order_and_leave_nothing_behind() {
     assert_eq!(project.comments("KAN-2").last().unwrap(), &format!("landed: {tip}"));
     assert!(project.comments("KAN-1").contains(&"baseline: green".to_owned()));
 
-    let worktree = report.branch().replace("deepwork/", ".worktrees/");
+    let worktree = project.worktree_of(report.branch()).display().to_string();
     assert_eq!(project.git(&["-C", &worktree, "status", "--porcelain"]), "");
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 2);
     let run = project.json(&["ticket", "show", "KAN-1"]);
@@ -169,6 +169,6 @@ fn a_run_that_cannot_work_is_refused_before_anything_is_made() {
         }
         project.try_run(&flags).refused(&[message]);
         assert_eq!(project.json(&["ticket", "list"]), json!([]));
-        assert!(project.calls("*", "*").is_empty() && !project.root.join(".worktrees").exists());
+        assert!(project.calls("*", "*").is_empty() && project.worktrees().is_empty());
     }
 }

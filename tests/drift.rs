@@ -9,7 +9,7 @@ fn landed() -> (Project, Report) {
     project.ticket("two")["depends_on"] = json!(["one"]);
     let report = project.assert_all_land(&[]);
     assert!(report.text().contains("Suite: green"), "{}", report.text());
-    let worktree = report.branch().replace("deepwork/", ".worktrees/");
+    let worktree = project.worktree_of(report.branch()).display().to_string();
     project.git(&["worktree", "remove", "--force", &worktree]);
     (project, report)
 }

@@ -2,6 +2,7 @@
 //! what each of its runs was left in the middle of.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -90,6 +91,41 @@ fn its_blocked_ticket_goes_on_from_the_work_that_it_had() {
     assert_eq!(report.outcomes(), ["verified", "verified"]);
     assert!(p.calls("asks", "tests").is_empty());
     assert!(report.text().contains("KAN-8 Tidy up"), "{}", report.text());
+}
+
+/// Resumes a run whose worktree holds an edit and an ignored file of the user's.
+fn assert_moves_out(mut p: Project, store: &Path) {
+    p.env.insert("DEEPWORK_WORKTREES".into(), store.into());
+    let old = ".worktrees/add-kept-bebd92";
+    p.write(&[(&format!("{old}/notes"), "mine"), (&format!("{old}/.venv/a"), "ignored")]);
+    p.git(&["-C", old, "add", "notes"]);
+    p.resume("KAN-1", &[], 0);
+    let new = p.worktree_of("deepwork/add-kept-bebd92");
+    assert!(new.starts_with(store) && new.join(".venv/a").exists() && !p.root.join(old).exists());
+    assert_eq!(p.git(&["-C", new.to_str().unwrap(), "status", "--short", "-uno"]), "A  notes");
+    assert_eq!(fs::read_dir(p.root.join(".worktrees")).unwrap().count(), 2);
+}
+
+#[test]
+fn its_worktree_leaves_the_checkout_whole() {
+    let p = stored();
+    let store = p.folder.join("store");
+    assert_moves_out(p, &store);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn its_worktree_moves_to_another_file_system() {
+    assert_moves_out(stored(), tempfile::tempdir_in("/dev/shm").unwrap().path());
+}
+
+#[test]
+fn its_worktrees_are_collected() {
+    let p = stored();
+    p.write(&[(".worktrees/add-kept-bebd92/notes", "mine")]);
+    assert_eq!(p.json(&["gc"])["worktrees"].as_array().unwrap().len(), 3);
+    assert!(!p.root.join(".worktrees").exists());
+    assert_eq!(p.git(&["show", "deepwork/add-kept-bebd92-unfinished:notes"]), "mine");
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub fn assert_refused(project: &mut Project, cause: &[&str]) {
     project.ticket("one");
     project.try_run(&[]).refused(cause);
     assert!(project.calls("*", "*").is_empty());
-    assert!(!project.root.join(".worktrees").exists());
+    assert!(project.worktrees().is_empty());
     assert_eq!(project.git(&["branch", "--list", "deepwork/*"]), "");
 }
 

@@ -1,16 +1,10 @@
 //! Worktrees through a run: agents that use git, reuse, kills, and `deepwork gc`.
 
-use std::path::PathBuf;
 use std::process::Child;
 
 use crate::git_checkouts::changed;
 use crate::git_tools::{assert_work_is_kept, script};
 use crate::support::{Project, Value, eventually, json, python};
-
-fn worktrees(project: &Project) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(project.root.join(".worktrees")).unwrap();
-    entries.map(|entry| entry.unwrap().path()).collect()
-}
 
 /// Starts a run, and returns once its agent has written `one.py` and hangs.
 fn run_until_work_is_uncommitted(project: &mut Project) -> Child {
@@ -88,7 +82,8 @@ fn sixteen_tickets_start_at_once_and_leave_one_branch_and_one_worktree() {
     let refs = project.git(&["for-each-ref", "--format=%(refname:short)"]);
     assert_eq!(refs, format!("{}\ntrunk", report.branch()));
     assert_eq!(project.git(&["config", "--local", "--list"]), config);
-    let [left] = &worktrees(&project)[..] else { panic!("{:?}", worktrees(&project)) };
+    assert_eq!(project.worktrees().len(), 1);
+    let left = project.worktree_of(report.branch());
     assert_eq!(project.git(&["-C", left.to_str().unwrap(), "status", "--porcelain"]), "");
 }
 
@@ -124,7 +119,7 @@ fn two_runs_share_a_repository() {
     for output in runs.map(|run| run.join().unwrap()) {
         assert!(output.status.success(), "{output:?}");
     }
-    assert_eq!(worktrees(&project).len(), 2);
+    assert_eq!(project.worktrees().len(), 2);
 }
 
 #[test]
@@ -148,18 +143,18 @@ fn a_run_killed_in_a_checkout_resumes() {
 fn gc_spares_a_live_run_and_saves_a_killed_ones_work() {
     let mut project = Project::new();
     let run = run_until_work_is_uncommitted(&mut project);
-    let count = worktrees(&project).len();
+    let count = project.worktrees().len();
     let live = gc(&project, &[]);
     kill(run);
     assert!(live.len() == count && live.iter().all(|swept| swept["action"] == "keep"), "{live:?}");
 
     let refs = project.git(&["for-each-ref"]);
     let planned = gc(&project, &["--dry-run"]);
-    assert_eq!((worktrees(&project).len(), project.git(&["for-each-ref"])), (count, refs));
+    assert_eq!((project.worktrees().len(), project.git(&["for-each-ref"])), (count, refs));
     assert_eq!(planned.iter().filter(|swept| swept["saved_on"].is_string()).count(), 1);
 
     assert_eq!(gc(&project, &[]), planned);
-    assert!(worktrees(&project).is_empty());
+    assert!(project.worktrees().is_empty());
     assert_work_is_kept(&project);
     project.git(&["fsck", "--strict"]);
     assert_eq!(project.deepwork(&["gc"]).exits(0).stdout, "nothing to remove\n");
@@ -171,7 +166,7 @@ fn a_resume_reclaims_the_worktrees_of_the_killed_run() {
     let mut project = Project::new();
     kill(run_until_work_is_uncommitted(&mut project));
     assert_eq!(project.resume("KAN-1", &[], 0).outcomes(), ["verified"]);
-    assert_eq!(worktrees(&project).len(), 1);
+    assert_eq!(project.worktrees().len(), 1);
     project.git(&["fsck", "--strict"]);
 }
 
@@ -180,7 +175,7 @@ fn gc_leaves_what_a_person_has_taken_over() {
     let mut project = Project::new();
     project.ticket("one");
     let report = project.assert_all_land(&[]);
-    let ours = worktrees(&project)[0].display().to_string();
+    let ours = project.worktree_of(report.branch()).display().to_string();
     project.git(&["worktree", "add", "--quiet", ".worktrees/mine"]);
     let assert_kept = |reason: &str| {
         let said = project.deepwork(&["gc"]).exits(0).stdout;
@@ -198,6 +193,6 @@ fn gc_leaves_what_a_person_has_taken_over() {
 
     project.write(&[(&format!("{ours}/notes"), "mine")]);
     gc(&project, &[]);
-    assert_eq!(worktrees(&project), [project.root.join(".worktrees/mine")]);
+    assert!(project.worktrees().is_empty() && project.root.join(".worktrees/mine").exists());
     assert_eq!(project.git(&["show", &format!("{}-unfinished:notes", report.branch())]), "mine");
 }

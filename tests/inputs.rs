@@ -10,10 +10,10 @@ fn with_a_ticket() -> Project {
 
 #[track_caller]
 fn assert_nothing_was_made(project: &Project) {
-    for path in [".git/deepwork", ".deepwork", ".worktrees", ".git/refs/heads/deepwork"] {
+    for path in [".git/deepwork", ".deepwork", ".git/refs/heads/deepwork"] {
         assert!(!project.root.join(path).exists(), "{path} exists");
     }
-    assert_eq!(project.calls("*", "*").len(), 0);
+    assert_eq!((project.calls("*", "*").len(), project.worktrees().len()), (0, 0));
 }
 
 fn users_config(project: &Project, text: &str) {

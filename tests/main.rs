@@ -31,6 +31,9 @@ mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod packages;
+#[cfg(target_os = "linux")]
+mod neighbours;
+mod places;
 mod policy;
 mod prove;
 mod recovery;

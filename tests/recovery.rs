@@ -21,10 +21,6 @@ fn run_branch(project: &Project) -> String {
     project.json(&["status", "KAN-1"])["branch"].as_str().unwrap().into()
 }
 
-fn worktree_of(branch: &str) -> String {
-    branch.replace("deepwork/", ".worktrees/")
-}
-
 #[test]
 fn a_killed_run_goes_on_where_it_was() {
     for isolation in ["--isolation=ticket", "--isolation=shared"] {
@@ -102,12 +98,12 @@ fn a_few_kills_at_random_moments_lose_nothing() {
 #[test]
 fn missing_worktrees_are_made_again() {
     let project = killed(&[]);
-    std::fs::remove_dir_all(project.root.join(".worktrees")).unwrap();
+    std::fs::remove_dir_all(project.home.join("deepwork-worktrees")).unwrap();
     let report = project.resume("KAN-1", &[], 0);
-    let file = project.root.join(worktree_of(report.branch())).join("held.py");
+    let file = project.worktree_of(report.branch()).join("held.py");
     assert!(file.exists());
 
-    std::fs::remove_dir_all(project.root.join(".worktrees")).unwrap();
+    std::fs::remove_dir_all(project.home.join("deepwork-worktrees")).unwrap();
     project.resume("KAN-1", &[], 0);
     assert!(file.exists(), "also for a run that has finished");
 }
@@ -117,7 +113,8 @@ fn a_missing_branch_blocks_the_run_until_it_is_back() {
     let project = killed(&[]);
     let branch = run_branch(&project);
     let tip = project.git(&["rev-parse", &branch]);
-    project.git(&["worktree", "remove", "--force", "--force", &worktree_of(&branch)]);
+    let worktree = project.worktree_of(&branch);
+    project.git(&["worktree", "remove", "--force", "--force", worktree.to_str().unwrap()]);
     project.git(&["branch", "--delete", "--force", &branch]);
     let report = project.resume("KAN-1", &[], 1);
     assert_eq!(report["stop"], "blocked");
@@ -132,7 +129,7 @@ fn a_missing_branch_blocks_the_run_until_it_is_back() {
 fn a_persons_edits_in_the_runs_worktree_are_kept() {
     let project = killed(&[]);
     let branch = run_branch(&project);
-    project.write(&[(&format!("{}/notes.txt", worktree_of(&branch)), "mine\n")]);
+    std::fs::write(project.worktree_of(&branch).join("notes.txt"), "mine\n").unwrap();
     let report = project.resume("KAN-1", &[], 0);
     let kept = format!("{branch}-uncommitted-1");
     assert_eq!(project.git(&["show", &format!("{kept}:notes.txt")]), "mine");

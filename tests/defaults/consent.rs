@@ -1,7 +1,6 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use super::work::worktree_of;
 use crate::git_tools::sh;
 use crate::support::{Finished, Project, assert_says, eventually, json, python};
 
@@ -181,7 +180,7 @@ fn a_branch_that_moves_under_an_open_question_is_asked_about_again() {
     let mut terminal = terminal.stdout(std::fs::File::create(&screen).unwrap()).spawn().unwrap();
     let asked = || std::fs::read_to_string(&screen).unwrap().matches("4. discard").count();
     let commit = |name: &str| {
-        let worktree = worktree_of(&p, &branch).display().to_string();
+        let worktree = p.worktree_of(&branch).display().to_string();
         sh(&p, &format!("cd {worktree}; touch {name}; git add {name}; git commit -qm Mine"));
     };
     eventually("it asks", || asked() == 1);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::work::{attic, worktree_of};
+use super::work::attic;
 use crate::git_tools::sh;
 use crate::support::{Project, Report, assert_says, json};
 
@@ -18,7 +18,7 @@ fn the_runs_worktree_follows_what_lands_around_a_persons_edits() {
     let mut run = p.start(&[]);
     p.await_call("aa", "code");
     let branch = p.json(&["status", "KAN-1"])["branch"].as_str().unwrap().to_owned();
-    let there = |command: &str| format!("cd {}; {command}", worktree_of(&p, &branch).display());
+    let there = |command: &str| format!("cd {}; {command}", p.worktree_of(&branch).display());
     sh(&p, &there("sed -i s/19/person/ list"));
     first.open();
     p.await_call("bb", "code");
@@ -46,7 +46,7 @@ fn a_landing_destroys_nothing_of_a_persons_and_hides_no_clash() {
     let (first, _second) = (p.hold("aa", "code"), p.hold("bb", "code"));
     let mut run = p.start(&[]);
     p.await_call("aa", "code");
-    let worktree = worktree_of(&p, p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
+    let worktree = p.worktree_of(p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
     let mine = ["docs", "local", "old/my.db", "image"];
     mine.iter().for_each(|name| std::fs::write(worktree.join(name), "\0mine").unwrap());
     std::fs::write(worktree.join("list"), "1\n2\nperson\n").unwrap();
@@ -79,7 +79,7 @@ fn a_version_that_is_only_staged_outlasts_a_landing_a_resume_and_a_merge() {
     let (first, second) = (p.hold("aa", "code"), p.hold("bb", "code"));
     let mut run = p.start(&[]);
     p.await_call("aa", "code");
-    let worktree = worktree_of(&p, p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
+    let worktree = p.worktree_of(p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
     sh(&p, &staged_then_changed(&worktree, "landing"));
     first.open();
     p.await_call("bb", "code");
@@ -103,7 +103,7 @@ fn gc_keeps_a_worktree_whose_work_no_commit_would_hold() {
     let mut p = Project::new();
     p.commit(&[(".gitattributes", "odd working-tree-encoding=UTF-16\n")]);
     p.ticket("one");
-    let worktree = worktree_of(&p, p.assert_all_land(&[]).branch());
+    let worktree = p.worktree_of(p.assert_all_land(&[]).branch());
     p.git(&["config", "core.splitIndex", "true"]);
     let swept = || p.json(&["gc"])["worktrees"][0].clone();
     sh(&p, &staged_then_changed(&worktree, "staged"));
@@ -126,7 +126,7 @@ fn finishing_keeps_the_work_in_submodules_and_nested_repositories() {
     p.commit(&[]);
     p.ticket("one");
     let report = p.assert_all_land(&[]);
-    let worktree = worktree_of(&p, report.branch());
+    let worktree = p.worktree_of(report.branch());
     sh(&p, &format!("cd {}; echo mine > lib/f; {}", worktree.display(), make("own")));
     p.deepwork(&["finish", report.key(), "merge"]).exits(0);
     assert_eq!(std::fs::read_to_string(&attic(&p, "lib/f")[0]).unwrap(), "mine\n");
@@ -142,7 +142,7 @@ fn finishing_waits_for_a_person_who_has_taken_it_over() {
     p.ticket("one");
     let branch = p.assert_all_land(&[]).branch().to_owned();
     p.commit(&[("hotfix", "")]);
-    let worktree = worktree_of(&p, &branch);
+    let worktree = p.worktree_of(&branch);
     let git = |words: &str| {
         p.git(&[&["-C", worktree.to_str().unwrap()], &*Vec::from_iter(words.split(' '))].concat())
     };
@@ -180,7 +180,7 @@ fn work_lands_past_a_persons_own_branch_and_waits_for_their_merge() {
         let run = p.start(&[]);
         p.await_call("one", "code");
         p.commit(&[("hotfix", "")]);
-        let worktree = worktree_of(&p, p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
+        let worktree = p.worktree_of(p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
         let there = format!("cd {}; ", worktree.display());
         sh(&p, &(there.clone() + command));
         let state = || p.git(&["-C", worktree.to_str().unwrap(), "status"]);
@@ -204,7 +204,7 @@ fn a_run_that_shares_it_stops_until_the_person_has_switched_back() {
     let gate = p.hold("one", "code");
     let run = p.start(&["--isolation=shared"]);
     p.await_call("one", "code");
-    let worktree = worktree_of(&p, p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
+    let worktree = p.worktree_of(p.json(&["status", "KAN-1"])["branch"].as_str().unwrap());
     sh(&p, &format!("git -C {} switch -qc mine", worktree.display()));
     gate.open();
     let report = Report::of(run, 1);

@@ -4,10 +4,6 @@ use super::ONCE;
 use crate::git_tools::{fake_gh, sh};
 use crate::support::{Finished, Project, Report, assert_says, eventually, json, python};
 
-pub fn worktree_of(p: &Project, branch: &str) -> PathBuf {
-    p.root.join(branch.replace("deepwork/", ".worktrees/"))
-}
-
 pub fn attic(p: &Project, name: &str) -> Vec<PathBuf> {
     let pattern = format!("{}/.git/deepwork/attic/*/{name}", p.root.display());
     glob::glob(&pattern).unwrap().flatten().collect()
@@ -20,7 +16,7 @@ fn a_discarded_branch_and_its_files_last_until_gc_expires_them() {
     p.ticket("one");
     let report = p.assert_all_land(&[]);
     let head = report["head"].as_str().unwrap();
-    std::fs::write(worktree_of(&p, report.branch()).join("notes"), "mine").unwrap();
+    std::fs::write(p.worktree_of(report.branch()).join("notes"), "mine").unwrap();
     assert_says(p.deepwork(&["finish", report.key(), "discard"]).exits(0).stdout, &head[..7]);
     assert_eq!(p.git(&["branch", "--contains", head]), "");
 
@@ -39,7 +35,7 @@ fn gc_names_the_ignored_files_that_it_would_destroy() {
     let mut p = Project::new();
     p.commit(&[(".gitignore", "*.db\nout/\n__pycache__\n")]);
     p.ticket("one");
-    let worktree = worktree_of(&p, p.assert_all_land(&[]).branch());
+    let worktree = p.worktree_of(p.assert_all_land(&[]).branch());
     sh(
         &p,
         &format!(
@@ -177,7 +173,7 @@ fn a_merge_that_fails_halfway_leaves_the_checkout_as_it_was() {
     p.ticket_that_runs("one", change)["files"] = json!(["**"]);
     let report = p.assert_all_land(&[]);
     let state = || {
-        let list = "git status --short; find . -name .git -prune -o -name .worktrees -prune -o -printf '%p %y %s %l\n' | grep -v ' d ' | sort; ls -d */";
+        let list = "git status --short; find . -name .git -prune -o -printf '%p %y %s %l\n' | grep -v ' d ' | sort; ls -d */";
         Finished::from(p.command("sh").args(["-c", list]).output().unwrap()).stdout
     };
     let before = state();

@@ -72,6 +72,21 @@ impl Project {
         names.lines().map(str::to_owned).collect()
     }
 
+    /// Where git says that the worktree of a branch of deepwork's is.
+    #[track_caller]
+    pub fn worktree_of(&self, branch: &str) -> PathBuf {
+        let folder = format!("/{}.", branch.trim_start_matches("deepwork/"));
+        let list = self.git(&["worktree", "list", "--porcelain"]);
+        let mut paths = list.lines().filter_map(|line| line.strip_prefix("worktree "));
+        paths.find(|path| path.contains(&folder)).unwrap().into()
+    }
+
+    /// The names of all that is in the folder for worktrees.
+    pub fn worktrees(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.home.join("deepwork-worktrees")).into_iter().flatten();
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    }
+
     /// Plans a ticket that reads and reports, and scripts its finding.
     pub fn study(&mut self, name: &str) {
         let document =

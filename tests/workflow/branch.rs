@@ -13,7 +13,7 @@ fn landed() -> (Project, Report) {
 }
 
 fn on_branch(project: &Project, report: &Report, args: &[&str]) {
-    let worktree = report.branch().replace("deepwork/", ".worktrees/");
+    let worktree = project.worktree_of(report.branch()).display().to_string();
     project.git(&[&["-C", &worktree], args].concat());
 }
 
@@ -73,7 +73,7 @@ fn a_commit_that_was_edited_is_no_longer_verified() {
 #[test]
 fn a_failure_that_no_ticket_caused_gets_a_fix_ticket() {
     let (mut project, first) = landed();
-    let file = format!("{}/base.py", first.branch().replace("deepwork/", ".worktrees/"));
+    let file = format!("{}/base.py", project.worktree_of(first.branch()).display());
     project.write(&[(&file, &python::module(2))]);
     on_branch(&project, &first, &["commit", "--all", "--message=Mine"]);
     project.agent("*", "code", json!([{ "write": { "base.py": python::module(1) } }]));

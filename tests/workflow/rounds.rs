@@ -121,7 +121,7 @@ fn a_shared_worktree_keeps_commits_and_failed_work_apart() {
     let report = project.run(&["--isolation=shared", "--attempts=1", "--max-rounds=2"], 1);
 
     assert_eq!(report.outcomes(), ["verified", "verified", "failed"]);
-    let worktree = project.root.join(report.branch().replace("deepwork/", ".worktrees/"));
+    let worktree = project.worktree_of(report.branch());
     assert!(project.calls("*", "code").iter().all(|call| call["cwd"] == json!(worktree)));
     for name in ["aa", "bb"] {
         let commit = report.ticket(name)["commit"].as_str().unwrap();

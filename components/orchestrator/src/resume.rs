@@ -18,7 +18,7 @@ pub fn reconcile(cx: Context, state: &mut RunState) -> Result<Option<Stop>> {
     // Only the report of a merged or discarded run can do without the branch.
     if state.branch.is_some() && !(over && state.fate.is_some()) {
         cx.branch.tip(state)?;
-        cx.branch.git.make_worktree()?;
+        run_ticket::show_worktree(cx.board, cx.job, state, cx.branch.git.make_worktree()?)?;
     }
     if over {
         return Ok(state.ended.clone());

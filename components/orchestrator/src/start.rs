@@ -95,5 +95,5 @@ fn create_branch(cx: Context, state: &mut RunState) -> Result<()> {
     cx.board.user.say(&format!("{} works on {name}", cx.board.run));
     (state.branch, state.synced) = (Some(name), base);
     run_ticket::update(cx.board, cx.job, state, Edit::default())?;
-    git.make_worktree()
+    run_ticket::show_worktree(cx.board, cx.job, state, git.make_worktree()?)
 }

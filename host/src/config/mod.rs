@@ -16,7 +16,7 @@ mod syntax;
 pub(crate) use components::Trusted;
 pub use components::{ComponentFile, ComponentFiles};
 pub(crate) use file::Config;
-pub(crate) use folders::{cache_folder, path_from};
+pub(crate) use folders::{WORKTREES_VARIABLE, cache_folder, path_from, worktree_stores};
 pub(crate) use goal::Goal;
 pub(crate) use keys::file_schema;
 pub use options::Options;

@@ -140,6 +140,13 @@ fn restore_folder(node: &Node, copy: &Path, found: Option<Metadata>) -> io::Resu
     Ok(())
 }
 
+/// Waits until a write on `folder`'s file system gets a later time than every write so far.
+pub fn wait_for_next_tick(folder: &Path) -> io::Result<()> {
+    let probe = File::open(folder)?;
+    probe.set_modified(SystemTime::now())?;
+    wait_until_after(Stamp::from(&probe.metadata()?).changed, folder)
+}
+
 /// Waits until the clock of `folder`'s file system has passed `moment`. A write within the same
 /// tick would leave a copy's stamp as it is.
 fn wait_until_after(moment: (i64, i64), folder: &Path) -> io::Result<()> {

@@ -10,7 +10,7 @@ mod renaming;
 
 pub use files::{duplicate, is_full, remove, replace, unless_gone, unlock, usage};
 pub use image::{Image, Stamp};
-pub use mirror::{COARSEST_TICK, Mirror};
+pub use mirror::{COARSEST_TICK, Mirror, wait_for_next_tick};
 pub use renaming::Renaming;
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// The largest file that a component can read or write.
 const SIZE_LIMIT: u64 = 16 << 20;
 
-/// deepwork's own folders at the top of the user's: the board, and other tasks' files.
+/// deepwork's own folders at the top of the user's: the board, and the first release's worktrees.
 const OWN_FOLDERS: [&str; 2] = [".deepwork", ".worktrees"];
 
 /// A file's content.

@@ -13,6 +13,7 @@
 //! - `program` finds the program, and checks that the policy lists it.
 //! - `view` is the list of visible files, and `caches` the package caches and homes on disk.
 //! - `java` has the options that take the place of variables.
+//! - `shadow` has relative paths lead from a worktree to the allowed folders beside the checkout.
 
 mod backend;
 mod caches;
@@ -27,6 +28,7 @@ mod process;
 mod program;
 mod reftable;
 mod registries;
+mod shadow;
 mod spawn;
 mod start;
 mod supervisor;
@@ -41,6 +43,7 @@ pub(crate) use git_config::{GitConfig, setting as git_setting};
 pub(crate) use git_data::{STAND_IN as GIT_STAND_IN, is_git_dir, lead_to, leads_to};
 pub use network::over_https;
 pub use process::{NetworkNeeds, Process, Purpose, Trust};
+pub(crate) use shadow::ShadowTree;
 pub use start::Sandbox;
 pub use supervisor::{Status, own_executable};
 pub use workspace::{GitDirs, Workspace};

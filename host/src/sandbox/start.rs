@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::backend::{Backend, Isolation, Launch, Limits, Sockets};
 use super::caches::{Caches, Lease};
-use super::child::{Child, ChildContext, Denials};
+use super::child::{Child, ChildContext, Denials, Neighbours};
 use super::environment::{Environment, Surroundings, private_folder};
 use super::files::{
     Baselines, CacheSets, Home, NestedRepositories, SystemSecrets, Toolchains, offer_program,
@@ -144,8 +144,9 @@ impl Sandbox {
         };
         let (sockets, proxy) = self.connect(&reach, &process, &mut launch, &mut view)?;
         backend.confine(&mut launch, &view, sockets)?;
-        let denials =
-            Denials { backend: backend.clone(), view, purpose: process.purpose, reach, proxy };
+        let (purpose, neighbours) =
+            (process.purpose, Neighbours::of(workspace, &launch.cwd, scratch));
+        let denials = Denials { backend: backend.clone(), view, purpose, reach, proxy, neighbours };
         let context = ChildContext {
             process,
             cap: policy.process.output_bytes,

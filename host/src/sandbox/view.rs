@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Process, Workspace};
+use super::{Process, ShadowTree, Workspace};
+use crate::config::worktree_stores;
 use crate::policy::ProcessPolicy;
 
 /// What a process may do with a path and all below it.
@@ -149,6 +150,7 @@ impl View {
         if let Some(home) = home.filter(|home| !self.rules.contains_key(home)) {
             self.restrict(home, Access::Hidden);
         }
+        worktree_stores().iter().for_each(|store| self.restrict(real(store), Access::Hidden));
         for (path, target, access) in &allowed.paths {
             if real(path) == *target {
                 self.rules.retain(|below, held| *held > *access || !below.starts_with(target));
@@ -156,6 +158,9 @@ impl View {
             }
         }
 
+        if let Some(shadow) = ShadowTree::of(workspace) {
+            self.grant_real(shadow.top, Access::Read);
+        }
         let writable = workspace.writable && !allowed.read_only;
         self.grant(&workspace.root, if writable { Access::Write } else { Access::Read });
         self.restrict(root.join(".git"), Access::Read);

@@ -32,6 +32,15 @@ pub fn update(board: Board, job: &RunJob, state: &mut RunState, mut edit: Edit) 
     board.kanban.apply(key, edit.storing(state.document()?))
 }
 
+/// Shows that the run's worktree is at `path`.
+pub fn show_worktree(board: Board, job: &RunJob, state: &mut RunState, path: String) -> Result<()> {
+    if state.worktree == path {
+        return Ok(());
+    }
+    state.worktree = path;
+    update(board, job, state, Edit::default())
+}
+
 fn description(job: &RunJob, state: &RunState) -> Result<String> {
     let options = serde_json::to_value(&job.options)?;
     let options = options.as_object().into_iter().flatten().filter_map(option_word);
@@ -43,7 +52,7 @@ fn description(job: &RunJob, state: &RunState) -> Result<String> {
         ("Flow", state.flow.to_string()),
         ("Base", base.map(|(name, commit)| format!("{name} ({commit})")).unwrap_or_default()),
         ("Branch", branch.to_owned()),
-        ("Worktree", branch.replacen("deepwork/", ".worktrees/", 1)),
+        ("Worktree", state.worktree.clone()),
         ("Owner", job.owner.clone()),
         ("Design", state.design.clone()),
     ];

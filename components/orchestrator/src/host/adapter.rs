@@ -255,8 +255,8 @@ impl Git for Adapter {
         self.repository()?.compose(parent, &files, message).map(CommitId)
     }
 
-    fn make_worktree(&self) -> Result<()> {
-        self.run_worktree().map(drop)
+    fn make_worktree(&self) -> Result<String> {
+        Ok(self.run_worktree()?.path())
     }
 
     fn snapshot(&self, parent: &CommitId, message: &str) -> Result<CommitId> {

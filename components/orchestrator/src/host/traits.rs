@@ -66,8 +66,8 @@ pub trait Git {
         paths: &[String],
         message: &str,
     ) -> Result<CommitId>;
-    /// Makes the run's worktree, unless it is there.
-    fn make_worktree(&self) -> Result<()>;
+    /// Makes the run's worktree, unless it is there, and returns its path.
+    fn make_worktree(&self) -> Result<String>;
     /// The files of the run's worktree as a commit on `parent`.
     fn snapshot(&self, parent: &CommitId, message: &str) -> Result<CommitId>;
     /// Makes `paths` of the run's worktree what they are in `commit`.

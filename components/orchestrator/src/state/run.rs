@@ -76,6 +76,8 @@ pub struct RunState {
 
     /// The run branch, once it exists.
     pub branch: Option<BranchName>,
+    /// The path of its worktree.
+    pub worktree: String,
     /// The commit that the run's worktree was last made to match.
     pub synced: CommitId,
     /// Where the run starts, if not at its origin: the user has committed a repair since.

@@ -233,9 +233,9 @@ impl Git for Sim {
         Ok(git.commit(parent, tree, message))
     }
 
-    fn make_worktree(&self) -> Result<()> {
+    fn make_worktree(&self) -> Result<String> {
         self.call()?.git.worktree(RUN_BRANCH);
-        Ok(())
+        Ok("/worktrees/run".into())
     }
 
     fn snapshot(&self, parent: &CommitId, message: &str) -> Result<CommitId> {

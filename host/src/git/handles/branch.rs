@@ -50,7 +50,7 @@ impl Branch {
         .await
     }
 
-    /// Its worktree under `.worktrees/`: as it was left, or else made now.
+    /// Its worktree: as it was left, or else made now.
     pub async fn worktree(&self) -> Result<Worktree> {
         let checkout = self.with(|access| access.open()).await?;
         Ok(checkout.into_handle(self.repository.location(), &self.repository.grant))

@@ -6,7 +6,7 @@ use std::path::Path;
 use git2::{TreeWalkMode, TreeWalkResult};
 
 use crate::git::repo::{Repo, find_program, found};
-use crate::git::worktree::UserCheckout;
+use crate::git::worktree::{UserCheckout, place};
 use crate::{Error, Result};
 
 pub fn check(repo: &Repo, user: &UserCheckout) -> Result<()> {
@@ -27,6 +27,7 @@ pub fn check(repo: &Repo, user: &UserCheckout) -> Result<()> {
     repo.config.author()?;
     repo.config.committer()?;
     user.included(repo)?;
+    place::store(&repo.location)?;
     filters_in_use(repo)?.iter().try_for_each(|name| check_filter(repo, name))
 }
 

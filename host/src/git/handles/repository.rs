@@ -31,7 +31,9 @@ impl Repository {
     /// A handle whose hooks run in `sandbox`. Nothing is read until it is used.
     pub fn open(location: Location, sandbox: Sandbox, grant: Grant, fence: Fence) -> Self {
         let repo = ThreadSafeRepo::new(location, fence);
-        let worktrees = Worktrees::new(&repo.location, sandbox.secrets().clone());
+        let process = &sandbox.policy().process;
+        let allowed = process.read.iter().chain(&process.write).cloned().collect();
+        let worktrees = Worktrees::new(&repo.location, sandbox.secrets().clone(), allowed);
         Self { repo, worktrees, sandbox, grant }
     }
 

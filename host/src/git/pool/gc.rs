@@ -1,33 +1,34 @@
 //! Removes the worktrees that no process uses, once their work is on a ref.
 
-use std::fs::{self, File};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::Result;
-use crate::disk::{self, remove};
-use crate::git::repo::{Location, Repo, ThreadSafeRepo, WORKTREES, is_ours, refs};
+use super::orphans::{self, Orphans};
+use crate::git::repo::{Location, Repo, ThreadSafeRepo, is_ours, refs};
 use crate::git::worktree::{
-    POOLED, UserCheckout, WorktreeDir, ignored_files, nested_work, only_staged, recall_secrets,
-    rescue, shown, unsaved_work,
+    POOLED, UserCheckout, WorktreeDir, ignored_files, nested_work, only_staged, place,
+    recall_secrets, rescue, shown, unsaved_work,
 };
 use crate::secrets::Secrets;
+use crate::{Result, disk};
 
 /// What [`collect_garbage`] did, or in a dry run would do.
 #[derive(Debug, Serialize)]
 pub struct Garbage {
     /// Each worktree of deepwork's.
     pub worktrees: Vec<Swept>,
-    /// The refs of discarded branches, and the folders of the attic, that go.
+    /// The refs of discarded branches, the folders of the attic and the orphans that go.
     pub expired: Vec<String>,
+    /// The folders of worktrees that no repository lists, and that have not expired yet.
+    pub orphaned: Vec<String>,
 }
 
 /// A worktree that [`collect_garbage`] looked at.
 #[derive(Debug, Serialize)]
 pub struct Swept {
-    /// Its folder's name under `.worktrees/`.
+    /// Its name, which is also the end of its branch's.
     pub worktree: String,
     /// What became of it, or in a dry run would.
     #[serde(flatten)]
@@ -74,8 +75,10 @@ pub async fn collect_garbage(
     if !dry_run {
         reclaim_pools(&user)?;
     }
-    let expired = repo.with(move |repo| user.attic.expire(repo, expiry, dry_run)).await?;
-    Ok(Garbage { worktrees: swept, expired })
+    let orphans = repo.with(move |repo| orphans::expire(&repo.location, expiry, dry_run));
+    let Orphans { kept, mut expired } = orphans.await?;
+    expired.extend(repo.with(move |repo| user.attic.expire(repo, expiry, dry_run)).await?);
+    Ok(Garbage { worktrees: swept, expired, orphaned: kept })
 }
 
 /// Removes the pooled worktrees of processes that have ended. They never hold work.
@@ -84,19 +87,7 @@ pub fn reclaim_pools(user: &Arc<UserCheckout>) -> Result<()> {
     for name in names(location).iter().filter(|name| name.starts_with(POOLED)) {
         WorktreeDir::seize(user, name)?.map_or(Ok(()), WorktreeDir::remove)?;
     }
-    // A kill in the middle of `WorktreeDir::rename` leaves a folder with no git directory.
-    let folder = location.top.join(WORKTREES);
-    let Some(_no_renames) = File::open(&folder).ok().filter(|open| open.try_lock().is_ok()) else {
-        return Ok(());
-    };
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let is_registered = location.common_dir.join("worktrees").join(entry.file_name()).exists();
-        if entry.file_name().to_string_lossy().starts_with(POOLED) && !is_registered {
-            remove(&entry.path())?;
-        }
-    }
-    Ok(())
+    orphans::remove_pooled(location)
 }
 
 fn names(location: &Location) -> Vec<String> {
@@ -111,6 +102,9 @@ fn sweep(repo: &Repo, user: &Arc<UserCheckout>, name: &str, dry_run: bool) -> Re
     let Some(dir) = WorktreeDir::seize(user, name)? else {
         return Ok(Fate::Keep { reason: "a run is using it".into() });
     };
+    if let Err(error) = place::recorded(&dir.git_dir).unwrap_or_default().try_exists() {
+        return Ok(Fate::Keep { reason: format!("its folder may be another user's: {error}") });
+    }
     if let Some(reason) = reason_to_keep(repo, &dir)? {
         return Ok(Fate::Keep { reason });
     }

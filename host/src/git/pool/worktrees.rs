@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::resume_unwind;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Instant;
@@ -12,9 +13,9 @@ use super::base::{TrustedBase, TrustedBases};
 use super::checkout::{Checkout, Trust};
 use super::idle::{Pool, Reservation};
 use crate::Result;
-use crate::git::repo::{Location, OwnBranch, Repo, WORKTREES, refs};
+use crate::git::repo::{Location, OwnBranch, Repo, refs};
 use crate::git::worktree::{
-    CardFiles, Seed, UserCheckout, WorktreeDir, WorktreeKind, note_secrets, pooled_name,
+    CardFiles, Seed, UserCheckout, WorktreeDir, WorktreeKind, note_secrets, place, pooled_name,
     recall_secrets, renew, settle_arrival, start_afresh, sync_index,
 };
 use crate::secrets::Secrets;
@@ -24,6 +25,8 @@ use crate::sync::lock;
 pub struct Worktrees {
     pub user: Arc<UserCheckout>,
     pub checkers: Arc<Pool>,
+    /// The paths outside the checkout that processes may use.
+    allowed: Vec<PathBuf>,
     bases: TrustedBases,
     tickets: Arc<Pool>,
     by_branch: Mutex<HashMap<String, Arc<OpenWorktree>>>,
@@ -33,10 +36,11 @@ pub struct Worktrees {
 type OpenWorktree = Mutex<Option<Arc<Checkout>>>;
 
 impl Worktrees {
-    pub fn new(location: &Location, secrets: Secrets) -> Arc<Self> {
+    pub fn new(location: &Location, secrets: Secrets, allowed: Vec<PathBuf>) -> Arc<Self> {
         Arc::new(Self {
             user: UserCheckout::new(location, secrets),
             checkers: Arc::default(),
+            allowed,
             bases: TrustedBases::default(),
             tickets: Arc::default(),
             by_branch: Mutex::default(),
@@ -77,6 +81,11 @@ impl Worktrees {
             Trust::Trusted => &self.bases.returned,
             Trust::Untrusted => &self.checkers,
         };
+        self.hand_out(dir, pool, trust)
+    }
+
+    fn hand_out(&self, dir: WorktreeDir, pool: &Arc<Pool>, trust: Trust) -> Result<Arc<Checkout>> {
+        dir.link_neighbours(&self.allowed)?;
         Ok(Checkout::new(dir, pool, trust))
     }
 
@@ -134,11 +143,17 @@ impl BranchAccess<'_> {
         if let Some(checkout) = &*entry {
             checkout.with(|dir| {
                 let is_whole = dir.state.settled && dir.root.is_dir();
-                if is_whole { Ok(()) } else { renew(repo, dir, &tip) }
+                if is_whole {
+                    return Ok(());
+                }
+                renew(repo, dir, &tip)?;
+                dir.link_neighbours(&worktrees.allowed)
             })?;
             return Ok(Arc::clone(checkout));
         }
-        let dir = match self.left_over()? {
+        let mut left_over = self.left_over()?;
+        left_over.as_mut().map_or(Ok(()), WorktreeDir::move_home)?;
+        let dir = match left_over {
             Some(mut dir) if dir.state.settled => {
                 dir.write_pointers()?;
                 dir.restore_link()?;
@@ -160,7 +175,7 @@ impl BranchAccess<'_> {
         };
         note_secrets(&dir)?;
         tracing::debug!("the worktree of {branch} took {} µs", start.elapsed().as_micros());
-        let checkout = Checkout::new(dir, &worktrees.tickets, Trust::Untrusted);
+        let checkout = worktrees.hand_out(dir, &worktrees.tickets, Trust::Untrusted)?;
         Ok(Arc::clone(entry.insert(checkout)))
     }
 
@@ -196,15 +211,11 @@ impl BranchAccess<'_> {
             recall_secrets(repo, &dir)?;
             return Ok(Some(dir));
         }
-        let entries = std::fs::read_dir(repo.location.top.join(WORKTREES).join(name));
-        let has_files = entries.is_ok_and(|mut entries| entries.next().is_some());
-        let Some(tip) = refs::find_tip(repo, self.branch)?.filter(|_| has_files) else {
+        let root = place::find_unregistered(&repo.location, name);
+        let Some((tip, root)) = refs::find_tip(repo, self.branch)?.zip(root) else {
             return Ok(None);
         };
-        let mut dir = WorktreeDir::create(&self.worktrees.user, name, self.kind, tip)?;
-        dir.state.settled = true;
-        dir.save()?;
-        Ok(Some(dir))
+        WorktreeDir::adopt(&self.worktrees.user, name, self.kind, tip, root).map(Some)
     }
 
     /// A ticket takes over an earlier one's builds and caches, or else starts from the base.

@@ -6,13 +6,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::{GitDirs, is_git_dir};
+use crate::sandbox::{GitDirs, ShadowTree, is_git_dir};
 use crate::text::read_file;
 use crate::{Error, Result};
 
-/// Holds deepwork's worktrees, at the top of the user's checkout.
+/// Where the first release put its worktrees, at the top of the user's checkout.
 pub const WORKTREES: &str = ".worktrees";
-/// In the git directory of each of them.
+/// In the git directory of each worktree of deepwork's.
 pub const STATE_FILE: &str = "deepwork.json";
 /// A `.git` or `commondir` file holds one path.
 const POINTER_LIMIT: u64 = 1 << 20;
@@ -65,15 +65,21 @@ impl Location {
         entries.into_iter().flatten().flatten().map(|entry| entry.path())
     }
 
-    /// The checkout around a worktree of deepwork's, for a user who runs a command inside one.
+    /// The checkout behind a worktree of deepwork's, for a user who runs a command inside one.
     pub(crate) fn users_checkout(self) -> Self {
-        is_ours(&self.git_dir).then(|| self.around(&self.top)).flatten().unwrap_or(self)
+        if !is_ours(&self.git_dir) {
+            return self;
+        }
+        let shadowed = ShadowTree::around(&self.top).map(|shadow| shadow.checkout);
+        // The last is for a checkout that has moved since.
+        let mut folders =
+            shadowed.into_iter().chain([self.top.join(".."), self.common_dir.clone()]);
+        folders.find_map(|folder| self.checkout_with(&folder)).unwrap_or(self)
     }
 
-    /// The checkout of this repository in which the folder `root` lies.
-    pub(crate) fn around(&self, root: &Path) -> Option<Self> {
-        let around = Self::discover(root.parent()?).ok().flatten();
-        around.filter(|around| around.common_dir == self.common_dir)
+    /// The checkout of this repository that is `folder` or holds it.
+    pub(crate) fn checkout_with(&self, folder: &Path) -> Option<Self> {
+        Self::discover(folder).ok().flatten().filter(|found| found.common_dir == self.common_dir)
     }
 
     fn at(top: &Path, git_dir: PathBuf) -> Result<Self> {

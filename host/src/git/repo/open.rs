@@ -9,6 +9,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::config::UserConfig;
 use super::location::Location;
 use super::program::Program;
+use crate::config::worktree_stores;
 use crate::contract::ids::CommitId;
 use crate::sync::lock;
 use crate::{Error, Result, disk};
@@ -99,6 +100,7 @@ impl ThreadSafeRepo {
     /// missing.
     fn explain(&self, error: Error) -> Error {
         let Location { top, common_dir, .. } = &self.location;
+        let places = || [common_dir.clone(), top.clone()].into_iter().chain(worktree_stores());
         if !matches!(error, Error::NotFound(_) | Error::Other(_)) {
             error
         } else if !common_dir.join("HEAD").exists() {
@@ -106,7 +108,7 @@ impl ThreadSafeRepo {
                 "the repository {} was renamed, moved or deleted; resume the run where it is now",
                 top.display()
             ))
-        } else if let Some(place) = [common_dir, top].into_iter().find(|it| disk::is_full(it)) {
+        } else if let Some(place) = places().find(|it| disk::is_full(it)) {
             let place = place.display();
             Error::Unavailable(format!(
                 "the disk of {place} is full; free some space, and resume the run"

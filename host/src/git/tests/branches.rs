@@ -74,19 +74,19 @@ async fn closing_saves_work_and_takes_no_stale_file_for_work() {
     repo.branches.run().close().await.unwrap();
     repo.branches.side("a").unwrap().close().await.unwrap();
     let show =
-        format!("git show deepwork/{SLUG}-a:wip deepwork/{SLUG}-unfinished:wip; ls .worktrees");
+        format!("git show deepwork/{SLUG}-a:wip deepwork/{SLUG}-unfinished:wip; ls ../worktrees");
     assert_eq!(repo.sh(&show), "own\nshared");
 }
 
 #[tokio::test]
 async fn what_a_kill_leaves_does_not_stop_the_next_process() {
     let repo = Fixture::new("");
-    for key in ["locks", "half", "gone", "pruned"] {
-        repo.ticket(key).await;
-    }
+    let made = async |key| repo.ticket(key).await.1.root().display().to_string();
+    let (locks, half) = (made("locks").await, made("half").await);
+    let (gone, pruned) = (made("gone").await, made("pruned").await);
     repo.sh(&format!(
-        r#"cd .worktrees; echo work | tee {SLUG}-locks/wip {SLUG}-pruned/wip
-        rm -r {SLUG}-half/file {SLUG}-gone; cd ../.git/worktrees; rm -r {SLUG}-pruned
+        r#"echo work | tee {locks}/wip {pruned}/wip
+        rm -r {half}/file {gone}; cd .git/worktrees; rm -r {SLUG}-pruned
         touch {SLUG}-locks/index.lock {SLUG}-half/index.lock ../refs/heads/deepwork/{SLUG}-locks.lock
         sed -i.old 's/"settled":true/"settled":false/' {SLUG}-half/deepwork.json"#
     ));
@@ -106,7 +106,7 @@ async fn what_a_kill_leaves_does_not_stop_the_next_process() {
 async fn a_copy_of_a_repository_leaves_the_originals_worktrees_alone() {
     let repo = Fixture::new("");
     let (_, original) = repo.ticket("a").await;
-    repo.sh("cp -R . ../copy; rm -r ../copy/.worktrees");
+    repo.sh("cp -R . ../copy");
     let copy = open(&repo.top.with_file_name("copy"), Arc::new(|| Ok(())));
     RunBranches::new(&copy, SLUG).unwrap().side("a").unwrap().delete().await.unwrap();
     assert_eq!(files_in(&original), "file");
@@ -140,7 +140,7 @@ async fn a_merge_happens_whole_or_not_at_all() {
     let merged = merge().await.unwrap();
     assert_eq!(repo.git.parents(&merged).await.unwrap(), [repo.base.clone(), tip]);
     let left =
-        "git rev-parse HEAD; git status --porcelain; git branch -l 'deepwork/*'; ls .worktrees";
+        "git rev-parse HEAD; git status --porcelain; git branch -l 'deepwork/*'; ls ../worktrees";
     assert_eq!(repo.commit(left), merged);
 }
 
@@ -177,9 +177,9 @@ async fn a_draft_moves_nothing_and_is_merged_only_while_both_sides_stand() {
 async fn origin_tells_branch_commit_and_dirt() {
     let repo = Fixture::new("");
     let clean = Origin { branch: Some(trunk()), commit: Some(repo.base.clone()), dirty: false };
-    repo.ticket("a").await;
+    let (_, tree) = repo.ticket("a").await;
     assert_eq!(repo.git.origin().await.unwrap(), clean);
-    let inside = open(&repo.top.join(format!(".worktrees/{SLUG}-a")), Arc::new(|| Ok(())));
+    let inside = open(tree.root(), Arc::new(|| Ok(())));
     assert_eq!(inside.origin().await.unwrap(), clean);
 
     repo.sh("git switch -q --detach; touch 'a b'");

@@ -100,7 +100,7 @@ impl ConfinedRepo {
             )
             .await
             .unwrap();
-            if repo.sh("ls .worktrees").is_empty() {
+            if repo.sh("ls ../worktrees").is_empty() {
                 break;
             }
         }

@@ -41,7 +41,7 @@ async fn a_commit_with_a_path_that_leaves_the_worktree_is_refused() {
         let refusal = repo.at(&tree).reset(&commit).await.unwrap_err().to_string();
         assert!(refusal.contains(&format!("`{name}/file`")), "{refusal}");
     }
-    repo.sh("test ! -e .worktrees/file");
+    assert!(!tree.root().with_file_name("file").exists());
 }
 
 #[tokio::test]

@@ -59,7 +59,7 @@ async fn named_litter_is_reset_and_outlives_a_crash() {
 async fn a_name_leads_through_no_link() {
     let repo = Fixture::new("mkdir ../outside; touch ../outside/a.pyc");
     let (_, tree) = repo.ticket("a").await;
-    sh(tree.root(), "ln -s ../../../outside link");
+    sh(tree.root(), &format!("ln -s {:?} link", repo.top.with_file_name("outside")));
     name(&repo, &tree, "link/a.pyc link/*.pyc").await;
     assert_eq!(repo.at(&tree).status().await.unwrap(), ["link"]);
 }

@@ -56,7 +56,7 @@ async fn what_set_up_installed_is_the_base_unless_the_suite_has_changed_it() {
     assert_eq!(files_in(&tree), "file");
     drop(tree);
     repo.git.close().await.unwrap();
-    assert_eq!(repo.sh("ls .worktrees"), "");
+    assert_eq!(repo.sh("ls ../worktrees"), "");
 }
 
 #[tokio::test]
@@ -158,7 +158,7 @@ async fn a_ticket_inherits_packages_but_no_virtual_environment() {
         assert_eq!(files_in(&tree), left);
         assert_eq!(repo.at(&tree).prepared().await.unwrap().is_some(), made == "node_modules");
         assert_eq!(sh(tree.root(), "git branch --show-current"), format!("deepwork/{SLUG}-b"));
-        assert_eq!(repo.sh("ls .worktrees | wc -l; git worktree prune -nv").trim(), "2");
+        assert_eq!(repo.sh("ls ../worktrees | wc -l; git worktree prune -nv").trim(), "2");
     }
 }
 
@@ -198,7 +198,7 @@ async fn closing_waits_for_a_checkout_whose_caller_was_stopped() {
         () = begun => {}
     }
     repo.git.close().await.unwrap();
-    assert_eq!(repo.sh("ls .worktrees"), "");
+    assert_eq!(repo.sh("ls ../worktrees"), "");
 }
 
 #[tokio::test]
@@ -206,18 +206,19 @@ async fn closing_removes_the_pools_of_the_dead_and_not_of_the_living() {
     let repo = Fixture::new("");
     drop(repo.git.checkout(&repo.base).await.unwrap());
     let repo = repo.restart();
-    repo.sh("mkdir .worktrees/deepwork.pool.halfmoved");
+    repo.sh("half=../worktrees/deepwork.pool.halfmoved.0; mkdir $half
+        echo $PWD/.git > $half/deepwork.repository");
     let neighbour = open(&repo.top, Arc::new(|| Ok(())));
     let theirs = neighbour.checkout(&repo.base).await.unwrap().root().to_owned();
     drop(repo.git.checkout(&repo.base).await.unwrap());
     // A child that another test is starting shares the dead pool's lease for a moment.
     for _ in 0..1000 {
         repo.git.close().await.unwrap();
-        if repo.sh("ls -d $PWD/.worktrees/*") == theirs.to_str().unwrap() {
+        if repo.sh("ls ../worktrees | wc -l").trim() == "1" && theirs.exists() {
             return assert_eq!(repo.sh("git worktree list | wc -l").trim(), "2");
         }
     }
-    panic!("left: {}", repo.sh("ls .worktrees"));
+    panic!("left: {}", repo.sh("ls ../worktrees"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -231,7 +232,6 @@ async fn sixteen_worktrees_are_made_at_once() {
     assert_eq!(futures::future::try_join_all(tasks).await.unwrap(), ["file"; 16]);
     assert_eq!(repo.branches.sides().await.unwrap().len(), 16);
     assert_eq!(repo.sh("git fsck --strict; git status --porcelain; cat .git/config"), config);
-    assert_eq!(repo.sh("grep worktrees .git/info/exclude"), "/.worktrees/");
 }
 
 /// Every file, folder and link with its mode, its target and its content.
@@ -269,7 +269,7 @@ async fn a_reused_checkout_is_what_git_would_check_out() {
             assert_eq!(sh(tree.root(), "git --no-optional-locks status --porcelain"), "");
         }
     }
-    assert_eq!(repo.sh("ls .worktrees | wc -l").trim(), "1");
+    assert_eq!(repo.sh("ls ../worktrees | wc -l").trim(), "1");
 }
 
 #[tokio::test]

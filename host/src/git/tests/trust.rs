@@ -35,7 +35,8 @@ async fn a_replaced_git_file_is_not_followed_and_is_put_back() {
     assert_eq!(Fixture::new("").survive(&script).await, ["inner"]);
 
     let repo = Fixture::new("echo mine > ../theirs");
-    repo.survive("rm .git; ln -s ../../../theirs .git; echo two > file").await;
+    let theirs = repo.top.with_file_name("theirs");
+    repo.survive(&format!("rm .git; ln -s {theirs:?} .git; echo two > file")).await;
     assert_eq!(repo.sh("cat ../theirs"), "mine");
 }
 
@@ -97,14 +98,15 @@ async fn an_edited_hook_runs_as_it_was_and_the_edit_is_kept() {
 #[tokio::test]
 async fn links_are_stored_as_links_and_never_followed() {
     let repo = Fixture::new("mkdir folder ../theirs; echo x > folder/a; echo mine > ../theirs/a");
-    let script = "rm -r folder file; ln -s ../../../theirs folder; ln -s ../../../theirs/a file";
+    let theirs = repo.top.with_file_name("theirs").display().to_string();
+    let script = &format!("rm -r folder file; ln -s {theirs} folder; ln -s {theirs}/a file");
     assert_eq!(repo.survive(script).await, ["file", "folder", "folder/a"]);
 
     let (_, tree) = repo.ticket("b").await;
     sh(tree.root(), script);
     assert_eq!(
         repo.git.blob(&repo.snapshot(&tree).await, "file").await.unwrap().unwrap(),
-        b"../../../theirs/a"
+        format!("{theirs}/a").as_bytes()
     );
     repo.at(&tree).restore(&repo.base, vec!["folder/a".into()]).await.unwrap();
     assert_eq!(repo.sh("cat ../theirs/a"), "mine");

@@ -1,4 +1,4 @@
-//! A worktree on disk: its folder under `.worktrees/`, and its git directory.
+//! A worktree on disk: its folder, and its git directory.
 //!
 //! The git directory is the host's record, which no confined process can write. It is laid
 //! out here rather than by `git worktree add`, so that it appears whole or not at all, costs
@@ -7,7 +7,6 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,26 +14,28 @@ use git2::{Commit, Oid};
 
 use super::card_files::CardFiles;
 use super::index::{CachedIndex, Index};
+use super::place;
 use super::scan::{Pathspec, Scan};
 use super::setup::SetupOutput;
 use super::state::{WorktreeKind, WorktreeState};
 use super::takeover;
 use super::user_checkout::UserCheckout;
 use crate::disk::{self, Mirror, remove, unlock};
-use crate::git::repo::{
-    Location, OwnBranch, Repo, STATE_FILE, WORKTREES, WorktreeRefs, path_line, path_of, refs,
-};
-use crate::sandbox::{GIT_STAND_IN, Layer, lead_to, leads_to};
+use crate::git::repo::{Location, OwnBranch, Repo, STATE_FILE, WorktreeRefs, path_line, refs};
+use crate::sandbox::{GIT_STAND_IN, Layer, ShadowTree, lead_to, leads_to};
 use crate::{Error, Result};
 
-/// Starts the name of a worktree that has no branch. No slug holds a dot.
-pub const POOLED: &str = "deepwork.pool.";
 /// Every process that uses the worktree holds a shared lock on this file.
 const LEASE: &str = "deepwork.lease";
+
+/// A worktree's folder, and the shadow tree that holds it.
+type Place = (PathBuf, Option<ShadowTree>);
 
 pub struct WorktreeDir {
     pub name: String,
     pub root: PathBuf,
+    /// Holds `root`, unless that is still in the user's checkout.
+    shadow: Option<ShadowTree>,
     pub git_dir: PathBuf,
     pub state: WorktreeState,
     /// The tree of the last snapshot since the last reset.
@@ -62,7 +63,7 @@ impl WorktreeDir {
         commit: Oid,
     ) -> Result<Self> {
         let location = &user.location;
-        let root = make_folder(location)?.join(name);
+        let home = place::home(location, name)?;
         let git_dir = location.common_dir.join("worktrees").join(name);
         fs::create_dir_all(location.data_dir())?;
         fs::create_dir_all(location.common_dir.join("worktrees"))?;
@@ -71,7 +72,8 @@ impl WorktreeDir {
         lease.lock_shared()?;
         let layer = Some(format!("{:016x}", getrandom::u64().map_err(anyhow::Error::new)?));
         let state = WorktreeState { kind, commit: commit.into(), layer, ..Default::default() };
-        let mut dir = Self::new(user, name, root, draft.path().into(), state, lease);
+        let mut dir =
+            Self::new(user, name, (home.root(), Some(home)), draft.path().into(), state, lease);
         fs::write(dir.git_dir.join("commondir"), "../..\n")?;
         dir.write_pointers()?;
         dir.save()?;
@@ -100,15 +102,31 @@ impl WorktreeDir {
         // Whoever held the lease before may have removed the worktree.
         let Ok(state) = fs::read(git_dir.join(STATE_FILE)) else { return Ok(None) };
         let mut state: WorktreeState = serde_json::from_slice(&state)?;
-        let root = find_root(&user.location, name, &git_dir);
-        state.settled &= root.is_dir();
-        Ok(Some(Self::new(user, name, root, git_dir, state, lease)))
+        let place = locate(&user.location, name, &git_dir, state.moved)?;
+        state.settled &= place.0.is_dir();
+        Ok(Some(Self::new(user, name, place, git_dir, state, lease)))
+    }
+
+    /// Registers the files at `root`, which have lost their git directory, as work on `commit`.
+    pub fn adopt(
+        user: &Arc<UserCheckout>,
+        name: &str,
+        kind: WorktreeKind,
+        commit: Oid,
+        root: PathBuf,
+    ) -> Result<Self> {
+        let created = Self::create(user, name, kind, commit)?;
+        let mut dir = Self { shadow: place::shadow_of(&root), root, ..created };
+        dir.write_pointers()?;
+        dir.state.settled = true;
+        dir.save()?;
+        Ok(dir)
     }
 
     fn new(
         user: &Arc<UserCheckout>,
         name: &str,
-        root: PathBuf,
+        (root, shadow): Place,
         git_dir: PathBuf,
         mut state: WorktreeState,
         lease: File,
@@ -117,6 +135,7 @@ impl WorktreeDir {
         Self {
             name: name.to_owned(),
             root,
+            shadow,
             git_dir,
             layer: Arc::new(Layer::new(&user.location.common_dir, layer)),
             fingerprints: user.location.data_dir().join("fingerprints").join(layer),
@@ -207,6 +226,7 @@ impl WorktreeDir {
 
     /// Puts the folder's `.git` file back, whatever has taken its place.
     pub fn restore_link(&self) -> Result<()> {
+        self.shadow.iter().try_for_each(|shadow| place::claim(shadow, &self.user.location))?;
         fs::create_dir_all(&self.root)?;
         unlock(&self.root, &self.root.metadata()?)?;
         // A process that the sandbox has led elsewhere may still be running.
@@ -216,23 +236,55 @@ impl WorktreeDir {
         Ok(())
     }
 
+    /// Has relative paths lead from here to the `allowed` folders, as from the user's checkout.
+    pub fn link_neighbours(&self, allowed: &[PathBuf]) -> Result<()> {
+        Ok(self.shadow.iter().try_for_each(|shadow| shadow.link(allowed))?)
+    }
+
+    /// Moves it to where it belongs, with all its files, unless a person has taken it over.
+    pub fn move_home(&mut self) -> Result<()> {
+        let home = place::home(&self.user.location, &self.name)?;
+        let is_theirs =
+            self.state.kind == WorktreeKind::Run && self.reason_not_to_remove().is_some();
+        if is_theirs || home.root() == self.root {
+            return Ok(());
+        }
+        self.state.moved = true;
+        if let Some(prepared) = self.state.prepared.as_mut().filter(|it| !it.is_movable(&self.root))
+        {
+            // No set-up has this stamp, so it runs again.
+            prepared.stamp.clear();
+        }
+        self.save()?;
+        let news =
+            format!("moved the worktree {} to {}", self.root.display(), home.root().display());
+        let _unswept = place::hold(&home)?;
+        self.move_to(home)?;
+        self.user.attic.say(&news);
+        Ok(())
+    }
+
     /// Gives the worktree another name and purpose. Its files then belong to nobody.
     pub fn rename(&mut self, name: &str, kind: WorktreeKind) -> Result<()> {
         self.state.settled = false;
         self.state.moved = true;
         self.state.named = CardFiles::default();
         self.save()?;
-        let (root, git_dir) = (self.root.with_file_name(name), self.git_dir.with_file_name(name));
-        // Between the two renames the folder has no git directory, and must not be reclaimed.
-        let folder = File::open(root.with_file_name(""))?;
-        folder.lock_shared()?;
+        let home = place::home(&self.user.location, name)?;
+        let (_unswept, git_dir) = (place::hold(&home)?, self.git_dir.with_file_name(name));
         fs::rename(&self.git_dir, &git_dir)?;
         (self.name, self.git_dir, self.state.kind) = (name.to_owned(), git_dir, kind);
-        let old_root = std::mem::replace(&mut self.root, root);
+        self.move_to(home)
+    }
+
+    fn move_to(&mut self, home: ShadowTree) -> Result<()> {
+        place::vacate(&home)?;
+        place::claim(&home, &self.user.location)?;
+        place::transfer(&self.root, &home.root())?;
+        let old_root = std::mem::replace(&mut self.root, home.root());
+        let old_shadow = self.shadow.replace(home);
         self.write_pointers()?;
-        if old_root.exists() {
-            fs::rename(old_root, &self.root)?;
-        }
+        place::clear(&old_root, old_shadow.as_ref())?;
         self.restore_link()
     }
 
@@ -241,7 +293,7 @@ impl WorktreeDir {
         // On a full disk this fails, and removal is what makes room.
         let _ = self.save();
         self.layer.remove()?;
-        remove(&self.root)?;
+        place::clear(&self.root, self.shadow.as_ref())?;
         remove(&self.fingerprints)?;
         remove(&self.git_dir)?;
         drop(self.lease);
@@ -249,40 +301,19 @@ impl WorktreeDir {
     }
 }
 
-pub fn pooled_name() -> Result<String> {
-    Ok(format!("{POOLED}{:08x}", getrandom::u32().map_err(anyhow::Error::new)?))
-}
-
-/// Under this checkout, unless the run was started from another that still has it.
-///
-/// The recorded path alone will not do: in a copy of a repository it leads to the original.
-fn find_root(location: &Location, name: &str, git_dir: &Path) -> PathBuf {
-    let folder = location.top.join(WORKTREES);
-    let here = folder.canonicalize().unwrap_or(folder).join(name);
-    let recorded = fs::read(git_dir.join("gitdir")).unwrap_or_default();
-    let recorded = path_of(recorded.trim_ascii_end());
-    match recorded.parent().filter(|root| root.is_dir() && location.around(root).is_some()) {
-        Some(root) if !here.exists() => root.to_owned(),
-        _ => here,
+/// Where a worktree is or, if its files are gone, where it belongs.
+fn locate(location: &Location, name: &str, git_dir: &Path, has_moved: bool) -> Result<Place> {
+    if let Some(root) = place::find(location, name, git_dir) {
+        let shadow = place::shadow_of(&root);
+        return Ok((root, shadow));
     }
-}
-
-/// Makes `.worktrees`, and hides it from `git status` in this clone.
-fn make_folder(location: &Location) -> Result<PathBuf> {
-    let (info, rule) = (location.common_dir.join("info"), format!("/{WORKTREES}/"));
-    fs::create_dir_all(&info)?;
-    let mut exclude = File::options().append(true).create(true).open(info.join("exclude"))?;
-    exclude.lock()?;
-    let rules = fs::read(info.join("exclude"))?;
-    if !String::from_utf8_lossy(&rules).lines().any(|line| line == rule) {
-        let gap = if rules.is_empty() || rules.ends_with(b"\n") { "" } else { "\n" };
-        exclude.write_all(format!("{gap}{rule}\n").as_bytes())?;
+    let home = place::home(location, name)?;
+    // Unless a move was cut short, files there are from before another user or a container took
+    // the run over, and they would undo what has landed since.
+    if !has_moved && place::recorded(git_dir).is_ok_and(|root| root != home.root()) {
+        place::vacate(&home)?;
     }
-    // Closing would not release it while a child that is being started shares the descriptor.
-    exclude.unlock()?;
-    let folder = location.top.join(WORKTREES);
-    fs::create_dir_all(&folder)?;
-    Ok(folder.canonicalize()?)
+    Ok((home.root(), Some(home)))
 }
 
 /// Replaces a file in one step, since git may be reading it.

@@ -6,7 +6,8 @@
 //! `follow_branch` and `fast_forward` move the files that people work in.
 //!
 //! `untracked`, `setup` and `card_files` say which files are work, and `takeover` notices a person
-//! at work. `user_checkout` and `fingerprints` carry included files and their secrets.
+//! at work. `user_checkout` and `fingerprints` carry included files and their secrets. `place`
+//! says where the folder is.
 
 mod attic;
 mod card_files;
@@ -17,6 +18,7 @@ mod follow_branch;
 mod git_env;
 pub mod index;
 mod index_cache;
+pub mod place;
 mod rescue;
 mod reset;
 mod scan;
@@ -28,11 +30,12 @@ pub mod untracked;
 mod user_checkout;
 
 pub use card_files::CardFiles;
-pub use dir::{POOLED, WorktreeDir, pooled_name};
+pub use dir::WorktreeDir;
 pub use fast_forward::fast_forward;
 pub use fingerprints::{note_secrets, recall_secrets};
 pub use follow_branch::{advance, settle_arrival};
 pub use index_cache::{index_at, sync_index};
+pub use place::{POOLED, pooled_name};
 pub use rescue::{keep_uncommittable, nested_work, only_staged, rescue, unsaved_work};
 pub use reset::{Seed, copy_included, renew, reset, restore, start_afresh};
 pub use scan::{Pathspec, is_under, shown};

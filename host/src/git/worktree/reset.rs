@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,9 +18,10 @@ use super::index::{Entry, Index};
 use super::index_cache::{attribute_files, change_attributes, index_at, retarget, save_index};
 use super::scan::{Pathspec, Scan, is_through_link, is_under, remove_beneath};
 use super::setup::SetupOutput;
+use super::state::WorktreeKind;
 use super::takeover;
 use super::untracked::clear_named_litter;
-use crate::disk::{COARSEST_TICK, Image, Renaming, remove};
+use crate::disk::{COARSEST_TICK, Image, Renaming, remove, wait_for_next_tick};
 use crate::git::repo::{Edit, Location, Repo, learn_secrets, trees};
 use crate::{Error, Result};
 
@@ -90,7 +92,7 @@ fn rewrite(repo: &Repo, dir: &mut WorktreeDir, commit: &Commit, seed: Option<&Se
     dir.write_pointers()?;
     dir.restore_link()?;
     clear_named_litter(repo, dir)?;
-    if dir.state.moved {
+    if dir.state.moved && dir.state.kind != WorktreeKind::Run {
         // Only an agent that ran unconfined can have left these.
         takeover::clear_traces(&dir.git_dir)?;
     }
@@ -290,6 +292,10 @@ fn wait_for_orphan(dir: &WorktreeDir) -> Result<File> {
 /// a file a change time that the index does not have, so a scan never needs to read content.
 fn wait_for_tick(dir: &WorktreeDir, mut probe: &File) -> Result<()> {
     let Ok(index) = dir.index_file().metadata() else { return Ok(()) };
+    if dir.root.metadata()?.dev() != index.dev() {
+        // That file system's clock may be the coarser one.
+        wait_for_next_tick(&dir.root)?;
+    }
     let start = Instant::now();
     loop {
         probe.rewind()?;

@@ -5,6 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
+use tokio::task::JoinError;
+
+use super::neighbours::Neighbours;
 use super::services;
 use crate::sandbox::network::{NetworkAccess, Proxy};
 use crate::sandbox::view::{Access, View};
@@ -43,9 +46,18 @@ pub struct Denials {
     pub reach: NetworkAccess,
     /// It serves for as long as the process's denials may be asked for.
     pub proxy: Option<Proxy>,
+    pub neighbours: Option<Neighbours>,
 }
 
 impl Denials {
+    /// Why a set-up that reports success has failed. npm links to a path dependency that is not
+    /// there, and the tests that then fail name no path.
+    pub async fn of_set_up(&self) -> Result<Vec<String>, JoinError> {
+        let neighbours = self.neighbours.clone().filter(|_| self.purpose == Purpose::SetUp);
+        let Some(neighbours) = neighbours else { return Ok(Vec::new()) };
+        tokio::task::spawn_blocking(move || Vec::from_iter(neighbours.linked())).await
+    }
+
     pub fn explain(&self, streams: &[&str]) -> Vec<String> {
         let key = self.purpose.network_key();
         let refused = self.proxy.iter().flat_map(|proxy| proxy.refused.hosts()).take(MOST_HOSTS);
@@ -63,11 +75,12 @@ impl Denials {
         let silent = silent.filter(|_| !streams.is_empty());
         denials
             .extend(silent.map(|host| format!("{host} is listed, but did not answer; start it")));
+        let lines = streams.iter().flat_map(|stream| stream.lines().rev().take(SCANNED_LINES));
+        let lines: Vec<&str> = lines.collect();
+        denials.extend(self.neighbours.iter().flat_map(|it| it.named_in(&lines)).take(MOST_PATHS));
         if self.backend.is_off() {
             return denials;
         }
-        let lines = streams.iter().flat_map(|stream| stream.lines().rev().take(SCANNED_LINES));
-        let lines: Vec<&str> = lines.collect();
         let denial = |line: &&str| self.withheld_denial(line).or_else(|| self.path_denial(line));
         let mut paths: Vec<_> = lines.iter().filter_map(denial).collect();
         paths.sort();

@@ -138,7 +138,7 @@ impl Child {
         let truncated = stdout.is_truncated() || stderr.is_truncated();
         let [stdout, stderr] =
             [stdout, stderr].map(|it| self.context.secrets.hide(&it.into_text()));
-        let status = status?;
+        let mut status = status?;
         if let Some(home) = self.context.home.take().filter(|_| status.success()) {
             // It runs to its end even if the caller is stopped, so it holds the lease.
             let lease = self.context.lease.clone();
@@ -146,6 +146,11 @@ impl Child {
         }
         let errors: &[&str] = if status.success() { &[] } else { &[&stderr, &stdout] };
         let mut denials = self.context.denials.explain(errors);
+        if status.success() {
+            let unmet = self.context.denials.of_set_up().await?;
+            status = if unmet.is_empty() { status } else { Status::Exited(1) };
+            denials.extend(unmet);
+        }
         denials.extend(self.context.process.hints.into_iter().filter(|_| !status.success()));
         Ok(Output { status, stdout, stderr, truncated, denials })
     }
