@@ -30,9 +30,9 @@ mod limits;
 mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
-mod packages;
 #[cfg(target_os = "linux")]
 mod neighbours;
+mod packages;
 mod places;
 mod policy;
 mod prove;

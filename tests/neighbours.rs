@@ -65,6 +65,8 @@ fn npm_installs_a_sibling() {
         p.commit(&[("base.js", "module.exports = 1\n"), ("base.test.js", &test("./base"))]);
         let code = ("one.js", "module.exports = require('shared')\n");
         plan(&mut p, "node --test one.test.js", ("one.test.js", &test("./one")), code);
+        // Nor is an agent paid on the chance that it mends the manifest.
+        p.plan["ticket"][0]["files"] = json!(["one.js", "one.test.js", "package.json"]);
         assert_needs(&p, "../shared", sandbox);
     }
 }

@@ -13,6 +13,9 @@ use crate::host::{Ticket, Workdir};
 use crate::state::RunState;
 use crate::text::{self, add_new};
 
+/// The host's words in a command's output for a folder that only the user can allow.
+const NOT_ALLOWED: &str = "is outside the repository; to allow it";
+
 /// What this process has seen of the suite. It is not stored: a machine changes between two
 /// processes, and each must warm its own checks.
 #[derive(Default)]
@@ -151,6 +154,7 @@ fn may_mend(card: &Card, obstacle: &Obstacle, runs_suite: bool) -> bool {
         Lack::Results => runs_suite,
     };
     card.tier == Tier::Impl
+        && !obstacle.output.contains(NOT_ALLOWED)
         && (obstacle.folder.is_empty() || works_in(card, &obstacle.folder))
         && (brings_what_lacks
             || card.files.iter().any(sets_up)

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use percent_encoding::percent_decode_str;
 use walkdir::WalkDir;
 
 use crate::sandbox::{ShadowTree, Workspace};
@@ -31,7 +32,9 @@ impl Neighbours {
     pub fn named_in(&self, lines: &[&str]) -> BTreeSet<String> {
         let top = self.shadow.top.to_string_lossy();
         let short = lines.iter().filter(|line| line.len() <= LONGEST_LINE);
-        let texts = short.flat_map(|line| {
+        // uv names a folder by its URL.
+        let decoded: Vec<_> = short.map(|it| percent_decode_str(it).decode_utf8_lossy()).collect();
+        let texts = decoded.iter().flat_map(|line| {
             let starts = line.match_indices(&*top).map(|(at, _)| at).chain(line.find("../"));
             starts.map(|at| &line[at..])
         });
@@ -60,6 +63,7 @@ impl Neighbours {
         paths.find(|real| real.exists())
     }
 
+    /// The orchestrator knows these words, and then pays no agent to repair the project.
     fn denial(&self, real: &Path) -> Option<String> {
         // A manifest is of no use without the files beside it.
         let around = real.parent().filter(|it| real.is_file() && self.shadow.lacks(it));
