@@ -2,10 +2,10 @@
 
 use crate::gates::{LANDS, Trial, write};
 use crate::support::python::{module, program, test_of};
-use crate::support::{Finished, Project, json};
+use crate::support::{Finished, Project, assert_says, json};
 
 /// Each case is a name, a gate, its test file's text and its code's. `@` stands for the name.
-fn trial(
+pub fn trial(
     project: Project,
     command: &str,
     [test, source]: [&str; 2],
@@ -135,6 +135,27 @@ fn go_test_is_read_per_test() {
     trial(project, "go test ./@", ["@/answer_test.go", "@/answer.go"], &cases).run();
 }
 
+#[test]
+#[ignore = "needs go"]
+fn a_missing_go_module_is_not_red_and_a_new_package_is() {
+    let project = Project::empty();
+    project.commit(&[("go.mod", "module example.com/sample\n\ngo 1.21\n"), (".github/a", "")]);
+    let tests = |import: &str| {
+        format!(
+            "package @\n\nimport (\n\t\"example.com/sample/@/inner\"\n\t_ \"{import}\"\n\t\"testing\"\n)\n\n\
+             func TestAnswer(t *testing.T) {{\n\tif inner.Answer() != 1 {{\n\t\tt.Fail()\n\t}}\n}}\n"
+        )
+    };
+    let code = "package inner\n\nfunc Answer() int { return 1 }\n";
+    let cases = [
+        ("lacks", "red", &*tests("github.com/nobody/absent"), code),
+        ("plain", LANDS, &tests("fmt"), code),
+    ];
+    let files = ["@/answer_test.go", "@/inner/answer.go"];
+    let report = trial(project, "go test ./@", files, &cases).run();
+    assert_says(&report.ticket("lacks")["reasons"], "the tests need `github.com/nobody/absent`");
+}
+
 /// An empty repository whose user has the npm registry of whoever runs the tests.
 fn with_npm_registry() -> Project {
     let project = Project::empty();
@@ -200,7 +221,7 @@ fn vitest_is_read_per_test() {
 
 #[test]
 #[ignore = "needs pnpm, yarn and their registry"]
-fn mochas_junit_report_is_read_behind_pnpm_and_yarn() {
+fn mocha_is_read_behind_pnpm_and_yarn() {
     for tool in ["pnpm", "yarn"] {
         let project = with_npm_registry();
         let script = "mocha --reporter xunit --reporter-option output=junit.xml";

@@ -1,3 +1,5 @@
 //! Each ecosystem with its real tools.
 
+mod cargo;
+mod node;
 mod python;

@@ -1,11 +1,14 @@
 // @ts-check
-// Writes each node:test, Jest and Vitest result to the report. Every Node process preloads this
-// file, and node:test also uses it as a reporter.
+// Writes each node:test, Jest, Vitest and Mocha result to the report. Every Node process preloads
+// this file, and node:test also uses it as a reporter. The others are watched from inside and get
+// no argument, so that none of the user's options can clash with ours.
 "use strict";
 
 const assert = require("node:assert");
-const { appendFileSync, existsSync, readFileSync } = require("node:fs");
+const { appendFileSync, existsSync, realpathSync } = require("node:fs");
+const Module = require("node:module");
 const path = require("node:path");
+const { pathToFileURL } = require("node:url");
 
 const REPORT = process.env.DEEPWORK_REPORT;
 
@@ -23,10 +26,59 @@ function emit(...fields) {
   if (REPORT) appendFileSync(REPORT, clean.join("\t") + "\n");
 }
 
-/** A runner that a test starts is not reported. */
-function claim() {
+/** @param {string} status @param {string} file @param {string[]} titles */
+function emitTest(status, file, titles) {
+  emit(status, file, `${file}::${titles.filter(Boolean).join(" > ")}`);
+}
+
+/** @type {Set<string>} */
+const brokenFiles = new Set();
+
+/** @param {string} file @param {string} message */
+function emitBroken(file, message) {
+  brokenFiles.add(file);
+  emit("broken", file, message);
+}
+
+/** A runner that a test starts is not reported. The user's own options stay. @param {string} unit */
+function begin(unit) {
+  const ours = /--require="[^"]*\/node\.cjs"|--test-reporter(-destination)?[= ]("[^"]*"|\S+)/g;
+  process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS ?? "").replace(ours, "").trim();
   delete process.env.DEEPWORK_REPORT;
-  delete process.env.NODE_OPTIONS;
+  emit("begin", unit);
+}
+
+/** @param {string} unit */
+function end(unit) {
+  if (brokenFiles.size > 0) {
+    const { missingImports } = require("./node-imports.cjs");
+    for (const [file, name] of missingImports(TOP, brokenFiles)) emit("missing", file, name);
+  }
+  emit("end", unit);
+}
+
+/** Whether no runner has begun in this process. */
+const isUnclaimed = () => "DEEPWORK_REPORT" in process.env;
+
+/**
+ * Calls `first` before each call of a method.
+ * @param {any} prototype @param {string} name @param {(self: any, ...args: any[]) => void} first
+ */
+function before(prototype, name, first) {
+  const original = prototype?.[name];
+  if (typeof original !== "function") return;
+  prototype[name] = function (/** @type {any[]} */ ...args) {
+    first(this, ...args);
+    return original.apply(this, args);
+  };
+}
+
+/**
+ * Projects may share a file. Its tests are then numbered, so their order must not vary.
+ * @param {any[]} files @param {(file: any) => string | undefined} project
+ */
+function byProject(files, project) {
+  return [...files].sort((one, other) => (project(one) ?? "").localeCompare(project(other) ?? ""));
 }
 
 /** Notes, when the process ends, the functions of `assert` that were replaced. */
@@ -43,33 +95,152 @@ function watchAssert() {
 
 /** node:test calls a file that exits 0 a pass, even if its tests never ran. @param {string} file */
 function watchTestFile(file) {
-  claim();
-  emit("begin", file);
+  begin(file);
   const forced = process.execArgv.includes("--test-force-exit");
   process.once(forced ? "exit" : "beforeExit", () => emit("end", file));
 }
 
-/** Jest and Vitest write the same JSON. @param {string} runner */
-function watchJson(runner) {
-  claim();
-  const json = `${REPORT}.${process.pid}.json`;
-  if (runner === "jest") process.argv.splice(2, 0, "--json", `--outputFile=${json}`);
-  else process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${json}`);
-  emit("begin", runner);
-  process.on("exit", () => {
-    if (!existsSync(json)) return;
-    for (const file of JSON.parse(readFileSync(json, "utf8")).testResults) {
-      let failed = false;
-      for (const test of file.assertionResults) {
-        const status = { passed: "pass", failed: "fail" }[String(test.status)] ?? "skip";
-        const titles = [...test.ancestorTitles, test.title].filter(Boolean);
-        emit(status, file.name, `${file.name}::${titles.join(" > ")}`);
-        failed ||= status === "fail";
-      }
-      if (file.status === "failed" && !failed) emit("broken", file.name, file.message ?? "");
+/** Whatever starts Jest, such as react-scripts, does so through `runCLI`. */
+function watchJest() {
+  const load = Reflect.get(Module, "_load");
+  /** @this {unknown} @param {any[]} args */
+  function loadWatched(...args) {
+    const loaded = load.apply(this, args);
+    if (args[0] !== "@jest/core") return loaded;
+    return { __esModule: true, ...loaded, runCLI: runJest.bind(null, loaded.runCLI) };
+  }
+  Reflect.set(Module, "_load", loadWatched);
+}
+
+/** @param {Function} run @param {any} options @param {string[]} projects */
+async function runJest(run, options, projects) {
+  const runsNothing = options.listTests || options.showConfig || options.clearCache;
+  if (!isUnclaimed() || runsNothing) return run(options, projects);
+  begin("jest");
+  const outcome = await run({ ...options, bail: 0 }, projects);
+  for (const file of byProject(outcome.results.testResults, (file) => file.displayName?.name)) {
+    for (const test of file.testResults) {
+      const passed = test.failing ? "skip" : test.invocations > 1 ? "fail" : "pass";
+      const status = { passed, failed: "fail" }[String(test.status)] ?? "skip";
+      emitTest(status, file.testFilePath, [...test.ancestorTitles, test.title]);
     }
-    emit("end", runner);
-  });
+    const error = file.failureMessage || file.testExecError?.message;
+    if (error && !file.numFailingTests) emitBroken(file.testFilePath, error);
+  }
+  end("jest");
+  return outcome;
+}
+
+/**
+ * `--reporter` would replace the reporters in the user's config. So ours is added when Vitest
+ * shows itself to one of its own, or to its sequencer.
+ * @param {(name: string) => Promise<any>} load
+ */
+async function watchVitest(load) {
+  const parts = { ...(await load("vitest/node")) };
+  if (!parts.DefaultReporter) Object.assign(parts, await load("vitest/reporters"));
+  for (const part of Object.values(parts)) {
+    before(part?.prototype, "onInit", (_, vitest) => joinVitest(vitest));
+  }
+  before(parts.BaseSequencer.prototype, "sort", (sequencer) => joinVitest(sequencer.ctx));
+}
+
+/** @param {any} vitest */
+function joinVitest(vitest) {
+  if (!isUnclaimed()) return;
+  begin("vitest");
+  for (const { config } of [vitest, ...vitest.projects]) config.bail = 0;
+  const finish = () => {
+    for (const file of byProject(vitest.state.getFiles(), (file) => file.projectName)) {
+      emitVitestFile(file);
+    }
+    end("vitest");
+  };
+  // Vitest 3 calls both hooks, and those before and after it one each.
+  let finished = false;
+  const once = () => finished || ((finished = true), finish());
+  vitest.reporters.push({ onFinished: once, onTestRunEnd: once });
+}
+
+/** @param {any} file */
+function emitVitestFile(file) {
+  /** @type {any[]} */
+  const errors = [];
+  let failed = false;
+  /** @param {any} task @param {string[]} titles */
+  function visit(task, titles) {
+    if (task.tasks) {
+      errors.push(...(task.result?.errors ?? []));
+      for (const child of task.tasks) visit(child, [...titles, child.name]);
+      return;
+    }
+    const pass = task.fails ? "skip" : task.result?.retryCount ? "fail" : "pass";
+    const status = { pass, fail: "fail" }[String(task.result?.state)] ?? "skip";
+    failed ||= status === "fail";
+    emitTest(status, file.filepath, titles);
+  }
+  visit(file, []);
+  if (errors[0] && !failed) emitBroken(file.filepath, `${errors[0].name}: ${errors[0].message}`);
+}
+
+/** @param {(name: string) => Promise<any>} load */
+async function watchMocha(load) {
+  const { prototype } = (await load("..")).default;
+  const { loadFilesAsync, run } = prototype;
+  /** @type {unknown} */
+  let watched;
+  /** The first Mocha is the command's. Its tests may make more. @param {any} mocha */
+  function isWatched(mocha) {
+    if (isUnclaimed()) {
+      begin("mocha");
+      watched = mocha.bail(false);
+      mocha.options.bail = false;
+    }
+    return mocha === watched;
+  }
+  prototype.loadFilesAsync = async function (/** @type {any[]} */ ...args) {
+    if (!isWatched(this)) return loadFilesAsync.apply(this, args);
+    let loading = "mocha";
+    this.suite.on("pre-require", (/** @type {unknown} */ _, /** @type {string} */ file) => {
+      loading = file ?? loading;
+    });
+    return loadFilesAsync.apply(this, args).catch((/** @type {unknown} */ error) => {
+      emitBroken(loading, String(error));
+      end("mocha");
+      throw error;
+    });
+  };
+  prototype.run = function (/** @type {any[]} */ ...args) {
+    return isWatched(this) ? followMocha(run.apply(this, args)) : run.apply(this, args);
+  };
+}
+
+/** @param {import("node:events")} runner */
+function followMocha(runner) {
+  /** @param {string} status @param {any} test */
+  const note = (status, test) => emitTest(status, test.file ?? "", test.titlePath());
+  return runner
+    .on("pass", (test) => note(test.currentRetry() > 0 ? "fail" : "pass", test))
+    .on("pending", (test) => note("skip", test))
+    .on("fail", (test, error) => {
+      if (test.type === "test") note("fail", test);
+      else emitBroken(test.file ?? "mocha", `${error?.name}: ${error?.message}`);
+    })
+    .once("end", () => end("mocha"));
+}
+
+/**
+ * Holds the runner's program back until `watch` has the runner's own modules in hand.
+ * @param {string} script @param {(load: (name: string) => Promise<any>) => Promise<void>} watch
+ */
+function watchBeforeMain(script, watch) {
+  const { resolve } = Module.createRequire(script);
+  const runMain = Module.runMain;
+  Module.runMain = (...args) => {
+    watch((name) => import(pathToFileURL(resolve(name)).href))
+      .catch((error) => console.error(`deepwork cannot read this runner's results: ${error}`))
+      .then(() => setImmediate(runMain, ...args));
+  };
 }
 
 /** @param {AsyncIterable<{type: string, data: any}>} events @returns {AsyncGenerator<string>} */
@@ -87,20 +258,23 @@ module.exports = async function* report(events) {
     const error = data.details?.error;
     if (data.details?.type === "suite" || path.resolve(data.name) === file) {
       const cause = errors.get(file)?.match(/^\w*Error\b.*/m)?.[0] ?? String(error?.cause ?? error);
-      if (error && error.failureType !== "subtestsFailed") emit("broken", file, cause);
+      if (error && error.failureType !== "subtestsFailed") emitBroken(file, cause);
       continue;
     }
     const status = "skip" in data || "todo" in data ? "skip" : error ? "fail" : "pass";
     emit(status, file, `${file}::${[...titles.slice(0, data.nesting), data.name].join(" > ")}`);
   }
-  emit("end", "node:test");
+  end("node:test");
   yield "";
 };
 
 if (REPORT && require("node:worker_threads").isMainThread) {
   const script = process.argv[1] ?? "";
-  const runner = /^(jest|vitest)(\.[cm]?js)?$/.exec(path.basename(script))?.[1];
+  const real = existsSync(script) ? realpathSync(script) : script;
+  const mocha = /^(.*\/mocha)\/(bin\/_?mocha|lib\/cli\/cli)(\.[cm]?js)?$/.exec(real)?.[1];
   watchAssert();
   if (process.env.NODE_TEST_CONTEXT) watchTestFile(script);
-  else if (runner) watchJson(runner);
+  else if (real.endsWith("/vitest.mjs")) watchBeforeMain(real, watchVitest);
+  else if (mocha) watchBeforeMain(`${mocha}/bin/mocha`, watchMocha);
+  else watchJest();
 }

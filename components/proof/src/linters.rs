@@ -5,13 +5,13 @@ use std::fmt;
 
 use deepwork_sdk::plan::Words;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::ecosystems::linter_settings;
+use crate::ecosystems::{ECOSYSTEMS, linter_settings};
 use crate::excerpt::relative;
 use crate::file_kind::{FileKind, is_build};
+use crate::files::Folder;
 use crate::formats::errors::did_not_start;
-use crate::paths::{file_name, is_program, is_same_file};
+use crate::paths::{file_name, is_program, is_same_file, join};
 use crate::syntax::manifest::names_linter;
 use crate::{Change, Command, TestRun, patch};
 
@@ -97,16 +97,10 @@ pub fn past_failures(lint: &Words) -> Words {
     lint.iter().map(|word| word.replace("&&", ";")).chain(ignores_errors).collect()
 }
 
-/// A `package.json` whose lint scripts go on after a step that fails, if any has several.
-pub fn scripts_past_failures(manifest: &[u8]) -> Option<String> {
-    let mut manifest: Value = serde_json::from_slice(manifest).ok()?;
-    let mut differs = false;
-    for (name, script) in manifest.get_mut("scripts")?.as_object_mut()? {
-        if let Some(steps) = script.as_str().filter(|it| names_linter(name) && it.contains("&&")) {
-            (*script, differs) = (steps.replace("&&", ";").into(), true);
-        }
-    }
-    differs.then(|| format!("{manifest:#}\n"))
+/// The path of a file that holds the command's steps, and a text for it that does the same.
+pub fn steps_past_failures(folder: &Folder, lint: &Words) -> Option<(String, String)> {
+    let (name, text) = ECOSYSTEMS.iter().find_map(|it| it.lint_past_failures(folder, lint))?;
+    Some((join(folder.path, name), text))
 }
 
 /// Whether the change alters what the lint command looks for.

@@ -131,14 +131,9 @@ impl<'a> Site<'a> {
     /// hide new ones of the next.
     pub fn lint_past_failures(&self, lint: &Command) -> Result<Option<TestRun>> {
         let whole = Command::new(&lint.folder, linters::past_failures(&lint.words));
-        let runs_script =
-            matches!(lint.words.first().map(String::as_str), Some("npm" | "pnpm" | "yarn"));
-        let path = join(&lint.folder, "package.json");
-        if runs_script
-            && let Ok(file) = self.worktree.read(&path)
-            && let Some(manifest) = linters::scripts_past_failures(&file.content)
-        {
-            self.worktree.edit(&path, &file.revision, manifest.as_bytes())?;
+        let folder = self.files.folder(&lint.folder);
+        if let Some((path, text)) = linters::steps_past_failures(&folder, &lint.words) {
+            self.worktree.edit(&path, &self.worktree.read(&path)?.revision, text.as_bytes())?;
         } else if whole == *lint {
             return Ok(None);
         }

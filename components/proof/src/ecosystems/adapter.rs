@@ -94,6 +94,12 @@ pub trait Ecosystem {
     /// Switches per-test reporting on, and has the runner go on after a failure.
     fn instrument(&self, _folder: &Folder, _launch: &mut Launch) {}
 
+    /// A file in `folder` from which the lint command takes its steps, and a text for it with
+    /// which they go on after one that fails.
+    fn lint_past_failures(&self, _folder: &Folder, _words: &[String]) -> Option<(&str, String)> {
+        None
+    }
+
     /// Whether the runner refused to start, and [`Self::instrument`] has a second way.
     fn wants_retry(&self, _output: &str) -> bool {
         false
@@ -136,7 +142,7 @@ pub trait Ecosystem {
         Vec::new()
     }
 
-    /// Whether a new file with this text could stand in for what the tests call.
+    /// Whether a new file with this text could stand in for what the tests call, or for their runner.
     fn takes_over(&self, _path: &str, _text: &str) -> bool {
         false
     }

@@ -173,27 +173,32 @@ fn run_every_target(words: &mut Vec<String>) {
 fn read_rustc(lines: &[&str], run: &mut TestRun) {
     const UNCODED: [&str; 3] = ["error: cannot find ", "error: couldn't read ", "is private"];
     const UNTERMINATED: &str = "]: unterminated ";
-    for pair in lines.windows(2).filter(|pair| pair[0].starts_with("error")) {
-        let Some(place) = pair[1].trim_start().strip_prefix("--> ") else { continue };
-        let error = pair[0];
+    for (index, error) in lines.iter().enumerate().filter(|(_, it)| it.starts_with("error")) {
+        let below = |count: usize| lines.get(index + count).map_or("", |line| line.trim_start());
+        let Some(place) = below(1).strip_prefix("--> ") else { continue };
         let coded = error.starts_with("error[E") && !error.contains(UNTERMINATED);
         let missing = coded || UNCODED.iter().any(|mark| error.contains(mark));
         let cause = if missing { Cause::Missing } else { Cause::Syntax };
         let file = place.split(':').next().unwrap_or(place);
         run.add_breakage(cause, file, error);
-        missing_crate(error).inspect(|name| run.add_missing(file, name));
+        let source = below(3).split_once('|').map_or("", |(_, source)| source.trim_start());
+        missing_crate(error, source).inspect(|name| run.add_missing(file, name));
     }
 }
 
-/// A module that the code will bring is imported through a path, such as `crate::name`.
-fn missing_crate(error: &str) -> Option<&str> {
-    let name = between(error, "unresolved import `", "`").filter(|path| !path.contains("::"));
-    name.or_else(|| between(error, "can't find crate for `", "`"))
+/// The crate that an import starts with, if the error is about that. What the code will bring is
+/// imported through a path such as `crate::name`, or is a type and has a capital.
+fn missing_crate<'t>(error: &'t str, source: &str) -> Option<&'t str> {
+    let name = between(error, "`", "`")?;
+    let is_import = error.contains("unresolved import `")
+        || error.contains("can't find crate for `")
+        || (error.starts_with("error[E0433]") && source.starts_with(&format!("use {name}::")));
+    (is_import && !name.contains(|c: char| c == ':' || c.is_uppercase())).then_some(name)
 }
 
 /// Doctests, and all tests where the reporter is not in use.
 fn read_libtest(output: &str, run: &mut TestRun) {
-    let reported = run.source == ResultSource::Reporter;
+    let reported = run.has_runner();
     let (mut announced, mut seen) = (0_usize, 0);
     let (mut starts, mut summaries) = (0, 0);
     for line in output.lines() {

@@ -65,7 +65,10 @@ impl Ecosystem for Go {
             let Some((_, message)) = rest.split_once(": ") else { continue };
             let parser = message.starts_with("expected ") || message.contains("not terminated");
             let cause = if parser { Cause::Syntax } else { cause_of(message) };
-            run.add_breakage(cause, &format!("{}.go", stem.trim_start_matches("./")), message);
+            let file = format!("{}.go", stem.trim_start_matches("./"));
+            run.add_breakage(cause, &file, message);
+            // A file keeps only its first breakage, which may be a package of the ticket's own.
+            self.missing_package(message).inspect(|name| run.add_missing(&file, name));
         }
     }
 
@@ -79,6 +82,10 @@ impl Ecosystem for Go {
             (name.starts_with("Test") && rest.contains("*testing.T)")).then_some(name)
         };
         text.lines().filter_map(test).collect()
+    }
+
+    fn takes_over(&self, path: &str, text: &str) -> bool {
+        path.ends_with("_test.go") && text.contains("func TestMain(")
     }
 
     fn expects(&self, text: &str) -> ResultSource {

@@ -1,4 +1,4 @@
-//! JavaScript and TypeScript: npm, pnpm and Yarn, with node:test, Jest and Vitest.
+//! JavaScript and TypeScript: npm, pnpm and Yarn, with node:test, Jest, Vitest and Mocha.
 
 use deepwork_sdk::plan::Package;
 use serde_json::Value;
@@ -87,22 +87,30 @@ impl Ecosystem for Node {
     }
 
     fn runner(&self, words: &[String]) -> Option<usize> {
-        after(words, &["jest", "vitest"]).or_else(|| after_subcommand(words, "node", &["--test"]))
+        after(words, &["jest", "vitest", "mocha"])
+            .or_else(|| after_subcommand(words, "node", &["--test"]))
+            .or_else(|| after_subcommand(words, "react-scripts", &["test"]))
     }
 
     fn selects_tests(&self, words: &[String]) -> bool {
-        const FLAGS: [&str; 5] = [
+        const FLAGS: [&str; 8] = [
             "-t",
+            "-g",
+            "--grep",
+            "--fgrep",
             "--test-only",
             "--testNamePattern",
             "--test-name-pattern",
             "--test-skip-pattern",
         ];
-        has_flag(words, &FLAGS)
+        has_flag(words, &FLAGS) || after_subcommand(words, "mocha", &["-f"]).is_some()
     }
 
     fn reporters(&self) -> &'static [(&'static str, &'static str)] {
-        &[("node.cjs", include_str!("../../reporters/node.cjs"))]
+        &[
+            ("node.cjs", include_str!("../../reporters/node.cjs")),
+            ("node-imports.cjs", include_str!("../../reporters/node-imports.cjs")),
+        ]
     }
 
     fn instrument(&self, _: &Folder, launch: &mut Launch) {
@@ -115,6 +123,18 @@ impl Ecosystem for Node {
             &format!("--require={script} {reporters}{destinations}"),
             " ",
         );
+    }
+
+    fn lint_past_failures(&self, folder: &Folder, words: &[String]) -> Option<(&str, String)> {
+        words.first().filter(|program| matches!(program.as_str(), "npm" | "pnpm" | "yarn"))?;
+        let (mut manifest, mut differs) = (manifest(folder), false);
+        for (name, script) in manifest.get_mut("scripts")?.as_object_mut()? {
+            let steps = script.as_str().filter(|it| names_linter(name) && it.contains("&&"));
+            if let Some(steps) = steps {
+                (*script, differs) = (steps.replace("&&", ";").into(), true);
+            }
+        }
+        differs.then(|| (MANIFEST, format!("{manifest:#}\n")))
     }
 
     /// Node refuses to start if the command names a reporter of its own with no destination.

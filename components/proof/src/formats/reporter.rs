@@ -15,6 +15,11 @@ pub fn read<'a>(report: &'a str, run: &mut TestRun) -> Vec<&'a str> {
                 run.source = ResultSource::Reporter;
                 unfinished.push(unit);
             }
+            // The reporter has only the runner's output to go by.
+            ["printing", unit] => {
+                run.source = run.source.max(ResultSource::Output);
+                unfinished.push(unit);
+            }
             ["end", unit] => {
                 if let Some(index) = unfinished.iter().rposition(|&begun| begun == unit) {
                     unfinished.swap_remove(index);

@@ -121,14 +121,13 @@ fn takes_over(change: &Change) -> bool {
         && (change.old.is_none() || !could(change.old_text()))
 }
 
-/// A new file of test cases takes nothing from the others, unless it takes over Go's `main`.
+/// A new file of test cases takes nothing from the others.
 /// Nor does a new module that only lies in a folder such as `src/fixtures/`.
 fn is_more_tests(change: &Change, kind: FileKind) -> bool {
     let top = change.path.split('/').next().unwrap_or_default();
     let is_module = is_program(&change.path) && !FileKind::of(&format!("{top}/")).is_test();
     change.old.is_none()
         && (kind == FileKind::TestCases || (kind == FileKind::Support && is_module))
-        && !change.new_text().contains("func TestMain(")
 }
 
 fn shared_part_stands(
