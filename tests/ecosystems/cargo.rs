@@ -135,16 +135,22 @@ fn a_missing_crate_is_not_red_and_a_new_module_is() {
 #[test]
 fn a_workspace_in_a_subfolder_takes_tickets_in_its_members_and_stays_warm() {
     let project = Project::empty();
-    let builds = project.outbox.join("builds");
+    // The repository's own crates are always built again, so the one to watch lies outside.
+    let (outside, builds) = (project.outbox.join("outside"), project.outbox.join("builds"));
     let build = format!(
-        "use std::io::Write;\nfn main() {{\n    println!(\"cargo::rerun-if-changed=build.rs\");\n    \
+        "use std::io::Write;\nfn main() {{\n    \
          let file = std::fs::File::options().append(true).create(true).open({builds:?});\n    \
-         writeln!(file.unwrap(), \"{{}}\", env!(\"CARGO_MANIFEST_DIR\")).unwrap();\n}}\n"
+         writeln!(file.unwrap(), \"built\").unwrap();\n}}\n"
     );
+    let files =
+        [("Cargo.toml", &*manifest("outside", "")), ("build.rs", &build), ("src/lib.rs", "")];
+    for (name, text) in files {
+        project.write(&[(outside.join(name).to_str().unwrap(), text)]);
+    }
+    let uses_outside = format!("[dependencies]\noutside = {{ path = {outside:?} }}\n");
     project.commit(&[
         ("rust/Cargo.toml", "[workspace]\nresolver = \"2\"\nmembers = [\"app\", \"base\"]\n"),
-        ("rust/base/Cargo.toml", &manifest("base", "")),
-        ("rust/base/build.rs", &build),
+        ("rust/base/Cargo.toml", &manifest("base", &uses_outside)),
         ("rust/base/src/lib.rs", RIGHT),
         ("rust/base/tests/old.rs", OLD_TEST),
         (
@@ -164,8 +170,6 @@ fn a_workspace_in_a_subfolder_takes_tickets_in_its_members_and_stays_warm() {
     let work = write(&[("rust/base/src/lib.rs", WRONG)]);
     trial.chore("breaks", "suite", "cargo test", &["rust/base"], work)["cwd"] = json!("rust/base");
     trial.run();
-
-    let builds = fs::read_to_string(builds).unwrap();
-    let is_first = |folder: &str| builds.lines().filter(|other| *other == folder).count() == 1;
-    assert!(builds.lines().all(is_first), "a worktree built twice:\n{builds}");
+    // Once for the run's baseline, and at most once for that of `prove`.
+    assert!(fs::read_to_string(builds).unwrap().lines().count() <= 2);
 }

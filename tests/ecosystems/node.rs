@@ -88,7 +88,8 @@ fn workspace(tool: &str, version: &str, root: &[(&str, &str)]) {
     let test = |module: &str| {
         format!(
             "const {{ answer }} = require('{module}');\n\
-             require('node:test')('answers', () => require('node:assert').equal(answer(), 1));\n"
+             const test = require('node:test');\n\
+             test('answers', () => require('node:assert').equal(answer(), 1));\n"
         )
     };
     for (name, dependencies) in [("core", json!({})), ("app", json!({ "@sample/core": version }))] {
