@@ -51,7 +51,7 @@ fn with_harness(command: &str, dependencies: &str, harness: &str) {
 #[ignore = "needs cargo's registry"]
 fn libtest_mimic_is_read_per_test() {
     let harness = "use libtest_mimic::{Arguments, Trial};\nfn main() {\n    \
-        let test = Trial::test(\"answers well\", || Ok(assert_eq!(sample::@::answer(), 1)));\n    \
+        let test = Trial::test(\"answers well\", || { assert_eq!(sample::@::answer(), 1); Ok(()) });\n    \
         libtest_mimic::run(&Arguments::from_args(), vec![test]).exit()\n}\n";
     with_harness(
         "cargo test --lib --test @",

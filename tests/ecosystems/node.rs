@@ -119,11 +119,14 @@ fn workspace(tool: &str, version: &str, root: &[(&str, &str)]) {
 
     let mut trial = Trial::new(project);
     trial.project.plan.as_object_mut().unwrap().remove("suite");
+    let command = format!("{tool} run test");
     let tests = write(&[("packages/app/new.test.js", &test("./new"))]);
     let code = write(&[("packages/app/new.js", "module.exports = require('@sample/core');\n")]);
-    trial.add("plain", LANDS, "", &["packages/app"], tests, code)["cwd"] = json!("packages/app");
+    trial.add("plain", LANDS, &command, &["packages/app"], tests, code)["cwd"] =
+        json!("packages/app");
     let work = write(&[("packages/core/index.js", WRONG)]);
-    trial.chore("breaks", "suite", "", &["packages/core"], work)["cwd"] = json!("packages/core");
+    trial.chore("breaks", "suite", &command, &["packages/core"], work)["cwd"] =
+        json!("packages/core");
     assert_says(&trial.run().ticket("breaks")["reasons"], "packages/app/index.test.js");
 }
 
