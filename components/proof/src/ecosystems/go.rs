@@ -65,10 +65,7 @@ impl Ecosystem for Go {
             let Some((_, message)) = rest.split_once(": ") else { continue };
             let parser = message.starts_with("expected ") || message.contains("not terminated");
             let cause = if parser { Cause::Syntax } else { cause_of(message) };
-            let file = format!("{}.go", stem.trim_start_matches("./"));
-            run.add_breakage(cause, &file, message);
-            // A file keeps only its first breakage, which may be a package of the ticket's own.
-            self.missing_package(message).inspect(|name| run.add_missing(&file, name));
+            run.add_breakage(cause, &format!("{}.go", stem.trim_start_matches("./")), message);
         }
     }
 

@@ -68,9 +68,7 @@ impl Supply<'_> {
         let first = parts.next().unwrap_or(name);
         let ends = [first, stem(name), parts.next_back().unwrap_or(first)];
         let has_part = |path: &str, names: &[&str]| {
-            // Nothing is imported from a hidden folder, and `.github` is not `github.com`.
-            let mut parts = path.split('/').filter(|part| !part.starts_with('.'));
-            parts.any(|part| names.iter().any(|name| same(stem(part), name)))
+            path.split('/').any(|part| names.iter().any(|name| same(stem(part), name)))
         };
         let is_own = |own: &String| same(own, name) || within(own, name).is_some();
         let is_open = |entry: &&str| entry.contains('*') || !file_name(entry).contains('.');
