@@ -80,6 +80,8 @@ REMOVED_TEST = re.compile(rf"^-\s*(?:{'|'.join(DECLARATIONS)})", re.MULTILINE)
 FINDING = re.compile(r"^ *(?:--> )?(?:\S+:)?\d+:\d+\b", re.MULTILINE)
 # How the gates say that no new test shows the work.
 NO_FEATURE = ("no new or changed test", "fails in the same way", "ask for a chore")
+# The modules that detected set-up commands name, and that deepwork supplies in a run.
+INSTALLERS = Path(__file__).resolve().parents[1] / "components/proof/installers"
 
 Files = dict[str, bytes | None]
 
@@ -228,6 +230,8 @@ def run_unconfined(command: Command, clone: Path, env: dict[str, str]) -> Exit:
     folder = clone / command.folder
     environments = [str(outer / ".venv/bin") for outer in (folder, *folder.parents) if outer.is_relative_to(clone)]
     env = env | {"PATH": os.pathsep.join([*environments, env["PATH"]]), "PIP_REQUIRE_VIRTUALENV": "1"}
+    if command.purpose == "setup":
+        env |= {"PYTHONPATH": str(INSTALLERS), "POETRY_VIRTUALENVS_IN_PROJECT": "true", "PYTHONDONTWRITEBYTECODE": "1"}
     try:
         done = subprocess.run(
             command.words, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=600
