@@ -21,6 +21,7 @@ import shutil
 import site
 import subprocess
 import sys
+import tempfile
 import venv
 from collections.abc import Iterable
 from pathlib import Path
@@ -48,6 +49,7 @@ from deepwork_manifests import (
 
 VENV = HERE / ".venv"
 PYTHON = str(VENV / "bin/python")
+NO_TESTS_COLLECTED = 5
 # The last of the `.pth` files, which are read in the order of their names.
 LAYER = "~outer.pth"
 # Setuptools puts its finder behind `sys.path`, where the outer environment may have a copy.
@@ -109,6 +111,31 @@ def add_outer_programs() -> None:
                 call = f"if __name__ == '__main__':\n    sys.exit({function}())\n"
                 path.write_text(f"{start}import sys\nfrom {module} import {function.split('.')[0]}\n{call}")
                 path.chmod(0o755)
+
+
+def pytest_starts(*options: str, **variables: str) -> bool:
+    with tempfile.TemporaryDirectory() as empty:
+        words = [PYTHON, "-m", "pytest", "--collect-only", *options]
+        done = subprocess.run(words, cwd=empty, env={**os.environ, **variables}, capture_output=True)
+    return done.returncode == NO_TESTS_COLLECTED
+
+
+def mask_unfit_plugins() -> None:
+    """A plugin of the outer Python may not load with the versions that the project has installed."""
+    own, outer = installed([str(own_folder())]), installed(outer_folders())
+    plugins = [entry for it in outer.values() for entry in it.entry_points if entry.group == "pytest11"]
+    if not plugins or own.keys().isdisjoint(outer) or pytest_starts():
+        return
+    lines = ["[pytest11]"]
+    for number, plugin in enumerate(plugins):
+        if not pytest_starts("-p", plugin.value.split(":")[0], PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"):
+            # pytest loads only the first plugin of a name.
+            (own_folder() / f"deepwork_mask_{number}.py").touch()
+            lines.append(f"{plugin.name} = deepwork_mask_{number}")
+    record = own_folder() / "deepwork_mask-0.dist-info"
+    record.mkdir(exist_ok=True)
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: deepwork-mask\nVersion: 0\n")
+    (record / "entry_points.txt").write_text("\n".join(lines))
 
 
 def installer() -> list[str]:
@@ -225,6 +252,7 @@ def main(words: list[str]) -> None:
         needed = install_with_pip(manifest, tools)
         missing = [] if has_most_outside(needed) else lacking(needed)
     add_outer_programs()
+    mask_unfit_plugins()
     missing += lacking(tool for tool in tools if tool == "pytest")
     if missing:
         sys.exit(f"These could not be installed, and {sys.executable} does not have them: {', '.join(missing)}")
