@@ -158,15 +158,20 @@ fn poetrys_environment_leads_to_the_code_under_test() {
 
 #[test]
 #[ignore = "needs ruby"]
-fn a_gem_that_set_up_installs_for_the_user_is_found() {
-    let p = Project::new();
+fn a_gem_that_set_up_installs_for_the_user_is_found_and_so_are_the_users_own() {
+    let mut p = Project::new();
     let spec = "Gem::Specification.new('dep', '1') { |s| s.summary = 'x'; s.authors = ['x']; \
                 s.files = ['lib/dep.rb'] }";
     p.write(&[("dep.gemspec", spec), ("lib/dep.rb", "puts 'loaded'")]);
-    sh(&p, "gem build dep.gemspec; rm -r lib");
+    let own = "sed s/dep/own/g dep.gemspec > own.gemspec; cp lib/dep.rb lib/own.rb
+        gem build own.gemspec; gem install --local --install-dir ~/gems own-1.gem";
+    sh(&p, &format!("{own}; gem build dep.gemspec; rm -r lib"));
+    let path = format!("{}/gems/bin:{}", p.home.display(), p.env["PATH"].display());
+    p.env.insert("PATH".into(), path.into());
     let install = ["exec", "--set-up", "gem", "install", "--local", "--user-install", "dep-1.gem"];
     p.deepwork(&install).exits(0);
-    assert_eq!(p.deepwork(&["exec", "--", "ruby", "-e", "require 'dep'"]).stdout, "loaded\n");
+    let loaded = p.deepwork(&["exec", "--", "ruby", "-e", "require 'dep'; require 'own'"]);
+    assert_eq!(loaded.exits(0).stdout, "loaded\nloaded\n");
 }
 
 #[test]

@@ -37,6 +37,35 @@ fn maven_works_offline_with_what_it_got_from_the_users_mirror() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap, gradle and Debian's Maven repository"]
+fn gradle_works_offline_and_keeps_no_token_of_the_users_init_script() {
+    let mut p = Project::new();
+    let served = mirror(&p, &["/usr/share/maven-repo", &format!("me:{SECRET}")]);
+    let script = format!(
+        "allprojects {{ repositories {{ maven {{ url = '{}'; allowInsecureProtocol = true
+            credentials {{ username = repoUser; password = '{SECRET}' }} }} }} }}",
+        served.url
+    );
+    let build = "configurations { used }\ndependencies { used 'junit:junit:4.x' }
+        def found = configurations.used; tasks.register('list') { doLast { println found.files } }";
+    p.write(&[
+        ("../home/.gradle/init.d/work.gradle", &script),
+        ("../home/.gradle/gradle.properties", "repoUser=me"),
+        ("build.gradle", build),
+        ("settings.gradle", ""),
+    ]);
+    let caches = p.folder.join("caches");
+    p.env.insert("XDG_CACHE_HOME".into(), caches.clone().into());
+    p.deepwork(&["exec", "--set-up", "--", "gradle", "list"]).exits(0);
+    let offline = p.deepwork(&["exec", "--", "gradle", "--offline", "list"]).exits(0);
+    assert_says(offline.stdout, "junit-4.x.jar");
+    // A scrubbed copy would show that the compiled script had it.
+    let scrubbed = "x".repeat(SECRET.len());
+    let search = ["-rq", "--include=*.class", "-e", SECRET, "-e", &scrubbed];
+    assert_eq!(p.command("grep").args(search).arg(caches).status().unwrap().code(), Some(1));
+}
+
+#[test]
 #[ignore = "needs bubblewrap, npm, pip and openssl"]
 fn a_certificate_that_the_users_settings_name_is_trusted() {
     let mut p = Project::new();

@@ -95,7 +95,7 @@ impl Toolchains {
         found
     }
 
-    /// What rustup, `pip install --user` and uv keep in the user's home.
+    /// What rustup, pip, uv and RubyGems keep in the user's home.
     fn add_managed(&mut self, path: &[PathBuf]) {
         let home = env::home_dir().unwrap_or_default();
         let beside_proxies = path.iter().filter(|folder| folder.ends_with(".cargo/bin"));
@@ -111,6 +111,17 @@ impl Toolchains {
             self.env.push((name, folder.into()));
         }
         self.add_python_packages(&home);
+        self.add_gems(path);
+    }
+
+    /// The gems that programs on `PATH` belong to, as those of RVM and `--user-install` do.
+    fn add_gems(&mut self, path: &[PathBuf]) {
+        let folders = path.iter().filter_map(|bin| bin.parent());
+        let folders: Vec<_> = folders.filter(|it| it.join("specifications").is_dir()).collect();
+        folders.iter().for_each(|folder| offer_path(folder, &mut self.view));
+        // An empty one at the end stands for the usual folders.
+        let list = env::join_paths(folders.into_iter().chain([Path::new("")]));
+        self.env.extend(list.ok().filter(|list| !list.is_empty()).map(|list| ("GEM_PATH", list)));
     }
 
     /// Python finds the user's packages after those that set-up installs in its own home.

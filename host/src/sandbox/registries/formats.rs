@@ -1,5 +1,6 @@
 //! What is taken from each sort of registry setting, and what is left of that without credentials.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -79,19 +80,24 @@ impl Format {
     }
 
     pub fn credentials(self, text: &str) -> Vec<String> {
-        let mut found = secrets::in_settings(text);
+        static LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#""[^"$\n]*"|'[^'\n]*'"#));
+        let found = secrets::in_settings(text).into_iter();
         match self {
-            Self::Bundler => {
-                found.extend(text.lines().filter_map(bundler_login).flat_map(in_login))
-            }
-            Self::Maven => found.extend(found.clone().iter().map(|it| from_xml(it))),
+            Self::Lines | Self::Poetry => found.collect(),
+            Self::Maven => found.flat_map(|token| [from_xml(&token), token]).collect(),
             Self::Properties => {
-                let pairs = text.lines().map(property);
-                found.extend(pairs.flat_map(|(name, value)| secrets::in_variable(name, value)));
+                let closed = text.lines().map(property).filter(|it| !opens_trust_store(it.0));
+                closed.flat_map(|(name, value)| secrets::in_variable(name, value)).collect()
             }
-            _ => {}
+            Self::Script => {
+                let is_literal =
+                    |it: &String| LITERAL.find_iter(text).any(|l| l.as_str().contains(it));
+                found.filter(is_literal).collect()
+            }
+            Self::Bundler => {
+                found.chain(text.lines().filter_map(bundler_login).flat_map(in_login)).collect()
+            }
         }
-        found
     }
 }
 
@@ -134,13 +140,29 @@ fn without_element(xml: &str, name: &str) -> String {
     element.replace_all(xml, "").into_owned()
 }
 
-/// With a stand-in for each credential in quotes or in an element. Anything else is code.
-fn masked(text: &str) -> String {
+/// `text` with what `stand_in` makes of each credential in quotes or in an element, with those.
+/// Anything else is code.
+pub fn replace_literals(text: &str, mut stand_in: impl FnMut(&str) -> String) -> String {
     let found = secrets::settings(text).filter(|(name, value)| secrets::is_credential(name, value));
-    found.fold(text.into(), |text: String, (_, value)| {
-        [('"', '"'), ('\'', '\''), ('>', '<')].iter().fold(text, |text, (open, close)| {
-            text.replace(&format!("{open}{value}{close}"), &format!("{open}{WITHHELD}{close}"))
-        })
+    let with_quotes = |(_, value): (_, &str)| {
+        let start = value.as_ptr().addr().checked_sub(text.as_ptr().addr() + 1)?;
+        let literal = text.get(start..start + value.len() + 2)?;
+        literal.starts_with(['"', '\'', '>']).then_some((start, literal))
+    };
+    let (mut replaced, mut done) = (String::new(), 0);
+    for (start, literal) in found.filter_map(with_quotes).collect::<BTreeMap<_, _>>() {
+        if start >= done {
+            replaced.extend([&text[done..start], &stand_in(literal)]);
+            done = start + literal.len();
+        }
+    }
+    replaced + &text[done..]
+}
+
+fn masked(text: &str) -> String {
+    replace_literals(text, |literal| {
+        let mut quotes = literal.chars();
+        quotes.next().into_iter().chain(WITHHELD.chars()).chain(quotes.last()).collect()
     })
 }
 
@@ -155,9 +177,13 @@ fn screen_property(line: &str) -> Option<String> {
     if name.starts_with("systemProp.") && name.to_lowercase().contains("proxy") {
         return None;
     }
-    // A trust store holds only public certificates, and does not open with a wrong password.
-    let is_withheld = secrets::is_credential(name, value) && !name.ends_with("trustStorePassword");
+    let is_withheld = secrets::is_credential(name, value) && !opens_trust_store(name);
     Some(if is_withheld { format!("{name}={WITHHELD}\n") } else { format!("{line}\n") })
+}
+
+/// A trust store holds only public certificates, and does not open with a wrong password.
+fn opens_trust_store(property: &str) -> bool {
+    property.ends_with("trustStorePassword")
 }
 
 /// Whether the variable or key `name` says where gems come from, or how they are built.
@@ -198,6 +224,14 @@ fn with_tables(text: &str, keeps: impl Fn(&str) -> bool) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_scripts_code_is_no_credential() {
+        let script = "def repoPassword = findProperty('repoPassword')\npassword = repoPassword }\n\
+                      token = providers.gradleProperty(\"token2\").get()\n";
+        assert_eq!(Format::Script.screen(script), script);
+        assert_eq!(Format::Script.credentials(script), [""; 0]);
+    }
 
     #[test]
     fn each_format_loses_its_credentials_and_keeps_its_mirror() {

@@ -6,7 +6,9 @@ use std::{env, fs};
 
 use walkdir::WalkDir;
 
-use super::formats::{Format, WITHHELD, in_login, is_bundler_login, is_for_bundler};
+use super::formats::{
+    Format, WITHHELD, in_login, is_bundler_login, is_for_bundler, replace_literals,
+};
 use super::{cargo, named};
 use crate::secrets;
 
@@ -86,7 +88,27 @@ impl Settings {
             .extend(all.filter(|it| starts_with_any(&it.0, PREFIXES) || is_for_bundler(&it.0)));
         let home = env::home_dir();
         let files = home.iter().flat_map(|home| FILES.iter().flat_map(|name| read(name, home)));
-        Self { variables, files: files.collect() }
+        let mut settings = Self { variables, files: files.collect() };
+        settings.move_tokens_out_of_scripts();
+        settings
+    }
+
+    /// Gradle would keep them in the compiled script, where no scrubbing can safely reach.
+    fn move_tokens_out_of_scripts(&mut self) {
+        let mut names = (1..).map(|number| format!("{GRADLE_PROPERTY}deepworkToken{number}"));
+        let mut look_up = |literal: &str| {
+            let is_plain = !literal.contains('\\')
+                && (literal.starts_with('\'')
+                    || literal.starts_with('"') && !literal.contains('$'));
+            let Some(name) = is_plain.then(|| names.next()).flatten() else {
+                return literal.into();
+            };
+            self.variables.insert(name.clone(), literal[1..literal.len() - 1].into());
+            format!("System.getenv(\"{name}\")")
+        };
+        for (_, text) in self.files.iter_mut().filter(|it| Format::of(it.0) == Format::Script) {
+            *text = replace_literals(text, &mut look_up);
+        }
     }
 
     pub fn credentials(&self) -> impl Iterator<Item = String> {
