@@ -72,11 +72,12 @@ impl Home {
             return Ok(Self { path: private, kept: Some(kept), baseline: None });
         }
         let caches = workspace.lease.as_ref().map(|lease| lease.caches());
-        let baseline = caches.filter(|caches| !matches!(caches, Caches::Layer(_))).map(|caches| {
-            // Until it has ended, its home may hold tokens.
+        if process.has_tokens() {
+            // Until it has ended, they may be in its home.
             lock(&baselines.0).remove(&repository);
-            Baseline { all: baselines.clone(), repository, caches }
-        });
+        }
+        let caches = caches.filter(|caches| !matches!(caches, Caches::Layer(_)));
+        let baseline = caches.map(|caches| Baseline { all: baselines.clone(), repository, caches });
         Ok(Self { path: kept.clone(), kept: Some(kept), baseline })
     }
 
