@@ -1,4 +1,4 @@
-//! The user's own mirrors and certificates work in set-up, and a repository cannot name their files.
+//! The user's mirrors and certificates work in set-up, and a repository opens no file of theirs.
 
 use super::SECRET;
 use super::registries::Registry;

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// The program's absolute path. Links are kept, since rustup and venvs go by the name used.
 ///
-/// What is not on `PATH` may be in one of the folders that set-up `installed`, unless it is an agent.
+/// One that is neither on `PATH` nor an agent may be in a folder that set-up `installed`.
 pub fn find(
     process: &Process,
     cwd: &Path,

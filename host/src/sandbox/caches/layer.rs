@@ -26,8 +26,8 @@ pub trait Lease: Any + Debug + Send + Sync {
 /// The package caches of a worktree that deepwork made.
 #[derive(Clone, Debug)]
 pub enum Caches {
-    /// Those that last, which only the user's own commands on their own commits may write. The layer
-    /// has only the home.
+    /// Those that last, which only the user's own commands on their own commits may write. The
+    /// layer has only the home.
     Trusted(Arc<Layer>),
     /// A copy of those, for an agent's commands on such a commit. It stands in for them until the
     /// run ends.

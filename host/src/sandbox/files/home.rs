@@ -1,7 +1,7 @@
 //! A process's home.
 //!
-//! Set-up runs in its worktree's home, which stays. Any other process has a private one, with a link
-//! to each thing that set-up left. So it finds what was installed, and its own files end with it.
+//! Set-up runs in its worktree's home, which stays. Any other process has a private one, with a
+//! link to each thing that set-up left. So it finds those, and its own files end with it.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};

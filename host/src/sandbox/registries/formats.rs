@@ -43,7 +43,7 @@ impl Format {
     /// Without what would have a tool write in the user's own folders, and with the user's
     /// variables filled in.
     pub fn adapt(self, text: &str) -> String {
-        static CONTINUED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\\r?\n[ \t]*"));
+        static CONTINUED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\\n[ \t]*"));
         static ROOT: LazyLock<Regex> = LazyLock::new(|| pattern(r"<settings\s[^>]*>"));
         static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
         let text = text.trim_start_matches('\u{feff}');
@@ -56,7 +56,8 @@ impl Format {
             }
             Self::Properties => {
                 let is_comment = |line: &str| line.trim_start().starts_with(['#', '!']);
-                CONTINUED.replace_all(&lines(text, |line| !is_comment(line)), "").into_owned()
+                let text = text.replace("\r\n", "\n").replace('\r', "\n");
+                CONTINUED.replace_all(&lines(&text, |line| !is_comment(line)), "").into_owned()
             }
             Self::Script => text.into(),
             Self::Bundler => lines(text, |line| {

@@ -173,6 +173,8 @@ fn read(name: &str, home: &Path) -> Vec<(String, String)> {
                 .filter(|name| Format::of(name) == Format::Script)?,
         };
         let bytes = entry.file_type().is_file().then(|| fs::read(entry.path()).ok())??;
+        // In UTF-16, no credential would be recognised.
+        let bytes = Some(bytes).filter(|bytes| !bytes.contains(&0))?;
         let text = Format::of(&name).adapt(&String::from_utf8_lossy(&bytes));
         Some((name, named::with_home(&text, home)))
     };

@@ -57,7 +57,7 @@ fn intercept() -> io::Result<OwnedFd> {
     let flags =
         libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     rustix::thread::set_no_new_privs(true)?;
-    // SAFETY: the call only reads `program` and `steps`, and returns a descriptor that nothing owns.
+    // SAFETY: the call only reads `program` and `steps`, and returns a new descriptor.
     unsafe {
         match libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) {
             ..0 => Err(io::Error::last_os_error()),
