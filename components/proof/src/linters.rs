@@ -34,6 +34,15 @@ impl Remark {
         self.path.is_empty() || is_same_file(path, &self.path)
     }
 
+    /// A linter that cannot start its work blames its config, in a sentence. A formatter that
+    /// would change such a file only names it.
+    fn is_about_config(&self) -> bool {
+        let is_sentence = self.message.split_whitespace().count() > 2;
+        let is_fault = is_sentence || self.message.to_ascii_lowercase().contains("error");
+        let is_rules = names_linter(file_name(&self.path)) && !is_program(&self.path);
+        is_fault && (is_rules || (self.line == 0 && is_build(&self.path)))
+    }
+
     /// The message without its padding and numbers, which change with the code around it.
     pub(crate) fn gist(&self) -> String {
         let words = self.message.split(|c: char| c.is_whitespace() || c.is_ascii_digit());
@@ -78,7 +87,8 @@ impl LintRun {
             remarks = rest.iter().filter(counts).filter_map(|line| reader.mention(line)).collect();
         }
         let fault = run.fault.clone().or_else(|| {
-            (crashed || (!passed && remarks.is_empty() && rewrites.is_empty()))
+            let found_nothing = remarks.iter().all(Remark::is_about_config) && rewrites.is_empty();
+            (crashed || (!passed && found_nothing))
                 .then(|| "the linter fails without a finding that can be read".to_owned())
         });
         let code = rewrites.iter().filter(|change| FileKind::of(&change.path) != FileKind::Lock);
@@ -206,7 +216,8 @@ mod tests {
     use super::*;
 
     fn read(exit: i32, output: &str) -> LintRun {
-        let files = ["src/a.py", "b c.js", "src/lib.rs", "a.ts", "Makefile"].map(String::from);
+        let files = ["src/a.py", "b c.js", "src/lib.rs", "a.ts", "Makefile", "biome.json"]
+            .map(String::from);
         let run = TestRun { exit: Some(exit), output: output.into(), ..TestRun::default() };
         LintRun::read(&run, "/w", &files, &[])
     }
@@ -223,6 +234,7 @@ mod tests {
             ),
             ("/w/b c.js\n  4:7  error  unused\n\n1 problem", "b c.js:4: error  unused"),
             ("a.ts(5,2): error TS2322: no", "a.ts:5: error TS2322: no"),
+            ("[warn] biome.json", "biome.json: [warn]"),
             ("vet: src/a.py:6:2: no", "src/a.py:6: no"),
             ("would reformat /w/src/a.py\nOh no!", "src/a.py: would reformat"),
         ] {
@@ -238,6 +250,8 @@ mod tests {
             "",
             "flake8 src/a.py\nmake: flake8: No such file or directory\nmake: *** [Makefile:2: lint]",
             "make: *** [Makefile:2: lint] Error 1",
+            "No files were processed. Check your biome.json or biome.jsonc",
+            "biome.json:2:3 deserialize: found an unknown key",
             "Traceback (most recent call last):\n  File \"src/a.py\", line 1",
         ] {
             assert!(read(2, output).fault.is_some(), "{output}");

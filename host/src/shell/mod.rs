@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::contract::plan::Words;
 use crate::policy::{Grant, Right};
 use crate::sandbox::{self, Process, Purpose, Sandbox, Workspace};
 use crate::secrets::Secrets;
@@ -85,7 +86,8 @@ impl Command {
     /// The command as a shell would take it, for the audit trail.
     pub fn line(&self) -> String {
         let words = std::iter::once(&self.process.program).chain(&self.process.args);
-        shell_words::join(words.map(|word| word.to_string_lossy()))
+        let words: Words = words.map(|word| word.to_string_lossy()).collect();
+        words.in_folder(&self.process.cwd.to_string_lossy())
     }
 
     /// Runs it to its end, with no descendant left. A failing status is no error.

@@ -13,7 +13,11 @@ use crate::paths::{parent, within};
 const GENERATED: [&str; 4] = ["node_modules", "target", "venv", "__pycache__"];
 
 /// A manifest in one of these is a sample, a test's data or someone else's code.
-const NO_PACKAGES: [&str; 18] = [
+const NO_PACKAGES: [&str; 22] = [
+    "bench",
+    "benches",
+    "benchmark",
+    "benchmarks",
     "example",
     "examples",
     "sample",
