@@ -37,13 +37,21 @@ pub fn prepare(
     Ok(failures.find(|(package, _)| project.relies_on(command, package)).map(|(_, run)| run))
 }
 
-/// Returns the packages whose set-up failed.
+/// Runs those that any suite or linter needs, and returns the packages whose set-up failed.
 pub fn prepare_all<'p>(
     repository: &Repository,
     worktree: &Worktree,
     project: &'p Project,
 ) -> Result<Vec<(&'p Package, TestRun)>> {
-    run_due(repository, worktree, project, |_, _| true)
+    let checks = [
+        project.commands(Purpose::Suite),
+        project.commands(Purpose::Lint),
+        vec![Command::default()],
+    ]
+    .concat();
+    run_due(repository, worktree, project, |package, _| {
+        checks.iter().any(|it| project.needs(it, package))
+    })
 }
 
 /// `is_due` is asked of each package whose set-up has failed here, or has not run.

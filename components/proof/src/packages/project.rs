@@ -69,26 +69,30 @@ impl<'a> Project<'a> {
 
     /// Whether the package uses one of the paths, itself or through other packages.
     fn depends_on(&self, index: usize, paths: &[String]) -> bool {
+        // The usual case needs no file to be read.
         if paths.iter().any(|path| self.owns(&self.packages[index], path)) {
             return true;
         }
+        let any_used = |user| paths.iter().any(|path| self.uses(user, path));
+        !paths.is_empty() && self.reach(index).into_iter().any(any_used)
+    }
+
+    /// The package, and then all that it mentions, itself or through others.
+    fn reach(&self, index: usize) -> Vec<usize> {
         let (mut reached, mut next) = (vec![index], 0);
-        while let Some(&user) = reached.get(next).filter(|_| !paths.is_empty()) {
-            if paths.iter().any(|path| self.uses(user, path)) {
-                return true;
-            }
-            for (other, package) in self.packages.iter().enumerate() {
+        while let Some(&user) = reached.get(next) {
+            for (other, Package { folder, .. }) in self.packages.iter().enumerate() {
                 // Anything may be said to use the top, and that it does is seen path by path.
-                if !package.folder.is_empty()
+                if !folder.is_empty()
                     && !reached.contains(&other)
-                    && self.uses(user, &package.folder)
+                    && self.is_mentioned(user, folder)
                 {
                     reached.push(other);
                 }
             }
             next += 1;
         }
-        false
+        reached
     }
 
     /// A package has all that lies in its folder, but for inner packages of other ecosystems. Its
@@ -109,15 +113,17 @@ impl<'a> Project<'a> {
         let visible =
             path.split('/').take_while(|part| !part.starts_with('.')).collect::<Vec<_>>().join("/");
         let configured = if visible == path { parent(path) } else { &visible };
-        if self.owns(package, path)
+        self.owns(package, path)
             || (is_build(path) && within(configured, &package.folder).is_some())
-        {
-            return true;
-        }
+            || self.is_mentioned(index, path)
+    }
+
+    fn is_mentioned(&self, index: usize, path: &str) -> bool {
+        let package = &self.packages[index];
         let mentions = self.mentions[index].get_or_init(|| self.read_mentions(package));
         let mut own = package.folder.split('/');
         let turn = path.split('/').find(|part| own.next() != Some(part));
-        let is_mentioned = |holder: &&Package| {
+        let is_named = |holder: &&Package| {
             let name = || {
                 ecosystems::named(&holder.ecosystem)?
                     .package_name(&self.files.folder(&holder.folder))
@@ -126,7 +132,7 @@ impl<'a> Project<'a> {
         };
         turn.is_some_and(|part| mentions.has_name(part))
             || mentions.has_folder_of(path, &package.folder)
-            || self.innermost(path).iter().any(is_mentioned)
+            || self.innermost(path).iter().any(is_named)
     }
 
     fn read_mentions(&self, package: &Package) -> Mentions {
@@ -161,16 +167,21 @@ impl<'a> Project<'a> {
         Command::of_package(holders.rev().max_by_key(fit)?, Purpose::Suite)
     }
 
-    /// Whether the package's set-up must have run before the command: it lies around or below the
-    /// command's folder, or is used from there.
+    /// Whether the package's set-up must have run before the command: it lies around the command's
+    /// folder or around a suite below that, or is mentioned from one of those.
     pub fn needs(&self, command: &Command, package: &Package) -> bool {
-        let (here, there) = (&command.folder, std::slice::from_ref(&package.folder));
-        let nearest = self.innermost(here);
-        let mut users =
-            (0..self.packages.len()).filter(|&it| nearest.contains(&&self.packages[it]));
+        let (here, nearest) = (&command.folder, self.innermost(&command.folder));
+        let may_run = |it: &Package| it.suite.is_some() && within(here, &it.folder).is_some();
+        let is_user = |it: &Package| !it.is_named() && (nearest.contains(&it) || may_run(it));
+        let mut users = (0..self.packages.len()).filter(|&it| is_user(&self.packages[it]));
+        // A named suite may run the tests of any package.
+        let serves = |it: &Package| {
+            may_run(it) && (it.is_named() || within(&package.folder, &it.folder).is_some())
+        };
         within(&package.folder, here).is_some()
-            || within(here, &package.folder).is_some()
-            || users.any(|user| self.depends_on(user, there))
+            || self.packages.iter().any(serves)
+            || users
+                .any(|user| self.reach(user).iter().any(|&it| self.packages[it].is_same(package)))
     }
 
     /// Whether the command proves nothing once the package's set-up has failed. Otherwise it runs,

@@ -1,6 +1,7 @@
-use deepwork_sdk::plan::{Commands, Purpose};
+use deepwork_sdk::plan::{Commands, Purpose, Words};
 
 use super::{Project, detect};
+use crate::Command;
 use crate::files::Files;
 
 type Tree<'a> = &'a [(&'a str, &'a str)];
@@ -165,4 +166,26 @@ fn an_outer_package_has_only_its_own_language_in_an_inner_one() {
     assert_eq!(affected(&files, "web/test_b.py"), ["", "web"]);
     assert_eq!(affected(&files, "b.py"), [""]);
     assert_eq!(affected(&files, "schema/a"), ["", "web"]);
+}
+
+#[test]
+fn a_package_is_set_up_only_for_commands_that_may_use_it() {
+    let installs = r#"{"dependencies": {}}"#;
+    let tested = r#"{"dependencies": {"lib": "file:../lib"}, "scripts": {"test": "x"}}"#;
+    let files = [
+        ("app/package.json", tested),
+        ("lib/package.json", installs),
+        ("site/package.json", installs),
+        ("api/go.mod", ""),
+    ];
+    let project = Project::new(Files::of(&files), &detect(&Files::of(&files)));
+    let needed = |folder| {
+        let command = Command::new(folder, Words::default());
+        let packages =
+            project.packages.iter().filter(|it| it.setup.is_some() && project.needs(&command, it));
+        packages.map(|package| package.folder.as_str()).collect::<Vec<_>>()
+    };
+    assert_eq!(needed("app"), ["app", "lib"]);
+    assert_eq!(needed("site/src"), ["site"]);
+    assert_eq!(needed(""), ["api", "app", "lib"]);
 }
