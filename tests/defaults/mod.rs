@@ -7,7 +7,7 @@ mod hooks;
 mod limits;
 mod mirrors;
 mod network;
-mod registries;
+pub mod registries;
 mod run_worktree;
 mod secrets;
 mod work;

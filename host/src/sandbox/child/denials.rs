@@ -207,6 +207,8 @@ fn tells_of_a_refused_socket(text: &str) -> bool {
     // Python follows this error with the path, if a file was meant.
     text.lines().any(|line| line.ends_with("[errno 13] permission denied"))
         || (mentions(text, NOT_PERMITTED) && mentions(text, SOCKET_CALLS))
+        // Gradle hides the cause.
+        || text.contains("could not determine a usable wildcard ip")
 }
 
 /// In `program: subject: error`, the program's own path is not what was denied.
