@@ -123,8 +123,8 @@ fn tox_is_read_per_test_although_it_replaces_the_search_path() {
 #[test]
 #[ignore = "needs pip and pytest"]
 fn a_set_up_that_calls_pip_gets_an_environment_to_install_into() {
-    let mut trial = detected(project(&[]));
-    trial.project.plan["setup"] = json!(["pip", "install", WHEEL]);
+    let config = format!("setup = 'pip install {WHEEL}'\n");
+    let mut trial = detected(project(&[("deepwork.toml", &config)]));
     add(&mut trial, ("honest", LANDS), "python -m pytest @", "", USES_DEP);
     trial.run();
 }
