@@ -49,6 +49,8 @@ pub struct RawOutput {
     pub exit: Option<i32>,
     /// Both streams, in order.
     pub output: String,
+    /// The output of the one of its [`Launch::steps`] that failed.
+    pub failed_step: Option<String>,
     /// The file [`Launch::REPORT`].
     pub report: String,
     /// The XML files that it wrote.
@@ -63,10 +65,18 @@ pub struct RawOutput {
 
 /// The results in what a command left.
 pub fn read(raw: &RawOutput) -> TestRun {
-    let output = relative(&strip_ansi(&raw.output), &raw.root);
+    let plain = |text: &str| relative(&strip_ansi(text), &raw.root);
+    let (output, step) = (plain(&raw.output), raw.failed_step.as_deref().map(plain));
     let mut run = TestRun { exit: raw.exit, ..TestRun::default() };
     let armed = reporter::read(&raw.report, &mut run);
-    ECOSYSTEMS.iter().for_each(|ecosystem| ecosystem.read(&output, &mut run));
+    if step.is_some() && run.succeeded() {
+        run.exit = Some(1);
+    }
+    for ecosystem in ECOSYSTEMS {
+        step.iter().for_each(|output| ecosystem.read_failed_step(output, &mut run));
+        raw.junit.iter().for_each(|xml| ecosystem.read_report(&plain(xml), &mut run));
+        ecosystem.read(&output, &mut run);
+    }
     if !run.has_runner() {
         for xml in raw.junit.iter().map(String::as_str).chain([output.as_str()]) {
             junit::read(xml, &raw.root, &mut run);
@@ -87,7 +97,7 @@ pub fn read(raw: &RawOutput) -> TestRun {
     }
     ECOSYSTEMS.iter().for_each(|ecosystem| ecosystem.review(&raw.paths, &output, &mut run));
     name_from_the_top(&mut run, &raw.folder);
-    TestRun { output, ..run }
+    TestRun { output: step.unwrap_or_default() + &output, ..run }
 }
 
 /// Two packages may each have a test of one name.

@@ -159,6 +159,12 @@ impl TestRun {
                 .any(|file| language(file) == language(path) || (file.is_empty() && has_runners))
     }
 
+    /// The tests that only a build file declares. Each is a program, known by its exit status.
+    pub fn programs(&self) -> impl Iterator<Item = &str> {
+        let tests = self.tests.iter().filter(|(_, test)| test.file == "CMakeLists.txt");
+        tests.map(|(name, _)| name.as_str())
+    }
+
     /// What a reader should know when it gave less than per-test results.
     pub fn weakness(&self) -> Option<&'static str> {
         match self.source {

@@ -30,6 +30,7 @@ pub fn is_litter(root: &Path, path: &Path, is_dir: bool) -> bool {
         || name.ends_with(".egg-info")
         || (name == "target" && is_beside_manifest(&root.join(path)))
         || is_guessed_litter(root, path)
+        || is_cmake_build(&root.join(path))
         || MARKERS.iter().any(|marker| root.join(path).join(marker).exists())
 }
 
@@ -40,6 +41,11 @@ pub fn is_guessed_litter(root: &Path, path: &Path) -> bool {
         && folder.is_dir()
         && !is_beside_manifest(&folder)
         && !MARKERS.iter().chain(&["__init__.py"]).any(|name| folder.join(name).exists())
+}
+
+/// A build among the sources leaves its cache beside files that are work.
+pub fn is_cmake_build(folder: &Path) -> bool {
+    folder.join("CMakeCache.txt").exists() && !folder.join("CMakeLists.txt").exists()
 }
 
 /// `target` is also a good name for a module, so only its place tells.

@@ -82,6 +82,8 @@ impl Environment {
             fs::create_dir_all(folder)?;
             this.set(name, folder);
         }
+        // Bundler would install among the machine's gems, which are still found.
+        this.set("GEM_HOME", home.join(".gems"));
         // Otherwise `git status` tries to refresh an index that it cannot write.
         this.set("GIT_OPTIONAL_LOCKS", "0");
         if *reach == NetworkAccess::Everything {

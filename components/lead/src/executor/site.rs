@@ -65,6 +65,19 @@ impl<'a> Site<'a> {
         ECOSYSTEMS.iter().filter_map(|it| it.advice(&self.files.folder(folder))).collect()
     }
 
+    /// Runs the steps that come before a command, and returns the one that fails.
+    fn failed_step(&self, launch: &Launch, command: &Command) -> Result<Option<Execution>> {
+        for step in &launch.steps {
+            let process = process(step)?;
+            process.merge_output();
+            match self.execute(process, step, command)? {
+                Ok(output) if output.exit_code() == Some(0) => {}
+                failed => return Ok(Some(failed)),
+            }
+        }
+        Ok(None)
+    }
+
     /// Runs set-up, and returns its failure.
     pub fn set_up(&self, command: &Command) -> Result<Option<TestRun>> {
         if let Some(first) = ECOSYSTEMS.iter().find_map(|it| it.before_set_up(&command.words))
@@ -167,6 +180,10 @@ impl<'a> Site<'a> {
         }
         process.merge_output();
 
+        let failed_step = match self.failed_step(&launch, command)?.transpose() {
+            Ok(output) => output.as_ref().map(text),
+            Err(faulted) => return Ok(*faulted),
+        };
         let stale = self.junit_files(command);
         let output = match self.execute(process, &launch, command)? {
             Ok(output) => output,
@@ -183,6 +200,7 @@ impl<'a> Site<'a> {
             exit: output.exit_code(),
             output: output.stdout() + &output.stderr(),
             report: text(&output.collect(Launch::REPORT)?.unwrap_or_default()),
+            failed_step,
             junit,
             root: self.worktree.path(),
             folder: command.folder.clone(),
@@ -216,8 +234,18 @@ impl<'a> Site<'a> {
         let folder = line.cwd.as_deref().map_or_else(|| card.folder(), plain_folder);
         let command = Command::new(&folder, line.run.clone());
         let launch = self.launch(&command);
-        let execution = match self.provision(&command)? {
-            Some(failure) => Err(failure.into()),
+        let unready = match self.provision(&command)? {
+            Some(failure) => Some(Err(failure.into())),
+            None => self.failed_step(&launch, &command)?,
+        };
+        let execution = match unready {
+            Some(Ok(output)) => {
+                let shown = around_failure(&text(&output));
+                return Ok(Some(Verdict::fail(format!(
+                    "Verify: `{command}` does not build\n{shown}"
+                ))));
+            }
+            Some(faulted) => faulted,
             None => self.execute(process(&launch)?, &launch, &command)?,
         };
         let output = match execution {

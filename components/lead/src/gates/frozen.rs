@@ -2,8 +2,8 @@
 
 use deepwork_proof::excerpt::list;
 use deepwork_proof::file_kind::{FileKind, is_build};
-use deepwork_proof::gates::{self, Finding, TestFiles};
-use deepwork_proof::paths::is_program;
+use deepwork_proof::gates::{self, Finding, TestFiles, is_named};
+use deepwork_proof::paths::{is_program, stem};
 use deepwork_proof::{Change, ResultSource, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::CommitId;
@@ -68,7 +68,8 @@ pub fn by_running(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
     }
     let unrun = unrun_tests(work, files, &run, !work.steering(&code).is_empty())?;
     if !unrun.is_empty() {
-        let summary = format!("the test command no longer runs {}", list(&unrun));
+        let summary =
+            format!("the test command no longer runs {}, or not to the end", list(&unrun));
         return Ok(Finding::breached(Gate::Frozen, summary).naming(paths));
     }
     Ok(held(files))
@@ -95,7 +96,11 @@ fn unrun_tests(
         return Ok(unnamed);
     }
     // Any one of them may be data, or a test that only the suite runs.
-    let cases = unnamed.iter().filter(|path| steered && work.kind(path) == FileKind::TestCases);
+    let is_suspect = |path: &&String| match work.kind(path) {
+        FileKind::TestCases => steered || run.programs().next().is_some(),
+        _ => run.programs().any(|name| is_named(name, stem(path))),
+    };
+    let cases = unnamed.iter().filter(is_suspect);
     for path in cases.take(SINGLE_CANARIES).map(std::slice::from_ref) {
         let suite = work.suite_of(&path[0]).unwrap_or_else(|| own.clone());
         if work.passes_in_spite(work.commit, path, own)?

@@ -110,6 +110,12 @@ pub trait Ecosystem {
         Vec::new()
     }
 
+    /// Adds why one of its [`Launch::steps`] failed.
+    fn read_failed_step(&self, _output: &str, _run: &mut TestRun) {}
+
+    /// Adds the results in a JUnit report, if it is in a dialect of its own.
+    fn read_report(&self, _xml: &str, _run: &mut TestRun) {}
+
     /// Adds what only the output tells, such as compile errors. `run` has what reporters wrote.
     fn read(&self, _output: &str, _run: &mut TestRun) {}
 

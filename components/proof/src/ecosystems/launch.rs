@@ -6,6 +6,8 @@
 pub struct Launch {
     pub words: Vec<String>,
     pub env: Vec<Variable>,
+    /// What must run first in the same folder, such as a build. The first that fails is the last.
+    pub steps: Vec<Launch>,
     /// The absolute path of the folder that it runs in.
     pub cwd: String,
     /// For a test or set-up command, the absolute path of the folder that holds our scripts.

@@ -137,13 +137,13 @@ fn shared_part_stands(
     drops: &[String],
 ) -> Judgement {
     let (path, red, now) = (&change.path, change.old_text(), change.new_text());
+    // A new package brings its own config, which reaches no test that exists.
+    let is_new_package = kind == FileKind::Manifest && change.old.is_none() && path.contains('/');
+    if !is_new_package && runner_settings(path, red) != runner_settings(path, now) {
+        return Err("its test-runner settings changed, or cannot be read".into());
+    }
     if kind == FileKind::Manifest {
-        // A new package brings its own config, which reaches no test that exists.
-        let same = change.old.is_none() && path.contains('/')
-            || runner_settings(path, red) == runner_settings(path, now);
-        return same
-            .then_some(())
-            .ok_or_else(|| "its test-runner settings changed, or cannot be read".into());
+        return Ok(());
     }
     if change.is_rust() {
         rust_tests_stand(&RustFile::of(red), &RustFile::of(now), drops)?;

@@ -73,9 +73,13 @@ impl Supply<'_> {
         let is_own = |own: &String| same(own, name) || within(own, name).is_some();
         let is_open = |entry: &&str| entry.contains('*') || !file_name(entry).contains('.');
 
-        self.files
-            .iter()
-            .any(|entry| has_part(entry, &ends) || FileKind::of(entry) == FileKind::Manifest)
+        // One that lists the sources is on the card of every ticket that adds a file.
+        let may_add = |entry: &str| {
+            FileKind::of(entry) == FileKind::Manifest
+                && (file_name(entry) != "CMakeLists.txt" || self.is_announced(first))
+        };
+
+        self.files.iter().any(|entry| has_part(entry, &ends) || may_add(entry))
             || self.project.files.paths().iter().any(|path| has_part(parent(path), &[first]))
             || (self.files.iter().any(is_open) && ends.iter().any(|name| self.is_announced(name)))
             || self.project.own_names().iter().any(is_own)

@@ -39,14 +39,20 @@ pub fn is_fair_skip(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
     let holds = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
     let is_annotation = line.split([' ', '\t', '(']).any(|word| ANNOTATIONS.contains(&word.trim()));
-    is_annotation || holds(&ALWAYS) || (holds(&["skip", "ignore", "if "]) && holds(&MACHINE))
+    is_annotation
+        || holds(&ALWAYS)
+        || line.trim_start().starts_with("xit ")
+        || line.contains(", disabled_")
+        || (holds(&["skip", "ignore", "if ", "if: ", "unless"]) && holds(&MACHINE))
 }
 
 /// Whether the line is blank, a comment or an import.
 pub fn is_preamble(line: &str) -> bool {
+    const STARTS: [&str; 8] =
+        ["import ", "from ", "use ", "require ", "require_relative ", "#include", "# ", "//"];
     let line = line.trim();
     line.is_empty()
-        || ["import ", "from ", "use ", "# ", "//"].iter().any(|start| line.starts_with(start))
+        || STARTS.iter().any(|start| line.starts_with(start))
         || (line.contains("require(")
             && ["const ", "require("].iter().any(|start| line.starts_with(start)))
 }

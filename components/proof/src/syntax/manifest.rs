@@ -3,9 +3,12 @@
 use toml::de::{DeTable, DeValue};
 
 pub fn names_linter(name: &str) -> bool {
-    ["lint", "ruff", "clippy", "mypy", "flake8", "biome", "prettier", "golangci", "rustfmt"]
-        .iter()
-        .any(|linter| name.contains(linter))
+    [
+        "lint", "ruff", "clippy", "mypy", "flake8", "biome", "prettier", "golangci", "rubocop",
+        "rustfmt",
+    ]
+    .iter()
+    .any(|linter| name.contains(linter))
 }
 
 /// The values that `wanted` picks by their path of keys, however the file spells that path.

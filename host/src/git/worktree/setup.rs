@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 
 use super::scan::{Scan, find, walk_from};
 use crate::Result;
-use crate::fs::litter::is_litter;
+use crate::fs::litter::{is_cmake_build, is_litter};
 
 /// Caches that test runs write inside installed packages.
 const CACHES: &[&str] = &["__pycache__", ".cache", ".vite", ".vite-temp", ".vitest"];
@@ -75,7 +75,7 @@ fn is_packages(root: &Path, path: &Path) -> bool {
     }
     match place.join("pyvenv.cfg").exists() {
         true => !has_installed_copy(&place),
-        false => name != "target" && is_litter(root, path, true),
+        false => name != "target" && !is_cmake_build(&place) && is_litter(root, path, true),
     }
 }
 
