@@ -115,6 +115,8 @@ def tox_settings(manifest: Any) -> dict[str, list[str]]:
     for key in ("deps", "extras", "dependency_groups"):
         lines = texts(at(base, key)) or ini.get("testenv", key, fallback="").splitlines()
         lines = [re.sub(r"\{tox_?(inidir|root)\}", ".", line.split(" #")[0]).replace("{/}", "/") for line in lines]
+        # With `pytz: pytz`, an environment only chooses whether tests that need the package run.
+        lines = [re.sub(r"^([\w.-]+): (?=\1\b)", "", line) for line in lines]
         lines = [line.strip() for line in lines if line and not re.match(r"[\w!{},. -]+: |.*\{", line)]
         settings[key] = lines if key == "deps" else " ".join(lines).replace(",", " ").split()
     return settings
