@@ -198,3 +198,63 @@ fn the_runner_decides_which_words_are_targets() {
     }
     trial.run();
 }
+
+#[test]
+#[ignore = "needs npm"]
+fn packages_come_move_and_go() {
+    let project = Project::empty();
+    let manifest = r#"{"scripts": {"test": "node --test a.test.js"}}"#;
+    let test = |name: &str| format!("require('node:test')('{name}', () => {{}});\n");
+    project.commit(&[
+        ("package.json", manifest),
+        ("a.test.js", &test("top")),
+        ("cli/README.md", "Soon\n"),
+    ]);
+    package(&project, "api", &[]);
+    package(
+        &project,
+        "web",
+        &[("api/__init__.py", ""), ("api/test_client.py", &test_of("base", 1))],
+    );
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    let new = write(&[("cli/package.json", manifest), ("cli/a.test.js", &test("cli"))]);
+    trial.chore("comes", LANDS, "npm test", &["cli"], new)["cwd"] = json!("cli");
+    let more = json!({ "sh": "rm -r api web/api/test_client.py" });
+    trial.chore("overreaches", "kept", "", &["api", "web"], more)["drops"] = json!(["api"]);
+    let moves = json!({ "sh": "mkdir app && mv package.json a.test.js app" });
+    let card = trial.chore("moves", LANDS, "", &["app", "package.json", "a.test.js"], moves);
+    (card["drops"], card["depends_on"]) = (json!(["."]), json!(["comes"]));
+    trial.run();
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn an_inner_packages_tests_are_not_held_against_the_outer_runner() {
+    let mut project = Project::new();
+    project.plan.as_object_mut().unwrap().remove("suite");
+    let config = "[pytest]\npythonpath = src\n";
+    project.commit(&[("pytest.ini", "[pytest]\n"), ("api/pytest.ini", config)]);
+    let card = project.ticket("one");
+    (card["cwd"], card["files"], card["test"]) = (json!("api"), json!(["api"]), json!("pytest"));
+    project.agent("one", "tests", json!([write(&[("api/test_one.py", &test_of("one", 1))])]));
+    project.agent("one", "code", json!([write(&[("api/src/one.py", &module(1))])]));
+    assert_says(&project.assert_all_land(&[])["text"], "Suite: green");
+}
+
+#[test]
+#[ignore = "needs pip and make"]
+fn a_ticket_may_not_make_a_manifest_uninstallable() {
+    let project = Project::empty();
+    let check = "test:\n\tpython3 -c 'import sys; assert \"api/.venv\" in sys.prefix'\n";
+    project.write(&[("Makefile", check)]);
+    package(&project, "api", &[("requirements.txt", "--no-index\npip\n")]);
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    for (id, gate, list) in
+        [("pins", "suite", "--no-index\npip==999\n"), ("notes", LANDS, "--no-index\npip # Any\n")]
+    {
+        trial.chore(id, gate, "", &["api"], write(&[("api/requirements.txt", list)]));
+    }
+    assert_says(&trial.run().ticket("pins")["reasons"], "set-up cannot install");
+}

@@ -29,7 +29,7 @@ pub fn recheck(task: &Task, executor: &Executor, commit: &CommitId) -> Result<Ve
     let parent = repository.parents(commit)?.into_iter().next();
     let parent = CommitId(required(parent, "a commit with a parent")?);
     let candidate = Candidate::new(executor, Stage::Recheck, &parent, commit, &card)?;
-    let results = gates::decide(&Candidate { origin: origin.as_ref(), ..candidate })?;
+    let results = gates::decide(Candidate { origin: origin.as_ref(), ..candidate })?;
     Ok(Vec::from_iter(results.stop().map(|stop| stop.reason())))
 }
 
@@ -54,7 +54,7 @@ pub fn advance(repository: &Rc<Repository>, job: &Advance, stage: Stage) -> Resu
     let executor = Executor::new(repository, &job.commands).recalling(job.memo.as_deref());
     let card = Card { drops: job.drops.clone(), ..Card::default() };
     let candidate = Candidate::new(&executor, stage, &job.base, &job.commit, &card)?;
-    let results = gates::decide(&Candidate { mends: job.mends, ..candidate })?;
+    let results = gates::decide(Candidate { mends: job.mends, ..candidate })?;
     Ok(AdvanceReport {
         gates: results.reports(),
         reason: results.stop().map(|stop| stop.reason()).unwrap_or_default(),

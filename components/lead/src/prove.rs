@@ -96,7 +96,7 @@ fn repeat(
         let work = Candidate { origin: origin.as_ref(), left_to_fixes, ..work };
         match trailers {
             Some(trailers) => repeat_ticket(work, trailers, job.planned),
-            None => Ok(gates::decide(&work)?),
+            None => Ok(gates::decide(work)?),
         }
     };
     let results = decide();
@@ -180,7 +180,7 @@ fn repeat_ticket(work: Candidate, trailers: &Trailers, planned: bool) -> Gated<G
     };
     let mends = work.changes.iter().any(|change| is_build(&change.path));
     let (card, claim, declared) = (&card, &claim, &trailers.extra_files);
-    Ok(gates::decide(&Candidate { card, claim, declared, mends, ..work })?)
+    Ok(gates::decide(Candidate { card, claim, declared, mends, ..work })?)
 }
 
 /// Where another ticket changed the same file first, landing merged the two, and the blobs differ.

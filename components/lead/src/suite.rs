@@ -32,7 +32,7 @@ pub fn run(executor: &Executor, worktree: &Worktree, lint: bool) -> Result<Suite
             None => survey(executor, &commit, &suite)?,
         });
     }
-    let mut report = combine(surveys, failure);
+    let mut report = combine(surveys, &project, failure);
     for command in project.commands(Purpose::Lint).iter().filter(|_| lint) {
         add_lint(&mut report, &*executor.linted(&commit, command)?);
     }
@@ -58,7 +58,8 @@ pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
     for (folder, run) in &failed_setups {
         obstacles.extend(obstacle_of(run, &Command::new(folder, Words::default()), &project));
     }
-    let mut suite = combine(surveys, failed_setups.into_iter().next().map(|(_, run)| run));
+    let mut suite =
+        combine(surveys, &project, failed_setups.into_iter().next().map(|(_, run)| run));
     for (lint, run) in &linted {
         add_lint(&mut suite, run);
         obstacles.extend(obstacle::of_lint(run, lint, project.files.paths()));
@@ -146,10 +147,14 @@ impl Survey {
 
 /// The whole is green only if every package that has tests is. Where there is no suite,
 /// `setup_failure` is the better explanation.
-pub fn combine(mut surveys: Vec<Survey>, setup_failure: Option<TestRun>) -> SuiteReport {
+pub fn combine(
+    mut surveys: Vec<Survey>,
+    project: &Project,
+    setup_failure: Option<TestRun>,
+) -> SuiteReport {
     let is_plain = matches!(&*surveys, [only] if only.suite.folder.is_empty());
     if !surveys.iter().all(|survey| survey.has_no_tests) {
-        surveys.retain(|survey| !survey.has_no_tests);
+        surveys.retain(|survey| !survey.has_no_tests || project.has_cases(&survey.suite));
     }
     let is_seen = |state: &SuiteState| surveys.iter().any(|survey| survey.report.state == *state);
     let Some(state) =

@@ -92,6 +92,10 @@ def lay_over_outer() -> None:
         (own_folder() / LAYER).write_text(f"import site, sys; {FINDERS_FIRST}{added}\n")
 
 
+# What set-up went on without. A ticket may not add to it.
+unmet: list[str] = []
+
+
 def create() -> None:
     # Debian's Python may lack `ensurepip`, but never the rest of `venv`.
     venv.create(VENV, symlinks=True)
@@ -170,6 +174,7 @@ def install_project(manifest: Any) -> None:
     ways = [["--no-deps", "-e ."], ["--no-deps", "--no-build-isolation", "-e ."]]
     if is_package and not own_distribution() and not any(install(*way) for way in ways):
         print("The project cannot be installed, so its code is imported from where it lies.", flush=True)
+        unmet.append("the project itself")
         # In front, since a dependency may bring a release of the project along.
         folder = str(HERE / "src" if os.path.isdir("src") else HERE)
         (own_folder() / "project.pth").write_text(f"import sys; sys.path.insert(0, {folder!a})\n")
@@ -193,9 +198,12 @@ def install_singly(needed: list[str], wanted: list[str]) -> None:
     # Without them, a private package's name would be looked up in the public index.
     indexes = index_options(needed + wanted)
     for requirement in needed + wanted:
-        if not install(*indexes, requirement) and requirement.startswith("-"):
-            for line in lacking([requirement]):
-                install(*indexes, line)
+        if install(*indexes, requirement):
+            continue
+        unmet.append(requirement.replace(f"{HERE}/", "").replace("'", ""))
+        for line in lacking([requirement]) if requirement.startswith("-") else []:
+            if not install(*indexes, line):
+                unmet.append(line)
 
 
 def install_with_pip(manifest: Any, tools: list[str]) -> list[str]:
@@ -213,6 +221,7 @@ def install_with_pip(manifest: Any, tools: list[str]) -> list[str]:
         # The index may have a stranger's package of that name.
         wanted = [line for line in wanted if name_of(line) != normal(manifest["project"]["name"])]
     if not install(*needed, *wanted):
+        unmet.append("all requirements together")
         install_singly(needed, wanted)
     # A list may have replaced it by a copy or a release.
     if was_installed:
@@ -228,6 +237,7 @@ def install_with_poetry(manifest: Any) -> bool:
     # With an empty prefix, Poetry does not take an active conda environment for the project's.
     if not shutil.which("poetry") or not run(*words, CONDA_PREFIX="", POETRY_VIRTUALENVS_CREATE="true"):
         shutil.rmtree(VENV, ignore_errors=True)
+        unmet.append("what `poetry install` calls for")
         return False
     lay_over_outer()
     return True
@@ -251,6 +261,7 @@ def main(words: list[str]) -> None:
     else:
         needed = install_with_pip(manifest, tools)
         missing = [] if has_most_outside(needed) else lacking(needed)
+    (VENV / "deepwork-unmet.txt").write_text("".join(f"{line}\n" for line in unmet), "utf-8")
     add_outer_programs()
     mask_unfit_plugins()
     missing += lacking(tool for tool in tools if tool == "pytest")

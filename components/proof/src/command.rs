@@ -79,8 +79,11 @@ impl Command {
 
     /// Whether it may run only some of a file's tests.
     pub fn selects_tests(&self) -> bool {
+        // Behind a script, any runner's words may be meant.
+        let own = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.runner(&self.words).is_some());
+        let asked = own.map_or(&ECOSYSTEMS[..], std::slice::from_ref);
         self.words.iter().any(|word| word.contains("::"))
-            || ECOSYSTEMS.iter().any(|ecosystem| ecosystem.selects_tests(&self.words))
+            || asked.iter().any(|it| it.selects_tests(&self.words))
     }
 
     /// Whether one of its own words names the place that a runner could not load.

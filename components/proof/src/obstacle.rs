@@ -6,7 +6,7 @@ use crate::excerpt::{around_failure, list};
 use crate::file_kind::FileKind;
 use crate::formats::errors::did_not_start;
 use crate::linters::LintRun;
-use crate::paths::{is_program, is_same_file, join};
+use crate::paths::{is_program, is_same_file, join, parent, within};
 use crate::{Cause, Command, TestRun};
 
 /// Whether a runner that names its tests ran none, although nothing stopped it.
@@ -38,7 +38,19 @@ fn hidden(run: &TestRun, command: &Command, files: &[String]) -> Option<(Lack, S
     };
     let cases =
         files.iter().filter(|path| FileKind::of(path) == FileKind::TestCases && !is_sample(path));
-    let unreached: Vec<&String> = cases.filter(|path| !run.names_tests_like(path)).collect();
+    // A command for several packages stops at the first that fails.
+    let manifests = files.iter().filter(|path| FileKind::of(path) == FileKind::Manifest);
+    let mut silent: Vec<&str> =
+        manifests.map(|path| parent(path)).filter(|it| *it != command.folder).collect();
+    let places =
+        || run.tests.values().map(|test| &test.file).chain(run.broken.iter().map(|it| &it.place));
+    silent.retain(|folder| {
+        places().all(|place| !place.is_empty() && within(folder, place).is_none())
+    });
+    let is_unreached = |path: &&String| {
+        !run.names_tests_like(path) || silent.iter().any(|it| within(it, path).is_some())
+    };
+    let unreached: Vec<&String> = cases.filter(is_unreached).collect();
     (!unreached.is_empty()).then(|| {
         let (failures, unreached) = (list(run.failures()), list(unreached));
         (Lack::Results, format!("fails at {failures}, and so may never get to {unreached}"))

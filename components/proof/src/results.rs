@@ -3,13 +3,13 @@
 //! Output is the last resort, since the code under test can print anything. So [`instrument`] puts
 //! a reporter inside each runner that allows one, and [`read`] prefers what that wrote.
 
-use crate::TestRun;
 use crate::command::Command;
 use crate::ecosystems::{ECOSYSTEMS, Launch};
 use crate::excerpt::{relative, strip_ansi};
 use crate::files::Folder;
 use crate::formats::{junit, reporter, tap};
 use crate::paths::{is_same_file, join};
+use crate::{Cause, TestRun};
 
 /// The files that must be in a test command's exchange folder.
 pub fn reporters() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
@@ -110,15 +110,21 @@ fn name_from_the_top(run: &mut TestRun, folder: &str) {
     }
 }
 
+/// Takes out the places that did not load and are not the command's concern, and with the last
+/// failure its exit status.
+pub fn forget_breakages(run: &mut TestRun, is_others: impl Fn(&str) -> bool) {
+    let count = run.broken.len();
+    run.broken.retain(|breakage| breakage.cause == Cause::Tampered || !is_others(&breakage.place));
+    if run.broken.len() < count && run.failures().is_empty() {
+        run.exit = Some(0);
+    }
+}
+
 /// The run without what its runner said of the empty files that stood in for new ones.
 pub fn without_stand_ins(mut run: TestRun, stand_ins: &[String]) -> TestRun {
     let is_stand_in = |place: &str| stand_ins.iter().any(|path| is_same_file(path, place));
-    let had_failures = !run.failures().is_empty();
     run.tests.retain(|_, test| !is_stand_in(&test.file));
-    run.broken.retain(|breakage| !is_stand_in(&breakage.place));
-    if had_failures && run.failures().is_empty() {
-        run.exit = Some(0);
-    }
+    forget_breakages(&mut run, is_stand_in);
     let is_void =
         run.fault.is_none() && run.tests.is_empty() && run.broken.is_empty() && run.unnamed == 0;
     if is_void && !stand_ins.is_empty() { TestRun::default() } else { run }

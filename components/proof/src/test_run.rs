@@ -80,6 +80,8 @@ pub struct TestRun {
     pub broken: Vec<Breakage>,
     /// What was imported and is nowhere to be found, after the file that imports it.
     pub missing: BTreeSet<(String, String)>,
+    /// What its set-up could not install, and went on without.
+    pub unmet: Vec<String>,
     /// The file of each failure whose name changes from run to run. One run alone shows none.
     pub shifting: Vec<String>,
     /// The watched files that running the command changed.

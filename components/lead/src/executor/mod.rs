@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use deepwork_proof::linters::LintRun;
 use deepwork_proof::packages::Project;
-use deepwork_proof::{Blob, Change, Command, TestRun};
+use deepwork_proof::{Blob, Change, Command, TestRun, results};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
 use deepwork_sdk::ids::CommitId;
@@ -181,8 +181,7 @@ impl<'a> Executor<'a> {
         };
         let before = revisions();
         let failure = self.prepare(&checkout, commit, command)?;
-        let mut run =
-            failure.map_or_else(|| Site::new(&checkout, &project.files).test(command), Ok)?;
+        let mut run = failure.map_or_else(|| test(&checkout, &project, command), Ok)?;
         // Only git can tell of a file that cannot be read, but it looks at every other one too.
         if before.is_none() || before != revisions() {
             run.rewritten = self.repository.status(&checkout)?;
@@ -252,8 +251,7 @@ impl<'a> Executor<'a> {
             self.repository.distrust(&checkout)?;
         }
         for suite in project.commands(Purpose::Suite) {
-            let run = failure(&suite)
-                .map_or_else(|| Site::new(&checkout, &project.files).test(&suite), Ok)?;
+            let run = failure(&suite).map_or_else(|| test(&checkout, &project, &suite), Ok)?;
             self.runs.borrow_mut().insert(self.key(commit, &suite)?, vec![Rc::new(run)]);
         }
         let mut linted = Vec::new();
@@ -289,4 +287,11 @@ impl<'a> Executor<'a> {
     ) -> Result<Option<TestRun>> {
         setup::prepare(self.repository, worktree, &*self.project(commit)?, command)
     }
+}
+
+/// A runner may also find the tests of an inner package, which load only under that one's command.
+fn test(checkout: &Worktree, project: &Project, command: &Command) -> Result<TestRun> {
+    let mut run = Site::new(checkout, &project.files).test(command)?;
+    results::forget_breakages(&mut run, |place| project.is_left_to_inner(command, place));
+    Ok(run)
 }

@@ -167,6 +167,8 @@ impl<'a> Site<'a> {
         if results::wants_retry(&run) {
             run = self.test_once(command, true)?;
         }
+        let folder = self.files.folder(&command.folder);
+        run.unmet = ECOSYSTEMS.iter().flat_map(|it| it.unmet(&folder)).collect();
         Ok(results::without_stand_ins(run, &stand_ins))
     }
 

@@ -13,7 +13,7 @@ use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::host::git::{Repository, Source};
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{GateReport, SuiteReport};
-use deepwork_sdk::plan::{Card, Package, Purpose};
+use deepwork_sdk::plan::{Card, Package, Purpose, plain_folder};
 
 use crate::executor::Executor;
 use crate::git;
@@ -103,9 +103,20 @@ impl<'a> Candidate<'a> {
         })
     }
 
-    /// The card's command.
+    /// The card, where a package's folder under `Drops:` stands for that package alone.
+    pub(super) fn anchored_card(&self) -> Card {
+        let anchor = |entry: &String| {
+            let folder = plain_folder(entry);
+            let is_package =
+                !folder.is_empty() && self.before.packages.iter().any(|it| it.folder == folder);
+            if is_package { format!("./{folder}/") } else { entry.clone() }
+        };
+        Card { drops: self.card.drops.iter().map(anchor).collect(), ..self.card.clone() }
+    }
+
+    /// The card's command. It is empty if it is the suite of a package that the commit removes.
     pub(super) fn test(&self) -> Command {
-        Command::of_card(self.card)
+        Some(Command::of_card(self.card)).filter(|it| self.is_left(it)).unwrap_or_default()
     }
 
     /// The suites of the base's packages, and of those that the commit gives one.
@@ -135,9 +146,9 @@ impl<'a> Candidate<'a> {
         suites
     }
 
-    /// Whether the commit still has the command's folder.
+    /// Whether the commit still has the command's package.
     pub(super) fn is_left(&self, command: &Command) -> bool {
-        self.after.files.folder(&command.folder).exists()
+        self.after.has_package_of(command, &self.before)
     }
 
     /// The suite that is meant to run a test file.
@@ -265,9 +276,12 @@ impl GateResults {
 pub fn on_earlier(earlier: &Project, command: &Command, changes: &[Change]) -> Command {
     let new = changes.iter().filter(|change| change.old.is_none());
     let new: Vec<&str> = new.map(|change| change.path.as_str()).collect();
-    if earlier.files.folder(&command.folder).exists() {
-        command.on_base(&new)
-    } else {
-        Command::default()
-    }
+    // Where there is no package yet, a tool would run the tests of the one around it.
+    let folder = earlier.files.folder(&command.folder);
+    let starts_package =
+        |path: &&str| parent(path) == folder.path && FileKind::of(path) == FileKind::Manifest;
+    let is_new = !folder.path.is_empty()
+        && new.iter().any(starts_package)
+        && folder.paths().all(|path| FileKind::of(path) == FileKind::Code);
+    if folder.exists() && !is_new { command.on_base(&new) } else { Command::default() }
 }

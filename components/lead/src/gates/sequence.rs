@@ -29,7 +29,9 @@ const SEQUENCE: [(Step, &[Stage]); 10] = [
 ];
 
 /// Decides the gates of the candidate's stage, up to the first that does not pass.
-pub fn decide(work: &Candidate) -> Result<GateResults> {
+pub fn decide(work: Candidate) -> Result<GateResults> {
+    let card = work.anchored_card();
+    let work = &Candidate { card: &card, ..work };
     let mut results = GateResults::default();
     for (step, _) in SEQUENCE.iter().filter(|(_, stages)| stages.contains(&work.stage)) {
         let finding = match step(work, &mut results) {

@@ -1,13 +1,14 @@
 //! Suite: each package's whole suite is no worse than on the base.
 
 use deepwork_proof::excerpt::list;
-use deepwork_proof::gates::{Expectation, Finding, Remedy, is_dropped};
+use deepwork_proof::file_kind::FileKind;
+use deepwork_proof::gates::{Expectation, Finding, Remedy};
 use deepwork_proof::{Command, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Gate, GateResult, Lack};
 
 use super::reruns::{Passed, TestCommand, pass};
-use super::{Candidate, GateResults, Stage, green};
+use super::{Candidate, GateResults, Stage, green, kept};
 use crate::error::{Gated, Rejection};
 use crate::suite::{Survey, combine, failures, obstacle_of};
 
@@ -20,7 +21,7 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let (mut surveys, mut summaries, mut deferred) = (Vec::new(), Vec::new(), None);
     for suite in &all {
         if !work.is_left(suite) {
-            may_go(work, suite)?;
+            kept::may_go(work, suite)?;
         } else if !is_plain && !work.affect(&work.changes, suite) {
             surveys.extend(as_it_was(work, suite)?);
         } else if all.len() == 1 || !has_no_tests(work, suite)? {
@@ -43,24 +44,13 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     if let Some(finding) = deferred {
         return Ok(finding);
     }
-    results.suite = (work.stage != Stage::Prove).then(|| combine(surveys, None));
+    results.suite = (work.stage != Stage::Prove).then(|| combine(surveys, &work.after, None));
     if summaries.is_empty() {
         let summary = "no package with tests uses what changed";
         results.note(&format!("No suite ran: {summary}."));
         return Ok(Finding::does_not_apply(Gate::Suite, summary));
     }
     Ok(Finding::held(Gate::Suite, summaries.join("; ")))
-}
-
-/// A package that is removed takes its tests along.
-fn may_go(work: &Candidate, suite: &Command) -> Result<(), Finding> {
-    let folder = &suite.folder;
-    let summary = format!(
-        "the package `{folder}` is gone, and its tests with it; put it back, or answer `blocked` \
-         and ask to have its folder under the card's `Drops:`"
-    );
-    let is_meant = work.stage == Stage::Merge || is_dropped(&work.card.drops, folder);
-    if is_meant { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
 }
 
 /// For the report, a suite that the commit cannot affect. An earlier job has most often seen it.
@@ -78,6 +68,9 @@ fn has_no_tests(work: &Candidate, suite: &Command) -> Result<bool> {
     let lacks = |run: &TestRun, project| {
         obstacle_of(run, suite, project).is_some_and(|it| it.lack == Lack::Tests)
     };
+    if work.after.has_cases(suite) {
+        return Ok(false);
+    }
     let base = work.run_on_base(&work.on_base(suite), 0)?;
     Ok((*base == TestRun::default() || lacks(&base, &work.before))
         && lacks(&*work.run(work.commit, suite)?, &work.after))
@@ -104,12 +97,27 @@ fn judge(
         let finding = Finding::could_not_run(Gate::Suite, obstacle.cause);
         return Err(finding.showing(&run.output).needing(remedy).into());
     }
+    installs_as_well(work, &*work.run_on_base(test.on_base, 0)?, &run)?;
     run.weakness().inspect(|weakness| results.note(weakness));
     let old = match failures(&run, command).as_slice() {
         [] => String::new(),
         failures => format!("; these fail on the base too: {}", list(failures)),
     };
     Ok((Survey::of(&run, command, flaky), format!("{}{old}", green::passes(&run))))
+}
+
+/// Set-up puts up with a manifest that it cannot install in full, but not with a ticket that makes it so.
+fn installs_as_well(work: &Candidate, base: &TestRun, run: &TestRun) -> Result<(), Finding> {
+    let is_manifest = |path| matches!(FileKind::of(path), FileKind::Manifest | FileKind::Lock);
+    let new: Vec<&String> = run.unmet.iter().filter(|it| !base.unmet.contains(it)).collect();
+    if new.is_empty() || !work.changes.iter().any(|change| is_manifest(&change.path)) {
+        return Ok(());
+    }
+    let summary = format!(
+        "set-up cannot install {}, as it could before; mend the manifest and its lock file",
+        list(new)
+    );
+    Err(Finding::breached(Gate::Suite, summary))
 }
 
 /// With `suite_at = "round"`, a commit may leave its failures to a `Fix:` commit.

@@ -149,7 +149,7 @@ impl<'a> DevTicket<'a> {
     /// Takes `commit` through the stage's gates, and keeps what those that pass it saw.
     fn decide(&mut self, attempt: &Attempt, stage: Stage, commit: &CommitId) -> Gated<GateResults> {
         let job = self.handles.job;
-        let mut results = gates::decide(&Candidate {
+        let mut results = gates::decide(Candidate {
             claim: &self.claim(attempt)?,
             declared: &self.workspace.state.extra_files,
             origin: job.origin.as_ref(),

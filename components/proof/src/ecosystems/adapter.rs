@@ -25,6 +25,21 @@ pub trait Ecosystem {
         false
     }
 
+    /// Whether a workspace around it declares the folder, which is then a package whatever its name.
+    fn is_member(&self, _folder: &Folder) -> bool {
+        false
+    }
+
+    /// Whether a package's `known` suite would miss tests that the one `found` in it now runs.
+    fn is_outgrown(&self, _known: &[String], _found: &[String]) -> bool {
+        false
+    }
+
+    /// The paths from `folder`, which has a manifest, of which set-up installs a copy.
+    fn copied_by_set_up(&self, _folder: &Folder) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The name by which others depend on the package in `folder`.
     fn package_name(&self, _folder: &Folder) -> Option<String> {
         None
@@ -80,6 +95,11 @@ pub trait Ecosystem {
 
     /// Leads any command in `folder`, a linter too, to what set-up has installed.
     fn activate(&self, _folder: &Folder, _launch: &mut Launch) {}
+
+    /// What the set-up of `folder` could not install, and went on without.
+    fn unmet(&self, _folder: &Folder) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Whether a set-up that compiles the project failed only at that. The tests then tell of it.
     fn excuses_set_up(&self, _output: &str) -> bool {

@@ -26,8 +26,12 @@ impl Ecosystem for Go {
     }
 
     fn detect(&self, folder: &Folder) -> Option<Package> {
+        // A module that only pins tools has no package to test or to vet.
+        let is_built =
+            |path: &str| path.ends_with(".go") && !folder.text(path).contains("//go:build tools");
+        let has_code = folder.path.is_empty() || folder.paths().any(is_built);
         package(["go mod download", "go test ./...", "go vet ./..."])
-            .filter(|_| folder.has("go.mod"))
+            .filter(|_| folder.has("go.mod") && has_code)
     }
 
     fn package_name(&self, folder: &Folder) -> Option<String> {

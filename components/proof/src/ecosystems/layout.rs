@@ -34,6 +34,12 @@ impl Layout {
         self.languages.contains(&language(path))
     }
 
+    /// If `path`, which is in lower case, is one of its manifests, the folder of that package.
+    pub fn folder_of_manifest<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let entry = self.manifests.iter().rfind(|entry| Self::lists(&[entry], path))?;
+        Some(if entry.contains('/') { parent(parent(path)) } else { parent(path) })
+    }
+
     /// Whether one of `entries` stands for `path`, which is in lower case.
     pub fn lists(entries: &[&str], path: &str) -> bool {
         let name = file_name(path);

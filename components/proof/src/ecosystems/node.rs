@@ -62,24 +62,47 @@ impl Ecosystem for Node {
         };
         let setup =
             if installs && root.is_none() { format!("{tool} {install}") } else { String::new() };
-        package([&setup, &script("test"), &script("lint")])
+        // Each member is then judged alone, so that an old failure in one hides nothing of the next.
+        let suite =
+            if only_delegates(&test_script(folder)) { String::new() } else { script("test") };
+        package([&setup, &suite, &script("lint")])
     }
 
+    /// A root that builds first, or has a task runner do so, tests members that may fail alone.
     fn includes(&self, outer: &Folder, inner: &Folder) -> bool {
-        const RECURSIVE: [&str; 9] = [
-            "--workspaces",
-            "-ws",
-            "--ws",
-            "workspaces",
-            "-r",
-            "--recursive",
-            "turbo",
-            "lerna",
-            "nx",
-        ];
-        let root = manifest(outer);
-        let mut words = root["scripts"]["test"].as_str().unwrap_or_default().split_whitespace();
-        words.any(|word| RECURSIVE.contains(&word)) && has_member(outer, inner)
+        let script = test_script(outer);
+        script.split("&&").any(tests_members)
+            && !only_delegates(&script)
+            && has_member(outer, inner)
+    }
+
+    fn is_member(&self, folder: &Folder) -> bool {
+        folder.ancestors().any(|outer| has_member(&outer, folder))
+    }
+
+    /// Yarn and pnpm copy a `file:` dependency, and npm does if it is told to.
+    fn copied_by_set_up(&self, folder: &Folder) -> Vec<String> {
+        let (own, around) =
+            (manifest(folder), || std::iter::once(*folder).chain(folder.ancestors()));
+        let tables = own
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| key.to_lowercase().ends_with("dependencies"));
+        let sources = tables.filter_map(|(_, table)| table.as_object()).flat_map(|it| it.values());
+        let paths = sources.filter_map(Value::as_str).filter_map(|source| {
+            source.strip_prefix("file:").or(Some(source).filter(|it| it.starts_with('.')))
+        });
+        let mut paths: Vec<String> = paths.map(str::to_owned).collect();
+        let copies = |it: Folder| {
+            package_manager(&it).0 != "npm" || it.text(".npmrc").contains("install-links")
+        };
+        paths.retain(|path| path.ends_with("gz") || around().any(copies));
+        // pnpm can be told to copy a workspace's members too.
+        let injects = !own["dependenciesMeta"].is_null()
+            || folder.text(PNPM_WORKSPACE).contains("injectWorkspacePackages");
+        paths.extend(injects.then(|| "../".repeat(folder.ancestors().count())));
+        paths
     }
 
     fn package_name(&self, folder: &Folder) -> Option<String> {
@@ -173,6 +196,30 @@ impl Ecosystem for Node {
 
 fn manifest(folder: &Folder) -> Value {
     serde_json::from_str(&folder.text(MANIFEST)).unwrap_or_default()
+}
+
+fn test_script(folder: &Folder) -> String {
+    manifest(folder)["scripts"]["test"].as_str().unwrap_or_default().to_owned()
+}
+
+/// Whether one step of a script runs the `test` script of every member.
+fn tests_members(step: &str) -> bool {
+    const ALL: [&str; 6] = ["--workspaces", "-ws", "--ws", "workspaces", "-r", "--recursive"];
+    const SOME: [&str; 7] =
+        ["--filter", "-F", "--scope", "--projects", "--exclude", "--since", "affected"];
+    let words: Vec<String> = step.split_whitespace().map(str::to_owned).collect();
+    let fans_out = after(&words, &["turbo", "lerna", "nx"]).is_some()
+        || ["npm", "pnpm", "yarn"]
+            .iter()
+            .any(|tool| after_subcommand(&words, tool, &ALL).is_some());
+    fans_out
+        && words.iter().any(|word| word == "test" || word.ends_with("=test"))
+        && !has_flag(&words, &SOME)
+}
+
+fn only_delegates(script: &str) -> bool {
+    tests_members(script)
+        && !["&", ";", "|", "turbo", "nx "].iter().any(|more| script.contains(more))
 }
 
 /// The program, and its arguments that install.

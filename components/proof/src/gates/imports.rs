@@ -11,7 +11,7 @@ use crate::ecosystems::ECOSYSTEMS;
 use crate::excerpt::list;
 use crate::file_kind::FileKind;
 use crate::packages::Project;
-use crate::paths::{file_name, is_same_file, parent, stem, within};
+use crate::paths::{covers, file_name, is_same_file, parent, stem, within};
 
 /// Judges `run`, on a `project` that has the tests and no code yet.
 pub fn imports_exist(
@@ -82,7 +82,19 @@ impl Supply<'_> {
         self.files.iter().any(|entry| has_part(entry, &ends) || may_add(entry))
             || self.project.files.paths().iter().any(|path| has_part(parent(path), &[first]))
             || (self.files.iter().any(is_open) && ends.iter().any(|name| self.is_announced(name)))
+            || self.adds_dependency()
             || self.project.own_names().iter().any(is_own)
+    }
+
+    /// Whether the card speaks of a new dependency, and one of its folders has a manifest.
+    fn adds_dependency(&self) -> bool {
+        let is_its_manifest = |path: &&String| {
+            covers(&self.card.files, path) && FileKind::of(path) == FileKind::Manifest
+        };
+        let mut manifests = self.project.files.paths().iter().filter(is_its_manifest);
+        manifests.any(|path| {
+            [file_name(path), "dependency", "dependencies"].iter().any(|it| self.is_announced(it))
+        })
     }
 
     /// Whether the card speaks of it, or a test file is named after it.

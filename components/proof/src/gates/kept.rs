@@ -54,10 +54,14 @@ fn cases(run: &TestRun, name: &str) -> usize {
 }
 
 /// Whether `Drops:` names the test: whole, by a glob, or by some of its parts in a row, such as
-/// its function, class or file, in any runner's spelling.
+/// its function, class or file, in any runner's spelling. `./folder/` names only what lies there.
 pub fn is_dropped(drops: &[String], name: &str) -> bool {
     let named = parts(name);
     drops.iter().any(|drop| {
+        if let Some(folder) = drop.strip_prefix("./").and_then(|it| it.strip_suffix('/')) {
+            let rest = name.trim_start_matches("./").strip_prefix(folder);
+            return rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':']));
+        }
         let wanted = parts(drop);
         (!wanted.is_empty() && named.windows(wanted.len()).any(|window| window == wanted))
             || Pattern::new(&format!("*{}", drop.trim_start_matches('*')))

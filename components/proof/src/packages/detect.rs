@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use deepwork_sdk::plan::{Commands, Package, Purpose};
 use toml::de::{DeTable, DeValue};
 
-use crate::ecosystems::{ECOSYSTEMS, Ecosystem, Layout};
+use crate::ecosystems::{ECOSYSTEMS, Ecosystem};
 use crate::files::{Files, Folder};
 use crate::paths::{parent, within};
 
@@ -67,14 +67,21 @@ pub fn detect(files: &Files) -> Commands {
 
 /// Each folder that may be a package, after those around it, with the ecosystems to ask.
 fn candidates<'f>(files: &'f Files) -> Vec<(&'f str, Vec<&'static dyn Ecosystem>)> {
-    let may_hold = |name: &str| is_searched(name) && !NO_PACKAGES.contains(&name);
     let mut found: BTreeSet<(&str, usize)> =
         (0..ECOSYSTEMS.len()).map(|index| ("", index)).collect();
-    for path in files.paths().iter().filter(|path| parent(path).split('/').all(may_hold)) {
+    for path in files.paths().iter().filter(|path| parent(path).split('/').all(is_searched)) {
         let lower = path.to_ascii_lowercase();
-        let fitting = (0..ECOSYSTEMS.len())
-            .filter(|&index| Layout::lists(ECOSYSTEMS[index].layout().manifests, &lower));
-        found.extend(fitting.map(|index| (parent(path), index)));
+        for (index, ecosystem) in ECOSYSTEMS.iter().enumerate() {
+            let Some(folder) =
+                ecosystem.layout().folder_of_manifest(&lower).map(|it| &path[..it.len()])
+            else {
+                continue;
+            };
+            let is_sample = folder.split('/').any(|name| NO_PACKAGES.contains(&name));
+            if !is_sample || ecosystem.is_member(&files.folder(folder)) {
+                found.insert((folder, index));
+            }
+        }
     }
     let found = Vec::from_iter(found);
     let by_folder = found.chunk_by(|one, next| one.0 == next.0);

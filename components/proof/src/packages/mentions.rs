@@ -30,7 +30,10 @@ impl Mentions {
             let (word, after) = word.split_at(word.find(|c| !is_in_name(c)).unwrap_or(word.len()));
             let before = before.trim_end_matches('.');
             let is_path = before.ends_with(['/', '\\', '"', '\'']) || after.starts_with('/');
-            if is_config || is_path || before.ends_with("import ") || before.ends_with("from ") {
+            if is_config
+                || is_path
+                || ["import ", "from ", "embed "].iter().any(|it| before.ends_with(it))
+            {
                 self.names.insert(fold(word));
             }
             rest = after;

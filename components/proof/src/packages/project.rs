@@ -22,23 +22,34 @@ pub struct Project<'a> {
 
 impl<'a> Project<'a> {
     /// The packages of `known`, and those that have been added since. No commit can change a
-    /// command that is known.
+    /// command that is known, but for a suite that would miss its tests.
     pub fn new(files: Files<'a>, known: &Commands) -> Self {
         // Where nothing was found, it is for the caller to say that a check applies.
         let is_open = |purpose: &Purpose| {
             !known.names(*purpose) && (*purpose == Purpose::Setup || !known.packages.is_empty())
         };
         let open: Vec<Purpose> = Purpose::known().filter(is_open).collect();
-        let mut packages = known.all();
-        packages.retain(|package| files.folder(&package.folder).exists());
-        for found in if open.is_empty() { Vec::new() } else { detect(&files).packages } {
+        let (mut packages, found) =
+            (known.all(), if open.is_empty() { Vec::new() } else { detect(&files).packages });
+        let is_there = |it: &Package| {
+            it.is_named() || found.iter().any(|found| found.is_same(it)) || has_traces(it, &files)
+        };
+        packages.retain(is_there);
+        for found in found {
             let at = packages.iter().position(|it| it.is_same(&found)).unwrap_or_else(|| {
                 packages.push(Package { setup: None, suite: None, lint: None, ..found.clone() });
                 packages.len() - 1
             });
+            let suites = packages[at].suite.as_ref().zip(found.suite.as_ref());
+            let is_outgrown = suites
+                .zip(ecosystems::named(&found.ecosystem))
+                .is_some_and(|((known, found), it)| it.is_outgrown(known, found));
             for &purpose in &open {
                 let words = packages[at].get_mut(purpose);
-                *words = words.take().or_else(|| found.get(purpose).clone());
+                *words = words
+                    .take()
+                    .filter(|_| !is_outgrown || purpose == Purpose::Lint)
+                    .or_else(|| found.get(purpose).clone());
             }
         }
         packages.sort_by(|one, other| one.folder.cmp(&other.folder));
@@ -47,6 +58,38 @@ impl<'a> Project<'a> {
 
     pub fn commands(&self, purpose: Purpose) -> Vec<Command> {
         self.packages.iter().filter_map(|it| Command::of_package(it, purpose)).collect()
+    }
+
+    /// Whether the package that has this command in `earlier` is still there.
+    pub fn has_package_of(&self, command: &Command, earlier: &Self) -> bool {
+        earlier
+            .owner(command)
+            .is_none_or(|index| self.packages.iter().any(|it| it.is_same(&earlier.packages[index])))
+    }
+
+    /// Whether the suite is meant to run any file of test cases.
+    pub fn has_cases(&self, suite: &Command) -> bool {
+        let layout = self
+            .owner(suite)
+            .and_then(|it| ecosystems::named(&self.packages[it].ecosystem))
+            .map(|it| it.layout());
+        let is_case = |path: &&String| {
+            FileKind::of(path) == FileKind::TestCases && layout.is_none_or(|it| it.has_source(path))
+        };
+        self.files
+            .paths()
+            .iter()
+            .filter(is_case)
+            .any(|path| self.suite_of(path).as_ref() == Some(suite))
+    }
+
+    /// Whether it is a file of test cases that the suite of a package further in answers for.
+    pub fn is_left_to_inner(&self, suite: &Command, path: &str) -> bool {
+        let is_inner =
+            |it: Command| it.folder != suite.folder && within(&suite.folder, &it.folder).is_some();
+        self.owner(suite).is_some()
+            && FileKind::of(path) == FileKind::TestCases
+            && self.suite_of(path).is_some_and(is_inner)
     }
 
     /// The package whose suite or linter this is.
@@ -121,8 +164,6 @@ impl<'a> Project<'a> {
     fn is_mentioned(&self, index: usize, path: &str) -> bool {
         let package = &self.packages[index];
         let mentions = self.mentions[index].get_or_init(|| self.read_mentions(package));
-        let mut own = package.folder.split('/');
-        let turn = path.split('/').find(|part| own.next() != Some(part));
         let is_named = |holder: &&Package| {
             let name = || {
                 ecosystems::named(&holder.ecosystem)?
@@ -130,19 +171,34 @@ impl<'a> Project<'a> {
             };
             mentions.has_name(&holder.folder) || name().is_some_and(|name| mentions.has_name(&name))
         };
-        turn.is_some_and(|part| mentions.has_name(part))
+        turn(&package.folder, path).is_some_and(|part| mentions.has_name(part))
             || mentions.has_folder_of(path, &package.folder)
             || self.innermost(path).iter().any(is_named)
     }
 
+    /// Those of its own files, and of the files outside any inner package that these lead to.
     fn read_mentions(&self, package: &Package) -> Mentions {
+        let paths = self.files.paths().iter().filter(|path| Mentions::are_read_from(path));
+        let (mut due, mut loose): (Vec<_>, Vec<_>) =
+            paths.partition(|path| self.owns(package, path));
+        // A build file names every package, and nothing imports a file of test cases.
+        loose.retain(|path| {
+            let is_around = |it: &&Package| within(&it.folder, &package.folder).is_some();
+            self.innermost(path).iter().all(is_around)
+                && !is_build(path)
+                && FileKind::of(path) != FileKind::TestCases
+        });
         let mut mentions = Mentions::default();
-        let paths = self.files.folder(&package.folder).paths().map(|it| join(&package.folder, it));
-        for path in paths.filter(|path| Mentions::are_read_from(path) && self.owns(package, path)) {
-            let bytes = self.files.bytes(&path).unwrap_or_default();
-            if !bytes.contains(&0) {
-                mentions.add(&path, &String::from_utf8_lossy(&bytes));
+        while !due.is_empty() {
+            for path in due {
+                let bytes = self.files.bytes(path).unwrap_or_default();
+                if !bytes.contains(&0) {
+                    mentions.add(path, &String::from_utf8_lossy(&bytes));
+                }
             }
+            (due, loose) = loose.into_iter().partition(|path| {
+                turn(&package.folder, path).is_some_and(|it| mentions.has_name(it))
+            });
         }
         mentions
     }
@@ -209,10 +265,21 @@ impl<'a> Project<'a> {
                 .collect()
         };
         let named: Vec<String> = setups.iter().flat_map(words).collect();
+        let manifests =
+            self.files.paths().iter().filter(|path| FileKind::of(path) == FileKind::Manifest);
+        let copies = |folder: &str| -> Vec<String> {
+            let paths = ecosystems::ECOSYSTEMS
+                .iter()
+                .flat_map(|it| it.copied_by_set_up(&self.files.folder(folder)));
+            paths.map(|path| join(folder, &path)).collect()
+        };
+        let copied: Vec<String> = manifests.flat_map(|path| copies(parent(path))).collect();
         let runs_make = setups.iter().any(|setup| setup.words[0] == "make");
         self.files.paths().iter().filter(move |path| {
             let only_builds = file_name(path).eq_ignore_ascii_case("makefile") && !runs_make;
-            named.contains(path) || (names_dependencies(path) && !only_builds)
+            named.contains(path)
+                || copied.iter().any(|it| within(it, path).is_some())
+                || (names_dependencies(path) && !only_builds)
         })
     }
 
@@ -229,6 +296,27 @@ impl<'a> Project<'a> {
         };
         manifests.flat_map(names).collect()
     }
+}
+
+/// The first part of the path that leaves the way to `folder`.
+fn turn<'p>(folder: &str, path: &'p str) -> Option<&'p str> {
+    let mut way = folder.split('/');
+    path.split('/').find(|part| way.next() != Some(part))
+}
+
+/// Whether it has a manifest left, or tests that no folder further in has a manifest for.
+fn has_traces(package: &Package, files: &Files) -> bool {
+    let layout = ecosystems::named(&package.ecosystem).map_or(Layout::EMPTY, |it| it.layout());
+    let folder = files.folder(&package.folder);
+    let holder = |path: &str| {
+        layout.folder_of_manifest(&path.to_ascii_lowercase()).map(|it| path[..it.len()].to_owned())
+    };
+    let holders: Vec<String> = folder.paths().filter_map(holder).collect();
+    let is_own = |path: &str| holders.iter().all(|it| within(it, path).is_none());
+    holders.contains(&String::new())
+        || folder.paths().any(|path| {
+            layout.has_source(path) && FileKind::of(path) == FileKind::TestCases && is_own(path)
+        })
 }
 
 /// The first command for this purpose that runs in the very folder. It is empty if there is none.

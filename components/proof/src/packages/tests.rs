@@ -77,6 +77,7 @@ fn every_package_is_found_once() {
         ("apart/Cargo.toml", ""),
         ("web/ui/package.json", TESTED),
         ("my api/go.mod", ""),
+        ("my api/a.go", ""),
         ("examples/demo/package.json", TESTED),
         ("tests/fixtures/go.mod", ""),
     ];
@@ -116,7 +117,7 @@ fn pnpm_members_are_read_in_both_forms() {
 
 #[test]
 fn a_named_command_stands_for_the_whole_project_however_often_it_is_merged() {
-    let files = [("package.json", TESTED), ("test_a.py", ""), ("api/go.mod", "")];
+    let files = [("package.json", TESTED), ("test_a.py", ""), ("api/go.mod", ""), ("api/a.go", "")];
     let found = detect(&Files::of(&files));
     assert_eq!(found.clone().or(found.clone()), found);
     let named =
@@ -143,6 +144,7 @@ fn a_package_is_affected_through_whatever_it_mentions() {
         ("app/a.js", "glob('../*/data.json')"),
         ("app/a.py", "from core.x import y"),
         ("app/a.js", "require('../middle')"),
+        ("app/a.js", "require('../common/a')"),
     ] {
         let files = [
             ("app/package.json", TESTED),
@@ -150,6 +152,8 @@ fn a_package_is_affected_through_whatever_it_mentions() {
             ("apart/a.js", "// the core of it\nconst core = require('./b')"),
             ("core/package.json", r#"{"name": "@acme/kernel", "scripts": {"test": "x"}}"#),
             ("middle/package.json", r#"{"dependencies": {"k": "file:../core"}}"#),
+            ("common/a.js", "require('../plain/b')"),
+            ("plain/b.js", "require('../core')"),
             mention,
         ];
         assert_eq!(affected(&files, "core/x.js"), ["app", "core"], "{mention:?}");
@@ -177,6 +181,7 @@ fn a_package_is_set_up_only_for_commands_that_may_use_it() {
         ("lib/package.json", installs),
         ("site/package.json", installs),
         ("api/go.mod", ""),
+        ("api/a.go", ""),
     ];
     let project = Project::new(Files::of(&files), &detect(&Files::of(&files)));
     let needed = |folder| {
@@ -188,4 +193,53 @@ fn a_package_is_set_up_only_for_commands_that_may_use_it() {
     assert_eq!(needed("app"), ["app", "lib"]);
     assert_eq!(needed("site/src"), ["site"]);
     assert_eq!(needed(""), ["api", "app", "lib"]);
+}
+
+#[test]
+fn members_are_left_to_their_root_only_if_it_does_more_than_call_them_all() {
+    let (root, member) = ("npm run test", "cd docs && npm run test");
+    for (script, expected) in [
+        ("npm test --workspaces", &[member][..]),
+        ("npm run build && npm test --workspaces", &[root]),
+        ("turbo run test", &[root]),
+        ("turbo run test --filter=app", &[root, member]),
+        ("npm run build -ws && vitest", &[root, member]),
+        ("mocha -r ts-node/register test", &[root, member]),
+    ] {
+        let manifest = format!(r#"{{"workspaces": ["docs"], "scripts": {{"test": "{script}"}}}}"#);
+        let files = [("package.json", &*manifest), ("docs/package.json", TESTED)];
+        assert_eq!(lines(&detect(&Files::of(&files)), Purpose::Suite), expected, "{script}");
+    }
+}
+
+#[test]
+fn a_suite_reaches_all_tests_and_a_module_of_tools_has_none() {
+    let files = [
+        ("a/requirements/base.txt", ""),
+        ("a/test_a.py", "import unittest"),
+        ("b/Pipfile", ""),
+        ("b/b_test.py", "import unittest"),
+        ("tools/go.mod", ""),
+        ("tools/tools.go", "//go:build tools"),
+    ];
+    let found = detect(&Files::of(&files));
+    let suites =
+        ["cd a && python3 -m unittest", "cd b && python3 -m unittest discover -s . -p '*test*.py'"];
+    assert_eq!(lines(&found, Purpose::Suite), suites);
+
+    let later = [&files[..], &[("a/test_new.py", "def test_new(): pass")]].concat();
+    let suites = Project::new(Files::of(&later), &found).commands(Purpose::Suite);
+    assert_eq!(suites[0].to_string(), "cd a && python3 -m pytest");
+}
+
+#[test]
+fn what_set_up_copies_calls_for_set_up_again() {
+    let manifest = r#"{"devDependencies": {"lib": "file:../lib"}}"#;
+    for (lock, is_copied) in
+        [("app/yarn.lock", true), ("app/pnpm-lock.yaml", true), ("app/package-lock.json", false)]
+    {
+        let files = [("app/package.json", manifest), (lock, ""), ("lib/a.js", "")];
+        let project = Project::new(Files::of(&files), &detect(&Files::of(&files)));
+        assert_eq!(project.setup_inputs().any(|path| path == "lib/a.js"), is_copied, "{lock}");
+    }
 }

@@ -26,6 +26,7 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     if work.card.test.is_empty() && work.all_suites().is_empty() {
         return Ok(Finding::does_not_apply(Gate::Kept, "there is no test command"));
     }
+    work.all_suites().iter().filter(|it| !work.is_left(it)).try_for_each(|it| may_go(work, it))?;
     let mut summary = "the tests that ran on the base still run".to_owned();
     if work.stage != Stage::Recheck {
         let (own, suites) = (work.test(), work.suites());
@@ -55,6 +56,19 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
             Finding::does_not_apply(Gate::Kept, unrun)
         }
     })
+}
+
+/// A package that is removed takes its tests along.
+pub fn may_go(work: &Candidate, suite: &Command) -> Result<(), Finding> {
+    let folder = if suite.folder.is_empty() { "." } else { &suite.folder };
+    let summary = format!(
+        "the package `{folder}` is gone, and its tests with it; put it back, or answer `blocked` \
+         and ask to have its folder under the card's `Drops:`"
+    );
+    let is_meant = work.stage == Stage::Merge
+        || is_dropped(&work.card.drops, folder)
+        || work.card.drops.iter().any(|it| it == folder);
+    if is_meant { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
 }
 
 /// The rewritten test files that no command runs.

@@ -2,24 +2,12 @@
 
 use deepwork_sdk::plan::Package;
 
-use super::environment::{INSTALLER, VENV};
+use super::environment::{INSTALLER, MANIFEST, MANIFESTS, VENV};
 use crate::ecosystems::Layout;
 use crate::ecosystems::adapter::package;
 use crate::files::Folder;
 use crate::paths::{covers, file_name, is_named_like_tests, join, parent, within};
 use crate::syntax::manifest::{toml_settings, toml_strings};
-
-pub const MANIFEST: &str = "pyproject.toml";
-pub const MANIFESTS: &[&str] = &[
-    MANIFEST,
-    "setup.cfg",
-    "setup.py",
-    "tox.ini",
-    "tox.toml",
-    "requirements*.txt",
-    "*requirements.txt",
-    "requirements/*.txt",
-];
 
 const TEST_FOLDERS: [&str; 2] = ["tests", "test"];
 
@@ -51,7 +39,10 @@ fn manifests<'f>(folder: &Folder<'f>) -> impl Iterator<Item = &'f str> + use<'f>
         "" | "requirements" => true,
         other => TEST_FOLDERS.contains(&other) && file_name(path) == "requirements.txt",
     };
-    folder.paths().filter(is_own).filter(|path| Layout::lists(MANIFESTS, path))
+    folder
+        .paths()
+        .filter(is_own)
+        .filter(|path| Layout::lists(MANIFESTS, &path.to_ascii_lowercase()))
 }
 
 fn has_code(folder: &Folder) -> bool {
@@ -80,6 +71,7 @@ fn has_something_to_install(folder: &Folder) -> bool {
                     || (is_in_src && text.contains("[project]"))
             }
             "setup.py" => true,
+            "Pipfile" | "environment.yml" | "pytest.ini" => false,
             "setup.cfg" => text.contains("[options"),
             "tox.ini" | "tox.toml" => text.contains("deps"),
             _ => text.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#')),
@@ -157,6 +149,9 @@ fn runner(folder: &Folder, config: &str) -> Option<String> {
         "manage.py test".into()
     } else if !texts.iter().all(|text| text.contains("unittest")) || !own.iter().all(is_found) {
         "-m pytest".into()
+    } else if !own.iter().all(|path| file_name(path).starts_with("test")) {
+        let start = if starts_at.is_empty() { "." } else { starts_at };
+        format!("-m unittest discover -s {start} -p '*test*.py'")
     } else if starts_at.is_empty() {
         "-m unittest".into()
     } else {

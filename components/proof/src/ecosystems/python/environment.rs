@@ -1,10 +1,27 @@
 //! The virtual environment that set-up makes in the worktree, and how commands get into it.
 
+use std::collections::BTreeSet;
+
 use deepwork_sdk::plan::Words;
 
-use crate::ecosystems::Launch;
+use crate::ecosystems::{Launch, Layout};
 use crate::files::Folder;
-use crate::paths::within;
+use crate::paths::{join, parent, within};
+
+pub const MANIFEST: &str = "pyproject.toml";
+pub const MANIFESTS: &[&str] = &[
+    MANIFEST,
+    "setup.cfg",
+    "setup.py",
+    "pipfile",
+    "environment.yml",
+    "pytest.ini",
+    "tox.ini",
+    "tox.toml",
+    "requirements*.txt",
+    "*requirements.txt",
+    "requirements/*.txt",
+];
 
 pub const VENV: &str = ".venv";
 /// The module that makes it for projects without uv.
@@ -42,21 +59,39 @@ pub fn prepare_set_up(launch: &mut Launch) {
     }
 }
 
-/// The path from `folder` to the nearest environment that set-up has made.
-pub fn find(folder: &Folder) -> Option<String> {
+/// The path from `folder` to the nearest environment that set-up has made around it. Failing that,
+/// it is the only one further in, or the only one of those that the command's `words` lead to.
+pub fn find(folder: &Folder, words: &[String]) -> Option<String> {
     let is_made = |it: &Folder| {
         it.read(&format!("{VENV}/pyvenv.cfg")).is_some()
             // What a commit brings along could stand in for the runner.
             && it.paths().all(|path| within(VENV, path).is_none())
     };
-    let depth = std::iter::once(*folder).chain(folder.ancestors()).position(|it| is_made(&it))?;
-    Some(format!("{}{VENV}", "../".repeat(depth)))
+    if let Some(depth) =
+        std::iter::once(*folder).chain(folder.ancestors()).position(|it| is_made(&it))
+    {
+        return Some(format!("{}{VENV}", "../".repeat(depth)));
+    }
+    let manifests = folder.paths().filter(|path| Layout::lists(MANIFESTS, path));
+    let mut inner: BTreeSet<&str> =
+        manifests.map(|path| parent(path).trim_end_matches("/requirements")).collect();
+    inner.retain(|path| is_made(&folder.at(&join(folder.path, path))));
+    if inner.len() > 1 {
+        let paths = || words.iter().flat_map(|word| word.split([' ', '='])).map(|it| join("", it));
+        inner.retain(|holder| paths().any(|path| within(holder, &path).is_some()));
+    }
+    inner.first().filter(|_| inner.len() == 1).map(|holder| join(holder, VENV))
 }
 
 pub fn activate(folder: &Folder, launch: &mut Launch) {
-    let Some(path) = find(folder) else { return };
-    let holder = launch.cwd.rsplitn(path.matches('/').count() + 1, '/').last().unwrap_or_default();
-    let venv = format!("{holder}/{VENV}");
+    let Some(path) = find(folder, &launch.words) else { return };
+    let venv = format!("/{}", join(&launch.cwd, &path));
     launch.prepend("PATH", &format!("{venv}/bin"), ":");
     launch.set("VIRTUAL_ENV", venv);
+}
+
+/// The installer lists them in the environment.
+pub fn unmet(folder: &Folder) -> Vec<String> {
+    let list = folder.read(&format!("{VENV}/deepwork-unmet.txt")).unwrap_or_default();
+    list.lines().map(str::to_owned).collect()
 }

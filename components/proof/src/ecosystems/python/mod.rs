@@ -22,7 +22,7 @@ use crate::syntax::manifest::{
     ini_settings, names_linter, toml_linter_settings, toml_settings, toml_strings,
 };
 use crate::{ResultSource, TestRun};
-use detect::{MANIFEST, MANIFESTS};
+use environment::{MANIFEST, MANIFESTS};
 
 pub struct Python;
 
@@ -62,6 +62,15 @@ impl Ecosystem for Python {
 
     fn detect(&self, folder: &Folder) -> Option<Package> {
         detect::detect(folder)
+    }
+
+    /// pytest runs unittest's tests too.
+    fn is_outgrown(&self, known: &[String], found: &[String]) -> bool {
+        after(known, &["unittest"]).is_some() && after(found, &["pytest"]).is_some()
+    }
+
+    fn unmet(&self, folder: &Folder) -> Vec<String> {
+        environment::unmet(folder)
     }
 
     fn package_name(&self, folder: &Folder) -> Option<String> {
@@ -109,7 +118,7 @@ impl Ecosystem for Python {
     }
 
     fn advice(&self, folder: &Folder) -> Option<String> {
-        let venv = join(folder.path, &environment::find(folder)?);
+        let venv = join(folder.path, &environment::find(folder, &[])?);
         Some(format!(
             "The project's Python packages are installed in `{venv}`, and the host runs every \
              command with that active. Do the same: put `{venv}/bin` first on `PATH`, as \
