@@ -251,10 +251,13 @@ fn a_ticket_may_not_make_a_manifest_uninstallable() {
     package(&project, "api", &[("requirements.txt", "--no-index\npip\n")]);
     let mut trial = Trial::new(project);
     trial.project.plan.as_object_mut().unwrap().remove("suite");
-    for (id, gate, list) in
-        [("pins", "suite", "--no-index\npip==999\n"), ("notes", LANDS, "--no-index\npip # Any\n")]
-    {
-        trial.chore(id, gate, "", &["api"], write(&[("api/requirements.txt", list)]));
-    }
+    trial.chore(
+        "pins",
+        "suite",
+        "",
+        &["api"],
+        write(&[("api/requirements.txt", "--no-index\npip==999\n")]),
+    );
+    trial.chore("lists", LANDS, "", &["api"], write(&[("api/requirements-dev.txt", "pip\n")]));
     assert_says(&trial.run().ticket("pins")["reasons"], "set-up cannot install");
 }
