@@ -75,8 +75,7 @@ fn a_download_is_made_once_and_only_the_baselines_set_up_can_change_it() {
     p.plan["suite"] = json!(["sh", "-c", suite]);
     p.ticket("one");
     let spoil = "echo 0 > ~/.cache/tool/x";
-    let module =
-        reads(".cache/tool/link") + &format!("answer(), os.system('echo 1 > ~/.cache/tool/y')");
+    let module = reads(".cache/tool/link") + "answer(), os.system('echo 1 > ~/.cache/tool/y')";
     p.agent("one", "code", json!([{ "write": { "one.py": module }, "sh": spoil }]));
     p.plan["ticket"][0]["verify"] = json!([{ "run": ["sh", "-c", "! test -e ~/.cache/tool/y"] }]);
     p.assert_all_land(&[]);

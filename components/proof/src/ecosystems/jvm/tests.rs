@@ -183,8 +183,8 @@ fn a_missing_name_is_red_and_bad_syntax_is_not() {
 #[test]
 fn only_a_strangers_package_is_a_missing_dependency() {
     let project = Project::new(Files::of(&[(BASE_TEST, "")]), &Default::default());
-    let mut card = deepwork_sdk::plan::Card::default();
-    card.files = vec!["core/src/main/java/com/acme/text/Slug.java".into()];
+    let files = vec!["core/src/main/java/com/acme/text/Slug.java".into()];
+    let card = deepwork_sdk::plan::Card { files, ..Default::default() };
     for (package, is_red) in
         [("com.acme.text", true), ("Gone", true), ("com.google.common.base", false)]
     {
