@@ -5,7 +5,7 @@
 mod error;
 #[path = "../../host/src/policy/mod.rs"]
 mod policy;
-#[path = "../../host/src/text.rs"]
+#[path = "../../host/src/text/mod.rs"]
 mod text;
 
 use deepwork_sdk::ids::Key;

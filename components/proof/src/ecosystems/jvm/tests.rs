@@ -19,7 +19,7 @@ fn read(exit: i32, output: &str, report: &str, junit: &[&str]) -> TestRun {
         output: output.into(),
         report: report.into(),
         junit: junit.iter().map(|cases| format!("<testsuite>{cases}</testsuite>")).collect(),
-        root: "/work".into(),
+        root: "/app".into(),
         paths: ["pom.xml", BASE_TEST, "app/src/test/kotlin/AppTest.kt"].map(String::from).into(),
         ..RawOutput::default()
     })
@@ -71,7 +71,7 @@ fn a_module_belongs_to_the_build_that_includes_it() {
 fn a_command_in_a_module_builds_its_siblings_and_finds_the_wrapper() {
     let files = Files::of(&[("pom.xml", MODULES), ("mvnw", ""), ("core/pom.xml", "")]);
     let started = |folder, line| {
-        let launch = command(folder, line).launch(&files.folder(folder), "/work");
+        let launch = command(folder, line).launch(&files.folder(folder), "/app");
         let mut launch = Launch { exchange: "/x".into(), ..launch };
         results::instrument(&files.folder(folder), &mut launch);
         launch.words.join(" ")
@@ -153,10 +153,10 @@ fn mavens_own_words_outweigh_its_status_and_the_reports() {
 fn compiles(error: &str) -> [TestRun; 2] {
     let maven = format!(
         "[ERROR] Failed to execute goal org.apache.maven.plugins:maven-compiler-plugin:3.10.1:testCompile \
-         (default-testCompile) on project core: Compilation failure\n[ERROR] /work/{BASE_TEST}:[2,21] {error}\n"
+         (default-testCompile) on project core: Compilation failure\n[ERROR] /app/{BASE_TEST}:[2,21] {error}\n"
     );
     let gradle = format!(
-        "/work/{BASE_TEST}:2: error: {error}\n> Compilation failed; see the compiler output below.\n"
+        "/app/{BASE_TEST}:2: error: {error}\n> Compilation failed; see the compiler output below.\n"
     );
     assert!(Maven.excuses_set_up(&maven) && Gradle.excuses_set_up(&gradle));
     [maven, gradle].map(|output| read(1, &output, "", &[]))
@@ -168,8 +168,8 @@ fn a_missing_name_is_red_and_bad_syntax_is_not() {
     {
         compiles(error).iter().for_each(|run| assert_eq!(causes(run), [(cause, BASE_TEST)]));
     }
-    let kotlin = "e: file:///work/A.kt:3:5 Unresolved reference 'Slug'.\ne: /work/B.kt: (3, 5): Expecting ')'\n\
-                  w: file:///work/C.kt:1:1 Unused\n> Compilation error. See log for more details\n";
+    let kotlin = "e: file:///app/A.kt:3:5 Unresolved reference 'Slug'.\ne: /app/B.kt: (3, 5): Expecting ')'\n\
+                  w: file:///app/C.kt:1:1 Unused\n> Compilation error. See log for more details\n";
     assert_eq!(
         causes(&read(1, kotlin, "", &[])),
         [(Cause::Missing, "A.kt"), (Cause::Syntax, "B.kt")]
