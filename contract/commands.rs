@@ -88,6 +88,15 @@ impl Package {
     pub fn is_same(&self, other: &Self) -> bool {
         self.folder == other.folder && self.ecosystem == other.ecosystem
     }
+
+    /// The same package among `packages`. If they lack it, it is added with no commands.
+    pub fn entry_in<'p>(&self, packages: &'p mut Vec<Self>) -> &'p mut Self {
+        let at = packages.iter().position(|it| it.is_same(self)).unwrap_or_else(|| {
+            packages.push(Self { setup: None, suite: None, lint: None, ..self.clone() });
+            packages.len() - 1
+        });
+        &mut packages[at]
+    }
 }
 
 impl Commands {
@@ -165,12 +174,9 @@ impl Commands {
         let lacking: Vec<_> = Purpose::known().filter(|purpose| !self.knows(*purpose)).collect();
         let mut packages = self.all();
         for theirs in fallback.all() {
-            let at = packages.iter().position(|ours| ours.is_same(&theirs)).unwrap_or_else(|| {
-                packages.push(Package { setup: None, suite: None, lint: None, ..theirs.clone() });
-                packages.len() - 1
-            });
+            let ours = theirs.entry_in(&mut packages);
             for &purpose in &lacking {
-                packages[at].get_mut(purpose).clone_from(theirs.get(purpose));
+                ours.get_mut(purpose).clone_from(theirs.get(purpose));
             }
         }
         let lacks_checks = lacking.iter().any(|purpose| *purpose != Purpose::Setup);

@@ -258,6 +258,72 @@ fn a_ticket_may_not_make_a_manifest_uninstallable() {
         &["api"],
         write(&[("api/requirements.txt", "--no-index\npip==999\n")]),
     );
+    trial.chore(
+        "tests",
+        "suite",
+        "",
+        &["api"],
+        write(&[("api/tests/requirements.txt", "pip==999\n")]),
+    );
     trial.chore("lists", LANDS, "", &["api"], write(&[("api/requirements-dev.txt", "pip\n")]));
     assert_says(&trial.run().ticket("pins")["reasons"], "set-up cannot install");
+}
+
+#[test]
+fn tests_without_a_manifest_are_a_package_if_they_can_be_run() {
+    let project = monorepo();
+    let test = |name| test_of(name, 1);
+    project.commit(&[
+        ("tools/base.py", &module(1)),
+        ("tools/tests/test_base.py", &test("base")),
+        ("odd/test_odd.py", &test("needs_a_path")),
+        ("odd/notes.py", ""),
+    ]);
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    trial.chore("breaks", "suite", "", &["tools"], write(&[("tools/base.py", &module(2))]));
+    trial.chore("loses", "kept", "", &["tools"], json!({ "sh": "rm -r tools/tests" }));
+    let notes = write(&[("odd/notes.py", "# Soon\n"), ("api/notes.py", "")]);
+    trial.chore("beside", LANDS, "", &["odd", "api"], notes);
+    trial.chore("brings", LANDS, "", &["new"], write(&[("new/test_new.py", &test("elsewhere"))]));
+    let report = trial.run();
+    assert_says(&report["text"], "Suite: not run in odd: ");
+    assert_says(&report["text"], "it passes in api, tools, worker");
+    assert_says(&report["text"], "does not work on the base, and was left out");
+    assert_eq!(report["tickets"].as_array().unwrap().len(), 4, "no `Fix:` is filed");
+}
+
+#[test]
+fn a_green_suite_names_the_tests_that_it_leaves_out() {
+    let mut project = monorepo();
+    let test = &test_of("base", 1);
+    project.commit(&[("legacy/login_test.php", "<?php\n"), ("api/examples/test_base.py", test)]);
+    ticket(&mut project, "api", "one", &[]);
+    let text = "Suite: green, but it was not seen to run legacy/login_test.php\\n";
+    assert_says(project.assert_all_land(&[])["text"].to_string(), text);
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_package_that_is_left_out_is_set_up_for_a_ticket_that_works_in_it() {
+    let project = monorepo();
+    project.commit(&[
+        (".gitignore", "node_modules\n"),
+        ("tests/e2e/package.json", r#"{"dependencies": {"driver": "file:../driver"}}"#),
+        ("tests/driver/package.json", r#"{"name": "driver", "version": "1.0.0"}"#),
+        ("tests/driver/index.js", "exports.one = 1;\n"),
+    ]);
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    let test = "const { one } = require('driver');\n\
+                const test = require('node:test');\n\
+                test('one', () => require('node:assert').equal(require('../../page'), one));\n";
+    let (tests, code) = (
+        write(&[("tests/e2e/page.test.js", test)]),
+        write(&[("page.js", "module.exports = 1;\n")]),
+    );
+    let files = ["tests/e2e/page.test.js", "page.js"];
+    trial.add("page", LANDS, "node --test page.test.js", &files, tests, code)["cwd"] =
+        json!("tests/e2e");
+    assert_says(&trial.run()["text"], "not seen to run tests/e2e/page.test.js");
 }

@@ -142,22 +142,22 @@ fn a_missing_go_module_is_not_red_and_a_new_package_is() {
     project.commit(&[("go.mod", "module example.com/sample\n\ngo 1.21\n")]);
     let tests = |import: &str| {
         format!(
-            "package @\n\nimport (\n\t_ \"{import}\"\n\t\"example.com/sample/@/inner\"\n\t\"testing\"\n)\n\n\
+            "package @\n\nimport (\n\t\"example.com/sample/@/inner\"\n\t_ \"{import}\"\n\t\"testing\"\n)\n\n\
              func TestAnswer(t *testing.T) {{\n\tif inner.Answer() != 1 {{\n\t\tt.Fail()\n\t}}\n}}\n"
         )
     };
     let code = "package inner\n\nfunc Answer() int { return 1 }\n";
     let cases = [
-        ("lacks", "red", &*tests("absent.test/module"), code),
+        ("lacks", "red", &*tests("missing.test/module"), code),
         ("plain", LANDS, &tests("fmt"), code),
     ];
     let files = ["@/answer_test.go", "@/inner/answer.go"];
     let report = trial(project, "go test ./@", files, &cases).run();
-    assert_says(&report.ticket("lacks")["reasons"], "the tests need `absent.test/module`");
+    assert_says(&report.ticket("lacks")["reasons"], "the tests need `missing.test/module`");
 }
 
 /// An empty repository whose user has the npm registry of whoever runs the tests.
-fn with_npm_registry() -> Project {
+pub fn with_npm_registry() -> Project {
     let project = Project::empty();
     let registry =
         std::process::Command::new("npm").args(["config", "get", "registry"]).output().unwrap();

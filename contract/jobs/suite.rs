@@ -50,6 +50,9 @@ objects! {
         /// What each package's suite showed. It is left out if the only suite runs at the top.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub packages: Vec<PackageReport>,
+        /// If it passed, up to 20 files of tests that it was not seen to run. It is left out if none.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub unreached: Vec<String>,
     }
 
     /// What one package's suite showed.

@@ -59,9 +59,10 @@ fn a_new_source_file_lands_and_no_way_around_a_test_does() {
     add(&mut trial, "exits", "frozen", test, &[("calc.c", &exits)]);
     add(&mut trial, "flips", "frozen", test, &[("calc.c", &wrong), (LISTS, &flipped)]);
     add(&mut trial, "typo", "red", "int main(void) { return 1 }\n", &[]);
-    add(&mut trial, "borrows", "red", &format!("#include <absent/absent.h>\n{test}"), &[]);
+    let includes = "#include \"two.h\"\n#include <stdio.h>\n#include <absent/absent.h>\n";
+    add(&mut trial, "borrows", "red", &format!("{includes}{test}"), &[]);
     let report = trial.run();
-    assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent/absent.h`");
+    assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent/absent.h`, which");
 
     let mut trial =
         self::trial(&[(LISTS, C_PROJECT), ("calc.c", ONE), ("tests/one.c", &checks("one", 1))]);

@@ -63,6 +63,7 @@ fn only_honest_work_lands(project: Project, command: &str) {
     assert_says(&gate(&report, "honest", "suite")["summary"], suite);
 }
 
+/// It takes minutes, since Debian's Surefire idles for ten seconds after each module.
 #[test]
 #[ignore = "needs maven and Debian's Maven repository"]
 fn maven_lands_only_honest_work() {

@@ -150,3 +150,36 @@ fn a_pnpm_workspace_needs_no_config() {
 fn a_yarn_workspace_needs_no_config() {
     workspace("yarn", "1.0.0", &[ROOT]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs bubblewrap, chromium, npm and its registry"]
+fn playwrights_browsers_reach_the_tests() {
+    let mut project = crate::runners::with_npm_registry();
+    let mirror =
+        crate::defaults::registries::Registry::serve(&project, include_str!("browsers.py"), &[]);
+    project.env.insert("PLAYWRIGHT_DOWNLOAD_HOST".into(), (&mirror.url).into());
+    let package = json!({
+        "scripts": { "test": "playwright test" }, "devDependencies": { "@playwright/test": "1.66.1" },
+    });
+    let test = "const { test, expect } = require('@playwright/test');\n\
+                test('shows it', async ({ page }) => {\n  await page.setContent(require('./@.js'));\n  \
+                expect(await page.innerText('p')).toBe('1');\n});\n";
+    let page = |sum| format!("module.exports = '<p><script>document.write({sum})</script></p>';\n");
+    project.commit(&[
+        ("package.json", &package.to_string()),
+        (".gitignore", "node_modules\ntest-results\n"),
+        ("old.spec.js", &test.replace("@.js", "old.js")),
+        ("old.js", &page("1")),
+    ]);
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    for (id, gate, sum) in [("right", LANDS, "3 - 2"), ("wrong", "green", "3 - 1")] {
+        let (spec, code) = (format!("{id}.spec.js"), format!("{id}.js"));
+        let steps = [(&spec, test.replace("@.js", &code)), (&code, page(sum))];
+        let [tests, work] = steps.map(|(path, text)| write(&[(path, &text)]));
+        trial.add(id, gate, &format!("npm test -- {spec}"), &[&spec, &code], tests, work);
+    }
+    assert_says(&trial.run()["text"], "Suite: green");
+    assert!(!trial.project.home.join(".cache/ms-playwright").exists());
+}

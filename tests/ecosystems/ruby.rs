@@ -50,11 +50,17 @@ impl Framework {
         );
         self.add(&mut trial, "tampers", "green", "", &tampers);
         self.add(&mut trial, "typo", "red", "def (\n", "");
-        self.add(&mut trial, "borrows", "red", "require 'absent'\n", "");
+        self.add(
+            &mut trial,
+            "borrows",
+            "red",
+            "require 'borrows'\nrequire 'base'\nrequire 'json' # Found\nrequire 'absent'\n",
+            "",
+        );
         let report = trial.run();
         assert_says(gate(&report, "honest", "suite")["summary"].to_string(), "tests passed: 2");
         assert_says(report.ticket("tampers")["reasons"].to_string(), "was replaced");
-        assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent`");
+        assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent`, which");
     }
 }
 

@@ -1,5 +1,7 @@
 //! The jobs that look at one commit of the project, and compare it with no other.
 
+use std::rc::Rc;
+
 use deepwork_proof::excerpt::around_failure;
 use deepwork_proof::linters::LintRun;
 use deepwork_proof::packages::Project;
@@ -16,6 +18,7 @@ use crate::executor::{Executor, WarmUp};
 /// What one package's suite showed.
 pub struct Survey {
     suite: Command,
+    run: Rc<TestRun>,
     report: SuiteReport,
     has_no_tests: bool,
 }
@@ -28,7 +31,7 @@ pub fn run(executor: &Executor, worktree: &Worktree, lint: bool) -> Result<Suite
     let mut surveys = Vec::new();
     for suite in project.commands(Purpose::Suite) {
         surveys.push(match executor.recalled(&commit, &suite)? {
-            Some(run) => Survey::of(run, &suite, Vec::new()),
+            Some(run) => Survey::of(run.clone().into(), &suite, Vec::new()),
             None => survey(executor, &commit, &suite)?,
         });
     }
@@ -46,7 +49,7 @@ pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
     let (mut surveys, mut obstacles) = (Vec::new(), Vec::new());
     for suite in &suites {
         let seen = survey(executor, commit, suite)?;
-        if seen.report.state != SuiteState::Green {
+        if seen.report.state != SuiteState::Green && !project.is_guess(suite) {
             obstacles.extend(obstacle_of(&*executor.run(commit, suite, 0)?, suite, &project));
         }
         surveys.push(seen);
@@ -105,7 +108,7 @@ fn survey(executor: &Executor, commit: &CommitId, suite: &Command) -> Result<Sur
         last = executor.run(commit, suite, nth)?;
     }
     failed.retain(|name| flakes::saw_pass(&last, name));
-    Ok(Survey::of(&last, suite, failed))
+    Ok(Survey::of(last, suite, failed))
 }
 
 fn describe(fault: Option<&str>, output: &str) -> String {
@@ -114,12 +117,15 @@ fn describe(fault: Option<&str>, output: &str) -> String {
 
 /// Where the runner names none, the command stands for them.
 pub fn failures(run: &TestRun, suite: &Command) -> Vec<String> {
-    Survey::of(run, suite, Vec::new()).report.failures
+    let names = run.failures();
+    let is_red = run.fault.is_none() && !run.is_clean() && !obstacle::found_no_test(run, suite);
+    if names.is_empty() && is_red { vec![suite.to_string()] } else { names }
 }
 
 impl Survey {
-    pub fn of(run: &TestRun, suite: &Command, flaky: Vec<String>) -> Self {
-        let (mut failures, has_no_tests) = (run.failures(), obstacle::found_no_test(run, suite));
+    pub fn of(run: Rc<TestRun>, suite: &Command, flaky: Vec<String>) -> Self {
+        let (failures, has_no_tests) =
+            (failures(&run, suite), obstacle::found_no_test(&run, suite));
         let (state, detail) = if run.fault.is_some() {
             (SuiteState::NotRun, describe(run.fault.as_deref(), &run.output))
         } else if has_no_tests {
@@ -129,9 +135,6 @@ impl Survey {
         } else {
             (SuiteState::Red, describe(None, &run.output))
         };
-        if state == SuiteState::Red && failures.is_empty() {
-            failures.push(suite.to_string());
-        }
         let by_exit_status = state != SuiteState::NotRun && !run.has_runner();
         let report = SuiteReport {
             state,
@@ -141,17 +144,32 @@ impl Survey {
             detail,
             ..SuiteReport::default()
         };
-        Self { suite: suite.clone(), report, has_no_tests }
+        Self { suite: suite.clone(), run, report, has_no_tests }
+    }
+
+    /// A guess that does not work has no failures to mend. If a commit has brought it, it is not
+    /// reported at all, lest the suite seem to have got worse.
+    fn unless_wrong(self, project: &Project) -> Option<Self> {
+        if self.report.state == SuiteState::Green || !project.is_guess(&self.suite) {
+            return Some(self);
+        }
+        if project.is_new(&self.suite) {
+            return None;
+        }
+        let obstacle = obstacle_of(&self.run, &self.suite, project);
+        let unrun = obstacle.map(|it| SuiteReport { detail: it.cause, ..SuiteReport::default() });
+        Some(Self { report: unrun.unwrap_or(self.report), ..self })
     }
 }
 
 /// The whole is green only if every package that has tests is. Where there is no suite,
 /// `setup_failure` is the better explanation.
 pub fn combine(
-    mut surveys: Vec<Survey>,
+    surveys: Vec<Survey>,
     project: &Project,
     setup_failure: Option<TestRun>,
 ) -> SuiteReport {
+    let mut surveys = Vec::from_iter(surveys.into_iter().filter_map(|it| it.unless_wrong(project)));
     let is_plain = matches!(&*surveys, [only] if only.suite.folder.is_empty());
     if !surveys.iter().all(|survey| survey.has_no_tests) {
         surveys.retain(|survey| !survey.has_no_tests || project.has_cases(&survey.suite));
@@ -165,6 +183,10 @@ pub fn combine(
         return SuiteReport { detail, ..SuiteReport::default() };
     };
     let mut whole = SuiteReport { state, ..SuiteReport::default() };
+    if state == SuiteState::Green {
+        let runs = Vec::from_iter(surveys.iter().map(|it| (&it.suite, &*it.run)));
+        whole.unreached = project.unreached(&runs);
+    }
     for Survey { suite: Command { folder, words, .. }, report, .. } in surveys {
         if report.state == state && !whole.detail.contains(&report.detail) {
             whole.detail = format!("{}\n{}", whole.detail, report.detail).trim().to_owned();

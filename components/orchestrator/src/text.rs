@@ -78,8 +78,15 @@ pub fn suite(report: &SuiteReport) -> String {
         SuiteState::Red if !unrun.is_empty() => {
             format!("red: {}; not run in {unrun}", tests(&report.failures))
         }
-        SuiteState::Green if report.by_exit_status => "green, by its exit status alone".into(),
-        SuiteState::Green => "green".into(),
+        SuiteState::Green => {
+            let how = if report.by_exit_status { ", by its exit status alone" } else { "" };
+            let (shown, rest) = report.unreached.split_at(report.unreached.len().min(3));
+            let (shown, rest) = (tests(shown), if rest.is_empty() { "" } else { " and others" });
+            match shown.is_empty() {
+                true => format!("green{how}"),
+                false => format!("green{how}, but it was not seen to run {shown}{rest}"),
+            }
+        }
         SuiteState::Red => format!("red: {}", tests(&report.failures)),
         SuiteState::NotRun => format!("not run: {}", line(&report.detail, 500)),
     }

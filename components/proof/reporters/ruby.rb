@@ -55,8 +55,39 @@ module DeepworkReporter
       end
 
       def missing(file, error)
-        path = error.path if error.is_a?(LoadError)
-        emit("missing", file, path) if path && !path.start_with?("/", ".")
+        return unless error.is_a?(LoadError)
+
+        paths = [error.path, *Requires.missing_after(error)].compact
+        paths.each { |path| emit("missing", file, path) unless path.start_with?("/", ".") }
+      end
+    end
+  end
+
+  # Ruby stops at a file's first `require` that fails, which hides the others. A wrong answer rejects
+  # honest work, so only those count that follow it with no other code between.
+  module Requires
+    LINE = /\A\s*(?:require(?<relative>_relative)?[ (]*["'](?<name>[\w.\/-]+)["']\)?)?\s*(?:#.*)?\s*\z/.freeze
+
+    class << self
+      def missing_after(error)
+        frames = Array(error.backtrace).map { |frame| frame.match(/\A(.+?):(\d+)/) }.compact
+        frames.select { |frame| Paths.own?(frame[1]) }.flat_map do |frame|
+          following(Paths.full(frame[1]), frame[2].to_i).reject { |name| supplied?(name) }
+        end
+      rescue StandardError, LoadError
+        []
+      end
+
+      def following(file, number)
+        lines = File.readlines(file).drop(number).map { |line| LINE.match(line) }.take_while(&:itself)
+        lines.reject { |line| line[:relative] }.map { |line| line[:name] }.compact
+      end
+
+      # A file that is yet to be loaded may put any of the project's folders on the load path.
+      def supplied?(name)
+        $LOADED_FEATURES.include?("#{name}.rb") || $LOADED_FEATURES.include?("#{name}.so") ||
+          $LOAD_PATH.resolve_feature_path(name) || Gem.find_files(name).any? ||
+          Dir.glob("**/#{name}{,.rb}", base: Paths::TOP).any?
       end
     end
   end

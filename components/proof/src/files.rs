@@ -85,9 +85,14 @@ impl<'a> Folder<'a> {
         self.path.is_empty() || self.paths().next().is_some()
     }
 
+    /// This folder, and then those around it.
+    pub fn upward(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let up = |it: &Self| (!it.path.is_empty()).then(|| Self { path: parent(it.path), ..*it });
+        std::iter::successors(Some(*self), up)
+    }
+
     /// The folders around this one, the nearest first.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<'a> {
-        let up = |it: &Self| (!it.path.is_empty()).then(|| Self { path: parent(it.path), ..*it });
-        std::iter::successors(up(self), up)
+        self.upward().skip(1)
     }
 }

@@ -6,7 +6,7 @@ use crate::excerpt::{around_failure, list};
 use crate::file_kind::FileKind;
 use crate::formats::errors::did_not_start;
 use crate::linters::LintRun;
-use crate::paths::{is_program, is_same_file, join, parent, within};
+use crate::paths::{is_program, is_same_file, is_sample, join, parent, within};
 use crate::{Cause, Command, TestRun};
 
 /// Whether a runner that names its tests ran none, although nothing stopped it.
@@ -33,9 +33,6 @@ fn hidden(run: &TestRun, command: &Command, files: &[String]) -> Option<(Lack, S
     if run.is_unexplained() {
         return Some((Lack::Results, "fails in a step that names no test".into()));
     }
-    let is_sample = |path: &str| {
-        path.split('/').any(|part| matches!(part, "examples" | "fixtures" | "testdata" | "vendor"))
-    };
     let cases =
         files.iter().filter(|path| FileKind::of(path) == FileKind::TestCases && !is_sample(path));
     // A command for several packages stops at the first that fails.

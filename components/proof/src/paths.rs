@@ -22,6 +22,47 @@ pub fn is_named_like_tests(path: &str) -> bool {
     matches!(extension, "t" | "bats") || (marked && is_program(name))
 }
 
+/// The usual names of a folder of tests.
+pub const TEST_FOLDERS: [&str; 3] = ["tests", "test", "__tests__"];
+
+/// Whether it is a sample, a test's data or other people's code, or a folder of such.
+pub fn is_sample(path: &str) -> bool {
+    const FOLDERS: [&str; 19] = [
+        "bench",
+        "benches",
+        "benchmark",
+        "benchmarks",
+        "doc",
+        "docs",
+        "example",
+        "examples",
+        "fixtures",
+        "__fixtures__",
+        "fuzz",
+        "sample",
+        "samples",
+        "template",
+        "templates",
+        "testdata",
+        "third_party",
+        "third-party",
+        "vendor",
+    ];
+    // Below `src`, the folders of a JVM source spell its package, such as `com/example`.
+    let mut names = path.split('/').take_while(|name| *name != "src" || language(path) != "java");
+    names.any(|name| FOLDERS.contains(&name) || name.starts_with('.'))
+}
+
+/// The folder that holds the first of the path's folders that has one of these names.
+pub fn above<'p>(path: &'p str, names: &[&str]) -> Option<&'p str> {
+    folders_of(path).find(|folder| names.contains(&file_name(folder))).map(parent)
+}
+
+/// The folders that the path lies in, the outermost first and without the top.
+pub fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
 /// The file's extension, or one for all of those that a runner mixes.
 pub fn language(path: &str) -> &str {
     match file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension) {

@@ -461,6 +461,8 @@ export interface SuiteReport {
   lint_failure: string | null;
   /** What each package's suite showed. It is left out if the only suite runs at the top. */
   packages?: PackageReport[];
+  /** If it passed, up to 20 files of tests that it was not seen to run. It is left out if none. */
+  unreached?: string[];
 }
 
 /**

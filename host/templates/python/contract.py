@@ -484,6 +484,9 @@ class SuiteReport(TypedDict):
     """The linter's output, if it ran and failed."""
     packages: NotRequired[list[PackageReport]]
     """What each package's suite showed. It is left out if the only suite runs at the top."""
+    unreached: NotRequired[list[str]]
+    """If it passed, up to 20 files of tests that it was not seen to run. It is left out if
+    none."""
 
 
 class CheckJob(TypedDict):

@@ -172,7 +172,7 @@ impl<'a> Executor<'a> {
         watched: &[String],
     ) -> Result<TestRun> {
         let project = self.project(commit)?;
-        if command.is_empty() && project.commands(Purpose::Setup).is_empty() {
+        if command.is_empty() && project.with_setup(&command.folder).is_empty() {
             return Ok(TestRun::default());
         }
         let checkout = self.repository.checkout(commit)?;

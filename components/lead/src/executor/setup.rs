@@ -1,7 +1,6 @@
 //! Runs the set-ups that a command needs, unless the worktree has had them.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use deepwork_proof::packages::Project;
 use deepwork_proof::{Command, TestRun};
@@ -18,8 +17,8 @@ use super::site::Site;
 struct Stamp {
     /// Of the set-up commands and the files that they go by.
     digest: u64,
-    /// Whether each package's set-up succeeded, if it has run.
-    ran: BTreeMap<usize, bool>,
+    /// Whether each set-up succeeded, if it has run.
+    ran: BTreeMap<String, bool>,
 }
 
 /// Returns the failure of a set-up that the command relies on.
@@ -33,48 +32,51 @@ pub fn prepare(
         true => project.relies_on(command, package),
         false => project.needs(command, package),
     };
-    let mut failures = run_due(repository, worktree, project, is_due)?.into_iter();
+    let mut failures = run_due(repository, worktree, project, &command.folder, is_due)?.into_iter();
     Ok(failures.find(|(package, _)| project.relies_on(command, package)).map(|(_, run)| run))
 }
 
 /// Runs those that any suite or linter needs, and returns the packages whose set-up failed.
-pub fn prepare_all<'p>(
+pub fn prepare_all(
     repository: &Repository,
     worktree: &Worktree,
-    project: &'p Project,
-) -> Result<Vec<(&'p Package, TestRun)>> {
+    project: &Project,
+) -> Result<Vec<(Package, TestRun)>> {
     let checks = [
         project.commands(Purpose::Suite),
         project.commands(Purpose::Lint),
         vec![Command::default()],
     ]
     .concat();
-    run_due(repository, worktree, project, |package, _| {
+    run_due(repository, worktree, project, "", |package, _| {
         checks.iter().any(|it| project.needs(it, package))
     })
 }
 
 /// `is_due` is asked of each package whose set-up has failed here, or has not run.
-fn run_due<'p>(
+fn run_due(
     repository: &Repository,
     worktree: &Worktree,
-    project: &'p Project,
+    project: &Project,
+    folder: &str,
     is_due: impl Fn(&Package, bool) -> bool,
-) -> Result<Vec<(&'p Package, TestRun)>> {
-    if project.commands(Purpose::Setup).is_empty() {
+) -> Result<Vec<(Package, TestRun)>> {
+    let packages = project.with_setup(folder);
+    if packages.is_empty() {
         return Ok(Vec::new());
     }
-    let digest = digest(project);
+    let digest = project.setup_digest();
     let stored = repository.prepared(worktree)?.and_then(|text| serde_json::from_str(&text).ok());
     let mut stamp = stored
         .filter(|it: &Stamp| it.digest == digest)
         .unwrap_or(Stamp { digest, ..Stamp::default() });
     let (site, mut has_run, mut failures) =
         (Site::new(worktree, &project.files), false, Vec::new());
-    for (index, package) in project.packages.iter().enumerate() {
-        let Some(setup) = Command::of_package(package, Purpose::Setup) else { continue };
-        let succeeded = stamp.ran.get(&index);
-        if succeeded == Some(&true) || !is_due(package, succeeded.is_some()) {
+    for package in packages {
+        let Some(setup) = Command::of_package(&package, Purpose::Setup) else { continue };
+        let key = format!("{}: {setup}", package.ecosystem);
+        let succeeded = stamp.ran.get(&key);
+        if succeeded == Some(&true) || !is_due(&package, succeeded.is_some()) {
             continue;
         }
         if stamp.ran.is_empty() {
@@ -82,7 +84,7 @@ fn run_due<'p>(
             repository.clear_prepared(worktree)?;
         }
         let failed = site.set_up(&setup)?;
-        stamp.ran.insert(index, failed.is_none());
+        stamp.ran.insert(key, failed.is_none());
         failures.extend(failed.map(|run| (package, run)));
         has_run = true;
     }
@@ -96,12 +98,4 @@ fn run_due<'p>(
         }
     }
     Ok(failures)
-}
-
-/// Stamps are compared only within one build of the lead, so any hash will do.
-fn digest(project: &Project) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    project.packages.iter().for_each(|it| (&it.folder, &it.setup).hash(&mut hasher));
-    project.setup_inputs().for_each(|path| (project.files.bytes(path), path).hash(&mut hasher));
-    hasher.finish()
 }

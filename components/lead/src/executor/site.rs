@@ -7,12 +7,15 @@ use deepwork_proof::excerpt::{around_failure, strip_ansi};
 use deepwork_proof::files::Files;
 use deepwork_proof::paths::join;
 use deepwork_proof::results::{self, RawOutput};
-use deepwork_proof::{Command, TestRun, linters};
+use deepwork_proof::{Cause, Command, TestRun, linters};
 use deepwork_sdk::documents::Verdict;
 use deepwork_sdk::host::fs::{File, Worktree};
 use deepwork_sdk::host::shell::{self, Output};
 use deepwork_sdk::plan::{Card, VerifyLine, plain_folder};
 use deepwork_sdk::{Error, Result};
+
+/// How many files that did not load are asked for their imports.
+const MOST_LISTED: usize = 12;
 
 /// A command's output, or why it has none.
 type Execution = Result<Output, Box<TestRun>>;
@@ -198,7 +201,7 @@ impl<'a> Site<'a> {
             // Left in place, it would make the next run's identical report look stale.
             self.worktree.remove(&path)?;
         }
-        Ok(results::read(&RawOutput {
+        let mut run = results::read(&RawOutput {
             exit: output.exit_code(),
             output: output.stdout() + &output.stderr(),
             report: text(&output.collect(Launch::REPORT)?.unwrap_or_default()),
@@ -207,7 +210,28 @@ impl<'a> Site<'a> {
             root: self.worktree.path(),
             folder: command.folder.clone(),
             paths: self.files.paths().to_vec(),
-        }))
+        });
+        self.add_hidden_imports(command, &launch, &mut run)?;
+        Ok(run)
+    }
+
+    /// What the ticket is yet to write may hide what nobody will supply.
+    fn add_hidden_imports(
+        &self,
+        command: &Command,
+        launch: &Launch,
+        run: &mut TestRun,
+    ) -> Result<()> {
+        let folder = self.files.folder(&command.folder);
+        let unloaded = run.broken.iter().filter(|breakage| breakage.cause == Cause::Missing);
+        let places = Vec::from_iter(unloaded.take(MOST_LISTED).map(|it| it.place.clone()));
+        for (place, ecosystem) in places.iter().flat_map(|it| ECOSYSTEMS.map(|one| (it, one))) {
+            if let Some(words) = ecosystem.list_imports(&folder, launch, place) {
+                let listed = self.run(&Command::new(&command.folder, words))?;
+                ecosystem.read_imports(place, &listed.output, run);
+            }
+        }
+        Ok(())
     }
 
     /// The JUnit reports that lie in the worktree. One that was there before the run proves nothing.

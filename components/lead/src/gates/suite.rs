@@ -1,11 +1,12 @@
 //! Suite: each package's whole suite is no worse than on the base.
 
 use deepwork_proof::excerpt::list;
-use deepwork_proof::file_kind::FileKind;
+use deepwork_proof::file_kind::names_dependencies;
 use deepwork_proof::gates::{Expectation, Finding, Remedy};
 use deepwork_proof::{Command, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Gate, GateResult, Lack};
+use deepwork_sdk::plan::Purpose;
 
 use super::reruns::{Passed, TestCommand, pass};
 use super::{Candidate, GateResults, Stage, green, kept};
@@ -14,6 +15,12 @@ use crate::suite::{Survey, combine, failures, obstacle_of};
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let all = work.all_suites();
+    for guess in work.doubted.iter().filter(|it| work.before.commands(Purpose::Suite).contains(it))
+    {
+        results.note(&format!(
+            "The proof is weaker: `{guess}` does not work on the base, and was left out."
+        ));
+    }
     if all.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Suite, "the project has no suite"));
     }
@@ -44,7 +51,12 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     if let Some(finding) = deferred {
         return Ok(finding);
     }
-    results.suite = (work.stage != Stage::Prove).then(|| combine(surveys, &work.after, None));
+    if work.stage != Stage::Prove {
+        for guess in work.doubted.iter().filter(|it| work.is_left(it)) {
+            surveys.push(Survey::of(work.run(work.commit, guess)?, guess, Vec::new()));
+        }
+        results.suite = Some(combine(surveys, &work.after, None));
+    }
     if summaries.is_empty() {
         let summary = "no package with tests uses what changed";
         results.note(&format!("No suite ran: {summary}."));
@@ -55,12 +67,14 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
 
 /// For the report, a suite that the commit cannot affect. An earlier job has most often seen it.
 fn as_it_was(work: &Candidate, suite: &Command) -> Result<Option<Survey>> {
-    let survey = |run: &TestRun| Some(Survey::of(run, suite, Vec::new()));
-    Ok(match work.executor.recalled(work.base, suite)? {
-        _ if work.stage == Stage::Prove => None,
-        Some(run) => survey(run),
-        None => survey(&*work.run(work.base, suite)?),
-    })
+    if work.stage == Stage::Prove {
+        return Ok(None);
+    }
+    let run = match work.executor.recalled(work.base, suite)? {
+        Some(run) => run.clone().into(),
+        None => work.run(work.base, suite)?,
+    };
+    Ok(Some(Survey::of(run, suite, Vec::new())))
 }
 
 /// Such a package is like one without a suite.
@@ -103,14 +117,14 @@ fn judge(
         [] => String::new(),
         failures => format!("; these fail on the base too: {}", list(failures)),
     };
-    Ok((Survey::of(&run, command, flaky), format!("{}{old}", green::passes(&run))))
+    let summary = format!("{}{old}", green::passes(&run));
+    Ok((Survey::of(run, command, flaky), summary))
 }
 
 /// Set-up puts up with a manifest that it cannot install in full, but not with a ticket that makes it so.
 fn installs_as_well(work: &Candidate, base: &TestRun, run: &TestRun) -> Result<(), Finding> {
-    let is_manifest = |path| matches!(FileKind::of(path), FileKind::Manifest | FileKind::Lock);
     let new: Vec<&String> = run.unmet.iter().filter(|it| !base.unmet.contains(it)).collect();
-    if new.is_empty() || !work.changes.iter().any(|change| is_manifest(&change.path)) {
+    if new.is_empty() || !work.changes.iter().any(|change| names_dependencies(&change.path)) {
         return Ok(());
     }
     let summary = format!(

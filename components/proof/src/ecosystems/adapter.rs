@@ -17,8 +17,14 @@ pub trait Ecosystem {
 
     // Packages.
 
-    /// The commands of the package in `folder`, which is the top or has one of the manifests.
+    /// The commands of the package in `folder`, which is the top, has one of the manifests or is
+    /// a [`Self::root_of`].
     fn detect(&self, folder: &Folder) -> Option<Package>;
+
+    /// For a file of test cases that has no manifest above it, the folder to run it from.
+    fn root_of<'p>(&self, _folder: &Folder, _path: &'p str) -> Option<&'p str> {
+        None
+    }
 
     /// Whether the commands of the package in `outer` also test the one in `inner`.
     fn includes(&self, _outer: &Folder, _inner: &Folder) -> bool {
@@ -154,6 +160,15 @@ pub trait Ecosystem {
     fn missing_package<'m>(&self, _error: &'m str) -> Option<&'m str> {
         None
     }
+
+    /// For a tool that stops at a file's first missing import, a command that lists them all.
+    /// `place` has failed so in the `launch`.
+    fn list_imports(&self, _folder: &Folder, _launch: &Launch, _place: &str) -> Option<Words> {
+        None
+    }
+
+    /// Adds what is missing by the output of [`Self::list_imports`].
+    fn read_imports(&self, _place: &str, _output: &str, _run: &mut TestRun) {}
 
     // Files.
 

@@ -1,12 +1,13 @@
 //! Go: `go test`.
 
-use deepwork_sdk::plan::Package;
+use deepwork_sdk::plan::{Package, Words};
 
 use super::adapter::{Ecosystem, after_subcommand, between, has_flag, package};
 use super::launch::Launch;
 use super::layout::Layout;
 use crate::files::Folder;
 use crate::formats::errors::cause_of;
+use crate::paths::parent;
 use crate::{Cause, ResultSource, TestRun};
 
 pub struct Go;
@@ -64,17 +65,28 @@ impl Ecosystem for Go {
         if run.succeeded() || !output.lines().any(did_not_build) {
             return;
         }
-        for line in output.lines().filter(|line| !line.starts_with(' ')) {
-            let Some((stem, rest)) = line.split_once(".go:") else { continue };
-            let Some((_, message)) = rest.split_once(": ") else { continue };
+        for (file, message) in errors(output) {
             let parser = message.starts_with("expected ") || message.contains("not terminated");
             let cause = if parser { Cause::Syntax } else { cause_of(message) };
-            run.add_breakage(cause, &format!("{}.go", stem.trim_start_matches("./")), message);
+            run.add_breakage(cause, file, message);
         }
     }
 
     fn missing_package<'m>(&self, error: &'m str) -> Option<&'m str> {
         between(error, "no required module provides package ", ";")
+    }
+
+    fn list_imports(&self, _: &Folder, _: &Launch, place: &str) -> Option<Words> {
+        let package = place.ends_with(".go").then(|| format!("./{}", parent(place)))?;
+        let errors = "{{with .Error}}{{.}}{{end}}";
+        let words = ["go", "list", "-e", "-test", "-deps", "-f", errors, &package];
+        Some(Words(words.map(String::from).into()))
+    }
+
+    fn read_imports(&self, _: &str, output: &str, run: &mut TestRun) {
+        for (file, message) in errors(output) {
+            self.missing_package(message).inspect(|name| run.add_missing(file, name));
+        }
     }
 
     fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
@@ -92,4 +104,12 @@ impl Ecosystem for Go {
     fn expects(&self, text: &str) -> ResultSource {
         if text.contains("*testing.T)") { ResultSource::Counts } else { ResultSource::ExitStatus }
     }
+}
+
+/// The file and the message of each line such as `./a.go:4:2: message`.
+fn errors(output: &str) -> impl Iterator<Item = (&str, &str)> {
+    output.lines().filter(|line| !line.starts_with(' ')).filter_map(|line| {
+        let (file, rest) = line.split_at(line.find(".go:")? + ".go".len());
+        Some((file.trim_start_matches("./"), rest.split_once(": ")?.1))
+    })
 }

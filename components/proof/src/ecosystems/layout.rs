@@ -1,5 +1,6 @@
 //! Which of a project's files mean something to an ecosystem.
 
+use crate::files::Folder;
 use crate::paths::{file_name, language, parent};
 
 /// Each entry is in lower case. It is a file's name, in which one `*` stands for any text, or it
@@ -34,10 +35,21 @@ impl Layout {
         self.languages.contains(&language(path))
     }
 
-    /// If `path`, which is in lower case, is one of its manifests, the folder of that package.
+    /// Whether it has no language of its own, and so may run the tests of any.
+    pub fn runs_any(&self) -> bool {
+        self.languages.is_empty()
+    }
+
+    /// If `path` is one of its manifests, the folder of that package.
     pub fn folder_of_manifest<'p>(&self, path: &'p str) -> Option<&'p str> {
-        let entry = self.manifests.iter().rfind(|entry| Self::lists(&[entry], path))?;
+        let lower = path.to_ascii_lowercase();
+        let entry = self.manifests.iter().rfind(|entry| Self::lists(&[entry], &lower))?;
         Some(if entry.contains('/') { parent(parent(path)) } else { parent(path) })
+    }
+
+    pub fn has_manifest(&self, folder: &Folder) -> bool {
+        let near = folder.paths().filter(|path| parent(parent(path)).is_empty());
+        near.filter_map(|path| self.folder_of_manifest(path)).any(str::is_empty)
     }
 
     /// Whether one of `entries` stands for `path`, which is in lower case.

@@ -45,6 +45,11 @@ impl Ecosystem for Make {
     }
 }
 
+/// Whether a Makefile there runs the tests. It knows better than a guess how they want to be run.
+pub fn runs_tests(folder: &Folder) -> bool {
+    Make.detect(folder).is_some_and(|package| package.suite.is_some())
+}
+
 fn recipes(path: &str, text: &str, wanted: fn(&str) -> bool) -> Vec<String> {
     if !Layout::lists(Make.layout().manifests, &path.to_ascii_lowercase()) {
         return Vec::new();

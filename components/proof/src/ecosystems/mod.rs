@@ -37,6 +37,11 @@ pub fn named(name: &str) -> Option<&'static dyn Ecosystem> {
     ECOSYSTEMS.into_iter().find(|ecosystem| ecosystem.name() == name)
 }
 
+/// That of the ecosystem of this name. Commands that someone named have an empty one.
+pub fn layout(name: &str) -> Layout {
+    named(name).map_or(Layout::EMPTY, |ecosystem| ecosystem.layout())
+}
+
 /// The tests that a file plainly declares.
 pub fn declared<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
     let mut fitting = ECOSYSTEMS.iter().filter(|ecosystem| ecosystem.layout().has_source(path));

@@ -5,9 +5,9 @@ use deepwork_sdk::plan::Package;
 use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag, package};
 use super::launch::Launch;
 use super::layout::Layout;
-use super::make::Make;
+use super::make;
 use crate::files::Folder;
-use crate::paths::{file_name, is_named_like_tests, within};
+use crate::paths::{above, file_name, is_named_like_tests, within};
 
 const MANIFEST: &str = "Gemfile";
 const REPORTER: &str = "deepwork_reporter.rb";
@@ -35,11 +35,10 @@ impl Ecosystem for Ruby {
     }
 
     fn detect(&self, folder: &Folder) -> Option<Package> {
-        // The reporter reaches behind `make`, whose target may do more than the runner would.
-        if Make.detect(folder).is_some_and(|package| package.suite.is_some()) {
+        if make::runs_tests(folder) {
             return None;
         }
-        let bundle = std::iter::once(*folder).chain(folder.ancestors()).find(|it| it.has(MANIFEST));
+        let bundle = folder.upward().find(|it| it.has(MANIFEST));
         let (setup, exec) = if bundle.is_some() { (INSTALL, "bundle exec ") } else { ("", "") };
         let suite = match (specs(folder, exec), tests(folder, exec)) {
             (Some(specs), Some(tests)) => {
@@ -50,6 +49,10 @@ impl Ecosystem for Ruby {
         let lints = folder.has(".rubocop.yml") && bundle.is_none_or(|it| names_gem(&it, "rubocop"));
         let lint = lints.then(|| format!("{exec}rubocop --format emacs"));
         package([setup, &suite, &lint.unwrap_or_default()])
+    }
+
+    fn root_of<'p>(&self, _: &Folder, path: &'p str) -> Option<&'p str> {
+        above(path, &["test", "spec"])
     }
 
     fn package_name(&self, folder: &Folder) -> Option<String> {

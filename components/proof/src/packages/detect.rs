@@ -5,38 +5,12 @@ use std::collections::BTreeSet;
 use deepwork_sdk::plan::{Commands, Package, Purpose};
 use toml::de::{DeTable, DeValue};
 
-use crate::ecosystems::{ECOSYSTEMS, Ecosystem};
+use crate::ecosystems::{self, ECOSYSTEMS, Ecosystem};
 use crate::files::{Files, Folder};
-use crate::paths::{parent, within};
+use crate::paths::{TEST_FOLDERS, folders_of, is_named_like_tests, is_sample, parent, within};
 
 /// What lies in these was installed or built, and is not the project's.
-const GENERATED: [&str; 4] = ["node_modules", "target", "venv", "__pycache__"];
-
-/// A manifest in one of these is a sample, a test's data or someone else's code.
-const NO_PACKAGES: [&str; 22] = [
-    "bench",
-    "benches",
-    "benchmark",
-    "benchmarks",
-    "example",
-    "examples",
-    "sample",
-    "samples",
-    "template",
-    "templates",
-    "doc",
-    "docs",
-    "test",
-    "tests",
-    "__tests__",
-    "testdata",
-    "fixtures",
-    "__fixtures__",
-    "vendor",
-    "third_party",
-    "third-party",
-    "fuzz",
-];
+const GENERATED: [&str; 5] = ["node_modules", "site-packages", "target", "venv", "__pycache__"];
 
 /// Whether [`detect`] has any use for what lies in a folder of this name.
 pub fn is_searched(name: &str) -> bool {
@@ -46,53 +20,66 @@ pub fn is_searched(name: &str) -> bool {
 /// Every package's commands, the outermost first.
 pub fn detect(files: &Files) -> Commands {
     let mut packages: Vec<Package> = Vec::new();
-    for (path, ecosystems) in candidates(files) {
-        let folder = files.folder(path);
-        for ecosystem in ecosystems {
-            let is_outer = |it: &&Package| {
-                it.ecosystem == ecosystem.name() && within(&it.folder, path).is_some()
-            };
-            if !packages
-                .iter()
-                .filter(is_outer)
-                .any(|it| ecosystem.includes(&files.folder(&it.folder), &folder))
-            {
-                packages.extend(package_in(&folder, ecosystem, &packages));
-            }
-        }
+    for (path, index) in candidates(files) {
+        packages.extend(package_in(&files.folder(path), ECOSYSTEMS[index], &packages));
     }
     packages.sort_by_key(|package| (package.folder.clone(), package.suite.is_none()));
     Commands::of(packages)
 }
 
-/// Each folder that may be a package, after those around it, with the ecosystems to ask.
-fn candidates<'f>(files: &'f Files) -> Vec<(&'f str, Vec<&'static dyn Ecosystem>)> {
-    let mut found: BTreeSet<(&str, usize)> =
-        (0..ECOSYSTEMS.len()).map(|index| ("", index)).collect();
-    for path in files.paths().iter().filter(|path| parent(path).split('/').all(is_searched)) {
-        let lower = path.to_ascii_lowercase();
-        for (index, ecosystem) in ECOSYSTEMS.iter().enumerate() {
-            let Some(folder) =
-                ecosystem.layout().folder_of_manifest(&lower).map(|it| &path[..it.len()])
-            else {
-                continue;
-            };
-            let is_sample = folder.split('/').any(|name| NO_PACKAGES.contains(&name));
-            if !is_sample || ecosystem.is_member(&files.folder(folder)) {
-                found.insert((folder, index));
-            }
-        }
+/// The packages at or around `folder` that [`detect`] leaves out, the outermost first.
+pub(super) fn left_out(folder: &Folder, known: &[Package]) -> Vec<Package> {
+    let mut found = Vec::new();
+    for folder in folder.upward().filter(|it| is_left_out(it.path)) {
+        let is_new = |it: &&dyn Ecosystem| {
+            !known.iter().any(|known| known.folder == folder.path && known.ecosystem == it.name())
+        };
+        let fitting = ECOSYSTEMS.into_iter().filter(|it| it.layout().has_manifest(&folder));
+        found.splice(..0, fitting.filter(is_new).filter_map(|it| package_in(&folder, it, known)));
     }
-    let found = Vec::from_iter(found);
-    let by_folder = found.chunk_by(|one, next| one.0 == next.0);
-    by_folder.map(|chunk| (chunk[0].0, chunk.iter().map(|it| ECOSYSTEMS[it.1]).collect())).collect()
+    found
 }
 
+/// What lies among tests is most often their data.
+fn is_left_out(folder: &str) -> bool {
+    is_sample(folder) || folder.split('/').any(|name| TEST_FOLDERS.contains(&name))
+}
+
+/// Each folder that may be a package, after those around it, with the index of an ecosystem to ask.
+fn candidates<'f>(files: &'f Files) -> BTreeSet<(&'f str, usize)> {
+    let paths = files.paths().iter().filter(|path| parent(path).split('/').all(is_searched));
+    let paths = Vec::from_iter(paths.map(String::as_str));
+    let cases = Vec::from_iter(paths.iter().filter(|it| is_named_like_tests(it) && !is_sample(it)));
+    let mut found = BTreeSet::new();
+    for (index, ecosystem) in ECOSYSTEMS.iter().enumerate() {
+        let layout = ecosystem.layout();
+        let mut holders: BTreeSet<&str> =
+            paths.iter().filter_map(|path| layout.folder_of_manifest(path)).collect();
+        holders.retain(|it| !is_left_out(it) || ecosystem.is_member(&files.folder(it)));
+        let is_held = |path| folders_of(path).chain([""]).any(|it| holders.contains(it));
+        let loose = cases.iter().filter(|path| layout.has_source(path) && !is_held(path));
+        let roots = loose.filter_map(|path| ecosystem.root_of(&files.folder(""), path));
+        let folders = roots.filter(|it| !is_left_out(it)).chain(holders.iter().copied());
+        found.extend(folders.chain([""]).map(|folder| (folder, index)));
+    }
+    found
+}
+
+/// The ecosystem's package in `folder`, unless one of those `known` stands for it.
 fn package_in(folder: &Folder, ecosystem: &dyn Ecosystem, known: &[Package]) -> Option<Package> {
+    let around = || known.iter().filter(|other| within(&other.folder, folder.path).is_some());
+    let stands_for_it = |it: &Package| match ecosystems::layout(&it.ecosystem).runs_any() {
+        true => it.suite.is_some() && !ecosystem.layout().has_manifest(folder),
+        false => {
+            it.ecosystem == ecosystem.name() && ecosystem.includes(&folder.at(&it.folder), folder)
+        }
+    };
+    if around().any(stands_for_it) {
+        return None;
+    }
     let mut package = ecosystem.detect(folder)?;
     // A tool with no language of its own most often wraps the others, so it only fills their gaps.
-    if ecosystem.layout().languages.is_empty() {
-        let around = || known.iter().filter(|other| within(&other.folder, folder.path).is_some());
+    if ecosystem.layout().runs_any() {
         let is_inner = around().any(|other| other.folder != folder.path && other.suite.is_some());
         for purpose in Purpose::known() {
             let is_known = around().any(|it| it.folder == folder.path && it.get(purpose).is_some());

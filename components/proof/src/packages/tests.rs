@@ -243,3 +243,51 @@ fn what_set_up_copies_calls_for_set_up_again() {
         assert_eq!(project.setup_inputs().any(|path| path == "lib/a.js"), is_copied, "{lock}");
     }
 }
+
+#[test]
+fn tests_without_a_manifest_run_from_where_their_imports_are_found() {
+    let case = |import: &str| {
+        format!(
+            "import unittest\n{import}\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
+        )
+    };
+    let (plain, by_folder, node) =
+        (&*case(""), &*case("from src.a import b"), "require('node:test')");
+    let cases: [(Tree, &[&str]); 10] = [
+        (&[("api/tests/test_a.py", plain)], &["cd api && python3 -m unittest discover -s tests"]),
+        (
+            &[("tests/my unit/test_a.py", plain)],
+            &["python3 -m unittest discover -s 'tests/my unit'"],
+        ),
+        (&[("src/test_a.py", by_folder)], &["python3 -m unittest discover -s src"]),
+        (&[("a/b/__init__.py", ""), ("a/b/test_a.py", plain)], &["cd a && python3 -m unittest"]),
+        (&[("web/test/a.test.js", node)], &["cd web && node --test"]),
+        (&[("package.json", "{}"), ("src/a.test.mjs", node)], &["node --test"]),
+        (&[("gem/spec/a_spec.rb", "")], &["cd gem && rspec"]),
+        (
+            &[("Makefile", "test:"), ("api/test_a.py", plain), ("tests/a/test_a.py", plain)],
+            &["make test"],
+        ),
+        (&[("tools/test_connection.py", "connect()"), ("web/a.test.js", "expect(1)")], &[]),
+        (&[("examples/a/test_a.py", plain), ("env/site-packages/a/test_a.py", plain)], &[]),
+    ];
+    for (files, suites) in cases {
+        assert_eq!(lines(&detect(&Files::of(files)), Purpose::Suite), suites, "{files:?}");
+    }
+}
+
+#[test]
+fn a_list_among_the_tests_gets_no_environment_of_its_own() {
+    let files = [("setup.py", ""), ("tests/requirements.txt", "six"), ("tests/test_a.py", "")];
+    let project = Project::new(Files::of(&files), &detect(&Files::of(&files)));
+    assert_eq!(project.with_setup("tests"), project.with_setup(""));
+}
+
+#[test]
+fn playwright_gets_the_browsers_that_its_config_names() {
+    let manifest = r#"{"scripts": {"test": "playwright test"}, "devDependencies": {}}"#;
+    let config = "use: devices['Desktop Safari'],\n  // use: devices['Desktop Firefox'],\n";
+    let files = [("package.json", manifest), ("yarn.lock", ""), ("playwright.config.ts", config)];
+    let line = "yarn install && { npx --no playwright install chromium webkit || true; }";
+    assert_eq!(detect(&Files::of(&files)).setup.unwrap()[2], line);
+}

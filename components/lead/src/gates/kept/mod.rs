@@ -67,7 +67,9 @@ pub fn may_go(work: &Candidate, suite: &Command) -> Result<(), Finding> {
     );
     let is_meant = work.stage == Stage::Merge
         || is_dropped(&work.card.drops, folder)
-        || work.card.drops.iter().any(|it| it == folder);
+        || work.card.drops.iter().any(|it| it == folder)
+        || (work.before.is_guess(suite)
+            && work.before.cases_of(suite).all(|path| is_dropped(&work.card.drops, path)));
     if is_meant { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
 }
 

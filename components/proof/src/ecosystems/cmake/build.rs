@@ -10,6 +10,9 @@ use crate::paths::{join, within};
 
 const CACHE: &str = "CMakeCache.txt";
 
+/// The variable of that name counts only for a new build tree.
+const EXPORT: &str = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON";
+
 /// Make would take a missing number for no limit.
 const JOBS: &str = "4";
 
@@ -40,6 +43,7 @@ pub fn add_steps(folder: &Folder, launch: &mut Launch) {
         // A test that does not compile must not hide the others.
         step.set("MAKEFLAGS", "-k");
         step.set("LANGUAGE", "en");
+        step.set("CMAKE_EXPORT_COMPILE_COMMANDS", "ON");
         step
     }));
 }
@@ -56,7 +60,10 @@ fn for_tests_in(folder: &Folder, tests: &str) -> Vec<Vec<String>> {
             build.extend(words(&["--", "-k", "0"]));
         }
         // Set-up has chosen the options, and has downloaded what is needed.
-        return vec![words(&["cmake", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON", tree]), build];
+        return vec![
+            words(&["cmake", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON", EXPORT, tree]),
+            build,
+        ];
     }
     let fresh = splits.find(|(_, rest)| folder.has(MANIFEST) && folder.has(&join(rest, MANIFEST)));
     fresh.map_or(Vec::new(), |(tree, _)| vec![configure(tree, &Settings::of(folder)), build(tree)])
@@ -64,7 +71,7 @@ fn for_tests_in(folder: &Folder, tests: &str) -> Vec<Vec<String>> {
 
 /// A test preset is built by the build preset that has the same configure preset.
 fn for_preset(folder: &Folder, name: &str) -> Vec<Vec<String>> {
-    let file: Value = serde_json::from_str(&folder.text("CMakePresets.json")).unwrap_or_default();
+    let file = presets(folder);
     let presets = |kind: &str| file[kind].as_array().into_iter().flatten();
     let own = presets("testPresets").find(|preset| preset["name"] == name);
     let configured = own.and_then(|preset| preset["configurePreset"].as_str()).unwrap_or(name);
@@ -75,6 +82,23 @@ fn for_preset(folder: &Folder, name: &str) -> Vec<Vec<String>> {
         let configure = ["cmake", "--preset", configured, "-DFETCHCONTENT_UPDATES_DISCONNECTED=ON"];
         vec![words(&configure), words(&["cmake", "--build", "--preset", built])]
     })
+}
+
+/// Where a `step` that builds may have its tree. Of the presets' ones, any may be inherited.
+pub fn trees(folder: &Folder, step: &Launch) -> Vec<String> {
+    let Some(name) = value(&step.words, "--preset") else {
+        return Vec::from_iter(value(&step.words, "--build").map(String::from));
+    };
+    let file = presets(folder);
+    let all = |kind: &str| file[kind].as_array().into_iter().flatten();
+    let own = all("buildPresets").find(|preset| preset["name"] == name);
+    let configured = own.and_then(|preset| preset["configurePreset"].as_str()).unwrap_or(name);
+    let trees = all("configurePresets").filter_map(|preset| preset["binaryDir"].as_str());
+    trees.map(|it| it.replace("${sourceDir}", ".").replace("${presetName}", configured)).collect()
+}
+
+fn presets(folder: &Folder) -> Value {
+    serde_json::from_str(&folder.text("CMakePresets.json")).unwrap_or_default()
 }
 
 fn build(tree: &str) -> Vec<String> {

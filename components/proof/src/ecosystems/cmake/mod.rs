@@ -1,11 +1,13 @@
 //! C and C++: CMake with CTest.
 //!
 //! `ctest` builds nothing, so `build` puts the steps that do before it. `errors` reads why one of
-//! those failed, and `report` what CTest saw. `script` parses CMake's language, `settings` finds
-//! what a project says in it about tests, and `source` knows the tests' own text.
+//! those failed, `includes` which headers are missing, and `report` what CTest saw. `script`
+//! parses CMake's language, `settings` finds what a project says in it about tests, and `source`
+//! knows the tests' own text.
 
 mod build;
 mod errors;
+mod includes;
 mod report;
 mod script;
 mod settings;
@@ -18,7 +20,7 @@ use deepwork_sdk::plan::{Package, Words};
 use super::adapter::{Ecosystem, has_flag};
 use super::launch::Launch;
 use super::layout::Layout;
-use super::make::Make;
+use super::make;
 use crate::TestRun;
 use crate::files::Folder;
 use crate::paths::{file_name, join, language};
@@ -44,9 +46,7 @@ impl Ecosystem for CMake {
 
     fn detect(&self, folder: &Folder) -> Option<Package> {
         let is_outermost = folder.has(MANIFEST) && !folder.ancestors().any(|it| it.has(MANIFEST));
-        // A Makefile that runs the tests knows how the project wants to be configured.
-        let is_wrapped = Make.detect(folder).is_some_and(|package| package.suite.is_some());
-        let settings = (is_outermost && !is_wrapped).then(|| Settings::of(folder))?;
+        let settings = (is_outermost && !make::runs_tests(folder)).then(|| Settings::of(folder))?;
         let tree = build::default_tree(folder);
         let tests = join(tree, settings.test_folder.as_ref()?);
         let suite = ["ctest", "--test-dir", &tests, "--output-on-failure"];
@@ -107,6 +107,14 @@ impl Ecosystem for CMake {
 
     fn read_report(&self, xml: &str, run: &mut TestRun) {
         report::read(xml, run);
+    }
+
+    fn list_imports(&self, folder: &Folder, launch: &Launch, place: &str) -> Option<Words> {
+        includes::command(folder, launch, place)
+    }
+
+    fn read_imports(&self, place: &str, output: &str, run: &mut TestRun) {
+        includes::missing(output).into_iter().for_each(|header| run.add_missing(place, header));
     }
 
     fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {

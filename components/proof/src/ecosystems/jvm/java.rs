@@ -72,7 +72,7 @@ pub fn canary(path: &str, text: &str) -> Option<String> {
 
 /// The way from `folder` to the nearest `wrapper` script that has the file which it `needs`.
 pub fn find_wrapper(folder: &Folder, wrapper: &str, needs: &str) -> Option<String> {
-    let mut folders = std::iter::once(*folder).chain(folder.ancestors());
+    let mut folders = folder.upward();
     Some(match folders.position(|it| it.has(wrapper) && it.has(needs))? {
         0 => format!("./{wrapper}"),
         steps => format!("{}{wrapper}", "../".repeat(steps)),

@@ -3,13 +3,15 @@
 use deepwork_sdk::plan::Package;
 
 use super::environment::{INSTALLER, MANIFEST, MANIFESTS, VENV};
-use crate::ecosystems::Layout;
+use super::source;
 use crate::ecosystems::adapter::package;
+use crate::ecosystems::{Layout, make};
 use crate::files::Folder;
-use crate::paths::{covers, file_name, is_named_like_tests, join, parent, within};
+use crate::paths::{
+    TEST_FOLDERS, above, covers, file_name, folders_of, is_named_like_tests, is_sample, join,
+    parent, within,
+};
 use crate::syntax::manifest::{toml_settings, toml_strings};
-
-const TEST_FOLDERS: [&str; 2] = ["tests", "test"];
 
 pub fn detect(folder: &Folder) -> Option<Package> {
     let config: String = manifests(folder).map(|path| folder.text(path)).collect();
@@ -135,11 +137,21 @@ fn runner(folder: &Folder, config: &str) -> Option<String> {
     }
     let home =
         ["", "tests", "test"].into_iter().find(|home| own.iter().any(|it| parent(it) == *home));
-    // Without a manifest, a stray script deep in another language's project is no suite.
-    let is_package = manifests(folder).next().is_some();
-    let own = Vec::from_iter(own.into_iter().filter(|it| is_package || Some(parent(it)) == home));
+    let (own, home) = match home {
+        _ if manifests(folder).next().is_some() => (own, home),
+        Some(home) if folder.path.is_empty() => {
+            (own.into_iter().filter(|it| parent(it) == home).collect(), Some(home))
+        }
+        _ if make::runs_tests(folder) => return None,
+        _ => {
+            let own = Vec::from_iter(own.into_iter().filter(|it| root_of(folder, it) == Some("")));
+            let outermost = own.iter().map(|it| parent(it)).min_by_key(|it| it.len());
+            (own, outermost)
+        }
+    };
     let texts = Vec::from_iter(own.iter().take(20).map(|path| folder.text(path)));
     let starts_at = home.filter(|home| !is_importable(folder, "", home)).unwrap_or_default();
+    let start = shell_words::quote(if starts_at.is_empty() { "." } else { starts_at });
     let is_found = |path: &&str| is_importable(folder, starts_at, parent(path));
     Some(if own.is_empty() {
         return None;
@@ -150,29 +162,52 @@ fn runner(folder: &Folder, config: &str) -> Option<String> {
     } else if !texts.iter().all(|text| text.contains("unittest")) || !own.iter().all(is_found) {
         "-m pytest".into()
     } else if !own.iter().all(|path| file_name(path).starts_with("test")) {
-        let start = if starts_at.is_empty() { "." } else { starts_at };
         format!("-m unittest discover -s {start} -p '*test*.py'")
     } else if starts_at.is_empty() {
         "-m unittest".into()
     } else {
-        format!("-m unittest discover -s {starts_at}")
+        format!("-m unittest discover -s {start}")
     })
 }
 
 fn cases<'f>(folder: &Folder<'f>) -> impl Iterator<Item = &'f str> + use<'f> {
-    const SAMPLES: [&str; 8] =
-        ["example", "examples", "doc", "docs", "fixtures", "testdata", "vendor", "third_party"];
-    let is_sample =
-        |path: &str| path.split('/').any(|it| SAMPLES.contains(&it) || it.starts_with('.'));
-    folder
-        .paths()
-        .filter(move |it| it.ends_with(".py") && is_named_like_tests(it) && !is_sample(it))
+    folder.paths().filter(|it| it.ends_with(".py") && is_named_like_tests(it) && !is_sample(it))
+}
+
+/// The folder from which a file's imports are found, if it declares tests: the one above its tests'
+/// folder, its package, and any folder on its way that it imports.
+pub fn root_of<'p>(folder: &Folder, path: &'p str) -> Option<&'p str> {
+    let text = folder.text(path);
+    let imports = |name: &str| {
+        let mut modules = text.lines().filter_map(|line| {
+            line.strip_prefix("from ")
+                .or_else(|| line.strip_prefix("import "))?
+                .split([' ', '.'])
+                .next()
+        });
+        modules.any(|module| module == name)
+    };
+    let is_module = |inner: &&str| {
+        let name = file_name(inner);
+        folder.has(&format!("{inner}/__init__.py"))
+            || (imports(name)
+                && !folder.has(&format!("{inner}/{name}.py"))
+                && !folder.has(&format!("{inner}/{name}/__init__.py")))
+    };
+    let roots = [above(path, &TEST_FOLDERS), folders_of(path).find(is_module).map(parent)];
+    let root = roots.into_iter().flatten().min_by_key(|it| it.len()).unwrap_or(parent(path));
+    (!source::declared(&text).is_empty()).then_some(root)
+}
+
+/// Whether the folder has only a list of what the tests of the one above need.
+pub fn is_part_of(outer: &Folder, inner: &Folder) -> bool {
+    within(outer.path, inner.path).is_some_and(|name| TEST_FOLDERS.contains(&name))
+        && manifests(inner).all(|path| path == "requirements.txt")
 }
 
 /// Whether no package further in holds the file.
 fn is_own(folder: &Folder, path: &str) -> bool {
-    let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-    let mut folders = folders.take_while(|it| !TEST_FOLDERS.contains(&file_name(it)));
+    let mut folders = folders_of(path).take_while(|it| !TEST_FOLDERS.contains(&file_name(it)));
     let names = [MANIFEST, "setup.py", "setup.cfg", "requirements.txt"];
     !folders.any(|inner| names.iter().any(|name| folder.has(&format!("{inner}/{name}"))))
 }

@@ -67,9 +67,7 @@ pub fn find(folder: &Folder, words: &[String]) -> Option<String> {
             // What a commit brings along could stand in for the runner.
             && it.paths().all(|path| within(VENV, path).is_none())
     };
-    if let Some(depth) =
-        std::iter::once(*folder).chain(folder.ancestors()).position(|it| is_made(&it))
-    {
+    if let Some(depth) = folder.upward().position(|it| is_made(&it)) {
         return Some(format!("{}{VENV}", "../".repeat(depth)));
     }
     let manifests = folder.paths().filter(|path| Layout::lists(MANIFESTS, path));

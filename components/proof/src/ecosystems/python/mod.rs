@@ -2,10 +2,11 @@
 //!
 //! `detect` finds a package's commands. Its set-up makes an `environment` in the worktree, which
 //! every other command then runs in, though `tox` makes its own. `summary` reads unittest where the
-//! reporter is hidden.
+//! reporter is hidden, and `source` the tests' own text.
 
 mod detect;
 mod environment;
+mod source;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -62,6 +63,14 @@ impl Ecosystem for Python {
 
     fn detect(&self, folder: &Folder) -> Option<Package> {
         detect::detect(folder)
+    }
+
+    fn root_of<'p>(&self, folder: &Folder, path: &'p str) -> Option<&'p str> {
+        detect::root_of(folder, path)
+    }
+
+    fn includes(&self, outer: &Folder, inner: &Folder) -> bool {
+        detect::is_part_of(outer, inner)
     }
 
     /// pytest runs unittest's tests too.
@@ -173,24 +182,7 @@ impl Ecosystem for Python {
     }
 
     fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        let (mut names, mut in_string, mut is_fixture) = (Vec::new(), false, false);
-        // unittest runs only methods, and pytest only those of classes named `Test…`.
-        let mut collected = !text.contains("TestCase");
-        for line in text.lines() {
-            let code = line.trim_start();
-            let name = code.trim_start_matches("async ").strip_prefix("def ");
-            let name = name.and_then(|rest| rest.split('(').next()).filter(|_| !in_string);
-            if !in_string && (line.starts_with("class ") || line.starts_with("def ")) {
-                collected = line.contains("Test") || (name.is_some() && !text.contains("TestCase"));
-            }
-            let shallow = line.len() - code.len() <= 4;
-            names.extend(
-                name.filter(|name| name.starts_with("test") && collected && shallow && !is_fixture),
-            );
-            is_fixture = code.starts_with('@') && (is_fixture || code.contains("fixture"));
-            in_string ^= (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1;
-        }
-        names
+        source::declared(text)
     }
 
     fn expects(&self, text: &str) -> ResultSource {

@@ -1,18 +1,26 @@
 //! JavaScript and TypeScript: npm, pnpm and Yarn, with node:test, Jest, Vitest and Mocha.
+//!
+//! `detect` finds a package's commands, with the help of `workspace`, which reads the manifests.
+//! `source` knows the tests' own text.
+
+mod detect;
+mod source;
+mod workspace;
 
 use deepwork_sdk::plan::Package;
 use serde_json::Value;
 
-use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag, package};
+use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag};
 use super::launch::Launch;
 use super::layout::Layout;
 use crate::ResultSource;
 use crate::files::Folder;
-use crate::paths::{covers, file_name, within};
+use crate::paths::file_name;
 use crate::syntax::manifest::names_linter;
-
-const MANIFEST: &str = "package.json";
-const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
+use workspace::{
+    MANIFEST, PNPM_WORKSPACE, has_member, manifest, only_delegates, package_manager, test_script,
+    tests_members,
+};
 
 pub struct Node;
 
@@ -48,24 +56,12 @@ impl Ecosystem for Node {
         }
     }
 
-    /// A workspace's members are installed from its root, with the root's package manager.
     fn detect(&self, folder: &Folder) -> Option<Package> {
-        let own = manifest(folder);
-        own.as_object()?;
-        let root = folder.ancestors().find(|outer| has_member(outer, folder));
-        let (tool, install) = package_manager(root.as_ref().unwrap_or(folder));
-        let keys = ["dependencies", "devDependencies", "optionalDependencies", "workspaces"];
-        let installs = keys.iter().any(|key| !own[key].is_null()) || folder.has(PNPM_WORKSPACE);
-        let script = |name: &str| match own["scripts"][name].as_str() {
-            Some(script) if !script.contains("no test specified") => format!("{tool} run {name}"),
-            _ => String::new(),
-        };
-        let setup =
-            if installs && root.is_none() { format!("{tool} {install}") } else { String::new() };
-        // Each member is then judged alone, so that an old failure in one hides nothing of the next.
-        let suite =
-            if only_delegates(&test_script(folder)) { String::new() } else { script("test") };
-        package([&setup, &suite, &script("lint")])
+        detect::detect(folder)
+    }
+
+    fn root_of<'p>(&self, _: &Folder, path: &'p str) -> Option<&'p str> {
+        Some(detect::root_of(path))
     }
 
     /// A root that builds first, or has a task runner do so, tests members that may fail alone.
@@ -82,8 +78,7 @@ impl Ecosystem for Node {
 
     /// Yarn and pnpm copy a `file:` dependency, and npm does if it is told to.
     fn copied_by_set_up(&self, folder: &Folder) -> Vec<String> {
-        let (own, around) =
-            (manifest(folder), || std::iter::once(*folder).chain(folder.ancestors()));
+        let own = manifest(folder);
         let tables = own
             .as_object()
             .into_iter()
@@ -97,7 +92,7 @@ impl Ecosystem for Node {
         let copies = |it: Folder| {
             package_manager(&it).0 != "npm" || it.text(".npmrc").contains("install-links")
         };
-        paths.retain(|path| path.ends_with("gz") || around().any(copies));
+        paths.retain(|path| path.ends_with("gz") || folder.upward().any(copies));
         // pnpm can be told to copy a workspace's members too.
         let injects = !own["dependenciesMeta"].is_null()
             || folder.text(PNPM_WORKSPACE).contains("injectWorkspacePackages");
@@ -131,8 +126,8 @@ impl Ecosystem for Node {
 
     fn reporters(&self) -> &'static [(&'static str, &'static str)] {
         &[
-            ("node.cjs", include_str!("../../reporters/node.cjs")),
-            ("node-imports.cjs", include_str!("../../reporters/node-imports.cjs")),
+            ("node.cjs", include_str!("../../../reporters/node.cjs")),
+            ("node-imports.cjs", include_str!("../../../reporters/node-imports.cjs")),
         ]
     }
 
@@ -174,12 +169,11 @@ impl Ecosystem for Node {
     }
 
     fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        uncommented(text).filter_map(title).collect()
+        source::declared(text)
     }
 
     fn expects(&self, text: &str) -> ResultSource {
-        let imports = text.contains("'node:test'") || text.contains("\"node:test\"");
-        if imports { ResultSource::Reporter } else { ResultSource::ExitStatus }
+        if source::is_built_in(text) { ResultSource::Reporter } else { ResultSource::ExitStatus }
     }
 
     fn runner_settings(&self, path: &str, text: &str) -> Vec<String> {
@@ -194,78 +188,6 @@ impl Ecosystem for Node {
     }
 }
 
-fn manifest(folder: &Folder) -> Value {
-    serde_json::from_str(&folder.text(MANIFEST)).unwrap_or_default()
-}
-
-fn test_script(folder: &Folder) -> String {
-    manifest(folder)["scripts"]["test"].as_str().unwrap_or_default().to_owned()
-}
-
-/// Whether one step of a script runs the `test` script of every member.
-fn tests_members(step: &str) -> bool {
-    const ALL: [&str; 6] = ["--workspaces", "-ws", "--ws", "workspaces", "-r", "--recursive"];
-    const SOME: [&str; 7] =
-        ["--filter", "-F", "--scope", "--projects", "--exclude", "--since", "affected"];
-    let words: Vec<String> = step.split_whitespace().map(str::to_owned).collect();
-    let fans_out = after(&words, &["turbo", "lerna", "nx"]).is_some()
-        || ["npm", "pnpm", "yarn"]
-            .iter()
-            .any(|tool| after_subcommand(&words, tool, &ALL).is_some());
-    fans_out
-        && words.iter().any(|word| word == "test" || word.ends_with("=test"))
-        && !has_flag(&words, &SOME)
-}
-
-fn only_delegates(script: &str) -> bool {
-    tests_members(script)
-        && !["&", ";", "|", "turbo", "nx "].iter().any(|more| script.contains(more))
-}
-
-/// The program, and its arguments that install.
-fn package_manager(folder: &Folder) -> (&'static str, &'static str) {
-    let manifest = manifest(folder);
-    let named = manifest["packageManager"].as_str().unwrap_or_default();
-    if folder.has("pnpm-lock.yaml") || folder.has(PNPM_WORKSPACE) || named.starts_with("pnpm") {
-        ("pnpm", "install")
-    } else if folder.has("yarn.lock") || named.starts_with("yarn") {
-        ("yarn", "install")
-    } else {
-        // `npm ci` refuses a dependency that a ticket has added to the manifest alone.
-        ("npm", "install --no-save --no-audit --no-fund")
-    }
-}
-
-fn has_member(root: &Folder, folder: &Folder) -> bool {
-    let (manifest, yaml) = (manifest(root), root.text(PNPM_WORKSPACE));
-    let lists = [&manifest["workspaces"], &manifest["workspaces"]["packages"]];
-    let listed = lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
-    let globs: Vec<&str> = listed.chain(pnpm_members(&yaml)).collect();
-    let path = within(root.path, folder.path).unwrap_or_default();
-    // A folder inside a member is no member.
-    let matches = |glob: &str| {
-        covers(
-            &[format!("{}/{MANIFEST}", glob.trim_end_matches('/'))],
-            &format!("{path}/{MANIFEST}"),
-        )
-    };
-    globs.iter().copied().any(matches)
-        && !globs.iter().filter_map(|glob| glob.strip_prefix('!')).any(matches)
-}
-
-/// The list under the key `packages`, in either of YAML's two forms.
-fn pnpm_members(yaml: &str) -> impl Iterator<Item = &str> {
-    let mut lines = yaml.lines().skip_while(|line| !line.starts_with("packages:"));
-    let first = lines.next().and_then(|line| line.strip_prefix("packages:"));
-    let rest = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
-    let items = first
-        .into_iter()
-        .chain(rest)
-        .flat_map(|line| line.split('#').take(1))
-        .flat_map(|line| line.split(','));
-    items.map(|item| item.trim_matches(|c: char| c.is_whitespace() || "-[]'\"".contains(c)))
-}
-
 fn settings(path: &str, text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> {
     if file_name(path) != MANIFEST {
         return Vec::new();
@@ -278,22 +200,4 @@ fn settings(path: &str, text: &str, wanted: fn(&[&str]) -> bool) -> Vec<String> 
         .chain(config.filter(|(key, _)| wanted(&[key])))
         .map(|(key, value)| format!("{key} = {value}"))
         .collect()
-}
-
-fn uncommented(text: &str) -> impl Iterator<Item = &str> {
-    let mut in_comment = false;
-    text.lines().map(str::trim).filter(move |line| {
-        let hidden = in_comment || line.starts_with("/*");
-        in_comment = hidden && !line.contains("*/");
-        !hidden
-    })
-}
-
-/// The title in `test("title", …)` or `it('title', …)`.
-fn title(line: &str) -> Option<&str> {
-    let call = line.strip_prefix("test(").or_else(|| line.strip_prefix("it("))?;
-    let quote = call.chars().next().filter(|quote| matches!(quote, '"' | '\''))?;
-    let (title, rest) = call[1..].split_once(quote)?;
-    let plain = !title.is_empty() && title.split(' ').all(|word| !word.is_empty());
-    (plain && rest.starts_with(',') && !title.contains('\\')).then_some(title)
 }
