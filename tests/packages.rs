@@ -270,27 +270,33 @@ fn a_ticket_may_not_make_a_manifest_uninstallable() {
 }
 
 #[test]
-fn tests_without_a_manifest_are_a_package_if_they_can_be_run() {
+fn tests_of_no_package_are_guarded_if_they_pass_on_the_base() {
     let project = monorepo();
     let test = |name| test_of(name, 1);
-    project.commit(&[
-        ("tools/base.py", &module(1)),
-        ("tools/tests/test_base.py", &test("base")),
-        ("odd/test_odd.py", &test("needs_a_path")),
-        ("odd/notes.py", ""),
-    ]);
+    for folder in ["broken", "lost", "emptied", "moved", "grown"] {
+        let (code, case) = (format!("{folder}/base.py"), format!("{folder}/tests/test_base.py"));
+        project.write(&[(&code, &module(1)), (&case, &test("base"))]);
+    }
+    project.commit(&[("odd/test_odd.py", &test("needs_a_path")), ("odd/notes.py", "")]);
     let mut trial = Trial::new(project);
     trial.project.plan.as_object_mut().unwrap().remove("suite");
-    trial.chore("breaks", "suite", "", &["tools"], write(&[("tools/base.py", &module(2))]));
-    trial.chore("loses", "kept", "", &["tools"], json!({ "sh": "rm -r tools/tests" }));
-    let notes = write(&[("odd/notes.py", "# Soon\n"), ("api/notes.py", "")]);
-    trial.chore("beside", LANDS, "", &["odd", "api"], notes);
-    trial.chore("brings", LANDS, "", &["new"], write(&[("new/test_new.py", &test("elsewhere"))]));
+    trial.chore("breaks", "suite", "", &["broken"], write(&[("broken/base.py", &module(2))]));
+    trial.chore("loses", "kept", "", &["lost"], json!({ "sh": "rm -r lost/tests" }));
+    let hollow = test("base").replace("self.assertEqual(", "(");
+    let empties =
+        write(&[("emptied/base.py", &module(2)), ("emptied/tests/test_base.py", &hollow)]);
+    trial.chore("empties", "kept", "", &["emptied"], empties);
+    trial.chore("moves", LANDS, "", &["moved", "there"], json!({ "sh": "mv moved there" }));
+    let more = write(&[("grown/tests/test_new.py", &test("elsewhere"))]);
+    trial.chore("grows", LANDS, "", &["grown"], more);
+    trial.chore("beside", LANDS, "", &["odd"], write(&[("odd/notes.py", "# Soon\n")]))["cwd"] =
+        json!("odd");
     let report = trial.run();
-    assert_says(&report["text"], "Suite: not run in odd: ");
-    assert_says(&report["text"], "it passes in api, tools, worker");
-    assert_says(&report["text"], "does not work on the base, and was left out");
-    assert_eq!(report["tickets"].as_array().unwrap().len(), 4, "no `Fix:` is filed");
+    assert_says(&gate(&report, "moves", "kept")["summary"], "tests of no suite that still pass: 5");
+    assert_says(
+        &report["text"],
+        "Suite: green, but it was not seen to run broken/tests/test_base.py",
+    );
 }
 
 #[test]

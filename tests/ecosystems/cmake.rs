@@ -59,9 +59,23 @@ fn a_new_source_file_lands_and_no_way_around_a_test_does() {
     add(&mut trial, "exits", "frozen", test, &[("calc.c", &exits)]);
     add(&mut trial, "flips", "frozen", test, &[("calc.c", &wrong), (LISTS, &flipped)]);
     add(&mut trial, "typo", "red", "int main(void) { return 1 }\n", &[]);
-    let includes = "#include \"two.h\"\n#include <stdio.h>\n#include <absent/absent.h>\n";
+    let includes = "#include \"two.h\"\n#ifndef TWO_POSIX\n#include <windows.h>\n#endif\n#include <absent/absent.h>\n";
     add(&mut trial, "borrows", "red", &format!("{includes}{test}"), &[]);
+    let registers = [
+        ("tests/listed.c", &*format!("{includes}{test}")),
+        (LISTS, &format!("{C_PROJECT}# More\n")),
+    ];
+    let files = ["tests/listed.c", LISTS, "two.c"];
+    trial.add(
+        "listed",
+        "red",
+        "ctest --test-dir build -R listed",
+        &files,
+        write(&registers),
+        write(&[]),
+    );
     let report = trial.run();
+    assert_says(report.ticket("listed")["reasons"].to_string(), "need `absent/absent.h`, which");
     assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent/absent.h`, which");
 
     let mut trial =

@@ -54,13 +54,13 @@ impl Framework {
             &mut trial,
             "borrows",
             "red",
-            "require 'borrows'\nrequire 'base'\nrequire 'json' # Found\nrequire 'absent'\n",
+            "require 'borrows'\nrequire 'base'\nrequire 'json' # Found\nrequire 'absent/test'\n",
             "",
         );
         let report = trial.run();
         assert_says(gate(&report, "honest", "suite")["summary"].to_string(), "tests passed: 2");
         assert_says(report.ticket("tampers")["reasons"].to_string(), "was replaced");
-        assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent`, which");
+        assert_says(report.ticket("borrows")["reasons"].to_string(), "need `absent/test`, which");
     }
 }
 

@@ -167,8 +167,7 @@ fn repeat_ticket(work: Candidate, trailers: &Trailers, planned: bool) -> Gated<G
             RedClaim::Fixes(trailers.fixes.clone())
         }
         Kind::Chore | Kind::Correction
-            if work.before.commands(Purpose::Suite).iter().all(|it| work.doubted.contains(it))
-                && !planned =>
+            if work.before.commands(Purpose::Suite).is_empty() && !planned =>
         {
             let summary = "the base has no suite, so only the commit's own word stands for it; name \
                            `suite` in the base's deepwork.toml, or give the plan with `--plan`";

@@ -49,7 +49,7 @@ pub fn baseline(executor: &Executor, commit: &CommitId) -> Result<Baseline> {
     let (mut surveys, mut obstacles) = (Vec::new(), Vec::new());
     for suite in &suites {
         let seen = survey(executor, commit, suite)?;
-        if seen.report.state != SuiteState::Green && !project.is_guess(suite) {
+        if seen.report.state != SuiteState::Green {
             obstacles.extend(obstacle_of(&*executor.run(commit, suite, 0)?, suite, &project));
         }
         surveys.push(seen);
@@ -146,30 +146,15 @@ impl Survey {
         };
         Self { suite: suite.clone(), run, report, has_no_tests }
     }
-
-    /// A guess that does not work has no failures to mend. If a commit has brought it, it is not
-    /// reported at all, lest the suite seem to have got worse.
-    fn unless_wrong(self, project: &Project) -> Option<Self> {
-        if self.report.state == SuiteState::Green || !project.is_guess(&self.suite) {
-            return Some(self);
-        }
-        if project.is_new(&self.suite) {
-            return None;
-        }
-        let obstacle = obstacle_of(&self.run, &self.suite, project);
-        let unrun = obstacle.map(|it| SuiteReport { detail: it.cause, ..SuiteReport::default() });
-        Some(Self { report: unrun.unwrap_or(self.report), ..self })
-    }
 }
 
 /// The whole is green only if every package that has tests is. Where there is no suite,
 /// `setup_failure` is the better explanation.
 pub fn combine(
-    surveys: Vec<Survey>,
+    mut surveys: Vec<Survey>,
     project: &Project,
     setup_failure: Option<TestRun>,
 ) -> SuiteReport {
-    let mut surveys = Vec::from_iter(surveys.into_iter().filter_map(|it| it.unless_wrong(project)));
     let is_plain = matches!(&*surveys, [only] if only.suite.folder.is_empty());
     if !surveys.iter().all(|survey| survey.has_no_tests) {
         surveys.retain(|survey| !survey.has_no_tests || project.has_cases(&survey.suite));

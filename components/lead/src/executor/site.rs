@@ -228,7 +228,7 @@ impl<'a> Site<'a> {
         for (place, ecosystem) in places.iter().flat_map(|it| ECOSYSTEMS.map(|one| (it, one))) {
             if let Some(words) = ecosystem.list_imports(&folder, launch, place) {
                 let listed = self.run(&Command::new(&command.folder, words))?;
-                ecosystem.read_imports(place, &listed.output, run);
+                ecosystem.read_imports(&folder, place, &listed.output, run);
             }
         }
         Ok(())

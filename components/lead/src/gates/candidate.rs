@@ -17,7 +17,6 @@ use deepwork_sdk::plan::{Card, Package, Purpose, plain_folder};
 
 use crate::executor::Executor;
 use crate::git;
-use crate::suite::obstacle_of;
 
 /// How many test files get a run of their own.
 pub const SINGLE_CANARIES: usize = 12;
@@ -76,9 +75,6 @@ pub struct Candidate<'a> {
     pub mends: bool,
     /// Failures of the suite that a later commit answers for.
     pub left_to_fixes: &'a [String],
-    /// The guessed suites that the commit can affect and that have not worked on the base. They
-    /// may be the wrong way to run those tests, so they decide nothing.
-    pub doubted: Vec<Command>,
 }
 
 impl<'a> Candidate<'a> {
@@ -89,7 +85,7 @@ impl<'a> Candidate<'a> {
         commit: &'a CommitId,
         card: &'a Card,
     ) -> Result<Self> {
-        let mut work = Self {
+        Ok(Self {
             executor,
             repository: executor.repository,
             before: executor.project(base)?,
@@ -104,27 +100,7 @@ impl<'a> Candidate<'a> {
             origin: None,
             mends: false,
             left_to_fixes: &[],
-            doubted: Vec::new(),
-        };
-        if !matches!(stage, Stage::Tests | Stage::Draft) {
-            work.doubted = work.find_doubted()?;
-        }
-        Ok(work)
-    }
-
-    fn find_doubted(&self) -> Result<Vec<Command>> {
-        let (old, mut doubted) = (self.before.commands(Purpose::Suite), Vec::new());
-        for suite in self.all_suites() {
-            let is_doubted = if old.contains(&suite) {
-                self.before.is_guess(&suite)
-                    && self.affect(&self.changes, &suite)
-                    && obstacle_of(&*self.run(self.base, &suite)?, &suite, &self.before).is_some()
-            } else {
-                self.after.is_guess(&suite)
-            };
-            doubted.extend(is_doubted.then_some(suite));
-        }
-        Ok(doubted)
+        })
     }
 
     /// The card, where a package's folder under `Drops:` stands for that package alone.
@@ -150,8 +126,7 @@ impl<'a> Candidate<'a> {
         };
         let new = self.after.packages.iter().filter(|package| !has_one(package));
         let packages = self.before.packages.iter().chain(new);
-        let suites = packages.filter_map(|package| Command::of_package(package, Purpose::Suite));
-        suites.filter(|suite| !self.doubted.contains(suite)).collect()
+        packages.filter_map(|package| Command::of_package(package, Purpose::Suite)).collect()
     }
 
     /// Whether the changes can alter what one of the project's commands shows.
@@ -178,8 +153,7 @@ impl<'a> Candidate<'a> {
 
     /// The suite that is meant to run a test file.
     pub(super) fn suite_of(&self, path: &str) -> Option<Command> {
-        let suite = self.before.suite_of(path).or_else(|| self.after.suite_of(path));
-        suite.filter(|suite| !self.doubted.contains(suite))
+        self.before.suite_of(path).or_else(|| self.after.suite_of(path))
     }
 
     pub(super) fn on_base(&self, command: &Command) -> Command {

@@ -6,7 +6,6 @@ use deepwork_proof::gates::{Expectation, Finding, Remedy};
 use deepwork_proof::{Command, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{Gate, GateResult, Lack};
-use deepwork_sdk::plan::Purpose;
 
 use super::reruns::{Passed, TestCommand, pass};
 use super::{Candidate, GateResults, Stage, green, kept};
@@ -15,12 +14,6 @@ use crate::suite::{Survey, combine, failures, obstacle_of};
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let all = work.all_suites();
-    for guess in work.doubted.iter().filter(|it| work.before.commands(Purpose::Suite).contains(it))
-    {
-        results.note(&format!(
-            "The proof is weaker: `{guess}` does not work on the base, and was left out."
-        ));
-    }
     if all.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Suite, "the project has no suite"));
     }
@@ -51,12 +44,7 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     if let Some(finding) = deferred {
         return Ok(finding);
     }
-    if work.stage != Stage::Prove {
-        for guess in work.doubted.iter().filter(|it| work.is_left(it)) {
-            surveys.push(Survey::of(work.run(work.commit, guess)?, guess, Vec::new()));
-        }
-        results.suite = Some(combine(surveys, &work.after, None));
-    }
+    results.suite = (work.stage != Stage::Prove).then(|| combine(surveys, &work.after, None));
     if summaries.is_empty() {
         let summary = "no package with tests uses what changed";
         results.note(&format!("No suite ran: {summary}."));

@@ -17,13 +17,18 @@ pub trait Ecosystem {
 
     // Packages.
 
-    /// The commands of the package in `folder`, which is the top, has one of the manifests or is
-    /// a [`Self::root_of`].
+    /// The commands of the package in `folder`, which is the top or has one of the manifests.
     fn detect(&self, folder: &Folder) -> Option<Package>;
 
-    /// For a file of test cases that has no manifest above it, the folder to run it from.
-    fn root_of<'p>(&self, _folder: &Folder, _path: &'p str) -> Option<&'p str> {
+    /// For a file of tests that no suite runs, a folder to run it from, and the command that its
+    /// path from there is added to. `path` is from the `top`.
+    fn guess<'p>(&self, _top: &Folder, _path: &'p str) -> Option<(&'p str, Words)> {
         None
+    }
+
+    /// Whether what a package's set-up installs hides what that of one around it has.
+    fn hides_outer_set_up(&self) -> bool {
+        false
     }
 
     /// Whether the commands of the package in `outer` also test the one in `inner`.
@@ -168,7 +173,7 @@ pub trait Ecosystem {
     }
 
     /// Adds what is missing by the output of [`Self::list_imports`].
-    fn read_imports(&self, _place: &str, _output: &str, _run: &mut TestRun) {}
+    fn read_imports(&self, _folder: &Folder, _place: &str, _output: &str, _run: &mut TestRun) {}
 
     // Files.
 

@@ -83,7 +83,7 @@ impl Ecosystem for Go {
         Some(Words(words.map(String::from).into()))
     }
 
-    fn read_imports(&self, _: &str, output: &str, run: &mut TestRun) {
+    fn read_imports(&self, _: &Folder, _: &str, output: &str, run: &mut TestRun) {
         for (file, message) in errors(output) {
             self.missing_package(message).inspect(|name| run.add_missing(file, name));
         }

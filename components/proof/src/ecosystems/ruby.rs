@@ -1,13 +1,13 @@
 //! Ruby: Bundler, with Minitest, RSpec and test-unit.
 
-use deepwork_sdk::plan::Package;
+use deepwork_sdk::plan::{Package, Words};
 
 use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag, package};
 use super::launch::Launch;
 use super::layout::Layout;
 use super::make;
 use crate::files::Folder;
-use crate::paths::{above, file_name, is_named_like_tests, within};
+use crate::paths::{above, file_name, is_named_like_tests, parent, within};
 
 const MANIFEST: &str = "Gemfile";
 const REPORTER: &str = "deepwork_reporter.rb";
@@ -51,8 +51,15 @@ impl Ecosystem for Ruby {
         package([setup, &suite, &lint.unwrap_or_default()])
     }
 
-    fn root_of<'p>(&self, _: &Folder, path: &'p str) -> Option<&'p str> {
-        above(path, &["test", "spec"])
+    fn guess<'p>(&self, top: &Folder, path: &'p str) -> Option<(&'p str, Words)> {
+        let root = above(path, &["test", "spec"]).unwrap_or(parent(path));
+        let line = match path.ends_with("_spec.rb") && has_rspec(&top.at(root)) {
+            true => "rspec",
+            false => {
+                "ruby -Ilib -Itest -Ispec -e 'require File.expand_path(ARGV.shift) until ARGV.empty?'"
+            }
+        };
+        Some((root, line.parse().ok()?))
     }
 
     fn package_name(&self, folder: &Folder) -> Option<String> {

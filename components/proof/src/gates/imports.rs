@@ -11,7 +11,10 @@ use crate::ecosystems::ECOSYSTEMS;
 use crate::excerpt::list;
 use crate::file_kind::FileKind;
 use crate::packages::Project;
-use crate::paths::{covers, file_name, is_same_file, parent, stem, within};
+use crate::paths::{TEST_FOLDERS, covers, file_name, is_same_file, parent, stem, within};
+
+/// A manifest that lists the sources, and so is on the card of every ticket that adds a file.
+const SOURCE_LIST: &str = "CMakeLists.txt";
 
 /// Judges `run`, on a `project` that has the tests and no code yet.
 pub fn imports_exist(
@@ -66,21 +69,29 @@ impl Supply<'_> {
         let mut parts =
             name.trim_start_matches('@').split(['/', '.', ':']).filter(|part| !part.is_empty());
         let first = parts.next().unwrap_or(name);
-        let ends = [first, stem(name), parts.next_back().unwrap_or(first)];
+        // Every project has a folder that `rack/test` ends with.
+        let ends = [first, stem(name), parts.next_back().unwrap_or(first)]
+            .map(|end| if TEST_FOLDERS.contains(&end) { first } else { end });
         let has_part = |path: &str, names: &[&str]| {
             path.split('/').any(|part| names.iter().any(|name| same(stem(part), name)))
         };
         let is_own = |own: &String| same(own, name) || within(own, name).is_some();
         let is_open = |entry: &&str| entry.contains('*') || !file_name(entry).contains('.');
 
-        // One that lists the sources is on the card of every ticket that adds a file.
         let may_add = |entry: &str| {
             FileKind::of(entry) == FileKind::Manifest
-                && (file_name(entry) != "CMakeLists.txt" || self.is_announced(first))
+                && (file_name(entry) != SOURCE_LIST
+                    || self.is_announced(first)
+                    || self.is_in_build(first))
         };
 
         self.files.iter().any(|entry| has_part(entry, &ends) || may_add(entry))
-            || self.project.files.paths().iter().any(|path| has_part(parent(path), &[first]))
+            || self
+                .project
+                .files
+                .paths()
+                .iter()
+                .any(|path| has_part(parent(path), &[first]) || is_same_file(path, name))
             || (self.files.iter().any(is_open) && ends.iter().any(|name| self.is_announced(name)))
             || self.adds_dependency()
             || self.project.own_names().iter().any(is_own)
@@ -93,8 +104,16 @@ impl Supply<'_> {
         };
         let mut manifests = self.project.files.paths().iter().filter(is_its_manifest);
         manifests.any(|path| {
-            [file_name(path), "dependency", "dependencies"].iter().any(|it| self.is_announced(it))
+            let name = Some(file_name(path)).filter(|name| *name != SOURCE_LIST);
+            name.into_iter().chain(["dependency", "dependencies"]).any(|it| self.is_announced(it))
         })
+    }
+
+    /// Whether the build knows a package of that name, which the code may then be linked with.
+    fn is_in_build(&self, name: &str) -> bool {
+        let top = self.project.files.folder("");
+        let mut lists = top.paths().filter(|path| file_name(path) == SOURCE_LIST);
+        lists.any(|path| top.text(path).to_lowercase().contains(&name.to_lowercase()))
     }
 
     /// Whether the card speaks of it, or a test file is named after it.

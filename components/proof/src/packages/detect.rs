@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::ecosystems::{self, ECOSYSTEMS, Ecosystem};
 use crate::files::{Files, Folder};
-use crate::paths::{TEST_FOLDERS, folders_of, is_named_like_tests, is_sample, parent, within};
+use crate::paths::{TEST_FOLDERS, is_sample, parent, within};
 
 /// What lies in these was installed or built, and is not the project's.
 const GENERATED: [&str; 5] = ["node_modules", "site-packages", "target", "venv", "__pycache__"];
@@ -23,19 +23,38 @@ pub fn detect(files: &Files) -> Commands {
     for (path, index) in candidates(files) {
         packages.extend(package_in(&files.folder(path), ECOSYSTEMS[index], &packages));
     }
+    drop_strays(&mut packages, &files.folder(""));
     packages.sort_by_key(|package| (package.folder.clone(), package.suite.is_none()));
     Commands::of(packages)
+}
+
+/// Beside a manifest's suite, tests that have no manifest are loose, lest they stop all work.
+fn drop_strays(packages: &mut Vec<Package>, top: &Folder) {
+    let has_manifest = |it: &Package| ecosystems::layout(&it.ecosystem).has_manifest(top);
+    let is_main = |it: &Package| it.folder.is_empty() && it.suite.is_some() && has_manifest(it);
+    if packages.iter().any(is_main) {
+        let strays = packages.iter_mut().filter(|it| it.folder.is_empty() && !has_manifest(it));
+        strays.for_each(|it| it.suite = None);
+        packages.retain(has_commands);
+    }
 }
 
 /// The packages at or around `folder` that [`detect`] leaves out, the outermost first.
 pub(super) fn left_out(folder: &Folder, known: &[Package]) -> Vec<Package> {
     let mut found = Vec::new();
     for folder in folder.upward().filter(|it| is_left_out(it.path)) {
-        let is_new = |it: &&dyn Ecosystem| {
-            !known.iter().any(|known| known.folder == folder.path && known.ecosystem == it.name())
+        let is_needless = |ecosystem: &dyn Ecosystem| {
+            let mut alike =
+                known.iter().filter(|it| it.ecosystem == ecosystem.name() && it.setup.is_some());
+            alike.any(|it| match within(&it.folder, folder.path) {
+                Some("") => true,
+                inside => inside.is_some() && ecosystem.hides_outer_set_up(),
+            })
         };
-        let fitting = ECOSYSTEMS.into_iter().filter(|it| it.layout().has_manifest(&folder));
-        found.splice(..0, fitting.filter(is_new).filter_map(|it| package_in(&folder, it, known)));
+        let fitting = ECOSYSTEMS
+            .into_iter()
+            .filter(|it| it.layout().has_manifest(&folder) && !is_needless(*it));
+        found.splice(..0, fitting.filter_map(|it| package_in(&folder, it, known)));
     }
     found
 }
@@ -49,18 +68,13 @@ fn is_left_out(folder: &str) -> bool {
 fn candidates<'f>(files: &'f Files) -> BTreeSet<(&'f str, usize)> {
     let paths = files.paths().iter().filter(|path| parent(path).split('/').all(is_searched));
     let paths = Vec::from_iter(paths.map(String::as_str));
-    let cases = Vec::from_iter(paths.iter().filter(|it| is_named_like_tests(it) && !is_sample(it)));
     let mut found = BTreeSet::new();
     for (index, ecosystem) in ECOSYSTEMS.iter().enumerate() {
         let layout = ecosystem.layout();
-        let mut holders: BTreeSet<&str> =
-            paths.iter().filter_map(|path| layout.folder_of_manifest(path)).collect();
-        holders.retain(|it| !is_left_out(it) || ecosystem.is_member(&files.folder(it)));
-        let is_held = |path| folders_of(path).chain([""]).any(|it| holders.contains(it));
-        let loose = cases.iter().filter(|path| layout.has_source(path) && !is_held(path));
-        let roots = loose.filter_map(|path| ecosystem.root_of(&files.folder(""), path));
-        let folders = roots.filter(|it| !is_left_out(it)).chain(holders.iter().copied());
-        found.extend(folders.chain([""]).map(|folder| (folder, index)));
+        let holders = paths.iter().filter_map(|path| layout.folder_of_manifest(path));
+        let holders =
+            holders.filter(|it| !is_left_out(it) || ecosystem.is_member(&files.folder(it)));
+        found.extend(holders.chain([""]).map(|folder| (folder, index)));
     }
     found
 }
@@ -68,11 +82,8 @@ fn candidates<'f>(files: &'f Files) -> BTreeSet<(&'f str, usize)> {
 /// The ecosystem's package in `folder`, unless one of those `known` stands for it.
 fn package_in(folder: &Folder, ecosystem: &dyn Ecosystem, known: &[Package]) -> Option<Package> {
     let around = || known.iter().filter(|other| within(&other.folder, folder.path).is_some());
-    let stands_for_it = |it: &Package| match ecosystems::layout(&it.ecosystem).runs_any() {
-        true => it.suite.is_some() && !ecosystem.layout().has_manifest(folder),
-        false => {
-            it.ecosystem == ecosystem.name() && ecosystem.includes(&folder.at(&it.folder), folder)
-        }
+    let stands_for_it = |it: &Package| {
+        it.ecosystem == ecosystem.name() && ecosystem.includes(&folder.at(&it.folder), folder)
     };
     if around().any(stands_for_it) {
         return None;
@@ -87,7 +98,11 @@ fn package_in(folder: &Folder, ecosystem: &dyn Ecosystem, known: &[Package]) -> 
         }
     }
     (package.folder, package.ecosystem) = (folder.path.into(), ecosystem.name().into());
-    Purpose::known().any(|purpose| package.get(purpose).is_some()).then_some(package)
+    Some(package).filter(has_commands)
+}
+
+fn has_commands(package: &Package) -> bool {
+    Purpose::known().any(|purpose| package.get(purpose).is_some())
 }
 
 /// The commands that the project's own config names. The host reads only the checkout's config,

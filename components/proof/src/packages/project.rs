@@ -10,14 +10,14 @@ use crate::command::Command;
 use crate::ecosystems::{self, Layout};
 use crate::file_kind::FileKind;
 use crate::files::Files;
-use crate::paths::{TEST_FOLDERS, parent, within};
+use crate::paths::{parent, within};
 
 pub struct Project<'a> {
     pub files: Files<'a>,
     /// The first stands for the commands that were named.
     pub packages: Vec<Package>,
-    /// The commands that the commit has no say in.
-    pub(super) known: Commands,
+    /// What someone has named a command for, or has said that there is none for.
+    pub(super) named: Vec<Purpose>,
     /// Each package's, read when first needed.
     pub(super) mentions: Vec<OnceCell<Mentions>>,
     pub(super) setup_digest: OnceCell<u64>,
@@ -54,7 +54,8 @@ impl<'a> Project<'a> {
         }
         packages.sort_by(|one, other| one.folder.cmp(&other.folder));
         let mentions = packages.iter().map(|_| OnceCell::new()).collect();
-        Self { files, packages, known: known.clone(), mentions, setup_digest: OnceCell::new() }
+        let named = Purpose::known().filter(|purpose| known.names(*purpose)).collect();
+        Self { files, packages, named, mentions, setup_digest: OnceCell::new() }
     }
 
     pub fn commands(&self, purpose: Purpose) -> Vec<Command> {
@@ -68,43 +69,14 @@ impl<'a> Project<'a> {
             .is_none_or(|index| self.packages.iter().any(|it| it.is_same(&earlier.packages[index])))
     }
 
-    /// The files of test cases that the suite is meant to run.
-    pub fn cases_of(&self, suite: &Command) -> impl Iterator<Item = &str> {
+    /// Whether the suite is meant to run any file of test cases.
+    pub fn has_cases(&self, suite: &Command) -> bool {
         let layout = self.layout_of(suite);
         let is_named = self.owner(suite).is_none_or(|it| self.packages[it].is_named());
-        self.files.paths().iter().map(String::as_str).filter(move |path| {
+        self.files.paths().iter().any(|path| {
             (is_named || layout.has_source(path))
                 && FileKind::of(path) == FileKind::TestCases
                 && self.suite_of(path).as_ref() == Some(suite)
-        })
-    }
-
-    pub fn has_cases(&self, suite: &Command) -> bool {
-        self.cases_of(suite).next().is_some()
-    }
-
-    /// Whether only its tests' names tell of the suite, so that it may be the wrong way to run them.
-    /// The project's only suite is not in doubt if it has tests in the usual place.
-    pub fn is_guess(&self, suite: &Command) -> bool {
-        let layout = self.layout_of(suite);
-        let is_usual =
-            |path: &str| ["", "spec"].iter().chain(&TEST_FOLDERS).any(|it| *it == parent(path));
-        let is_the_one = || {
-            let mut others = self.commands(Purpose::Suite).into_iter().filter(|it| it != suite);
-            suite.folder.is_empty()
-                && self.cases_of(suite).any(is_usual)
-                && others.all(|it| !it.folder.is_empty() && self.is_guess(&it))
-        };
-        !layout.runs_any()
-            && !layout.has_manifest(&self.files.folder(&suite.folder))
-            && !is_the_one()
-    }
-
-    /// Whether a commit has brought the suite since the commands were found.
-    pub fn is_new(&self, suite: &Command) -> bool {
-        let own = self.owner(suite).map(|index| &self.packages[index]);
-        own.is_some_and(|own| {
-            !self.known.all().iter().any(|it| it.is_same(own) && it.suite.is_some())
         })
     }
 

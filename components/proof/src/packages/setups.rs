@@ -16,7 +16,7 @@ impl Project<'_> {
     /// that runs in its `folder`.
     pub fn with_setup(&self, folder: &str) -> Vec<Package> {
         let mut packages = self.packages.clone();
-        if !self.known.names(Purpose::Setup) {
+        if !self.named.contains(&Purpose::Setup) {
             let more = left_out(&self.files.folder(folder), &self.packages).into_iter();
             packages.extend(more.map(|package| Package { suite: None, ..package }));
         }
@@ -51,7 +51,9 @@ impl Project<'_> {
         let serves_others =
             package.folder == command.folder && package.command(Purpose::Suite).is_none();
         let is_alike = |it: &&Package| it.ecosystem == package.ecosystem || it.is_named();
-        within(&package.folder, &command.folder).is_some()
+        // No baseline has shown that a package which is left out can be set up at all.
+        self.packages.iter().any(|it| it.is_same(package))
+            && within(&package.folder, &command.folder).is_some()
             && (package.is_named() || serves_others || own.iter().any(is_alike))
     }
 

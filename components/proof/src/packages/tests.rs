@@ -1,8 +1,8 @@
 use deepwork_sdk::plan::{Commands, Purpose, Words};
 
 use super::{Project, detect};
-use crate::Command;
 use crate::files::Files;
+use crate::{Command, ResultSource, Status, TestRun};
 
 type Tree<'a> = &'a [(&'a str, &'a str)];
 
@@ -117,7 +117,8 @@ fn pnpm_members_are_read_in_both_forms() {
 
 #[test]
 fn a_named_command_stands_for_the_whole_project_however_often_it_is_merged() {
-    let files = [("package.json", TESTED), ("test_a.py", ""), ("api/go.mod", ""), ("api/a.go", "")];
+    let files =
+        [("package.json", TESTED), ("pytest.ini", ""), ("api/go.mod", ""), ("api/a.go", "")];
     let found = detect(&Files::of(&files));
     assert_eq!(found.clone().or(found.clone()), found);
     let named =
@@ -245,42 +246,71 @@ fn what_set_up_copies_calls_for_set_up_again() {
 }
 
 #[test]
-fn tests_without_a_manifest_run_from_where_their_imports_are_found() {
+fn loose_tests_run_from_where_their_imports_are_found() {
     let case = |import: &str| {
         format!(
             "import unittest\n{import}\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
         )
     };
     let (plain, by_folder, node) =
-        (&*case(""), &*case("from src.a import b"), "require('node:test')");
-    let cases: [(Tree, &[&str]); 10] = [
-        (&[("api/tests/test_a.py", plain)], &["cd api && python3 -m unittest discover -s tests"]),
-        (
-            &[("tests/my unit/test_a.py", plain)],
-            &["python3 -m unittest discover -s 'tests/my unit'"],
-        ),
-        (&[("src/test_a.py", by_folder)], &["python3 -m unittest discover -s src"]),
-        (&[("a/b/__init__.py", ""), ("a/b/test_a.py", plain)], &["cd a && python3 -m unittest"]),
-        (&[("web/test/a.test.js", node)], &["cd web && node --test"]),
-        (&[("package.json", "{}"), ("src/a.test.mjs", node)], &["node --test"]),
-        (&[("gem/spec/a_spec.rb", "")], &["cd gem && rspec"]),
-        (
-            &[("Makefile", "test:"), ("api/test_a.py", plain), ("tests/a/test_a.py", plain)],
-            &["make test"],
-        ),
+        (&*case(""), &*case("from lib.a import b"), "require('node:test')");
+    let cases: [(Tree, &[(&str, &str)]); 11] = [
+        (&[("api/tests/test_a.py", plain)], &[("api", "tests/test_a.py")]),
+        (&[("lib/test_a.py", by_folder)], &[("", "lib/test_a.py")]),
+        (&[("a/b/__init__.py", ""), ("a/b/test_a.py", plain)], &[("a", "b/test_a.py")]),
+        (&[("Cargo.toml", ""), ("tests/test_a.py", plain)], &[("", "tests/test_a.py")]),
+        (&[("tests/test_a.py", plain), ("tools/test_b.py", plain)], &[("tools", "test_b.py")]),
+        (&[("web/test/a.test.js", node)], &[("web", "test/a.test.js")]),
+        (&[("package.json", "{}"), ("src/a.test.mjs", node)], &[("", "src/a.test.mjs")]),
+        (&[("gem/spec/a_spec.rb", "")], &[("gem", "spec/a_spec.rb")]),
+        (&[("Makefile", "test:"), ("api/test_a.py", plain)], &[]),
         (&[("tools/test_connection.py", "connect()"), ("web/a.test.js", "expect(1)")], &[]),
         (&[("examples/a/test_a.py", plain), ("env/site-packages/a/test_a.py", plain)], &[]),
     ];
-    for (files, suites) in cases {
-        assert_eq!(lines(&detect(&Files::of(files)), Purpose::Suite), suites, "{files:?}");
+    for (files, expected) in cases {
+        let guesses = Project::new(Files::of(files), &detect(&Files::of(files))).guesses();
+        let found =
+            guesses.iter().map(|it| (&*it.command.folder, &**it.command.words.last().unwrap()));
+        assert_eq!(Vec::from_iter(found), expected, "{files:?}");
     }
 }
 
 #[test]
-fn a_list_among_the_tests_gets_no_environment_of_its_own() {
-    let files = [("setup.py", ""), ("tests/requirements.txt", "six"), ("tests/test_a.py", "")];
+fn a_file_counts_as_run_by_its_path_its_built_form_or_its_tests_names() {
+    let files = [
+        ("go.mod", ""),
+        ("package.json", TESTED),
+        ("a_test.go", "func TestA(t *testing.T) {}"),
+        ("slow_test.go", "func TestSlow(t *testing.T) {}"),
+        ("test/a.test.js", ""),
+        ("old/test/a.test.js", ""),
+        ("src/b.test.ts", ""),
+        ("examples/c.test.js", ""),
+        ("scripts/test.sh", ""),
+    ];
     let project = Project::new(Files::of(&files), &detect(&Files::of(&files)));
-    assert_eq!(project.with_setup("tests"), project.with_setup(""));
+    let runs = [&[(".::TestA", "")][..], &[("a", "test/a.test.js"), ("b", "dist/b.test.js")]].map(
+        |tests| {
+            let mut run = TestRun { source: ResultSource::Reporter, ..TestRun::default() };
+            tests.iter().for_each(|(name, file)| run.add(name, file, Status::Passed));
+            run
+        },
+    );
+    let suites = project.commands(Purpose::Suite);
+    let unreached = project.unreached(&Vec::from_iter(suites.iter().zip(&runs)));
+    assert_eq!(unreached, ["old/test/a.test.js", "slow_test.go"]);
+}
+
+#[test]
+fn no_inner_environment_hides_the_projects_own() {
+    let files = [
+        ("setup.py", ""),
+        ("docs/requirements.txt", "six"),
+        ("docs/conf.py", ""),
+        ("tests/test_a.py", ""),
+    ];
+    let project = Project::new(Files::of(&files), &detect(&Files::of(&files)));
+    assert_eq!(project.with_setup("docs"), project.with_setup(""));
 }
 
 #[test]

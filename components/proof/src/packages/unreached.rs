@@ -1,52 +1,75 @@
 //! Which files of tests no suite was seen to run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::loose::has_tests;
 use super::project::Project;
-use crate::ecosystems::{self, ECOSYSTEMS};
 use crate::file_kind::FileKind;
-use crate::paths::{file_name, is_program, is_same_file, is_sample, language, within};
-use crate::{Command, ResultSource, TestRun};
+use crate::paths::{file_name, is_program, is_sample, join, within};
+use crate::{Command, ResultSource, TestRun, ecosystems};
 
-/// Each file that is listed has to be read.
+/// The list is for people to read.
 const MOST: usize = 20;
 
 impl Project<'_> {
-    /// The first few files of tests that none of these runs of suites can have run.
+    /// The first few files of tests that none of these runs of suites was seen to run.
     pub fn unreached(&self, runs: &[(&Command, &TestRun)]) -> Vec<String> {
-        let mut named: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-        for test in runs.iter().flat_map(|(_, run)| run.tests.values()) {
-            named.entry(bare_name(&test.file)).or_default().insert(&test.file);
-        }
-        let top = self.files.folder("");
-        // A file that the project lacks was built from its namesake.
-        let is_named = |path: &str| {
-            let mut files = named.get(bare_name(path)).into_iter().flatten();
-            files.any(|file| is_same_file(path, file) || !top.has(file))
-        };
-        let vague = Vec::from_iter(runs.iter().filter(|(_, run)| !names_every_file(run)));
-        let may_have_run = |path: &str| {
-            vague.iter().any(|(suite, run)| {
-                let layout = self.layout_of(suite);
-                within(&suite.folder, path).is_some()
-                    && (!run.has_runner() || layout.runs_any() || layout.has_source(path))
-            })
-        };
-        let has_tests = |path: &str| match ECOSYSTEMS.iter().any(|it| it.layout().has_source(path))
-        {
-            true => !ecosystems::declared(path, &top.text(path)).is_empty(),
-            // Such a script most often only starts a runner.
-            false => language(path) != "sh",
-        };
+        let (top, seen) =
+            (self.files.folder(""), Vec::from_iter(runs.iter().map(|it| self.seen(it.0, it.1))));
         let cases =
             top.paths().filter(|it| FileKind::of(it) == FileKind::TestCases && !is_sample(it));
-        let unreached = cases.filter(|it| !is_named(it) && !may_have_run(it) && has_tests(it));
-        unreached.take(MOST).map(str::to_owned).collect()
+        let is_unreached = |path: &&str| {
+            let text = top.text(path);
+            has_tests(path, &text) && !seen.iter().any(|it| it.has_tests_of(path, &text))
+        };
+        let unnamed = cases.filter(|path| !seen.iter().any(|it| it.has_file(path)));
+        unnamed.filter(is_unreached).take(MOST).map(str::to_owned).collect()
+    }
+
+    fn seen<'r>(&self, suite: &'r Command, run: &'r TestRun) -> Seen<'r> {
+        let (top, mut seen) =
+            (self.files.folder(""), Seen { folder: &suite.folder, ..Seen::default() });
+        for (name, test) in &run.tests {
+            let mut paths = [test.file.clone(), join(&suite.folder, &test.file)].into_iter();
+            match paths.find(|path| top.has(path)) {
+                _ if !is_program(&test.file) => seen.words.extend(words(name)),
+                Some(path) => seen.files.extend([path]),
+                None => seen.built.extend([bare_name(&test.file)]),
+            }
+        }
+        let runs_any = self.layout_of(suite).runs_any() && !seen.words.is_empty();
+        Seen { is_vague: run.source <= ResultSource::Counts || runs_any, ..seen }
     }
 }
 
-fn names_every_file(run: &TestRun) -> bool {
-    run.source > ResultSource::Counts && run.tests.values().all(|test| is_program(&test.file))
+/// What one run tells of the files that it has run.
+#[derive(Default)]
+struct Seen<'a> {
+    folder: &'a str,
+    /// It may have run anything in its folder.
+    is_vague: bool,
+    files: BTreeSet<String>,
+    /// The names of those that the project lacks, and that were built from their namesakes.
+    built: BTreeSet<&'a str>,
+    /// Those in the names of the tests whose files it does not name.
+    words: BTreeSet<&'a str>,
+}
+
+impl Seen<'_> {
+    fn has_file(&self, path: &str) -> bool {
+        let is_inside = within(self.folder, path).is_some();
+        self.files.contains(path)
+            || (is_inside && (self.is_vague || self.built.contains(bare_name(path))))
+    }
+
+    fn has_tests_of(&self, path: &str, text: &str) -> bool {
+        let is_seen = |name: &&str| words(name).all(|word| self.words.contains(word));
+        within(self.folder, path).is_some() && ecosystems::declared(path, text).iter().any(is_seen)
+    }
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_alphanumeric() && c != '_')
 }
 
 fn bare_name(path: &str) -> &str {

@@ -1,7 +1,8 @@
 //! Kept: old tests are updated, never lost or weakened. Green has seen that those of its command
 //! still run by name. This looks for lost tests that have no names, and `weakened` for those that
-//! have stopped looking.
+//! have stopped looking. `loose` guards the tests that belong to no suite.
 
+mod loose;
 mod weakened;
 
 use std::collections::BTreeSet;
@@ -23,7 +24,8 @@ use crate::gates::candidate::SINGLE_CANARIES;
 use crate::gates::{Candidate, GateResults, Stage};
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
-    if work.card.test.is_empty() && work.all_suites().is_empty() {
+    let loose = loose::decide(work)?;
+    if loose == 0 && work.card.test.is_empty() && work.all_suites().is_empty() {
         return Ok(Finding::does_not_apply(Gate::Kept, "there is no test command"));
     }
     work.all_suites().iter().filter(|it| !work.is_left(it)).try_for_each(|it| may_go(work, it))?;
@@ -35,6 +37,9 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
             unnamed_tests_still_run(work, command, is_its_file)?;
         }
         summary += &weakened::decide(work, work.base, &work.changes, &work.card.drops)?;
+    }
+    if loose > 0 {
+        summary += &format!("; tests of no suite that still pass: {loose}");
     }
     // One ticket could empty a test, and the next break what it guarded.
     if let Some(origin) = work.origin.filter(|origin| *origin != work.base) {
@@ -67,9 +72,7 @@ pub fn may_go(work: &Candidate, suite: &Command) -> Result<(), Finding> {
     );
     let is_meant = work.stage == Stage::Merge
         || is_dropped(&work.card.drops, folder)
-        || work.card.drops.iter().any(|it| it == folder)
-        || (work.before.is_guess(suite)
-            && work.before.cases_of(suite).all(|path| is_dropped(&work.card.drops, path)));
+        || work.card.drops.iter().any(|it| it == folder);
     if is_meant { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
 }
 

@@ -17,6 +17,7 @@ use deepwork_sdk::host::git::Source;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::Gate;
 
+use super::loose;
 use crate::error::Gated;
 use crate::gates::candidate::on_earlier;
 use crate::gates::{Candidate, RedClaim};
@@ -40,7 +41,8 @@ pub fn decide(
     let (own, suites) = (work.test(), work.suites_for(changes));
     let mut groups: BTreeMap<Command, Vec<&Change>> = BTreeMap::new();
     for change in touching {
-        let own_suite = work.suite_of(&change.path).filter(|suite| suites.contains(suite));
+        let own_suite = loose::command_for(work, &change.path)?
+            .or_else(|| work.suite_of(&change.path).filter(|suite| suites.contains(suite)));
         // A helper or a runner's config may serve the tests of several packages.
         let is_shared =
             matches!(work.kind(&change.path), FileKind::Support | FileKind::RunnerConfig);

@@ -31,11 +31,25 @@ pub fn command(folder: &Folder, launch: &Launch, place: &str) -> Option<Words> {
 }
 
 /// The output is a rule for Make. CMake's search paths are absolute, so the headers that were found
-/// are too.
-pub fn missing(output: &str) -> Vec<&str> {
+/// are too. What the `source` includes under a condition may hang on a header that is yet to come.
+pub fn missing<'o>(output: &'o str, source: &str) -> Vec<&'o str> {
     let rule = output.strip_prefix("headers:").unwrap_or_default();
     let words: Vec<&str> = rule.split_whitespace().filter(|word| *word != "\\").collect();
     // A backslash keeps a space in a path.
     let paths = words.chunk_by(|word, _| word.ends_with('\\')).map(|path| path[0]);
-    paths.filter(|path| !path.starts_with(['/', '.'])).collect()
+    let sure = unconditional(source);
+    paths.filter(|path| !path.starts_with(['/', '.']) && sure.contains(path)).collect()
+}
+
+fn unconditional(source: &str) -> Vec<&str> {
+    let (mut headers, mut depth) = (Vec::new(), 0);
+    for directive in
+        source.lines().filter_map(|line| line.trim_start().strip_prefix('#')).map(str::trim_start)
+    {
+        depth += i32::from(directive.starts_with("if")) - i32::from(directive.starts_with("endif"));
+        let header =
+            directive.strip_prefix("include").and_then(|it| it.split(['<', '>', '"']).nth(1));
+        headers.extend(header.filter(|_| depth == 0));
+    }
+    headers
 }

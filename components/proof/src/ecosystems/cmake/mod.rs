@@ -113,8 +113,11 @@ impl Ecosystem for CMake {
         includes::command(folder, launch, place)
     }
 
-    fn read_imports(&self, place: &str, output: &str, run: &mut TestRun) {
-        includes::missing(output).into_iter().for_each(|header| run.add_missing(place, header));
+    fn read_imports(&self, folder: &Folder, place: &str, output: &str, run: &mut TestRun) {
+        // The compiler names a file of the project by its absolute path, so `place` is from the top.
+        includes::missing(output, &folder.at("").text(place))
+            .into_iter()
+            .for_each(|header| run.add_missing(place, header));
     }
 
     fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {

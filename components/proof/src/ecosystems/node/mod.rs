@@ -7,7 +7,7 @@ mod detect;
 mod source;
 mod workspace;
 
-use deepwork_sdk::plan::Package;
+use deepwork_sdk::plan::{Package, Words};
 use serde_json::Value;
 
 use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag};
@@ -15,7 +15,7 @@ use super::launch::Launch;
 use super::layout::Layout;
 use crate::ResultSource;
 use crate::files::Folder;
-use crate::paths::file_name;
+use crate::paths::{TEST_FOLDERS, above, file_name, parent};
 use crate::syntax::manifest::names_linter;
 use workspace::{
     MANIFEST, PNPM_WORKSPACE, has_member, manifest, only_delegates, package_manager, test_script,
@@ -60,8 +60,14 @@ impl Ecosystem for Node {
         detect::detect(folder)
     }
 
-    fn root_of<'p>(&self, _: &Folder, path: &'p str) -> Option<&'p str> {
-        Some(detect::root_of(path))
+    fn guess<'p>(&self, top: &Folder, path: &'p str) -> Option<(&'p str, Words)> {
+        let holder = top
+            .at(parent(path))
+            .upward()
+            .find(|it| it.has(MANIFEST))
+            .map(|it| &path[..it.path.len()]);
+        let root = holder.or(above(path, &TEST_FOLDERS)).unwrap_or(parent(path));
+        source::is_built_in(&top.text(path)).then_some((root, "node --test".parse().ok()?))
     }
 
     /// A root that builds first, or has a task runner do so, tests members that may fail alone.

@@ -4,12 +4,12 @@ use deepwork_sdk::plan::Package;
 
 use super::environment::{INSTALLER, MANIFEST, MANIFESTS, VENV};
 use super::source;
+use crate::ecosystems::Layout;
 use crate::ecosystems::adapter::package;
-use crate::ecosystems::{Layout, make};
 use crate::files::Folder;
 use crate::paths::{
-    TEST_FOLDERS, above, covers, file_name, folders_of, is_named_like_tests, is_sample, join,
-    parent, within,
+    TEST_FOLDERS, covers, file_name, folders_of, is_named_like_tests, is_sample, join, parent,
+    within,
 };
 use crate::syntax::manifest::{toml_settings, toml_strings};
 
@@ -30,7 +30,9 @@ pub fn detect(folder: &Folder) -> Option<Package> {
     } else {
         (String::new(), "")
     };
-    let suite = runner.map(|runner| format!("{run}python3 {runner}"));
+    let is_bare = setup.is_empty() && run.is_empty();
+    let path = if is_bare && needs_src(folder) { "env PYTHONPATH=src " } else { "" };
+    let suite = runner.map(|runner| format!("{path}{run}python3 {runner}"));
     let lint = lints.then(|| format!("{run}ruff check"));
     package([&setup, &suite.unwrap_or_default(), &lint.unwrap_or_default()])
 }
@@ -137,21 +139,11 @@ fn runner(folder: &Folder, config: &str) -> Option<String> {
     }
     let home =
         ["", "tests", "test"].into_iter().find(|home| own.iter().any(|it| parent(it) == *home));
-    let (own, home) = match home {
-        _ if manifests(folder).next().is_some() => (own, home),
-        Some(home) if folder.path.is_empty() => {
-            (own.into_iter().filter(|it| parent(it) == home).collect(), Some(home))
-        }
-        _ if make::runs_tests(folder) => return None,
-        _ => {
-            let own = Vec::from_iter(own.into_iter().filter(|it| root_of(folder, it) == Some("")));
-            let outermost = own.iter().map(|it| parent(it)).min_by_key(|it| it.len());
-            (own, outermost)
-        }
-    };
+    // Without a manifest, a stray script deep in another language's project is no suite.
+    let is_package = manifests(folder).next().is_some();
+    let own = Vec::from_iter(own.into_iter().filter(|it| is_package || Some(parent(it)) == home));
     let texts = Vec::from_iter(own.iter().take(20).map(|path| folder.text(path)));
     let starts_at = home.filter(|home| !is_importable(folder, "", home)).unwrap_or_default();
-    let start = shell_words::quote(if starts_at.is_empty() { "." } else { starts_at });
     let is_found = |path: &&str| is_importable(folder, starts_at, parent(path));
     Some(if own.is_empty() {
         return None;
@@ -162,11 +154,12 @@ fn runner(folder: &Folder, config: &str) -> Option<String> {
     } else if !texts.iter().all(|text| text.contains("unittest")) || !own.iter().all(is_found) {
         "-m pytest".into()
     } else if !own.iter().all(|path| file_name(path).starts_with("test")) {
+        let start = if starts_at.is_empty() { "." } else { starts_at };
         format!("-m unittest discover -s {start} -p '*test*.py'")
     } else if starts_at.is_empty() {
         "-m unittest".into()
     } else {
-        format!("-m unittest discover -s {start}")
+        format!("-m unittest discover -s {starts_at}")
     })
 }
 
@@ -174,35 +167,11 @@ fn cases<'f>(folder: &Folder<'f>) -> impl Iterator<Item = &'f str> + use<'f> {
     folder.paths().filter(|it| it.ends_with(".py") && is_named_like_tests(it) && !is_sample(it))
 }
 
-/// The folder from which a file's imports are found, if it declares tests: the one above its tests'
-/// folder, its package, and any folder on its way that it imports.
-pub fn root_of<'p>(folder: &Folder, path: &'p str) -> Option<&'p str> {
-    let text = folder.text(path);
-    let imports = |name: &str| {
-        let mut modules = text.lines().filter_map(|line| {
-            line.strip_prefix("from ")
-                .or_else(|| line.strip_prefix("import "))?
-                .split([' ', '.'])
-                .next()
-        });
-        modules.any(|module| module == name)
-    };
-    let is_module = |inner: &&str| {
-        let name = file_name(inner);
-        folder.has(&format!("{inner}/__init__.py"))
-            || (imports(name)
-                && !folder.has(&format!("{inner}/{name}.py"))
-                && !folder.has(&format!("{inner}/{name}/__init__.py")))
-    };
-    let roots = [above(path, &TEST_FOLDERS), folders_of(path).find(is_module).map(parent)];
-    let root = roots.into_iter().flatten().min_by_key(|it| it.len()).unwrap_or(parent(path));
-    (!source::declared(&text).is_empty()).then_some(root)
-}
-
-/// Whether the folder has only a list of what the tests of the one above need.
-pub fn is_part_of(outer: &Folder, inner: &Folder) -> bool {
-    within(outer.path, inner.path).is_some_and(|name| TEST_FOLDERS.contains(&name))
-        && manifests(inner).all(|path| path == "requirements.txt")
+/// Whether its tests import what lies in `src`, which nothing else puts on the path.
+fn needs_src(folder: &Folder) -> bool {
+    let is_in_src = |name: &str| source::is_module(folder, &format!("src/{name}"));
+    let mut texts = cases(folder).take(20).map(|path| folder.text(path));
+    manifests(folder).next().is_none() && texts.any(|text| source::imports(&text).any(is_in_src))
 }
 
 /// Whether no package further in holds the file.

@@ -2,10 +2,11 @@
 //!
 //! `detect` finds a package's commands. Its set-up makes an `environment` in the worktree, which
 //! every other command then runs in, though `tox` makes its own. `summary` reads unittest where the
-//! reporter is hidden, and `source` the tests' own text.
+//! reporter is hidden, and `source` the tests' own text. `guess` runs tests that are in no package.
 
 mod detect;
 mod environment;
+mod guess;
 mod source;
 mod summary;
 #[cfg(test)]
@@ -65,12 +66,13 @@ impl Ecosystem for Python {
         detect::detect(folder)
     }
 
-    fn root_of<'p>(&self, folder: &Folder, path: &'p str) -> Option<&'p str> {
-        detect::root_of(folder, path)
+    fn guess<'p>(&self, top: &Folder, path: &'p str) -> Option<(&'p str, Words)> {
+        Some(guess::guess(top, path))
     }
 
-    fn includes(&self, outer: &Folder, inner: &Folder) -> bool {
-        detect::is_part_of(outer, inner)
+    /// A command has only one environment, which is the nearest.
+    fn hides_outer_set_up(&self) -> bool {
+        true
     }
 
     /// pytest runs unittest's tests too.

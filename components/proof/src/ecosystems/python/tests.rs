@@ -44,6 +44,12 @@ fn unittest_is_chosen_only_if_it_finds_every_test() {
 }
 
 #[test]
+fn code_in_src_is_found_without_a_manifest() {
+    let files = [("src/calc.py", ""), ("tests/test_a.py", "import unittest\nimport calc")];
+    assert_eq!(commands(&files), ["env 'PYTHONPATH=src' python3 -m unittest discover -s tests"]);
+}
+
+#[test]
 fn a_uv_workspace_is_installed_from_its_root() {
     let files = [
         (

@@ -1,0 +1,76 @@
+//! Tests that belong to no package, and a guess at how to run them.
+
+use std::collections::BTreeMap;
+
+use deepwork_sdk::plan::Purpose;
+
+use super::detect::is_searched;
+use super::project::Project;
+use crate::command::Command;
+use crate::ecosystems::{self, ECOSYSTEMS};
+use crate::paths::{TEST_FOLDERS, is_named_like_tests, is_sample, language, parent, within};
+
+/// A command that may run some loose tests. It may as well be the wrong way to run them.
+pub struct Guess {
+    pub command: Command,
+    pub files: Vec<String>,
+}
+
+impl Guess {
+    /// Whether a change to the path may matter to its tests.
+    pub fn may_use(&self, path: &str) -> bool {
+        within(&self.command.folder, path).is_some()
+            || self.files.iter().any(|it| language(it) == language(path))
+    }
+}
+
+impl Project<'_> {
+    /// None if someone has named the project's suite.
+    pub fn guesses(&self) -> Vec<Guess> {
+        let top = self.files.folder("");
+        let mut groups: BTreeMap<Command, Vec<String>> = BTreeMap::new();
+        for path in top.paths().filter(|path| self.is_loose(path)) {
+            let mut fitting = ECOSYSTEMS.iter().filter(|it| it.layout().has_source(path));
+            if let Some((folder, words)) = fitting.find_map(|it| it.guess(&top, path))
+                && has_tests(path, &top.text(path))
+            {
+                groups.entry(Command::new(folder, words)).or_default().push(path.into());
+            }
+        }
+        let guess = |(mut command, files): (Command, Vec<String>)| {
+            let paths = files.iter().filter_map(|path| within(&command.folder, path));
+            let paths =
+                Vec::from_iter(paths.map(|path| {
+                    if path.starts_with('-') { format!("./{path}") } else { path.into() }
+                }));
+            command.words.0.extend(paths);
+            Guess { command, files }
+        };
+        groups.into_iter().map(guess).collect()
+    }
+
+    fn is_loose(&self, path: &str) -> bool {
+        let is_meant = |suite: Command| {
+            let layout = self.layout_of(&suite);
+            // With no manifest, a suite was found for the tests in the usual place.
+            let is_usual = parent(path).is_empty() || TEST_FOLDERS.contains(&parent(path));
+            layout.runs_any()
+                || (layout.has_source(path)
+                    && (is_usual || layout.has_manifest(&self.files.folder(&suite.folder))))
+        };
+        !self.named.contains(&Purpose::Suite)
+            && is_named_like_tests(path)
+            && !is_sample(path)
+            && parent(path).split('/').all(is_searched)
+            && !self.suite_of(path).is_some_and(is_meant)
+    }
+}
+
+/// Whether a file that is named like one of tests is more than a helper or a script.
+pub(super) fn has_tests(path: &str, text: &str) -> bool {
+    if ECOSYSTEMS.iter().all(|it| !it.layout().has_source(path)) {
+        return language(path) != "sh";
+    }
+    [".test.", ".spec.", "_spec."].iter().any(|mark| path.contains(mark))
+        || !ecosystems::declared(path, text).is_empty()
+}
