@@ -311,19 +311,23 @@ fn a_green_suite_names_the_tests_that_it_leaves_out() {
 
 #[test]
 #[ignore = "needs npm"]
-fn a_package_that_is_left_out_is_set_up_for_a_ticket_that_works_in_it() {
+fn a_package_that_is_left_out_is_set_up_and_guarded_for_a_ticket_that_works_in_it() {
     let project = monorepo();
+    let test = "const { one } = require('driver');\n\
+                const test = require('node:test');\n\
+                test('one', () => require('node:assert').equal(require('../../page'), one));\n";
+    let manifest =
+        r#"{"dependencies": {"driver": "file:../driver"}, "scripts": {"test": "node --test"}}"#;
     project.commit(&[
         (".gitignore", "node_modules\n"),
-        ("tests/e2e/package.json", r#"{"dependencies": {"driver": "file:../driver"}}"#),
+        ("tests/e2e/package.json", manifest),
+        ("tests/e2e/old.js", "module.exports = 1;\n"),
+        ("tests/e2e/old.test.js", &test.replace("../../page", "./old")),
         ("tests/driver/package.json", r#"{"name": "driver", "version": "1.0.0"}"#),
         ("tests/driver/index.js", "exports.one = 1;\n"),
     ]);
     let mut trial = Trial::new(project);
     trial.project.plan.as_object_mut().unwrap().remove("suite");
-    let test = "const { one } = require('driver');\n\
-                const test = require('node:test');\n\
-                test('one', () => require('node:assert').equal(require('../../page'), one));\n";
     let (tests, code) = (
         write(&[("tests/e2e/page.test.js", test)]),
         write(&[("page.js", "module.exports = 1;\n")]),
@@ -331,5 +335,10 @@ fn a_package_that_is_left_out_is_set_up_for_a_ticket_that_works_in_it() {
     let files = ["tests/e2e/page.test.js", "page.js"];
     trial.add("page", LANDS, "node --test page.test.js", &files, tests, code)["cwd"] =
         json!("tests/e2e");
-    assert_says(&trial.run()["text"], "not seen to run tests/e2e/page.test.js");
+    let breaks = write(&[("tests/e2e/old.js", "module.exports = 2;\n")]);
+    trial.chore("breaks", "suite", "", &["tests/e2e/old.js"], breaks)["cwd"] = json!("tests/e2e");
+    assert_says(
+        &trial.run()["text"],
+        "not seen to run tests/e2e/old.test.js, tests/e2e/page.test.js",
+    );
 }

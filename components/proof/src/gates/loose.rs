@@ -6,7 +6,7 @@ use super::finding::Finding;
 use super::kept::{is_dropped, parts};
 use crate::excerpt::list;
 use crate::paths::stem;
-use crate::{Cause, Change, ResultSource, Status, TestRun};
+use crate::{Cause, Change, Status, TestRun};
 
 /// The tests that are yet to be seen to pass on the commit.
 pub struct Guarded<'a> {
@@ -33,8 +33,7 @@ impl<'a> Guarded<'a> {
 
     /// Takes out those that pass in a run on the commit.
     pub fn see(&mut self, run: &TestRun) {
-        if run.source < ResultSource::Reporter
-            || run.broken.iter().any(|it| it.cause == Cause::Tampered)
+        if run.source < self.base.source || run.broken.iter().any(|it| it.cause == Cause::Tampered)
         {
             return;
         }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use deepwork_sdk::plan::Purpose;
 
-use super::detect::is_searched;
+use super::detect::{is_searched, left_out};
 use super::project::Project;
 use crate::command::Command;
 use crate::ecosystems::{self, ECOSYSTEMS};
+use crate::file_kind::FileKind;
 use crate::paths::{TEST_FOLDERS, is_named_like_tests, is_sample, language, parent, within};
 
 /// A command that may run some loose tests. It may as well be the wrong way to run them.
@@ -25,8 +26,26 @@ impl Guess {
 }
 
 impl Project<'_> {
-    /// None if someone has named the project's suite.
-    pub fn guesses(&self) -> Vec<Guess> {
+    /// Those for a ticket that works in `folder`. There are none if someone has named the suite.
+    pub fn guesses(&self, folder: &str) -> Vec<Guess> {
+        if self.named.contains(&Purpose::Suite) {
+            return Vec::new();
+        }
+        self.left_out_suites(folder).chain(self.loose_files()).collect()
+    }
+
+    fn left_out_suites(&self, folder: &str) -> impl Iterator<Item = Guess> {
+        let packages = left_out(&self.files.folder(folder), &self.packages).into_iter();
+        packages.filter_map(|package| {
+            let is_case = |path: &&String| {
+                within(&package.folder, path).is_some() && FileKind::of(path) == FileKind::TestCases
+            };
+            let files = self.files.paths().iter().filter(is_case).cloned().collect();
+            Some(Guess { command: Command::of_package(&package, Purpose::Suite)?, files })
+        })
+    }
+
+    fn loose_files(&self) -> Vec<Guess> {
         let top = self.files.folder("");
         let mut groups: BTreeMap<Command, Vec<String>> = BTreeMap::new();
         for path in top.paths().filter(|path| self.is_loose(path)) {
@@ -58,8 +77,7 @@ impl Project<'_> {
                 || (layout.has_source(path)
                     && (is_usual || layout.has_manifest(&self.files.folder(&suite.folder))))
         };
-        !self.named.contains(&Purpose::Suite)
-            && is_named_like_tests(path)
+        is_named_like_tests(path)
             && !is_sample(path)
             && parent(path).split('/').all(is_searched)
             && !self.suite_of(path).is_some_and(is_meant)

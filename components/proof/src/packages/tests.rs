@@ -268,7 +268,7 @@ fn loose_tests_run_from_where_their_imports_are_found() {
         (&[("examples/a/test_a.py", plain), ("env/site-packages/a/test_a.py", plain)], &[]),
     ];
     for (files, expected) in cases {
-        let guesses = Project::new(Files::of(files), &detect(&Files::of(files))).guesses();
+        let guesses = Project::new(Files::of(files), &detect(&Files::of(files))).guesses("");
         let found =
             guesses.iter().map(|it| (&*it.command.folder, &**it.command.words.last().unwrap()));
         assert_eq!(Vec::from_iter(found), expected, "{files:?}");

@@ -11,7 +11,7 @@ use crate::gates::Candidate;
 
 /// Returns how many were guarded.
 pub fn decide(work: &Candidate) -> Gated<usize> {
-    let (mut guesses, mut count) = (work.before.guesses(), 0);
+    let (mut guesses, mut count) = (work.before.guesses(&work.card.folder()), 0);
     guesses.retain(|guess| work.changes.iter().any(|change| guess.may_use(&change.path)));
     for Guess { command, .. } in &guesses {
         let base = work.run(work.base, command)?;
@@ -34,7 +34,7 @@ pub fn decide(work: &Candidate) -> Gated<usize> {
 
 /// Those that the commit has for the tests' files.
 fn commands_now(work: &Candidate, guarded: &Guarded) -> Vec<Command> {
-    let guesses = work.after.guesses();
+    let guesses = work.after.guesses(&work.card.folder());
     let command = |path: &str| {
         let guess = guesses.iter().find(|guess| guess.files.iter().any(|it| it == path));
         guess.map(|guess| guess.command.clone()).or_else(|| work.after.suite_of(path))
@@ -50,7 +50,9 @@ pub fn command_for(work: &Candidate, path: &str) -> Result<Option<Command>> {
     let now = work.after.files.folder("");
     let fits =
         |it: &Guess| it.files.iter().any(|it| it == path) && it.files.iter().all(|it| now.has(it));
-    let Some(Guess { command, .. }) = work.before.guesses().into_iter().find(fits) else {
+    let Some(Guess { command, .. }) =
+        work.before.guesses(&work.card.folder()).into_iter().find(fits)
+    else {
         return Ok(None);
     };
     Ok((work.run(work.base, &command)?.passes() > 0).then_some(command))

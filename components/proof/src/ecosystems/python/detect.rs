@@ -8,10 +8,10 @@ use crate::ecosystems::Layout;
 use crate::ecosystems::adapter::package;
 use crate::files::Folder;
 use crate::paths::{
-    TEST_FOLDERS, covers, file_name, folders_of, is_named_like_tests, is_sample, join, parent,
-    within,
+    TEST_FOLDERS, above, covers, file_name, folders_of, is_named_like_tests, is_sample, join,
+    parent, within,
 };
-use crate::syntax::manifest::{toml_settings, toml_strings};
+use crate::syntax::manifest::{names_linter, toml_settings, toml_strings};
 
 pub fn detect(folder: &Folder) -> Option<Package> {
     let config: String = manifests(folder).map(|path| folder.text(path)).collect();
@@ -47,6 +47,18 @@ fn manifests<'f>(folder: &Folder<'f>) -> impl Iterator<Item = &'f str> + use<'f>
         .paths()
         .filter(is_own)
         .filter(|path| Layout::lists(MANIFESTS, &path.to_ascii_lowercase()))
+}
+
+/// Whether the manifest only configures a formatter or builds the docs, as in any language's project.
+fn is_for_tools(folder: &Folder, manifest: &str) -> bool {
+    let is_more = |keys: &[&str]| match keys {
+        ["tool", name] => !names_linter(name) && !matches!(*name, "black" | "isort"),
+        _ => keys.first().is_some_and(|table| *table != "tool"),
+    };
+    match manifest {
+        MANIFEST => toml_settings(&folder.text(MANIFEST), is_more).is_empty(),
+        _ => manifest.contains("doc"),
+    }
 }
 
 fn has_code(folder: &Folder) -> bool {
@@ -140,7 +152,9 @@ fn runner(folder: &Folder, config: &str) -> Option<String> {
     let home =
         ["", "tests", "test"].into_iter().find(|home| own.iter().any(|it| parent(it) == *home));
     // Without a manifest, a stray script deep in another language's project is no suite.
-    let is_package = manifests(folder).next().is_some();
+    let is_usual = |path: &&str| parent(path).is_empty() || above(path, &TEST_FOLDERS) == Some("");
+    let is_package =
+        manifests(folder).any(|it| own.iter().any(is_usual) || !is_for_tools(folder, it));
     let own = Vec::from_iter(own.into_iter().filter(|it| is_package || Some(parent(it)) == home));
     let texts = Vec::from_iter(own.iter().take(20).map(|path| folder.text(path)));
     let starts_at = home.filter(|home| !is_importable(folder, "", home)).unwrap_or_default();

@@ -44,6 +44,24 @@ fn unittest_is_chosen_only_if_it_finds_every_test() {
 }
 
 #[test]
+fn a_manifest_for_tools_makes_no_suite_of_a_subfolders_tests() {
+    let (tools, case) = (
+        "[tool.black]\nline-length = 99\n[tool.ruff.lint]\nselect = []",
+        ("a/tests/test_a.py", PLAIN),
+    );
+    assert!(commands(&[("pyproject.toml", tools), case]).is_empty());
+    assert!(commands(&[("requirements-docs.txt", "mkdocs"), case]).is_empty());
+    assert_eq!(
+        commands(&[("pyproject.toml", "[project]\nname = 'a'"), case]),
+        ["python3 -m pytest"]
+    );
+    assert_eq!(
+        commands(&[("pyproject.toml", tools), ("tests/a/test_a.py", PLAIN)]),
+        ["python3 -m pytest"]
+    );
+}
+
+#[test]
 fn code_in_src_is_found_without_a_manifest() {
     let files = [("src/calc.py", ""), ("tests/test_a.py", "import unittest\nimport calc")];
     assert_eq!(commands(&files), ["env 'PYTHONPATH=src' python3 -m unittest discover -s tests"]);
