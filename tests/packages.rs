@@ -342,3 +342,51 @@ fn a_package_that_is_left_out_is_set_up_and_guarded_for_a_ticket_that_works_in_i
         "not seen to run tests/e2e/old.test.js, tests/e2e/page.test.js",
     );
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn loose_tests_may_be_updated_but_not_weakened() {
+    let project = monorepo();
+    let test = "from unittest import mock\nimport base, helpers\ndef test_it(): helpers.check(base.answer())\n";
+    for folder in ["helped", "mocked", "sibling", "shares"] {
+        let check = "def check(value): assert value == 1\n";
+        for (name, text) in
+            [("base.py", &*module(1)), ("tests/helpers.py", check), ("tests/test_it.py", test)]
+        {
+            project.write(&[(&format!("{folder}/{name}"), text)]);
+        }
+    }
+    let rows = |value| {
+        format!(
+            "import pytest, base\n@pytest.mark.parametrize('n', [{value}])\ndef test_it(n): assert base.answer() == n\n"
+        )
+    };
+    project.commit(&[
+        ("sibling/tests/test_other.py", "def test_other(): pass\n"),
+        ("rows/base.py", &module(1)),
+        ("rows/test_it.py", &rows(1)),
+        ("fewer/base.py", &module(1)),
+        ("fewer/test_it.py", &rows(1).replace("[1]", "[1, True]")),
+        ("shared.py", &module(1)),
+    ]);
+    let mut trial = Trial::new(project);
+    trial.project.plan.as_object_mut().unwrap().remove("suite");
+    let wrong = &module(2);
+    trial.chore("mocked", "suite", "", &["mocked"], write(&[("mocked/base.py", wrong)]));
+    let blinds = write(&[
+        ("helped/base.py", wrong),
+        ("helped/tests/helpers.py", "def check(value): pass\n"),
+    ]);
+    trial.chore("helped", "kept", "", &["helped"], blinds);
+    let mut guts =
+        write(&[("sibling/base.py", wrong), ("sibling/tests/test_it.py", "def test_it(): pass\n")]);
+    guts["sh"] = json!("mv sibling/tests/test_other.py sibling/tests/test_moved.py");
+    trial.chore("sibling", "kept", "", &["sibling"], guts);
+    trial.chore("fewer", "kept", "", &["fewer"], write(&[("fewer/test_it.py", &rows(1))]));
+    let shares = write(&[("shares/base.py", "from shared import answer\n")]);
+    trial.chore("shares", LANDS, "env PYTHONPATH=.:shares pytest shares", &["shares"], shares);
+    let (tests, code) =
+        (write(&[("rows/test_it.py", &rows(2))]), write(&[("rows/base.py", wrong)]));
+    trial.add("rows", LANDS, "pytest rows", &["rows"], tests, code);
+    trial.run();
+}

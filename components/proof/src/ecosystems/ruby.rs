@@ -16,6 +16,10 @@ const RAKEFILES: [&str; 3] = ["Rakefile", "rakefile", "Rakefile.rb"];
 /// The first writes a missing lock file, and needs no registry if the gems are installed.
 const INSTALL: &str = "sh -c 'bundle check || bundle install'";
 
+/// Loads the files that follow it. One that needs an absent gem must not hide the others.
+const LOAD_EACH: &str = "ruby -Ilib -Itest -Ispec -e 'until ARGV.empty? do begin; \
+                         require File.expand_path(ARGV.shift); rescue LoadError; warn $!; end end'";
+
 pub struct Ruby;
 
 impl Ecosystem for Ruby {
@@ -55,9 +59,7 @@ impl Ecosystem for Ruby {
         let root = above(path, &["test", "spec"]).unwrap_or(parent(path));
         let line = match path.ends_with("_spec.rb") && has_rspec(&top.at(root)) {
             true => "rspec",
-            false => {
-                "ruby -Ilib -Itest -Ispec -e 'require File.expand_path(ARGV.shift) until ARGV.empty?'"
-            }
+            false => LOAD_EACH,
         };
         Some((root, line.parse().ok()?))
     }

@@ -3,7 +3,7 @@
 use deepwork_sdk::jobs::Gate;
 
 use super::finding::Finding;
-use super::kept::{is_dropped, parts};
+use super::kept::{family, is_dropped, parts};
 use crate::excerpt::list;
 use crate::paths::stem;
 use crate::{Cause, Change, Status, TestRun};
@@ -13,6 +13,8 @@ pub struct Guarded<'a> {
     base: &'a TestRun,
     /// Each one's name on the base, and the path of its file on the commit.
     tests: Vec<(&'a str, &'a str)>,
+    /// The same, with those that have been seen.
+    all: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Guarded<'a> {
@@ -20,7 +22,8 @@ impl<'a> Guarded<'a> {
         let tests = base.with(Status::Passed).map(|name| (name, &*base.tests[name].file));
         let tests =
             tests.filter(|(name, file)| !is_dropped(drops, name) && !is_dropped(drops, file));
-        Self { base, tests: tests.map(|(name, file)| (name, moved(file, changes))).collect() }
+        let all = Vec::from_iter(tests.map(|(name, file)| (name, moved(file, changes))));
+        Self { base, tests: all.clone(), all }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -37,15 +40,22 @@ impl<'a> Guarded<'a> {
         {
             return;
         }
-        for name in run.with(Status::Passed) {
-            let file = &run.tests[name].file;
-            let is_it = |(old, now): &(&str, &str)| {
-                now == file && own_parts(old, &self.base.tests[*old].file) == own_parts(name, file)
-            };
-            if let Some(index) = self.tests.iter().position(is_it) {
-                self.tests.remove(index);
-            }
+        let (mut passed, mut unseen) = (Vec::from_iter(run.with(Status::Passed)), self.all.clone());
+        // As in Kept, a case that is absent counts if its function has another in its place.
+        for form in [(|name| name) as fn(&str) -> &str, family] {
+            unseen.retain(|&(old, file)| {
+                let wanted = own_parts(form(old), &self.base.tests[old].file);
+                let is_it = |name: &&str| {
+                    run.tests[*name].file == file && own_parts(form(name), file) == wanted
+                };
+                let found = passed
+                    .iter()
+                    .position(is_it)
+                    .filter(|_| run.status(old) != Some(Status::Failed));
+                found.map(|index| passed.swap_remove(index)).is_none()
+            });
         }
+        self.tests.retain(|test| unseen.contains(test));
     }
 
     /// Those that are left have stopped passing, unless they are flaky by the base's run `again`.

@@ -6,8 +6,9 @@ use deepwork_sdk::plan::{Commands, Package, Purpose};
 use toml::de::{DeTable, DeValue};
 
 use crate::ecosystems::{self, ECOSYSTEMS, Ecosystem};
+use crate::file_kind::FileKind;
 use crate::files::{Files, Folder};
-use crate::paths::{TEST_FOLDERS, is_sample, parent, within};
+use crate::paths::{TEST_FOLDERS, folders_of, is_sample, parent, stem, within};
 
 /// What lies in these was installed or built, and is not the project's.
 const GENERATED: [&str; 5] = ["node_modules", "site-packages", "target", "venv", "__pycache__"];
@@ -28,12 +29,24 @@ pub fn detect(files: &Files) -> Commands {
     Commands::of(packages)
 }
 
-/// Beside a manifest's suite, tests that have no manifest are loose, lest they stop all work.
+/// Beside a manifest's suite, tests with neither a manifest nor code of their own language are
+/// loose, lest they stop all work.
 fn drop_strays(packages: &mut Vec<Package>, top: &Folder) {
     let has_manifest = |it: &Package| ecosystems::layout(&it.ecosystem).has_manifest(top);
+    let has_code = |it: &Package| {
+        let layout = ecosystems::layout(&it.ecosystem);
+        let mut code =
+            top.paths().filter(|it| layout.has_source(it) && FileKind::of(it) == FileKind::Code);
+        code.any(|path| {
+            let first = folders_of(path).next();
+            matches!(first, None | Some("src" | "lib")) || stem(path) == "__init__"
+        })
+    };
     let is_main = |it: &Package| it.folder.is_empty() && it.suite.is_some() && has_manifest(it);
     if packages.iter().any(is_main) {
-        let strays = packages.iter_mut().filter(|it| it.folder.is_empty() && !has_manifest(it));
+        let strays = packages
+            .iter_mut()
+            .filter(|it| it.folder.is_empty() && !has_manifest(it) && !has_code(it));
         strays.for_each(|it| it.suite = None);
         packages.retain(has_commands);
     }

@@ -13,14 +13,25 @@ use crate::paths::{TEST_FOLDERS, is_named_like_tests, is_sample, language, paren
 
 /// A command that may run some loose tests. It may as well be the wrong way to run them.
 pub struct Guess {
-    pub command: Command,
+    start: Command,
+    /// Whether the command is given the files, and does not find them itself.
+    takes_files: bool,
     pub files: Vec<String>,
 }
 
 impl Guess {
+    pub fn command(&self) -> Command {
+        let mut command = self.start.clone();
+        let paths = self.files.iter().filter_map(|path| within(&self.start.folder, path));
+        let word =
+            |path: &str| if path.starts_with('-') { format!("./{path}") } else { path.into() };
+        command.words.0.extend(paths.filter(|_| self.takes_files).map(word));
+        command
+    }
+
     /// Whether a change to the path may matter to its tests.
     pub fn may_use(&self, path: &str) -> bool {
-        within(&self.command.folder, path).is_some()
+        within(&self.start.folder, path).is_some()
             || self.files.iter().any(|it| language(it) == language(path))
     }
 }
@@ -41,7 +52,11 @@ impl Project<'_> {
                 within(&package.folder, path).is_some() && FileKind::of(path) == FileKind::TestCases
             };
             let files = self.files.paths().iter().filter(is_case).cloned().collect();
-            Some(Guess { command: Command::of_package(&package, Purpose::Suite)?, files })
+            Some(Guess {
+                start: Command::of_package(&package, Purpose::Suite)?,
+                takes_files: false,
+                files,
+            })
         })
     }
 
@@ -56,16 +71,7 @@ impl Project<'_> {
                 groups.entry(Command::new(folder, words)).or_default().push(path.into());
             }
         }
-        let guess = |(mut command, files): (Command, Vec<String>)| {
-            let paths = files.iter().filter_map(|path| within(&command.folder, path));
-            let paths =
-                Vec::from_iter(paths.map(|path| {
-                    if path.starts_with('-') { format!("./{path}") } else { path.into() }
-                }));
-            command.words.0.extend(paths);
-            Guess { command, files }
-        };
-        groups.into_iter().map(guess).collect()
+        groups.into_iter().map(|(start, files)| Guess { start, takes_files: true, files }).collect()
     }
 
     fn is_loose(&self, path: &str) -> bool {

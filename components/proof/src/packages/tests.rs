@@ -254,7 +254,7 @@ fn loose_tests_run_from_where_their_imports_are_found() {
     };
     let (plain, by_folder, node) =
         (&*case(""), &*case("from lib.a import b"), "require('node:test')");
-    let cases: [(Tree, &[(&str, &str)]); 11] = [
+    let cases: [(Tree, &[(&str, &str)]); 12] = [
         (&[("api/tests/test_a.py", plain)], &[("api", "tests/test_a.py")]),
         (&[("lib/test_a.py", by_folder)], &[("", "lib/test_a.py")]),
         (&[("a/b/__init__.py", ""), ("a/b/test_a.py", plain)], &[("a", "b/test_a.py")]),
@@ -263,14 +263,15 @@ fn loose_tests_run_from_where_their_imports_are_found() {
         (&[("web/test/a.test.js", node)], &[("web", "test/a.test.js")]),
         (&[("package.json", "{}"), ("src/a.test.mjs", node)], &[("", "src/a.test.mjs")]),
         (&[("gem/spec/a_spec.rb", "")], &[("gem", "spec/a_spec.rb")]),
+        (&[("Cargo.toml", ""), ("a.py", ""), ("tests/test_a.py", plain)], &[]),
         (&[("Makefile", "test:"), ("api/test_a.py", plain)], &[]),
         (&[("tools/test_connection.py", "connect()"), ("web/a.test.js", "expect(1)")], &[]),
         (&[("examples/a/test_a.py", plain), ("env/site-packages/a/test_a.py", plain)], &[]),
     ];
     for (files, expected) in cases {
         let guesses = Project::new(Files::of(files), &detect(&Files::of(files))).guesses("");
-        let found =
-            guesses.iter().map(|it| (&*it.command.folder, &**it.command.words.last().unwrap()));
+        let commands = Vec::from_iter(guesses.iter().map(|guess| guess.command()));
+        let found = commands.iter().map(|it| (&*it.folder, &**it.words.last().unwrap()));
         assert_eq!(Vec::from_iter(found), expected, "{files:?}");
     }
 }

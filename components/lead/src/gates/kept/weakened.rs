@@ -41,8 +41,7 @@ pub fn decide(
     let (own, suites) = (work.test(), work.suites_for(changes));
     let mut groups: BTreeMap<Command, Vec<&Change>> = BTreeMap::new();
     for change in touching {
-        let own_suite = loose::command_for(work, &change.path)?
-            .or_else(|| work.suite_of(&change.path).filter(|suite| suites.contains(suite)));
+        let own_suite = work.suite_of(&change.path).filter(|suite| suites.contains(suite));
         // A helper or a runner's config may serve the tests of several packages.
         let is_shared =
             matches!(work.kind(&change.path), FileKind::Support | FileKind::RunnerConfig);
@@ -50,6 +49,7 @@ pub fn decide(
         let mut commands: BTreeSet<_> =
             suites.iter().filter(uses).cloned().chain(own_suite).collect();
         commands.extend(commands.is_empty().then(|| own.clone()));
+        commands.extend(loose::commands_for(work, &change.path)?);
         commands.into_iter().for_each(|command| groups.entry(command).or_default().push(change));
     }
     let (project, mut summaries) = (work.executor.project(earlier)?, BTreeSet::new());

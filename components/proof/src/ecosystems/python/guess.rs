@@ -9,7 +9,8 @@ use crate::paths::{TEST_FOLDERS, above, file_name, folders_of, parent, within};
 pub fn guess<'p>(top: &Folder, path: &'p str) -> (&'p str, Words) {
     let text = top.text(path);
     let root = root_of(top, path, &text);
-    let is_unittest = text.contains("unittest") && !text.contains("import pytest");
+    let is_unittest =
+        text.contains("TestCase") && !text.contains("pytest") && !text.contains("\ndef test");
     let beside = within(root, parent(path)).unwrap_or_default();
     let search = format!("PYTHONPATH=.:src:./{beside}");
     let words = ["env", &search, "python3", "-m", if is_unittest { "unittest" } else { "pytest" }];
