@@ -116,16 +116,13 @@ fn describe(fault: Option<&str>, output: &str) -> String {
 }
 
 /// Where the runner names none, the command stands for them.
-pub fn failures(run: &TestRun, suite: &Command) -> Vec<String> {
-    let names = run.failures();
-    let is_red = run.fault.is_none() && !run.is_clean() && !obstacle::found_no_test(run, suite);
-    if names.is_empty() && is_red { vec![suite.to_string()] } else { names }
+pub fn failures(run: &Rc<TestRun>, suite: &Command) -> Vec<String> {
+    Survey::of(run.clone(), suite, Vec::new()).report.failures
 }
 
 impl Survey {
     pub fn of(run: Rc<TestRun>, suite: &Command, flaky: Vec<String>) -> Self {
-        let (failures, has_no_tests) =
-            (failures(&run, suite), obstacle::found_no_test(&run, suite));
+        let (mut failures, has_no_tests) = (run.failures(), obstacle::found_no_test(&run, suite));
         let (state, detail) = if run.fault.is_some() {
             (SuiteState::NotRun, describe(run.fault.as_deref(), &run.output))
         } else if has_no_tests {
@@ -135,6 +132,9 @@ impl Survey {
         } else {
             (SuiteState::Red, describe(None, &run.output))
         };
+        if state == SuiteState::Red && failures.is_empty() {
+            failures.push(suite.to_string());
+        }
         let by_exit_status = state != SuiteState::NotRun && !run.has_runner();
         let report = SuiteReport {
             state,

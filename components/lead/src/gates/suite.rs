@@ -125,8 +125,8 @@ fn installs_as_well(work: &Candidate, base: &TestRun, run: &TestRun) -> Result<(
 /// With `suite_at = "round"`, a commit may leave its failures to a `Fix:` commit.
 fn stopped(work: &Candidate, test: &TestCommand, finding: Finding) -> Result<Finding> {
     let suite = test.command;
-    let old = failures(&*work.run_on_base(test.on_base, 0)?, suite);
-    let mut new = failures(&*work.run(work.commit, suite)?, suite);
+    let old = failures(&work.run_on_base(test.on_base, 0)?, suite);
+    let mut new = failures(&work.run(work.commit, suite)?, suite);
     // A bare exit status does not tell an old failure from a new one.
     new.retain(|name| !old.contains(name) || finding.result == GateResult::CouldNotRun);
     if !new.is_empty() && new.iter().all(|name| work.left_to_fixes.contains(name)) {

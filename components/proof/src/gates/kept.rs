@@ -7,14 +7,17 @@ use super::finding::Finding;
 use crate::excerpt::list;
 use crate::{ResultSource, TestRun};
 
+/// What to do about tests that are lost.
+pub(super) const FIX: &str =
+    "put them back, or answer `blocked` and ask to have them under the card's `Drops:`";
+
 pub fn kept(base: &TestRun, run: &TestRun, drops: &[String]) -> Result<(), Finding> {
-    let fix = "put them back, or answer `blocked` and ask to have them under the card's `Drops:`";
     if base.source == ResultSource::Counts || run.source == ResultSource::Counts {
         let (before, now) = (base.ran(), run.ran());
         if now + drops.len() >= before {
             return Ok(());
         }
-        let summary = format!("{before} tests ran on the base and {now} run now; {fix}");
+        let summary = format!("{before} tests ran on the base and {now} run now; {FIX}");
         return Err(Finding::breached(Gate::Kept, summary));
     }
     let ran =
@@ -22,7 +25,7 @@ pub fn kept(base: &TestRun, run: &TestRun, drops: &[String]) -> Result<(), Findi
     let lost: Vec<&str> = lost(ran, base, run)
         .filter(|name| !is_dropped(drops, name) && !is_dropped(drops, &base.tests[*name].file))
         .collect();
-    let summary = format!("tests that ran on the base no longer run: {}; {fix}", list(&lost));
+    let summary = format!("tests that ran on the base no longer run: {}; {FIX}", list(&lost));
     if lost.is_empty() { Ok(()) } else { Err(Finding::breached(Gate::Kept, summary)) }
 }
 

@@ -3,7 +3,7 @@
 use deepwork_sdk::jobs::Gate;
 
 use super::finding::Finding;
-use super::kept::{family, is_dropped, parts};
+use super::kept::{FIX, family, is_dropped, parts};
 use crate::excerpt::list;
 use crate::paths::stem;
 use crate::{Cause, Change, Status, TestRun};
@@ -69,13 +69,10 @@ impl<'a> Guarded<'a> {
             (false, _) => {
                 Finding::breached(Gate::Suite, format!("{start} now fail: {}", list(failing)))
             }
-            (true, false) => {
-                let fix = "put them back, or answer `blocked` and ask to have them under the card's `Drops:`";
-                Finding::breached(
-                    Gate::Kept,
-                    format!("{start} no longer run: {}; {fix}", list(lost)),
-                )
-            }
+            (true, false) => Finding::breached(
+                Gate::Kept,
+                format!("{start} no longer run: {}; {FIX}", list(lost)),
+            ),
         };
         Err(finding.showing(&run.output))
     }

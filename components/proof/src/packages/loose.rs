@@ -63,7 +63,9 @@ impl Project<'_> {
     fn loose_files(&self) -> Vec<Guess> {
         let top = self.files.folder("");
         let mut groups: BTreeMap<Command, Vec<String>> = BTreeMap::new();
-        for path in top.paths().filter(|path| self.is_loose(path)) {
+        let mut with_manifest = self.commands(Purpose::Suite);
+        with_manifest.retain(|it| self.layout_of(it).has_manifest(&top.at(&it.folder)));
+        for path in top.paths().filter(|path| self.is_loose(path, &with_manifest)) {
             let mut fitting = ECOSYSTEMS.iter().filter(|it| it.layout().has_source(path));
             if let Some((folder, words)) = fitting.find_map(|it| it.guess(&top, path))
                 && has_tests(path, &top.text(path))
@@ -74,14 +76,13 @@ impl Project<'_> {
         groups.into_iter().map(|(start, files)| Guess { start, takes_files: true, files }).collect()
     }
 
-    fn is_loose(&self, path: &str) -> bool {
+    fn is_loose(&self, path: &str, with_manifest: &[Command]) -> bool {
         let is_meant = |suite: Command| {
             let layout = self.layout_of(&suite);
             // With no manifest, a suite was found for the tests in the usual place.
             let is_usual = parent(path).is_empty() || TEST_FOLDERS.contains(&parent(path));
             layout.runs_any()
-                || (layout.has_source(path)
-                    && (is_usual || layout.has_manifest(&self.files.folder(&suite.folder))))
+                || (layout.has_source(path) && (is_usual || with_manifest.contains(&suite)))
         };
         is_named_like_tests(path)
             && !is_sample(path)

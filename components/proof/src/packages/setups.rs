@@ -17,8 +17,7 @@ impl Project<'_> {
     pub fn with_setup(&self, folder: &str) -> Vec<Package> {
         let mut packages = self.packages.clone();
         if !self.named.contains(&Purpose::Setup) {
-            let more = left_out(&self.files.folder(folder), &self.packages).into_iter();
-            packages.extend(more.map(|package| Package { suite: None, ..package }));
+            packages.extend(left_out(&self.files.folder(folder), &self.packages));
         }
         packages.retain(|package| package.command(Purpose::Setup).is_some());
         packages

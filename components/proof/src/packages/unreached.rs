@@ -30,9 +30,12 @@ impl Project<'_> {
         let (top, mut seen) =
             (self.files.folder(""), Seen { folder: &suite.folder, ..Seen::default() });
         for (name, test) in &run.tests {
+            if !is_program(&test.file) {
+                seen.words.extend(words(name));
+                continue;
+            }
             let mut paths = [test.file.clone(), join(&suite.folder, &test.file)].into_iter();
             match paths.find(|path| top.has(path)) {
-                _ if !is_program(&test.file) => seen.words.extend(words(name)),
                 Some(path) => seen.files.extend([path]),
                 None => seen.built.extend([bare_name(&test.file)]),
             }

@@ -1,7 +1,6 @@
 //! Tests that belong to no suite. How to run them is a guess, so only those count that are seen to
 //! pass on the base, and any of the commit's commands may show that they still do.
 
-use deepwork_proof::file_kind::FileKind;
 use deepwork_proof::gates::{Finding, Guarded, is_dropped};
 use deepwork_proof::packages::Guess;
 use deepwork_proof::{Command, Status};
@@ -15,18 +14,23 @@ use crate::gates::Candidate;
 pub fn decide(work: &Candidate) -> Gated<usize> {
     let mut guesses = work.before.guesses(&work.card.folder());
     guesses.retain(|guess| work.changes.iter().any(|change| guess.may_use(&change.path)));
+    if guesses.is_empty() {
+        return Ok(0);
+    }
+    let now = work.after.guesses(&work.card.folder());
     let guard = |guess: &Guess| match work.run(work.base, &guess.command())?.has_runner() {
-        true => by_name(work, &guess.command()),
+        true => by_name(work, &guess.command(), &now),
         false => by_exit_status(work, guess),
     };
     guesses.iter().map(guard).sum()
 }
 
-fn by_name(work: &Candidate, command: &Command) -> Gated<usize> {
+/// `now` are the commit's guesses.
+fn by_name(work: &Candidate, command: &Command, now: &[Guess]) -> Gated<usize> {
     let base = work.run(work.base, command)?;
     let mut guarded = Guarded::new(&base, &work.changes, &work.card.drops);
     let count = guarded.files().count();
-    let commands = [vec![work.test(), command.clone()], commands_now(work, &guarded)].concat();
+    let commands = [vec![work.test(), command.clone()], commands_now(work, &guarded, now)].concat();
     // A second round tells a flake from a failure.
     for (nth, command) in (0..2).flat_map(|nth| commands.iter().map(move |it| (nth, it))) {
         if !guarded.is_empty() && !command.is_empty() {
@@ -57,8 +61,7 @@ fn by_exit_status(work: &Candidate, guess: &Guess) -> Gated<usize> {
 }
 
 /// Those that the commit has for the tests' files.
-fn commands_now(work: &Candidate, guarded: &Guarded) -> Vec<Command> {
-    let guesses = work.after.guesses(&work.card.folder());
+fn commands_now(work: &Candidate, guarded: &Guarded, guesses: &[Guess]) -> Vec<Command> {
     let command = |path: &str| {
         let guess = guesses.iter().find(|guess| guess.files.iter().any(|it| it == path));
         guess.map(Guess::command).or_else(|| work.after.suite_of(path))
@@ -69,13 +72,23 @@ fn commands_now(work: &Candidate, guarded: &Guarded) -> Vec<Command> {
     commands
 }
 
-/// The commands under which a changed test file or helper is seen to work on the base. They name
-/// only files that the commit has too.
-pub fn commands_for(work: &Candidate, path: &str) -> Result<Vec<Command>> {
-    let is_shared = matches!(work.kind(path), FileKind::Support | FileKind::RunnerConfig);
+/// The base's guesses, with only the files that the commit has too.
+pub fn surviving(work: &Candidate) -> Vec<Guess> {
+    let (mut guesses, now) =
+        (work.before.guesses(&work.card.folder()), work.after.files.folder(""));
+    guesses.iter_mut().for_each(|guess| guess.files.retain(|path| now.has(path)));
+    guesses
+}
+
+/// The commands under which a changed test file, or a helper that `is_shared`, works on the base.
+pub fn commands_for(
+    work: &Candidate,
+    guesses: &[Guess],
+    path: &str,
+    is_shared: bool,
+) -> Result<Vec<Command>> {
     let mut commands = Vec::new();
-    for mut guess in work.before.guesses(&work.card.folder()) {
-        guess.files.retain(|it| work.after.files.folder("").has(it));
+    for guess in guesses {
         let is_used = guess.files.iter().any(|it| it == path || (is_shared && guess.may_use(path)));
         if is_used {
             let base = work.run(work.base, &guess.command())?;

@@ -38,7 +38,7 @@ pub fn decide(
     if touching.is_empty() {
         return Ok(String::new());
     }
-    let (own, suites) = (work.test(), work.suites_for(changes));
+    let (own, suites, guesses) = (work.test(), work.suites_for(changes), loose::surviving(work));
     let mut groups: BTreeMap<Command, Vec<&Change>> = BTreeMap::new();
     for change in touching {
         let own_suite = work.suite_of(&change.path).filter(|suite| suites.contains(suite));
@@ -49,7 +49,7 @@ pub fn decide(
         let mut commands: BTreeSet<_> =
             suites.iter().filter(uses).cloned().chain(own_suite).collect();
         commands.extend(commands.is_empty().then(|| own.clone()));
-        commands.extend(loose::commands_for(work, &change.path)?);
+        commands.extend(loose::commands_for(work, &guesses, &change.path, is_shared)?);
         commands.into_iter().for_each(|command| groups.entry(command).or_default().push(change));
     }
     let (project, mut summaries) = (work.executor.project(earlier)?, BTreeSet::new());

@@ -71,13 +71,11 @@ fn for_tests_in(folder: &Folder, tests: &str) -> Vec<Vec<String>> {
 
 /// A test preset is built by the build preset that has the same configure preset.
 fn for_preset(folder: &Folder, name: &str) -> Vec<Vec<String>> {
-    let file = presets(folder);
-    let presets = |kind: &str| file[kind].as_array().into_iter().flatten();
-    let own = presets("testPresets").find(|preset| preset["name"] == name);
-    let configured = own.and_then(|preset| preset["configurePreset"].as_str()).unwrap_or(name);
+    let file = Presets::of(folder);
+    let configured = file.configuring("testPresets", name);
     let fits =
         |preset: &&Value| preset["configurePreset"] == configured && preset["hidden"] != true;
-    let built = presets("buildPresets").find(fits).and_then(|preset| preset["name"].as_str());
+    let built = file.all("buildPresets").find(fits).and_then(|preset| preset["name"].as_str());
     built.map_or(Vec::new(), |built| {
         let configure = ["cmake", "--preset", configured, "-DFETCHCONTENT_UPDATES_DISCONNECTED=ON"];
         vec![words(&configure), words(&["cmake", "--build", "--preset", built])]
@@ -89,16 +87,28 @@ pub fn trees(folder: &Folder, step: &Launch) -> Vec<String> {
     let Some(name) = value(&step.words, "--preset") else {
         return Vec::from_iter(value(&step.words, "--build").map(String::from));
     };
-    let file = presets(folder);
-    let all = |kind: &str| file[kind].as_array().into_iter().flatten();
-    let own = all("buildPresets").find(|preset| preset["name"] == name);
-    let configured = own.and_then(|preset| preset["configurePreset"].as_str()).unwrap_or(name);
-    let trees = all("configurePresets").filter_map(|preset| preset["binaryDir"].as_str());
+    let file = Presets::of(folder);
+    let configured = file.configuring("buildPresets", name);
+    let trees = file.all("configurePresets").filter_map(|preset| preset["binaryDir"].as_str());
     trees.map(|it| it.replace("${sourceDir}", ".").replace("${presetName}", configured)).collect()
 }
 
-fn presets(folder: &Folder) -> Value {
-    serde_json::from_str(&folder.text("CMakePresets.json")).unwrap_or_default()
+struct Presets(Value);
+
+impl Presets {
+    fn of(folder: &Folder) -> Self {
+        Self(serde_json::from_str(&folder.text("CMakePresets.json")).unwrap_or_default())
+    }
+
+    fn all(&self, kind: &str) -> impl Iterator<Item = &Value> + use<'_> {
+        self.0[kind].as_array().into_iter().flatten()
+    }
+
+    /// The name of the configure preset that goes with this one.
+    fn configuring<'p>(&'p self, kind: &str, name: &'p str) -> &'p str {
+        let own = self.all(kind).find(|preset| preset["name"] == name);
+        own.and_then(|preset| preset["configurePreset"].as_str()).unwrap_or(name)
+    }
 }
 
 fn build(tree: &str) -> Vec<String> {
