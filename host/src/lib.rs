@@ -55,6 +55,7 @@ mod plan;
 mod runs;
 mod shell;
 mod state;
+mod syntax;
 mod user;
 
 // 5. Foundations.

@@ -24,6 +24,7 @@ pub mod worlds {
                         "deepwork:host/kanban@1.1.0": crate::host::kanban,
                         "deepwork:host/log@1.1.0": crate::host::log,
                         "deepwork:host/state@1.1.0": crate::host::state,
+                        "deepwork:host/syntax@1.1.0": crate::host::syntax,
                         "deepwork:host/tasks@1.1.0": crate::host::tasks,
                         "deepwork:host/types@1.1.0": crate::host::types,
                         $($extra: crate::host::$to,)*

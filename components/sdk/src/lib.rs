@@ -19,6 +19,7 @@
 mod contract;
 mod entry;
 pub mod prompt;
+pub mod syntax;
 mod task;
 
 /// The host's interfaces, as `wit/` describes them.

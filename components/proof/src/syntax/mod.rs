@@ -9,3 +9,5 @@ pub mod lines;
 pub mod manifest;
 pub mod regions;
 pub mod rust;
+pub mod tests;
+pub mod tree;

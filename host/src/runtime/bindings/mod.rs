@@ -30,6 +30,7 @@ mod plans;
 mod runs;
 mod shell;
 mod state;
+mod syntax;
 mod tasks;
 mod user;
 
@@ -89,6 +90,7 @@ mod generated {
             "deepwork:host/shell.job": crate::shell::Job,
             "deepwork:host/shell.output": crate::shell::Output,
             "deepwork:host/state.scope": crate::state::Scope,
+            "deepwork:host/syntax.tree": crate::syntax::Tree,
             "deepwork:host/tasks.child": crate::runtime::child::Child,
             "deepwork:host/tasks.spawn": crate::runtime::child::Spawn,
             "deepwork:host/tasks.task": crate::runtime::host::TaskHandle,

@@ -1,0 +1,5 @@
+//! Syntax trees, behind `wit/syntax.wit`.
+
+mod parser;
+
+pub use parser::{Language, Node, Tree};
