@@ -43,7 +43,7 @@ pub fn source_digest(role: &str) -> Result<String> {
     for name in libraries.chain([role]) {
         let folder = crate_folder(name);
         let files = WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter();
-        for entry in files.filter_entry(|entry| !is_outside_the_build(entry.file_name())) {
+        for entry in files.filter_entry(|entry| !is_outside_the_build(entry)) {
             let entry = entry?;
             if entry.file_type().is_file() {
                 hasher.update(entry.path().strip_prefix(&folder)?.as_os_str().as_encoded_bytes());
@@ -54,9 +54,12 @@ pub fn source_digest(role: &str) -> Result<String> {
     Ok(hex::encode(hasher.finalize()) + "\n")
 }
 
-fn is_outside_the_build(name: &std::ffi::OsStr) -> bool {
+/// A folder named `tests` under `src` is a module like any other.
+fn is_outside_the_build(entry: &walkdir::DirEntry) -> bool {
+    let name = entry.file_name();
     name.as_encoded_bytes().starts_with(b".")
-        || ["tests", "tests.rs", "proptest-regressions"].iter().any(|skipped| name == *skipped)
+        || ["tests.rs", "proptest-regressions"].iter().any(|skipped| name == *skipped)
+        || (name == "tests" && entry.depth() == 1)
 }
 
 #[cfg(test)]
