@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::{assert_only_the_todo_is_rejected, build_and_test, two_tickets};
-use crate::support::{Finished, Project, json};
+use crate::support::{Finished, Project, json, python};
 
 const OTHER_ROLES: [&str; 4] = ["planner", "lead", "orchestrator", "worker"];
 
@@ -46,6 +46,33 @@ fn rust_scaffolds_work() {
 fn the_python_verifier_works() {
     let (project, folder) = verifier_decides("python");
     assert!(project.root.join(folder).join("bindings/wit_world/imports/tasks.py").is_file());
+}
+
+#[test]
+#[ignore = "needs componentize-py"]
+fn the_manuals_verifier_reads_syntax_trees() {
+    let mut project = Project::new();
+    for (ticket, more) in [("clean", "# eval(a)\nA = 'eval(a)'\n"), ("risky", "A = eval(\n'1')\n")]
+    {
+        let code = python::module(1) + more;
+        project.ticket(ticket);
+        project.agent(ticket, "code", json!([{ "write": { format!("{ticket}.py"): code } }]));
+    }
+    let folder = project.kit.join("no-eval").display().to_string();
+    project
+        .deepwork(&["component", "new", &folder, "--role", "verifier", "--lang", "python"])
+        .exits(0);
+    let section =
+        include_str!("../../docs/components.md").split("### Reading code").nth(1).unwrap();
+    let code = section.split("```").nth(1).unwrap().trim_start_matches("python");
+    let app = format!("{folder}/app.py");
+    std::fs::write(&app, std::fs::read_to_string(&app).unwrap() + code).unwrap();
+    super::build(&project, &folder);
+
+    let check = ["--check", &format!("{folder}/component.wasm")];
+    let report = project.assert_stopped_by("risky", "verify", &check);
+    assert_eq!(report.ticket("risky")["reasons"][0], "risky.py:3 calls eval");
+    assert_eq!(report.ticket("clean")["outcome"], "verified");
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::ecosystems::{ECOSYSTEMS, declared};
+use crate::ecosystems::ECOSYSTEMS;
 use crate::file_kind::FileKind;
 use crate::paths::{is_program, language};
 use crate::syntax::doctests::doctests;
 use crate::syntax::lines::is_preamble;
 use crate::syntax::regions::{self, Region, splice};
 use crate::syntax::rust::RustFile;
+use crate::syntax::tests::{declared, may_miss_tests};
 use crate::{Change, patch};
 
 /// One end of a change.
@@ -45,6 +46,9 @@ pub fn rewrites_old_tests(change: &Change, kind: FileKind) -> bool {
     let only_adds = kind == FileKind::TestCases
         && change.is_text()
         && changed_tests(change).is_empty()
+        && ![change.old_text(), change.new_text()]
+            .iter()
+            .any(|it| may_miss_tests(&change.path, it))
         && change.hunks().iter().all(|hunk| hunk.removed == 0);
     touches_old_tests(change, kind) && !only_adds
 }
@@ -96,7 +100,10 @@ pub fn canary(path: &str, text: &str) -> String {
 }
 
 fn tests_in<'a>(path: &str, text: &'a str) -> Vec<Region<'a>> {
-    regions::tests(path, text, declared(path, text))
+    let mut tests = declared(path, text);
+    // A changed test is looked for by its name, which in JavaScript may be a template.
+    tests.retain(|test| test.is_certain || language(path) != "js");
+    regions::tests(text, &tests)
 }
 
 /// A test that both sides of a change declare, in other words.

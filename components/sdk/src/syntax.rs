@@ -1,6 +1,9 @@
 //! A syntax tree to walk, made of the nodes that the host's `syntax` interface lists.
+//!
+//! To search with a query instead, use [`host::Tree`].
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use crate::Result;
 use crate::host::syntax as host;
@@ -8,9 +11,9 @@ use crate::host::syntax as host;
 /// A parsed text.
 pub struct Tree<'t> {
     text: &'t str,
-    nodes: Vec<host::Node>,
+    nodes: Rc<Vec<host::Node>>,
     /// For each node, the index after its last descendant.
-    ends: Vec<usize>,
+    ends: Rc<[usize]>,
 }
 
 /// A place in a [`Tree`].
@@ -35,7 +38,12 @@ impl<'t> Tree<'t> {
                 ends[parent] = ends[parent].max(ends[index]);
             }
         }
-        Self { text, nodes, ends }
+        Self { text, nodes: nodes.into(), ends: ends.into() }
+    }
+
+    /// The same nodes over another copy of the text, so that a tree can outlive the first.
+    pub fn over<'u>(&self, text: &'u str) -> Tree<'u> {
+        Tree { text, nodes: self.nodes.clone(), ends: self.ends.clone() }
     }
 
     /// The whole text, with the space around the root.
@@ -74,6 +82,16 @@ impl<'a, 't> Node<'a, 't> {
 
     pub fn is_comment(self) -> bool {
         self.kind().ends_with("comment")
+    }
+
+    /// Whether the text lacks it, and the parser put it in to go on.
+    pub fn is_missing(self) -> bool {
+        self.listed().missing
+    }
+
+    /// Whether it is or holds a syntax error.
+    pub fn has_error(self) -> bool {
+        self.listed().has_error
     }
 
     /// Its bytes in the text.

@@ -42,6 +42,7 @@ pub struct Quota {
     table_elements: u64,
     printed: u64,
     stored: u64,
+    computed: Duration,
 }
 
 impl Quota {
@@ -51,6 +52,7 @@ impl Quota {
             table_elements: TABLE_ELEMENTS as u64,
             printed: limits.output_bytes,
             stored: limits.output_bytes.saturating_mul(STORED_PER_PRINTED),
+            computed: Duration::from_secs(limits.compute_seconds),
         }
     }
 
@@ -62,6 +64,21 @@ impl Quota {
     /// Charges for data that the host keeps, in memory or on disk.
     pub fn store(&mut self, bytes: usize) -> Result<()> {
         take(&mut self.stored, LEAST_CHARGE.max(bytes as u64), LimitExceeded::OUTPUT)
+    }
+
+    /// Charges for memory that the host holds behind a handle, until [`Self::free`].
+    pub fn hold(&mut self, bytes: usize) -> Result<()> {
+        take(&mut self.memory, bytes as u64, LimitExceeded::MEMORY)
+    }
+
+    pub fn free(&mut self, bytes: usize) {
+        self.memory = self.memory.saturating_add(bytes as u64);
+    }
+
+    /// Charges for processor time on another thread, which [`within_compute`] does not see.
+    pub fn compute(&mut self, time: Duration) -> Result<()> {
+        self.computed = self.computed.checked_sub(time).ok_or(LimitExceeded::COMPUTE)?;
+        Ok(())
     }
 }
 

@@ -1,9 +1,14 @@
 //! Tree-sitter and its grammars. The gates' own tests compile this file too, so it stands alone.
 
-use tree_sitter::Parser;
+use std::ops::ControlFlow;
+
+use tree_sitter::{ParseOptions, ParseState, Parser};
+
+/// Bounds the memory that a parse takes while it runs.
+pub const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// Each grammar's name, and the endings of its files.
-const LANGUAGES: [Language; 10] = [
+pub const LANGUAGES: [Language; 10] = [
     Language("cpp", &["c", "cc", "cpp", "cxx", "h", "hh", "hpp"], || {
         tree_sitter_cpp::LANGUAGE.into()
     }),
@@ -13,7 +18,7 @@ const LANGUAGES: [Language; 10] = [
         tree_sitter_javascript::LANGUAGE.into()
     }),
     Language("kotlin", &["kt", "kts"], || tree_sitter_kotlin_ng::LANGUAGE.into()),
-    Language("python", &["py"], || tree_sitter_python::LANGUAGE.into()),
+    Language("python", &["py", "pyi"], || tree_sitter_python::LANGUAGE.into()),
     Language("ruby", &["rb"], || tree_sitter_ruby::LANGUAGE.into()),
     Language("rust", &["rs"], || tree_sitter_rust::LANGUAGE.into()),
     Language("tsx", &["tsx"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
@@ -25,12 +30,12 @@ const LANGUAGES: [Language; 10] = [
 #[derive(Clone, Copy)]
 pub struct Language(&'static str, &'static [&'static str], fn() -> tree_sitter::Language);
 
-pub struct Tree(tree_sitter::Tree);
-
 pub struct Node {
     pub kind: String,
     pub field: Option<String>,
     pub named: bool,
+    pub missing: bool,
+    pub has_error: bool,
     pub parent: Option<u32>,
     pub start: u32,
     pub end: u32,
@@ -51,38 +56,49 @@ impl Language {
         self.0
     }
 
-    pub fn parse(self, text: &str) -> Option<Tree> {
+    /// `None` if the text is too long, or once `progress` breaks.
+    pub fn parse(
+        self,
+        text: &str,
+        progress: &dyn Fn() -> ControlFlow<()>,
+    ) -> Option<tree_sitter::Tree> {
+        if text.len() > MAX_TEXT_BYTES {
+            return None;
+        }
         let mut parser = Parser::new();
         parser.set_language(&self.2()).ok()?;
-        parser.parse(text, None).map(Tree)
+        let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
+        let mut progress = |_: &ParseState| progress();
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        parser.parse_with_options(&mut read, None, Some(options))
     }
 }
 
-impl Tree {
-    /// In the order of the text, each before its children.
-    pub fn nodes(&self) -> Vec<Node> {
-        let (mut cursor, mut nodes, mut parents) = (self.0.walk(), Vec::new(), Vec::new());
-        loop {
-            let node = cursor.node();
-            nodes.push(Node {
-                kind: node.kind().to_owned(),
-                field: cursor.field_name().map(str::to_owned),
-                named: node.is_named(),
-                parent: parents.last().copied(),
-                start: node.start_byte() as u32,
-                end: node.end_byte() as u32,
-                line: node.start_position().row as u32 + 1,
-            });
-            if cursor.goto_first_child() {
-                parents.push(nodes.len() as u32 - 1);
-                continue;
+/// In the order of the text, each before its children.
+pub fn nodes(tree: &tree_sitter::Tree) -> Vec<Node> {
+    let (mut cursor, mut nodes, mut parents) = (tree.walk(), Vec::new(), Vec::new());
+    loop {
+        let node = cursor.node();
+        nodes.push(Node {
+            kind: node.kind().to_owned(),
+            field: cursor.field_name().map(str::to_owned),
+            named: node.is_named(),
+            missing: node.is_missing(),
+            has_error: node.has_error() || node.is_error(),
+            parent: parents.last().copied(),
+            start: node.start_byte() as u32,
+            end: node.end_byte() as u32,
+            line: node.start_position().row as u32 + 1,
+        });
+        if cursor.goto_first_child() {
+            parents.push(nodes.len() as u32 - 1);
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return nodes;
             }
-            while !cursor.goto_next_sibling() {
-                if !cursor.goto_parent() {
-                    return nodes;
-                }
-                parents.pop();
-            }
+            parents.pop();
         }
     }
 }

@@ -182,12 +182,6 @@ pub trait Ecosystem {
         false
     }
 
-    /// The tests that a source file plainly declares, as slices of `text`. A failed import or
-    /// compile names none, so these are the ones to look for once it works.
-    fn declared<'t>(&self, _path: &str, _text: &'t str) -> Vec<&'t str> {
-        Vec::new()
-    }
-
     /// Whether a new file with this text could stand in for what the tests call, or for their runner.
     fn takes_over(&self, _path: &str, _text: &str) -> bool {
         false

@@ -8,7 +8,6 @@ use super::layout::Layout;
 use crate::files::Folder;
 use crate::paths::{covers, file_name, within};
 use crate::syntax::manifest::{toml_linter_settings, toml_settings, toml_strings};
-use crate::syntax::rust::RustFile;
 use crate::{Cause, ResultSource, Status, TestRun};
 
 const MANIFEST: &str = "Cargo.toml";
@@ -120,12 +119,6 @@ impl Ecosystem for Cargo {
         if !run.succeeded() && lines.iter().any(|it| it.starts_with("error: could not compile `")) {
             read_rustc(&lines, run);
         }
-    }
-
-    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        let items = RustFile::of(text).tests;
-        let plain = items.iter().filter(|item| item.is_test() && !item.is_conditional());
-        plain.filter_map(|item| item.name()).collect()
     }
 
     fn expects(&self, text: &str) -> ResultSource {

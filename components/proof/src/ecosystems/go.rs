@@ -89,14 +89,6 @@ impl Ecosystem for Go {
         }
     }
 
-    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        let test = |line: &'t str| {
-            let (name, rest) = line.strip_prefix("func ")?.split_once('(')?;
-            (name.starts_with("Test") && rest.contains("*testing.T)")).then_some(name)
-        };
-        text.lines().filter_map(test).collect()
-    }
-
     fn takes_over(&self, path: &str, text: &str) -> bool {
         path.ends_with("_test.go") && text.contains("func TestMain(")
     }

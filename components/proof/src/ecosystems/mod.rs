@@ -20,6 +20,9 @@ pub use adapter::Ecosystem;
 pub use launch::{Launch, Variable};
 pub use layout::Layout;
 
+use crate::paths::language;
+use crate::syntax::tests;
+
 /// Where several have a suite in one folder, the first is the one that reports name first.
 pub const ECOSYSTEMS: [&dyn Ecosystem; 9] = [
     &cargo::Cargo,
@@ -42,12 +45,15 @@ pub fn layout(name: &str) -> Layout {
     named(name).map_or(Layout::EMPTY, |ecosystem| ecosystem.layout())
 }
 
-/// The tests that a file plainly declares.
+/// The tests that a run of the file is sure to show. A failed import or compile names none, so
+/// these are the ones to look for once it works.
 pub fn declared<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
-    let mut fitting = ECOSYSTEMS.iter().filter(|ecosystem| ecosystem.layout().has_source(path));
-    fitting
-        .find_map(|it| Some(it.declared(path, text)).filter(|names| !names.is_empty()))
-        .unwrap_or_default()
+    // The JVM's runners pick classes by their names and places.
+    if language(path) == "java" && !jvm::Maven.is_case(path) {
+        return Vec::new();
+    }
+    let tests = tests::declared(path, text);
+    tests.iter().filter(|test| test.is_certain).map(|test| test.name).collect()
 }
 
 /// The part of a manifest that configures the runner, in a form to compare. The rest is code.

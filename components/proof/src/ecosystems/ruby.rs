@@ -2,7 +2,7 @@
 
 use deepwork_sdk::plan::{Package, Words};
 
-use super::adapter::{Ecosystem, after, after_subcommand, between, has_flag, package};
+use super::adapter::{Ecosystem, after, after_subcommand, has_flag, package};
 use super::launch::Launch;
 use super::layout::Layout;
 use super::make;
@@ -103,20 +103,6 @@ impl Ecosystem for Ruby {
         }
     }
 
-    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        let (mut names, mut open) = (Vec::new(), Vec::<&str>::new());
-        for line in text.lines().filter(|line| !line.trim().is_empty()) {
-            open.retain(|outer| indent(outer) < indent(line));
-            // Under a condition, in a loop or among shared examples, a test may never be defined.
-            if open.iter().all(|outer| is_group(outer.trim())) {
-                let in_class = open.last().is_some_and(|outer| is_test_class(outer.trim()));
-                names.extend(example(line.trim()).or(method(line.trim()).filter(|_| in_class)));
-            }
-            open.push(line);
-        }
-        names
-    }
-
     fn runner_settings(&self, path: &str, text: &str) -> Vec<String> {
         if !Layout::lists(self.layout().build, &path.to_ascii_lowercase()) {
             return Vec::new();
@@ -202,31 +188,6 @@ fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-fn is_group(line: &str) -> bool {
-    let starts = ["class ", "module ", "RSpec.describe", "describe", "context"];
-    starts.iter().any(|start| line.starts_with(start))
-}
-
-fn is_test_class(line: &str) -> bool {
-    line.starts_with("class ")
-        && line.split_once('<').is_some_and(|(_, base)| base.contains("Test"))
-}
-
-/// The name in `def test_slug`.
-fn method(line: &str) -> Option<&str> {
-    let name = line.strip_prefix("def ")?.split([' ', ';']).next()?;
-    Some(name).filter(|name| name.starts_with("test_") && !name.contains('('))
-}
-
-/// The text in `it "makes a slug" do`, if a runner shows it as it is written.
-fn example(line: &str) -> Option<&str> {
-    let rest = line.strip_prefix("it ").or_else(|| line.strip_prefix("it("))?;
-    let quote = rest.get(..1).filter(|quote| matches!(*quote, "\"" | "'"))?;
-    let is_plain =
-        |text: &&str| !["#{", "\\", "  ", "\t", "0x"].iter().any(|mark| text.contains(mark));
-    between(rest, quote, quote).map(str::trim).filter(|text| !text.is_empty()).filter(is_plain)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -264,15 +225,6 @@ mod tests {
             commands(&[("spec/a_spec.rb", "require 'minitest/autorun'")])[1].contains("-Ispec")
         );
         assert!(commands(&[spec, test])[1].starts_with("sh -c rspec && ruby"));
-    }
-
-    #[test]
-    fn only_tests_that_are_sure_to_exist_are_declared() {
-        let text = "class A < Minitest::Test\n  def test_a\n  end\n  def test_with(x)\n  end\n  \
-                    if WINDOWS\n    def test_b\n    end\n  end\nend\n\
-                    describe A do\n  it 'is c' do\n  end\n  it \"is #{d}\"\n  \
-                    shared_examples 'x' do\n    it 'is e'\n  end\nend\n";
-        assert_eq!(Ruby.declared("a_test.rb", text), ["test_a", "is c"]);
     }
 
     #[test]

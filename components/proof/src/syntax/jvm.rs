@@ -1,4 +1,5 @@
-//! Reads Java, Kotlin and Groovy as far as their brackets tell.
+//! Reads what all languages of the JVM share, also those that have no grammar here: packages,
+//! the names of types, and the statements of a build script.
 
 /// Words, whole strings, line ends and single marks, without comments.
 pub fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
@@ -68,29 +69,6 @@ pub fn top_types(text: &str) -> Vec<&str> {
     };
     let tokens = [vec![(0, "")], nested(text)].concat();
     tokens.windows(3).filter(|window| declares(window)).map(|window| window[2].1).collect()
-}
-
-/// The test methods of the class itself, unless that is abstract. Runners differ in when they run
-/// those of inner classes.
-pub fn test_methods<'t>(text: &'t str, class: &str) -> Vec<&'t str> {
-    const MARKS: [&str; 3] = ["Test", "ParameterizedTest", "RepeatedTest"];
-    let tokens = nested(text);
-    let is_start = |pair: &[(usize, &str)]| pair == [(0, "class"), (0, class)];
-    let Some(start) = tokens.windows(2).position(is_start) else { return Vec::new() };
-    let mut modifiers = tokens[..start].iter().rev().take_while(|token| token.1 != "}");
-    if modifiers.any(|token| token.1 == "abstract") {
-        return Vec::new();
-    }
-    let body = tokens[start..].iter().skip_while(|it| it.0 == 0).take_while(|it| it.0 > 0);
-    let own: Vec<&str> = body.filter(|it| it.0 == 1).map(|it| it.1).collect();
-    let (mut names, mut is_marked) = (Vec::new(), false);
-    for pair in own.windows(2) {
-        is_marked |= matches!(pair[0], "@" | ".") && MARKS.contains(&pair[1]);
-        if matches!(pair[0], "void" | "fun" | "def") && std::mem::take(&mut is_marked) {
-            names.push(pair[1].trim_matches(['`', '"', '\'']));
-        }
-    }
-    names
 }
 
 /// The statements of a script whose start is `wanted`, each with its block and in one spelling.

@@ -1,7 +1,8 @@
 //! What the text of a file tells about its tests.
 //!
-//! `rust` tells tests from code, `doctests` finds examples, and `regions` says where each lies.
-//! `jvm` reads Java and its kin, `lines` reads imports and skips, and `manifest` picks settings.
+//! `tree` gets a file's syntax tree. From it, `tests` finds the tests, `rust` tells them from code,
+//! and `regions` pairs those of two versions. `doctests` finds examples, `jvm` reads packages and
+//! build scripts, `lines` reads imports and skips, and `manifest` picks settings.
 
 pub mod doctests;
 pub mod jvm;

@@ -2,16 +2,28 @@
 //!
 //! Items are compared as tokens, so formatting and comments make no difference.
 
+use std::ops::Range;
+
+use super::tree::{Node, Tree, parse, range_in};
+
 /// Modules nested deeper than this are taken as one item.
 const MAX_DEPTH: usize = 32;
 
 /// An item that exists only under test.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct TestItem<'a> {
     /// The inline modules around it.
     pub module: Vec<&'a str>,
     /// With its attributes.
     pub tokens: Vec<&'a str>,
+    pub range: Range<usize>,
+}
+
+/// An item that has only moved is the same.
+impl PartialEq for TestItem<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.module == other.module && self.tokens == other.tokens
+    }
 }
 
 impl<'a> TestItem<'a> {
@@ -32,7 +44,11 @@ impl<'a> TestItem<'a> {
         let tokens = without_attributes(&self.tokens);
         match tokens {
             ["use", .., name, ";"] => Some(*name).filter(|name| !matches!(*name, "*" | "}")),
-            _ => tokens.windows(2).find(|pair| BINDERS.contains(&pair[0])).map(|pair| pair[1]),
+            _ => {
+                let is_keyword = |token: &&str| BINDERS.contains(token);
+                let rest = tokens.iter().copied().skip_while(|token| !is_keyword(token));
+                rest.take(3).find(|token| !is_keyword(token) && *token != "mut")
+            }
         }
     }
 }
@@ -50,9 +66,14 @@ pub struct RustFile<'a> {
 
 impl<'a> RustFile<'a> {
     pub fn of(text: &'a str) -> Self {
-        let mut parts = Self::default();
-        parts.divide(&tokens(text), &[], false);
-        parts
+        let Some(tree) = parse("lib.rs", text) else {
+            // Any change to it may be to a test, and may be to code.
+            let whole = TestItem { module: Vec::new(), tokens: vec![text], range: 0..text.len() };
+            return Self { tests: vec![whole], outermost: Vec::new(), code: vec![text] };
+        };
+        let mut file = Self::default();
+        file.divide(&Tokens::of(&tree), &parts(&tree), &[], false);
+        file
     }
 
     /// How often the code holds these tokens in a row.
@@ -60,50 +81,92 @@ impl<'a> RustFile<'a> {
         self.code.windows(tokens.len()).filter(|window| *window == tokens).count()
     }
 
-    fn divide(&mut self, mut rest: &[&'a str], module: &[&'a str], under_test: bool) {
+    fn divide(
+        &mut self,
+        all: &Tokens<'a>,
+        mut rest: &[Node<'_, 'a>],
+        module: &[&'a str],
+        in_tests: bool,
+    ) {
+        let item_of = |parts: &[Node]| {
+            let range = parts[0].range().start..parts[parts.len() - 1].range().end;
+            TestItem { module: module.to_vec(), tokens: all.within(&range).to_vec(), range }
+        };
+        let mut under_test = in_tests;
         while !rest.is_empty() {
-            let item;
-            (item, rest) = rest.split_at(item_length(rest));
-            let for_tests = under_test || is_for_tests(item);
-            let body = module_body(item).filter(|_| module.len() < MAX_DEPTH);
-            let own = &item[..body.map_or(item.len(), |open| open + 1)];
-            if for_tests && !under_test {
-                self.outermost.push(TestItem { module: module.to_vec(), tokens: item.to_vec() });
+            let parts;
+            let length = item_length(rest);
+            (parts, rest) = rest.split_at(length.unwrap_or(rest.len()));
+            let item = item_of(parts);
+            let for_tests = under_test || is_for_tests(&item.tokens);
+            // An inner attribute holds for all that follows it.
+            under_test |=
+                attributes(&item.tokens).next().is_some_and(is_cfg_test) && item.tokens[1] == "!";
+            let body = module_body(parts).filter(|_| length.is_some() && module.len() < MAX_DEPTH);
+            let own = item_of(&parts[..body.map_or(parts.len(), |open| open + 1)]);
+            if !for_tests {
+                self.code.extend(&own.tokens);
+            } else if !in_tests {
+                self.outermost.push(item);
             }
-            if for_tests {
-                self.tests.push(TestItem { module: module.to_vec(), tokens: own.to_vec() });
-            } else {
-                self.code.extend(own);
+            // An item that never ends may have swallowed tests.
+            if for_tests || (length.is_none() && own.tokens.contains(&"test")) {
+                self.tests.push(own);
             }
             if let Some(open) = body {
-                let inner = [module, &[item[open - 1]]].concat();
-                self.divide(&item[open + 1..item.len() - 1], &inner, for_tests);
+                let inner = [module, &[parts[open - 1].text()]].concat();
+                self.divide(all, &parts[open + 1..parts.len() - 1], &inner, for_tests);
             }
         }
     }
 }
 
-/// The index of the brace that opens an inline module.
-fn module_body(item: &[&str]) -> Option<usize> {
-    let open = item.iter().position(|&token| token == "{")?;
-    (open >= 2 && item[open - 2] == "mod" && item.last() == Some(&"}")).then_some(open)
+/// The file's attributes and items in a row. Modules are taken apart, and so is whatever has a
+/// syntax error, since the parser's guess at its shape cannot be trusted.
+fn parts<'a, 't>(tree: &'a Tree<'t>) -> Vec<Node<'a, 't>> {
+    outermost(tree, |node| {
+        let is_open = node.has_error() || matches!(node.kind(), "mod_item" | "declaration_list");
+        !is_open || node.children().next().is_none()
+    })
+    .into_iter()
+    .filter(|node| !node.is_comment() && !node.range().is_empty())
+    .collect()
 }
 
-/// An item ends at a `;` or a block that no bracket encloses.
-fn item_length(tokens: &[&str]) -> usize {
+/// The `wanted` nodes that lie in no other such node.
+fn outermost<'a, 't>(tree: &'a Tree<'t>, wanted: fn(Node) -> bool) -> Vec<Node<'a, 't>> {
+    let mut found: Vec<Node> = Vec::new();
+    for node in tree.root().descendants().skip(1) {
+        if found.last().is_none_or(|last| last.range().end <= node.range().start) && wanted(node) {
+            found.push(node);
+        }
+    }
+    found
+}
+
+/// The index of the brace that opens an inline module.
+fn module_body(parts: &[Node]) -> Option<usize> {
+    let open = parts.iter().position(|part| part.text() == "{")?;
+    let is_module = open >= 2 && parts[open - 2].text() == "mod";
+    (is_module && parts[parts.len() - 1].text() == "}").then_some(open)
+}
+
+/// How many parts the first item has. Brackets pair up in any Rust, also in one that is newer than
+/// the grammar.
+fn item_length(parts: &[Node]) -> Option<usize> {
     let mut depth = 0_usize;
-    for (index, &token) in tokens.iter().enumerate() {
-        match token {
+    for (index, part) in parts.iter().map(|part| part.text()).enumerate() {
+        match part {
             "(" | "[" | "{" => depth += 1,
             ")" | "]" | "}" => depth = depth.saturating_sub(1),
             _ => {}
         }
-        let ends = token == ";" || (token == "}" && tokens.get(index + 1) != Some(&";"));
-        if depth == 0 && ends {
-            return index + 1;
+        let goes_on = parts.get(index + 1).is_some_and(|next| next.text() == ";");
+        if depth == 0 && part.ends_with([';', '}']) && !goes_on {
+            return Some(index + 1);
         }
     }
-    tokens.len()
+    None
 }
 
 /// What is between the brackets of an item's first attribute, and what follows it.
@@ -151,65 +214,55 @@ fn is_cfg_test(attribute: &[&str]) -> bool {
 }
 
 /// Words, literals and single marks, without comments and the trailing commas that rustfmt adds.
-fn tokens(mut text: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    loop {
-        text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        let Some(first) = text.chars().next() else { return tokens };
-        let token;
-        (token, text) = text.split_at(token_length(text, first).unwrap_or(text.len()));
-        if matches!(token, ")" | "]" | "}") && tokens.last() == Some(&",") {
-            tokens.pop();
-        }
-        if !token.starts_with("//") && !token.starts_with("/*") {
-            tokens.push(token);
-        }
-    }
+///
+/// The tree's own leaves would not do: they leave out some marks of a macro, and join others
+/// differently inside one.
+struct Tokens<'a> {
+    text: &'a str,
+    list: Vec<&'a str>,
 }
 
-/// `None` if the token runs to the end of the text.
-fn token_length(text: &str, first: char) -> Option<usize> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    match first {
-        '/' if text.starts_with("//") => text.find('\n'),
-        '/' if text.starts_with("/*") => comment_length(text),
-        '"' => quoted_length(text, b'"'),
-        // A lifetime has no closing quote.
-        '\'' if text[1..].starts_with('\\') || text.chars().nth(2) == Some('\'') => {
-            quoted_length(text, b'\'')
-        }
-        _ if is_word(first) => {
-            let (word, rest) = text.split_at(text.find(|c| !is_word(c))?);
-            let hashes = rest.len() - rest.trim_start_matches('#').len();
-            if !matches!(word, "r" | "br" | "cr") || !rest[hashes..].starts_with('"') {
-                return Some(word.len());
-            }
-            let close = format!("\"{}", &rest[..hashes]);
-            Some(word.len() + hashes + 1 + rest[hashes + 1..].find(&close)? + close.len())
-        }
-        _ => Some(first.len_utf8()),
-    }
-}
-
-fn quoted_length(text: &str, quote: u8) -> Option<usize> {
-    let mut index = 1;
-    loop {
-        match *text.as_bytes().get(index)? {
-            b'\\' => index += 2,
-            byte if byte == quote => return Some(index + 1),
-            _ => index += 1,
-        }
-    }
-}
-
-fn comment_length(text: &str) -> Option<usize> {
-    let (mut index, mut depth) = (2, 1);
-    while depth > 0 {
-        (index, depth) = match text.as_bytes().get(index..index + 2)? {
-            b"/*" => (index + 2, depth + 1),
-            b"*/" => (index + 2, depth - 1),
-            _ => (index + 1, depth),
+impl<'a> Tokens<'a> {
+    fn of(tree: &Tree<'a>) -> Self {
+        let is_opaque = |node: Node| {
+            node.is_comment()
+                || matches!(
+                    node.kind(),
+                    "string_literal" | "raw_string_literal" | "char_literal" | "\""
+                )
         };
+        let (text, mut done) = (tree.text(), 0);
+        let mut tokens = Self { text, list: Vec::new() };
+        for node in outermost(tree, is_opaque) {
+            let Range { start, mut end } = node.range();
+            if node.kind() == "\"" {
+                // After an error the parser can miss a string, and take its `//` for a comment.
+                end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
+            }
+            tokens.add_code(text.get(done..start).unwrap_or_default());
+            tokens.list.extend(text.get(start.max(done)..end).filter(|_| !node.is_comment()));
+            done = done.max(end);
+        }
+        tokens.add_code(&text[done..]);
+        tokens
     }
-    Some(index)
+
+    fn add_code(&mut self, mut code: &'a str) {
+        while let Some(first) = code.chars().next() {
+            let word = code.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(code.len());
+            let token;
+            (token, code) = code.split_at(word.max(first.len_utf8()));
+            if matches!(token, ")" | "]" | "}") && self.list.last() == Some(&",") {
+                self.list.pop();
+            }
+            if !first.is_whitespace() && first != '\u{feff}' {
+                self.list.push(token);
+            }
+        }
+    }
+
+    fn within(&self, range: &Range<usize>) -> &[&'a str] {
+        let before = |at| self.list.partition_point(|token| range_in(self.text, token).start < at);
+        &self.list[before(range.start)..before(range.end)]
+    }
 }

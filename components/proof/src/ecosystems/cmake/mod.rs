@@ -120,10 +120,6 @@ impl Ecosystem for CMake {
             .for_each(|header| run.add_missing(place, header));
     }
 
-    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        source::declared(text)
-    }
-
     fn canary(&self, path: &str, text: &str) -> Option<String> {
         source::is_compiled(path).then(|| source::canary(text))
     }

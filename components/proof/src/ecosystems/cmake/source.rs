@@ -1,29 +1,9 @@
 //! What the text of a C or C++ file tells about tests.
 
-use crate::ecosystems::adapter::between;
+use crate::syntax::tree::{Node, field_text, parse};
 
 pub fn is_compiled(path: &str) -> bool {
     matches!(path.rsplit_once('.'), Some((_, "c" | "cc" | "cpp" | "cxx")))
-}
-
-/// The GoogleTest cases that are in every build.
-pub fn declared(text: &str) -> Vec<&str> {
-    // Other frameworks have a `TEST` too, and their cases are not read.
-    if !["gtest/", "gmock/", "EXPECT_EQ"].iter().any(|mark| text.contains(mark)) {
-        return Vec::new();
-    }
-    let (mut names, mut conditions, mut in_comment) = (Vec::new(), 0_usize, false);
-    for line in text.lines().map(str::trim) {
-        let directive = directive(line).unwrap_or_default();
-        conditions += usize::from(directive.starts_with("if"));
-        conditions = conditions.saturating_sub(directive.starts_with("endif").into());
-        let is_case = line.starts_with("TEST(") || line.starts_with("TEST_F(");
-        if is_case && conditions == 0 && !in_comment && !line.contains("DISABLED_") {
-            names.extend(between(line, ",", ")").map(str::trim));
-        }
-        in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
-    }
-    names
 }
 
 fn directive(line: &str) -> Option<&str> {
@@ -61,15 +41,14 @@ pub fn canary(text: &str) -> String {
 
 /// Where the body starts, if the file has just one `main`.
 fn body_of_main(text: &str) -> Option<usize> {
-    let is_main = |&(at, name): &(usize, &str)| {
-        text[..at].trim_end().ends_with("int")
-            && text[..at].ends_with(char::is_whitespace)
-            && text[at + name.len()..].trim_start().starts_with('(')
+    let is_main = |node: &Node| {
+        let head = node.field("declarator").filter(|_| node.kind() == "function_definition");
+        head.is_some_and(|head| field_text(head, "declarator") == "main")
     };
-    let mut mains = text.match_indices("main").filter(is_main);
-    let (at, _) = mains.next().filter(|_| mains.next().is_none())?;
-    let body = at + text[at..].find(['{', ';'])?;
-    text[body..].starts_with('{').then_some(body + 1)
+    let tree = parse("main.cpp", text)?;
+    let mut mains = tree.root().descendants().filter(is_main);
+    let body = mains.next().filter(|_| mains.next().is_none())?.field("body")?;
+    body.text().starts_with('{').then(|| body.range().start + 1)
 }
 
 /// Whether the test itself may end a run that passes other than by returning.

@@ -6,7 +6,8 @@ use crate::ecosystems::adapter::between;
 use crate::ecosystems::{Launch, Layout};
 use crate::files::Folder;
 use crate::paths::{file_name, language, stem};
-use crate::syntax::jvm::{package, test_methods, top_types};
+use crate::syntax::jvm::{package, top_types};
+use crate::syntax::tree::{field_text, parse};
 use crate::{Cause, Status, TestResult, TestRun};
 
 pub const LAYOUT: Layout = Layout {
@@ -42,10 +43,6 @@ pub fn is_case(path: &str) -> bool {
     language(path) == "java" && is_named_like_tests(stem(path)) && is_test_source(path)
 }
 
-pub fn declared<'t>(path: &str, text: &'t str) -> Vec<&'t str> {
-    if is_case(path) { test_methods(text, stem(path)) } else { Vec::new() }
-}
-
 /// Of two classes with one name, the tests' own is loaded before the code's, and that before a library's.
 pub fn takes_over(path: &str, text: &str) -> bool {
     const FRAMEWORKS: [&str; 7] = [
@@ -66,8 +63,11 @@ pub fn takes_over(path: &str, text: &str) -> bool {
 }
 
 pub fn canary(path: &str, text: &str) -> Option<String> {
-    let end = text.rfind('}').filter(|_| path.ends_with(".java"))?;
-    Some(format!("{}static {{ if (true) throw new Error(); }}\n}}\n", &text[..end]))
+    let tree = parse(path, text).filter(|_| path.ends_with(".java"))?;
+    let classes = tree.root().children().filter(|it| it.kind() == "class_declaration");
+    let class = classes.max_by_key(|it| field_text(*it, "name") == stem(path))?;
+    let (head, body) = text.split_at_checked(class.field("body")?.range().start + 1)?;
+    Some(format!("{head} static {{ if (true) throw new Error(); }} {body}"))
 }
 
 /// The way from `folder` to the nearest `wrapper` script that has the file which it `needs`.

@@ -161,10 +161,6 @@ impl Ecosystem for Maven {
         java::is_case(path)
     }
 
-    fn declared<'t>(&self, path: &str, text: &'t str) -> Vec<&'t str> {
-        java::declared(path, text)
-    }
-
     fn takes_over(&self, path: &str, text: &str) -> bool {
         java::takes_over(path, text)
     }

@@ -174,10 +174,6 @@ impl Ecosystem for Node {
         (!is_alias).then_some(name)
     }
 
-    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        source::declared(text)
-    }
-
     fn expects(&self, text: &str) -> ResultSource {
         if source::is_built_in(text) { ResultSource::Reporter } else { ResultSource::ExitStatus }
     }

@@ -183,10 +183,6 @@ impl Ecosystem for Python {
         between(error, "No module named '", "'")?.split('.').next()
     }
 
-    fn declared<'t>(&self, _: &str, text: &'t str) -> Vec<&'t str> {
-        source::declared(text)
-    }
-
     fn expects(&self, text: &str) -> ResultSource {
         if text.contains("TestCase):") { ResultSource::Counts } else { ResultSource::ExitStatus }
     }
