@@ -25,7 +25,8 @@ import subprocess
 import tempfile
 import textwrap
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ AGENT = """
 case $DEEPWORK_PHASE in
 tests | code | work)
     cp -R "$1/$DEEPWORK_PHASE/." .
-    while IFS= read -r path; do rm -f "$path"; done < "$1/$DEEPWORK_PHASE.deleted" ;;
+    while IFS= read -r path; do rm -f "$path"; done < "$1/$DEEPWORK_PHASE.deleted"
+    [ ! -f "$1/$DEEPWORK_PHASE.json" ] || cp "$1/$DEEPWORK_PHASE.json" "$DEEPWORK_RESULT" ;;
 *) echo '{"verdict": "pass"}' > "$DEEPWORK_RESULT" ;;
 esac
 """
@@ -48,6 +50,7 @@ TEST_PATH = re.compile(
     | \wTests?\.(java|kt|cc|cpp|cxx)$""",
     re.VERBOSE,
 )
+TEST_CASES = re.compile(r"(^|/)test_\w+\.py$|_test\.go$|^tests/\w+\.rs$|^test/[\w.-]+\.js$")
 # The endings of the test files that each ecosystem runs. One that is not here may run any.
 SUFFIXES = {
     "cargo": (".rs",),
@@ -94,6 +97,8 @@ class Result:
     gate: str | None
     reason: str
     report: str = ""
+    summaries: dict[str, str] = field(default_factory=dict)
+    held_out: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -144,6 +149,12 @@ def split(folder: Path, commit: str) -> tuple[Files, Files]:
         else:
             (tests if TEST_PATH.search(path) else code)[path] = new
     return tests, code
+
+
+def mixed_commits(folder: Path, revisions: str, count: int) -> list[str]:
+    """The newest commits that change both tests and code, oldest first."""
+    history = git(folder, "rev-list", "--no-merges", "--min-parents=1", revisions).decode().split()
+    return list(islice((commit for commit in history if all(split(folder, commit))), count))[::-1]
 
 
 def stage(project: Project, phase: str, files: Files) -> None:
@@ -202,14 +213,24 @@ def run(project: Project, ticket: dict[str, Any], flags: list[str]) -> Result:
     item = report["tickets"][0]
     # A run whose baseline cannot run has a problem, and a ticket that never started.
     outcome, reason = item["outcome"] or report["stop"], "\n".join(item["reasons"] + report["problems"])
-    return Result(bool(item["commit"]), outcome, ticket["kind"], item["gate"], reason, report["text"])
+    summaries = {gate["gate"]: gate["summary"] for gate in item["gates"]}
+    return Result(bool(item["commit"]), outcome, ticket["kind"], item["gate"], reason, report["text"], summaries)
 
 
-def replay(project: Project, commit: str, test: str | None, flags: list[str]) -> Result:
+def spare_test_file(folder: Path, commit: str, tests: Files) -> list[str]:
+    """A new file of test cases that can be held out, because the commit changes another one too."""
+    cases = [path for path, text in tests.items() if text and TEST_CASES.search(path)]
+    return [path for path in cases[1:] if blob(folder, f"{commit}^", path) is None][-1:]
+
+
+def replay(project: Project, commit: str, test: str | None, flags: list[str], hold_out: bool = False) -> Result:
     tests, code = split(project.root, commit)
     project.call("rm", "-rf", *project.kit.iterdir())
     for phase, files in (("tests", tests), ("code", code), ("work", tests | code)):
         stage(project, phase, files)
+    held_out = spare_test_file(project.root, commit, tests) if hold_out else []
+    if held_out:
+        (project.kit / "tests.json").write_text(json.dumps({"status": "done", "held_out": held_out}))
     project.call("git", "checkout", "-B", "replay", f"{commit}^")
     drops = sorted({name for path in tests for name in dropped(project.root, commit, path)})
     ticket = card("replay", kind="feature", files=list(tests | code), test=test, test_first="Its tests", drops=drops)
@@ -222,6 +243,7 @@ def replay(project: Project, commit: str, test: str | None, flags: list[str]) ->
     is_no_feature = any(words in result.reason for words in NO_FEATURE)
     if is_no_feature or (result.gate, result.outcome) == ("red", "blocked"):
         result = run(project, ticket | {"kind": "chore"}, flags)
+    result.held_out = held_out
     return result
 
 
@@ -314,10 +336,7 @@ def main() -> None:
             project.grants = []
         identity = ["--config=user.name=Replay", "--config=user.email=replay@example.com"]
         project.call("git", "clone", *identity, args.repository.resolve(), ".")
-        history = git(project.root, "rev-list", "--no-merges", "--min-parents=1", args.revisions).decode().split()
-        mixed = (commit for commit in history if all(split(project.root, commit)))
-        commits = [commit for _, commit in zip(range(args.count), mixed, strict=False)]
-        replay_all(project, commits[::-1], args.test, flags, args.verbose)
+        replay_all(project, mixed_commits(project.root, args.revisions, args.count), args.test, flags, args.verbose)
 
 
 if __name__ == "__main__":
