@@ -102,12 +102,13 @@ fn a_project_that_names_an_earlier_version_of_the_wit_still_builds_and_decides()
     let project = two_tickets();
     let folder = project.kit.join("old").display().to_string();
     project.deepwork(&["component", "new", &folder, "--lang", "js"]).exits(0);
-    let later_call = regex::Regex::new(r"(\s*///.*)*\s*@since\(version = 1\.[1-9].*\n.*").unwrap();
+    let addition = r"(\s*///.*)*\s*@since\(version = 1\.[1-9].*\n(interface (?s:.*?)\n\}|.*)";
+    let addition = regex::Regex::new(addition).unwrap();
     let version = regex::Regex::new(r"@1\.\d+\.0").unwrap();
     let entries = walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap);
     for file in entries.filter(|entry| entry.file_type().is_file()) {
         let text = std::fs::read_to_string(file.path()).unwrap();
-        let text = later_call.replace_all(&text, "");
+        let text = addition.replace_all(&text, "");
         std::fs::write(file.path(), &*version.replace_all(&text, "@1.0.0")).unwrap();
     }
     assert_eq!(build_and_test(&project, &folder)["version"], "1.0.0");
