@@ -44,6 +44,8 @@ objects! {
         pub question: String,
         /// The files outside the card that had to change.
         pub extra_files: Vec<ExtraFile>,
+        /// From `tests`: the new files of tests that `code` is not to see.
+        pub held_out: Vec<String>,
         /// More work that the goal needs.
         pub new_items: Vec<NewItem>,
         /// What was noticed that the goal does not need.
@@ -147,6 +149,10 @@ impl Work {
             evidence: field(&document, "evidence").clone(),
             question: text(field(&document, "question")),
             extra_files: entries(field(&document, "extra_files")).iter().map(extra_file).collect(),
+            held_out: entries(field(&document, "held_out"))
+                .iter()
+                .map(|it| named(it, "path"))
+                .collect(),
             new_items: new_items(&document),
             loose_ends: loose_ends(&document),
             ..Self::default()

@@ -82,6 +82,13 @@ macro_rules! with_options {
         attempts: u32 = 2 => u32, count(1..=100), "N";
         /// Minutes that one phase may take [default: 20]
         deadline_min: f64 = 20.0 => f64, minutes(), "MINUTES";
+        /// Have the `tests` phase write more tests, which the `code` phase cannot see [default: on]
+        held_out: bool = true => bool, switch(), "on|off";
+        /// Check that a ticket's tests notice wrong versions of its code [default: on]
+        mutation: bool = true => bool, switch(), "on|off";
+        /// Minutes that mutation may take per attempt. Without it: as long as the other gates
+        /// took, and at least one
+        mutation_min: Option<f64> = None => f64, minutes(), "MINUTES";
         /// Ask agents to verify and review; the gates hold either way [default: on]
         verify: bool = true => bool, switch(), "on|off";
         /// deepwork-adversary, which also probes what was left unchecked, or deepwork-verifier

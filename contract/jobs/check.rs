@@ -50,6 +50,11 @@ objects! {
         pub commit: Option<CommitId>,
         /// The paths that differ between `base` and `commit`.
         pub changed: Vec<String>,
+        /// The held-out tests. The worktree has them, but `commit` may not yet. The code's author
+        /// reads a verdict's reasons, so those must give none of their values.
+        pub held_out: Vec<String>,
+        /// The mutants of the code that no test noticed, each as `path:line: what differs`.
+        pub survivors: Vec<String>,
         /// The results that the ticket builds on. The critic gets those of all tickets.
         pub inputs: Vec<Input>,
         /// For the critic in the dev flow, the suite and the linter on `commit`.

@@ -32,6 +32,10 @@ open_enums! {
         Land,
         /// The work adds no key or password that deepwork knows.
         Secret,
+        /// Tests that the `code` phase never saw fail without its work, and pass with it.
+        HeldOut,
+        /// The ticket's tests notice wrong versions of its code and of their expectations.
+        Mutation,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Gate, GateReport, Memo};
 use crate::contract::ids::CommitId;
+use crate::contract::options::Options;
 use crate::contract::plan::{Card, Commands, Kind, VerifyLine, Words};
 
 objects! {
@@ -17,6 +18,8 @@ objects! {
         pub later: Vec<CommitId>,
         /// Whether the caller holds the commit's trailers to a plan.
         pub planned: bool,
+        /// The options of the user and of the base. Only those of the gates count.
+        pub options: Options,
         /// From the last proof, to save a run of the suite.
         pub memo: Memo,
     }

@@ -10,6 +10,16 @@ pub enum Rejection {
     Host(Error),
 }
 
+impl Rejection {
+    /// A gate's finding, or the host's error.
+    pub fn finding(self) -> Result<Finding> {
+        match self {
+            Self::Gate(finding) => Ok(finding),
+            Self::Host(error) => Err(error),
+        }
+    }
+}
+
 impl From<Finding> for Rejection {
     fn from(finding: Finding) -> Self {
         Self::Gate(finding)

@@ -19,17 +19,20 @@ use crate::gates::{self, Candidate, Stage};
 /// Why a ticket's own gates fail at `commit`, which puts it on other tickets' work.
 pub fn recheck(task: &Task, executor: &Executor, commit: &CommitId) -> Result<Vec<String>> {
     let repository = executor.repository;
-    let (card, origin) = match Trailers::parse(&repository.message(commit)?) {
-        Ok(Some(trailers)) => {
-            (trailers.card, repository.resolve(&trailers.base).ok().map(CommitId))
-        }
+    let (card, origin, held_out) = match Trailers::parse(&repository.message(commit)?) {
+        Ok(Some(trailers)) => (
+            trailers.card,
+            repository.resolve(&trailers.base).ok().map(CommitId),
+            trailers.held_out,
+        ),
         // A replacement lead may write no trailers.
-        _ => (card_on_board(task, &*executor.project(commit)?)?, None),
+        _ => (card_on_board(task, &*executor.project(commit)?)?, None, Vec::new()),
     };
     let parent = repository.parents(commit)?.into_iter().next();
     let parent = CommitId(required(parent, "a commit with a parent")?);
     let candidate = Candidate::new(executor, Stage::Recheck, &parent, commit, &card)?;
-    let results = gates::decide(Candidate { origin: origin.as_ref(), ..candidate })?;
+    let results =
+        gates::decide(Candidate { origin: origin.as_ref(), held_out: &held_out, ..candidate })?;
     Ok(Vec::from_iter(results.stop().map(|stop| stop.reason())))
 }
 

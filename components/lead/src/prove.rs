@@ -93,7 +93,8 @@ fn repeat(
     };
     let decide = || {
         let work = Candidate::new(&executor, stage, parent, &job.commit, &card)?;
-        let work = Candidate { origin: origin.as_ref(), left_to_fixes, ..work };
+        let options = job.options.clone().into();
+        let work = Candidate { origin: origin.as_ref(), left_to_fixes, options, ..work };
         match trailers {
             Some(trailers) => repeat_ticket(work, trailers, job.planned),
             None => Ok(gates::decide(work)?),
@@ -180,7 +181,14 @@ fn repeat_ticket(work: Candidate, trailers: &Trailers, planned: bool) -> Gated<G
     };
     let mends = work.changes.iter().any(|change| is_build(&change.path));
     let (card, claim, declared) = (&card, &claim, &trailers.extra_files);
-    Ok(gates::decide(Candidate { card, claim, declared, mends, ..work })?)
+    // Only the `tests` phase of a feature may add files outside the card.
+    let is_red = |path: &String| matches!(claim, RedClaim::Tests { files, .. } if files.paths().any(|it| it == *path));
+    let held_out = &trailers.held_out;
+    if !held_out.iter().all(is_red) {
+        let summary = format!("the commit lacks held-out tests that it names: {}", list(held_out));
+        return Err(Finding::breached(Gate::HeldOut, summary).into());
+    }
+    Ok(gates::decide(Candidate { card, claim, declared, mends, held_out, ..work })?)
 }
 
 /// Where another ticket changed the same file first, landing merged the two, and the blobs differ.

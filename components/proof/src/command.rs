@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ecosystems::{ECOSYSTEMS, Launch};
 use crate::file_kind::FileKind;
 use crate::files::Folder;
-use crate::paths::{file_name, join, within};
+use crate::paths::{file_name, join, parent, within};
 
 /// Words, and where they run. With no words it runs nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,6 +105,28 @@ impl Command {
         }
         let path = within(&self.folder, path)?;
         ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.target(word, path))
+    }
+
+    /// The command with the file at `to` wherever it names the one at `from`, in any runner's
+    /// spelling. `None` if it does not, or the two are not alike and side by side.
+    pub fn retargeted(&self, from: &str, to: &str) -> Option<Self> {
+        let (old, old_ending) = file_name(from).rsplit_once('.')?;
+        let (new, new_ending) = file_name(to).rsplit_once('.')?;
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let mut command = self.clone();
+        for word in command.words.0.iter_mut().skip(1) {
+            // The names of tests in that file mean nothing in the other.
+            let file = word.split("::").next().unwrap_or(word);
+            if let Some((before, after)) = file.rsplit_once(old)
+                && !before.ends_with(is_word)
+                && !after.starts_with(is_word)
+            {
+                let is_class = after.starts_with('.') && after[1..].starts_with(char::is_uppercase);
+                *word = format!("{before}{new}{}", if is_class { "" } else { after });
+            }
+        }
+        (parent(from) == parent(to) && old_ending == new_ending && command != *self)
+            .then_some(command)
     }
 
     /// The command for a commit that lacks the `new` files. It is empty if nothing is left to run.

@@ -12,7 +12,8 @@
 //! - [`results`] reads a test runner's output as a [`TestRun`], and [`linters`] reads a linter's.
 //! - [`gates`] judges those and each [`Change`]. [`flakes`] weighs several runs together, and
 //!   [`obstacle`] says why one proves nothing.
-//! - [`test_versions`] makes the files with which the lead probes the tests.
+//! - [`test_versions`] and [`mutation`] make the files with which the lead probes the tests.
+//! - [`values`] keeps what held-out tests expect out of what the code's author is told.
 //! - [`trailers`] records a proof in a commit.
 
 mod change;
@@ -25,6 +26,7 @@ pub mod flakes;
 mod formats;
 pub mod gates;
 pub mod linters;
+pub mod mutation;
 pub mod obstacle;
 pub mod packages;
 pub mod patch;
@@ -36,6 +38,8 @@ pub mod test_versions;
 #[cfg(test)]
 mod tests;
 pub mod trailers;
+pub mod values;
+mod words;
 
 pub use change::{Blob, Change};
 pub use command::Command;

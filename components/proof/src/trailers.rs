@@ -51,6 +51,8 @@ pub struct Trailers {
     pub test_lines: Vec<TestLines>,
     /// The lock files that the `tests` phase changed.
     pub test_locks: Vec<String>,
+    /// Those of the test files that `code` did not see.
+    pub held_out: Vec<String>,
 }
 
 /// How the trailers name a blob.
@@ -102,6 +104,7 @@ impl Trailers {
         for file in &self.test_files {
             message.add("Test-File", &[&file.path, &file.old, &file.new]);
         }
+        message.add("Held-Out", &self.held_out);
         message.add("Test-Locks", &self.test_locks);
         for file in &self.test_lines {
             message.add("Test-Lines", &[&file.path]);
@@ -150,6 +153,7 @@ impl Trailers {
             ("Test", _) => self.card.test = Words(words),
             ("Drops", _) => self.card.drops = words,
             ("Fixes", _) => self.fixes = words,
+            ("Held-Out", _) => self.held_out = words,
             ("Test-Locks", _) => self.test_locks = words,
             ("Verify", _) => self.card.verify.push(read_verify(&words)?),
             ("Extra-File", [path, why]) => {

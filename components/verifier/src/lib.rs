@@ -84,8 +84,16 @@ fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
     Ok(prompt
         .results(&job.inputs)
         .section("Suite and linter", &job.suite.as_ref().map(describe).unwrap_or_default())
+        .section("Held-out tests", &listed(include_str!("../prompts/held_out.md"), &job.held_out))
+        .section("Mutants", &listed(include_str!("../prompts/survivors.md"), &job.survivors))
         .section("Diff", diff)
         .section("Your document", include_str!("../prompts/document.md")))
+}
+
+/// Empty if there is no entry.
+fn listed(introduction: &str, entries: &[String]) -> String {
+    let lines: String = entries.iter().map(|entry| format!("\n- {entry}")).collect();
+    if lines.is_empty() { lines } else { format!("{introduction}{lines}") }
 }
 
 fn describe(suite: &SuiteReport) -> String {

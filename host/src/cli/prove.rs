@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::flags::ConfineArgs;
 use super::output::note;
 use super::{Output, block_on};
-use crate::config::Config;
+use crate::config::{Config, Options, switch};
 use crate::contract::jobs::{GateReport, GateResult, Proof, Proved};
 use crate::plan::CheckedPlan;
 use crate::prove::{RangeProof, TrustedPlan, prove};
@@ -22,6 +22,9 @@ pub struct Args {
     /// Let a commit change files beyond the plan's, if it declares them or fixes an old failure
     #[arg(long, requires = "plan")]
     allow_extra_files: bool,
+    /// Check that each commit's tests notice wrong versions of its code [default: on]
+    #[arg(long, value_name = "on|off", value_parser = |text: &str| switch().parse(text))]
+    mutation: Option<bool>,
     #[command(flatten)]
     confine: ConfineArgs,
 }
@@ -33,7 +36,8 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let policy = seal::resolve(&args.confine.confinement()?.or(Config::of_user()?.confinement))?;
     let here = std::env::current_dir()?;
     let progress = |proof: &Proof| note(&format!("{}: {}", proof.commit.short(), verdict(proof)));
-    let findings = block_on(prove(&here, &args.range, plan, policy, progress))?;
+    let options = Options { mutation: args.mutation, ..Options::default() };
+    let findings = block_on(prove(&here, &args.range, plan, options, policy, progress))?;
     output.print(&findings, || text(&findings))?;
     Ok(if findings.proved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -90,5 +94,5 @@ fn describe(proof: &Proof) -> String {
 
 fn gate_line(GateReport { gate, result, summary, .. }: &GateReport) -> String {
     let result = result.words();
-    format!("{gate:<7} {result:<15} {summary}").trim_end().to_owned()
+    format!("{gate:<8} {result:<15} {summary}").trim_end().to_owned()
 }

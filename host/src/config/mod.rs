@@ -20,3 +20,4 @@ pub(crate) use folders::{WORKTREES_VARIABLE, cache_folder, path_from, worktree_s
 pub(crate) use goal::Goal;
 pub(crate) use keys::file_schema;
 pub use options::Options;
+pub(crate) use syntax::switch;

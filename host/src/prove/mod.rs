@@ -15,9 +15,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::Result;
-use crate::config::Config;
+use crate::config::{Config, Options};
 use crate::contract::ids::CommitId;
 use crate::contract::jobs::{Baseline, Lack, LeadJob, Proof, ProveJob, Proved};
+use crate::contract::options;
 use crate::contract::plan::Commands;
 use crate::policy::Policy;
 use lead::Lead;
@@ -44,6 +45,7 @@ pub async fn prove(
     folder: &Path,
     range: &str,
     plan: Option<TrustedPlan>,
+    options: Options,
     policy: Policy,
     each: impl FnMut(&Proof),
 ) -> Result<RangeProof> {
@@ -51,9 +53,10 @@ pub async fn prove(
     let repository = lead.repository()?;
     let range = Range::resolve(repository, range).await?;
     let findings = async {
-        let commands = commands(&lead, &range, plan.as_ref()).await?;
+        let (commands, configured) = settings(&lead, &range, plan.as_ref()).await?;
+        let options = options.or(configured).resolved()?;
         let baselines = BTreeMap::new();
-        Prover { lead: &lead, range: &range, commands, baselines }.prove(plan, each).await
+        Prover { lead: &lead, range: &range, commands, options, baselines }.prove(plan, each).await
     };
     let findings = findings.await;
     repository.close().await?;
@@ -66,20 +69,25 @@ pub async fn detect(folder: &Path, policy: Policy) -> Result<Commands> {
     lead.detect(lead.view_of(folder)).await
 }
 
-/// The commands that a run would take if it started on the range's base.
-async fn commands(lead: &Lead, range: &Range, plan: Option<&TrustedPlan>) -> Result<Commands> {
+/// The commands and options that a run would take if it started on the range's base.
+async fn settings(
+    lead: &Lead,
+    range: &Range,
+    plan: Option<&TrustedPlan>,
+) -> Result<(Commands, Options)> {
     let planned = plan.map(TrustedPlan::commands).unwrap_or_default();
-    let Some(base) = &range.base else { return Ok(planned) };
+    let Some(base) = &range.base else { return Ok((planned, Options::default())) };
     let repository = lead.repository()?;
     let config = Config::at_commit(base, repository.blob(base, Config::FILE_NAME).await?)?;
     let found = lead.detect(repository.checkout(base).await?).await?;
-    Ok(planned.or(config.commands).or(found))
+    Ok((planned.or(config.commands).or(found), config.options))
 }
 
 struct Prover<'a> {
     lead: &'a Lead,
     range: &'a Range,
     commands: Commands,
+    options: options::Options,
     /// By commit, so that the suite runs once on each.
     baselines: BTreeMap<CommitId, Baseline>,
 }
@@ -105,6 +113,7 @@ impl Prover<'_> {
                 commands: self.commands.clone(),
                 later: commits[index + 1..].to_vec(),
                 planned: plan.is_some(),
+                options: self.options.clone(),
                 memo,
                 ..ProveJob::default()
             });

@@ -81,6 +81,13 @@ pub struct Attempt {
     pub reasons: Vec<String>,
 }
 
+impl Attempt {
+    /// Whether the phase writes tests that must fail.
+    pub fn writes_red(&self, phase: Phase) -> bool {
+        phase == Phase::Tests && self.ticket_type == TicketType::Feature
+    }
+}
+
 /// A commit that has passed its gates.
 #[derive(Clone, Debug, Default)]
 pub struct ProvedCommit {
@@ -105,12 +112,20 @@ pub trait Effects {
     fn read_ticket(&mut self) -> Result<Result<TicketText, String>>;
     /// Whether the worktree holds tests for this card that have been seen red.
     fn has_tests(&mut self, attempt: &Attempt) -> Result<bool>;
+    /// Whether its held-out tests have been in a commit, so that more code needs new ones.
+    fn are_held_out_tests_spent(&mut self, _attempt: &Attempt) -> Result<bool> {
+        Ok(false)
+    }
     /// Runs the agent and keeps its work. `Unavailable` and `Limit` mean that no agent can work.
     fn run_phase(&mut self, phase: Phase, attempt: &Attempt) -> Result<Work>;
     /// Red, and whatever else can be known before `code`.
     fn prove_red(&mut self, attempt: &Attempt) -> Gated<()>;
     /// Makes the commit, and decides the other gates.
     fn prove_commit(&mut self, attempt: &Attempt) -> Gated<ProvedCommit>;
+    /// Makes the commit again with its held-out tests, if it has any.
+    fn add_held_out(&mut self, _attempt: &Attempt) -> Gated<Option<ProvedCommit>> {
+        Ok(None)
+    }
     /// What the gates have seen since the last call.
     fn take_evidence(&mut self) -> Evidence {
         Evidence::default()

@@ -111,8 +111,26 @@ impl<E: Effects> Round<'_, E> {
         if attempt.ticket_type.commits() {
             self.enter(&Gate::Review, &verdicts);
         }
-        let passed = if verify { Outcome::Verified } else { Outcome::Accepted };
-        Ok(self.weigh(&verdicts).unwrap_or(passed))
+        let mut stopped = self.weigh(&verdicts);
+        if stopped.is_none() && attempt.ticket_type == TicketType::Feature {
+            stopped = self.add_held_out(attempt, &work)?;
+        }
+        Ok(stopped.unwrap_or(if verify { Outcome::Verified } else { Outcome::Accepted }))
+    }
+
+    /// Last of all, since any agent can read them once git has them.
+    fn add_held_out(
+        &mut self,
+        attempt: &Attempt,
+        work: &Work,
+    ) -> Result<Option<Outcome>, EarlyEnd> {
+        let Some(proved) = self.effects.add_held_out(attempt)? else { return Ok(None) };
+        self.report.commit = Some(proved.commit);
+        // The user's added checks may read the commit alone.
+        let verdicts = self.effects.check(attempt, work, false)?;
+        let stopped = self.weigh(&verdicts);
+        stopped.inspect(|_| self.enter(&Gate::Verify, &verdicts));
+        Ok(stopped)
     }
 
     /// The phases in which an agent works, and Red between them.
@@ -120,7 +138,7 @@ impl<E: Effects> Round<'_, E> {
         // With verify off, only the working agent reads what people have changed.
         let mut done = self.to_recheck.take().filter(|_| self.job.options.verify);
         if attempt.ticket_type == TicketType::Feature
-            && ((done.is_none() && self.remedy(attempt)? == Remedy::RewriteTests)
+            && ((done.is_none() && self.needs_new_tests(attempt)?)
                 || !self.effects.has_tests(attempt)?)
         {
             done = None;
@@ -138,6 +156,11 @@ impl<E: Effects> Round<'_, E> {
         self.take_in(work);
         self.report.extra_files.clone_from(&work.extra_files);
         Ok(work.clone())
+    }
+
+    fn needs_new_tests(&mut self, attempt: &Attempt) -> Result<bool> {
+        Ok(self.remedy(attempt)? == Remedy::RewriteTests
+            || self.effects.are_held_out_tests_spent(attempt)?)
     }
 
     /// Reasons with no stored remedy come from a component that wraps this one, or from an earlier

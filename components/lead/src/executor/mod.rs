@@ -2,28 +2,35 @@
 //!
 //! [`Executor`] decides where a command runs, and whether it need run at all: `memo` has what
 //! earlier jobs saw. `setup` readies the checkout. A [`Site`] runs the command there, and hands
-//! what it left to `deepwork_proof::results`.
+//! what it left to `deepwork_proof::results`. `vault` has the files that a checkout gets although
+//! git lacks them, and a [`Bench`] is a checkout for mutants.
 
+mod bench;
 mod memo;
 mod setup;
 mod site;
+mod vault;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use deepwork_proof::linters::LintRun;
 use deepwork_proof::packages::Project;
-use deepwork_proof::{Blob, Change, Command, TestRun, results};
+use deepwork_proof::{Blob, Change, Command, TestRun};
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
+use deepwork_sdk::host::tasks;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::plan::{Commands, Purpose, Words};
 use deepwork_sdk::{Error, Result};
 
 use crate::git;
+pub use bench::Bench;
 use memo::{Entry, Memo};
 pub use site::Site;
+use vault::Vault;
+pub use vault::{TextFile, write};
 
 /// How many commits' lists of files are kept. A probe's is needed once.
 const KEPT_PROJECTS: usize = 4;
@@ -47,12 +54,17 @@ pub struct Executor<'a> {
     projects: RefCell<Vec<(String, Rc<Project<'static>>)>>,
     runs: RefCell<BTreeMap<CacheKey, Vec<Rc<TestRun>>>>,
     lints: RefCell<BTreeMap<CacheKey, Rc<LintRun>>>,
+    vault: Vault,
+    /// How long the last of the runs took.
+    took_ms: RefCell<BTreeMap<CacheKey, u64>>,
+    /// How long commands have run in this attempt.
+    spent_ms: Cell<u64>,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(repository: &'a Rc<Repository>, commands: &'a Commands) -> Self {
-        let (earlier, projects, runs, lints) = Default::default();
-        Self { repository, commands, earlier, projects, runs, lints }
+        let (earlier, projects, runs, lints, vault, took_ms, spent_ms) = Default::default();
+        Self { repository, commands, earlier, projects, runs, lints, vault, took_ms, spent_ms }
     }
 
     /// Starts from the runs in an earlier job's [`Self::memo`].
@@ -117,9 +129,69 @@ impl<'a> Executor<'a> {
     }
 
     /// A fault may pass, as a registry's does, so the next attempt does not inherit it.
-    pub fn forget_faults(&self) {
+    pub fn end_attempt(&self) {
+        self.spent_ms.set(0);
         self.runs.borrow_mut().values_mut().for_each(|runs| runs.retain(|run| run.fault.is_none()));
         self.lints.borrow_mut().retain(|_, linted| linted.fault.is_none());
+    }
+
+    pub fn spent_ms(&self) -> u64 {
+        self.spent_ms.get()
+    }
+
+    /// How long the command last took on the commit, with its checkout.
+    pub fn took_ms(&self, commit: &CommitId, command: &Command) -> Result<u64> {
+        Ok(self.took_ms.borrow().get(&self.key(commit, command)?).copied().unwrap_or_default())
+    }
+
+    /// Returns how long the work took, too.
+    fn timed<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, u64)> {
+        let start = tasks::now_ms();
+        let (result, took) = (work()?, tasks::now_ms().saturating_sub(start));
+        self.spent_ms.set(self.spent_ms.get() + took);
+        Ok((result, took))
+    }
+
+    /// A commit that stands for `parent` with these files, and keeps them out of git's objects.
+    pub fn veil(&self, parent: &CommitId, files: &[TextFile]) -> Result<CommitId> {
+        if files.is_empty() {
+            return Ok(parent.clone());
+        }
+        self.vault.veil(self.repository, parent, files)
+    }
+
+    /// The files that differ between two commits, with their text.
+    pub fn changes(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        let mut changes = git::changes(self.repository, from, to)?;
+        for change in &mut changes {
+            if let Some(text) = self.vault.text(&change.path, change.new_text().as_bytes()) {
+                change.new.iter_mut().for_each(|blob| blob.text = Some(text.clone()));
+            }
+        }
+        Ok(changes)
+    }
+
+    fn checkout(&self, commit: &CommitId) -> Result<Worktree> {
+        let checkout = self.repository.checkout(commit)?;
+        self.vault.fill(self.repository, commit, &checkout).map(|()| checkout)
+    }
+
+    /// A checkout with `files` in place, in which set-up has then run for the commands. `None` if
+    /// that fails.
+    pub fn bench(
+        &self,
+        commit: &CommitId,
+        files: &[TextFile],
+        commands: &[&Command],
+    ) -> Result<Option<Bench>> {
+        let mut bench = Bench::new(self.checkout(commit)?);
+        bench.edit(files)?;
+        for command in commands {
+            if self.prepare(&bench.checkout, commit, command)?.is_some() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(bench))
     }
 
     /// The commit's files and packages.
@@ -160,7 +232,9 @@ impl<'a> Executor<'a> {
             runs.extend(recalled.cloned().map(Rc::new));
         }
         while runs.len() <= nth {
-            runs.push(Rc::new(self.run_anew(commit, command, watched)?));
+            let (run, took_ms) = self.timed(|| self.run_anew(commit, command, watched))?;
+            self.took_ms.borrow_mut().insert(self.key(commit, command)?, took_ms);
+            runs.push(Rc::new(run));
         }
         Ok(runs[nth].clone())
     }
@@ -175,13 +249,14 @@ impl<'a> Executor<'a> {
         if command.is_empty() && project.with_setup(&command.folder).is_empty() {
             return Ok(TestRun::default());
         }
-        let checkout = self.repository.checkout(commit)?;
+        let checkout = self.checkout(commit)?;
         let revisions = || -> Option<Vec<String>> {
             watched.iter().map(|path| Some(checkout.read(path).ok()?.revision)).collect()
         };
         let before = revisions();
         let failure = self.prepare(&checkout, commit, command)?;
-        let mut run = failure.map_or_else(|| test(&checkout, &project, command), Ok)?;
+        let mut run = failure
+            .map_or_else(|| Site::new(&checkout, &project.files).test_in(&project, command), Ok)?;
         // Only git can tell of a file that cannot be read, but it looks at every other one too.
         if before.is_none() || before != revisions() {
             run.rewritten = self.repository.status(&checkout)?;
@@ -198,7 +273,7 @@ impl<'a> Executor<'a> {
         }
         let linted = Rc::new(match self.recall(&self.earlier.lints, commit, lint)? {
             Some(linted) if linted.fault.is_none() => linted.clone(),
-            _ => self.lint_in(&self.repository.checkout(commit)?, commit, lint)?,
+            _ => self.timed(|| self.lint_in(&self.checkout(commit)?, commit, lint))?.0,
         });
         self.lints.borrow_mut().insert(key, linted.clone());
         Ok(linted)
@@ -216,8 +291,11 @@ impl<'a> Executor<'a> {
         let mut rewrites = Vec::new();
         for path in self.repository.status(checkout)? {
             if let Some(old) = self.repository.blob(commit, &path)? {
+                let held_out = self.vault.text(&path, &old).map(|text| blob(text.as_bytes()));
                 let new = checkout.read(&path).ok().map(|file| blob(&file.content));
-                rewrites.push(Change { path, old: Some(blob(&old)), new });
+                if held_out.is_none() || held_out != new {
+                    rewrites.push(Change { path, old: held_out.or(Some(blob(&old))), new });
+                }
             }
         }
         if run.fault.is_none()
@@ -251,7 +329,10 @@ impl<'a> Executor<'a> {
             self.repository.distrust(&checkout)?;
         }
         for suite in project.commands(Purpose::Suite) {
-            let run = failure(&suite).map_or_else(|| test(&checkout, &project, &suite), Ok)?;
+            let run = failure(&suite).map_or_else(
+                || Site::new(&checkout, &project.files).test_in(&project, &suite),
+                Ok,
+            )?;
             self.runs.borrow_mut().insert(self.key(commit, &suite)?, vec![Rc::new(run)]);
         }
         let mut linted = Vec::new();
@@ -269,7 +350,7 @@ impl<'a> Executor<'a> {
 
     /// A clean checkout in which set-up has run for the commands of `folder`.
     pub fn ready_checkout(&self, commit: &CommitId, folder: &str) -> Result<Worktree> {
-        let checkout = self.repository.checkout(commit)?;
+        let checkout = self.checkout(commit)?;
         let failure = self.prepare(&checkout, commit, &Command::new(folder, Words::default()))?;
         match failure.and_then(|failure| failure.fault) {
             Some(fault) => Err(Error::Unavailable(fault)),
@@ -287,11 +368,4 @@ impl<'a> Executor<'a> {
     ) -> Result<Option<TestRun>> {
         setup::prepare(self.repository, worktree, &*self.project(commit)?, command)
     }
-}
-
-/// A runner may also find the tests of an inner package, which load only under that one's command.
-fn test(checkout: &Worktree, project: &Project, command: &Command) -> Result<TestRun> {
-    let mut run = Site::new(checkout, &project.files).test(command)?;
-    results::forget_breakages(&mut run, |place| project.is_left_to_inner(command, place));
-    Ok(run)
 }

@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use deepwork_proof::ecosystems::{ECOSYSTEMS, Launch};
 use deepwork_proof::excerpt::{around_failure, strip_ansi};
 use deepwork_proof::files::Files;
+use deepwork_proof::packages::Project;
 use deepwork_proof::paths::join;
 use deepwork_proof::results::{self, RawOutput};
 use deepwork_proof::{Cause, Command, TestRun, linters};
 use deepwork_sdk::documents::Verdict;
 use deepwork_sdk::host::fs::{File, Worktree};
 use deepwork_sdk::host::shell::{self, Output};
+use deepwork_sdk::host::tasks;
 use deepwork_sdk::plan::{Card, VerifyLine, plain_folder};
 use deepwork_sdk::{Error, Result};
 
@@ -25,11 +27,18 @@ pub struct Site<'a> {
     worktree: &'a Worktree,
     /// Its commit's paths, with all that lies in the worktree to read.
     files: Files<'a>,
+    /// When its commands are ended, if that is sooner than the policy says.
+    deadline_ms: Option<u64>,
 }
 
 impl<'a> Site<'a> {
     pub fn new(worktree: &'a Worktree, tracked: &Files) -> Self {
-        Self { worktree, files: tracked.read_with(|path| Some(worktree.read(path).ok()?.content)) }
+        let files = tracked.read_with(|path| Some(worktree.read(path).ok()?.content));
+        Self { worktree, files, deadline_ms: None }
+    }
+
+    pub fn until(self, deadline_ms: u64) -> Self {
+        Self { deadline_ms: Some(deadline_ms), ..self }
     }
 
     /// For work that is no commit.
@@ -54,6 +63,9 @@ impl<'a> Site<'a> {
     fn start(&self, process: shell::Command, launch: &Launch, command: &Command) -> Result<Output> {
         launch.words.iter().skip(1).for_each(|word| process.arg(word));
         process.cwd(&command.folder);
+        if let Some(deadline) = self.deadline_ms {
+            process.timeout_ms(deadline.saturating_sub(tasks::now_ms()) + 1);
+        }
         for variable in &launch.env {
             match variable.separator {
                 Some(separator) => process.prepend_env(&variable.name, &variable.value, separator),
@@ -154,6 +166,14 @@ impl<'a> Site<'a> {
             return Ok(None);
         }
         self.run(&whole).map(Some)
+    }
+
+    /// A runner may also find the tests of an inner package, which load only under that one's
+    /// command.
+    pub fn test_in(&self, project: &Project, command: &Command) -> Result<TestRun> {
+        let mut run = self.test(command)?;
+        results::forget_breakages(&mut run, |place| project.is_left_to_inner(command, place));
+        Ok(run)
     }
 
     /// Runs a test command with per-test reporting on.

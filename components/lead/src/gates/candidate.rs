@@ -13,6 +13,7 @@ use deepwork_sdk::documents::ExtraFile;
 use deepwork_sdk::host::git::{Repository, Source};
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{GateReport, SuiteReport};
+use deepwork_sdk::options::Options;
 use deepwork_sdk::plan::{Card, Package, Purpose, plain_folder};
 
 use crate::executor::Executor;
@@ -55,6 +56,7 @@ pub enum RedClaim {
 }
 
 /// A commit to judge against its base.
+#[derive(Clone)]
 pub struct Candidate<'a> {
     pub executor: &'a Executor<'a>,
     pub repository: &'a Repository,
@@ -64,6 +66,10 @@ pub struct Candidate<'a> {
     pub stage: Stage,
     pub base: &'a CommitId,
     pub commit: &'a CommitId,
+    /// The commit with its held-out tests. While those are hidden, `commit` has only stand-ins.
+    pub whole: &'a CommitId,
+    pub held_out: &'a [String],
+    pub options: Rc<Options>,
     /// From the base to the commit.
     pub changes: Vec<Change>,
     pub card: &'a Card,
@@ -93,7 +99,10 @@ impl<'a> Candidate<'a> {
             stage,
             base,
             commit,
-            changes: git::changes(executor.repository, base, commit)?,
+            whole: commit,
+            held_out: &[],
+            options: Rc::default(),
+            changes: executor.changes(base, commit)?,
             card,
             claim: &RedClaim::Nothing,
             declared: &[],
@@ -101,6 +110,21 @@ impl<'a> Candidate<'a> {
             mends: false,
             left_to_fixes: &[],
         })
+    }
+
+    /// The same work with its held-out tests.
+    pub(super) fn with_held_out(&self) -> Result<Self> {
+        if !self.hides_tests() {
+            return Ok(self.clone());
+        }
+        let (after, changes) =
+            (self.executor.project(self.whole)?, self.between(self.base, self.whole)?);
+        Ok(Self { commit: self.whole, after, changes, ..self.clone() })
+    }
+
+    /// Whether the code's author must not learn what a run of `whole` prints.
+    pub(super) fn hides_tests(&self) -> bool {
+        self.whole != self.commit
     }
 
     /// The card, where a package's folder under `Drops:` stands for that package alone.
@@ -161,7 +185,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub(super) fn between(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
-        git::changes(self.repository, from, to)
+        self.executor.changes(from, to)
     }
 
     /// The first run of a test command on a commit. Asking again costs none.
@@ -246,6 +270,10 @@ pub struct GateResults {
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     pub flaky: Vec<String>,
+    /// The commands that run the held-out tests.
+    pub held_out_commands: Vec<Command>,
+    /// The mutants that no test noticed.
+    pub survivors: Vec<String>,
     /// Those of the declared files that the commit relies on.
     pub extra_files: Vec<ExtraFile>,
     /// Once the suite has passed.

@@ -11,10 +11,24 @@ use deepwork_sdk::jobs::{Gate, GateResult};
 use deepwork_sdk::plan::Purpose;
 
 use super::{Candidate, GateResults, RedClaim, Stage};
-use crate::error::Gated;
+use crate::error::{Gated, Rejection};
+
+/// A linter may quote any file, so its words go to the code's author only without held-out tests.
+pub fn decide(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
+    let whole = run_linters(&work.with_held_out()?).or_else(Rejection::finding)?;
+    if whole.result.passes() || !work.hides_tests() {
+        return Ok(whole);
+    }
+    let shown = run_linters(work)?;
+    if !shown.result.passes() {
+        return Ok(shown);
+    }
+    let summary = "the linter has findings in the held-out tests".into();
+    Ok(whole.withholding(summary).needing(Remedy::RewriteTests))
+}
 
 /// A linter that a commit brings has no base to compare with, so it counts from the next one on.
-pub fn decide(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
+fn run_linters(work: &Candidate) -> Gated<Finding> {
     let mut lints = work.before.commands(Purpose::Lint);
     if lints.is_empty() {
         return Ok(Finding::does_not_apply(Gate::Lint, "the project has no linter"));

@@ -7,8 +7,10 @@
 mod candidate;
 mod frozen;
 mod green;
+mod held_out;
 mod kept;
 mod lint;
+mod mutation;
 mod red;
 mod reruns;
 mod sequence;

@@ -1,5 +1,6 @@
 //! The one sequence of gates, and those of its steps that run no test and no linter.
 
+use deepwork_proof::Change;
 use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{self, Finding};
 use deepwork_sdk::Result;
@@ -8,22 +9,27 @@ use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Kind;
 
 use super::Stage::{Draft, Landing, Merge, Prove, Recheck, Tests, Ticket};
-use super::{Candidate, GateResults, Stage, frozen, green, kept, lint, red, suite};
+use super::{
+    Candidate, GateResults, Stage, frozen, green, held_out, kept, lint, mutation, red, suite,
+};
 use crate::error::{Gated, Rejection};
 use crate::executor::Site;
 
 type Step = fn(&Candidate, &mut GateResults) -> Gated<Finding>;
 
 /// The cheapest first. A ticket's Verify lines are left to its `check`, which plain work has too.
-const SEQUENCE: [(Step, &[Stage]); 10] = [
+const SEQUENCE: [(Step, &[Stage]); 13] = [
     (secret, &[Tests, Draft, Ticket, Prove]),
     (scope, &[Tests, Draft, Ticket, Prove]),
     (red::decide, &[Tests, Ticket, Prove]),
+    (held_out::red, &[Tests]),
     (frozen::by_text, &[Draft, Ticket, Prove]),
     (green::decide, &[Ticket, Recheck, Prove]),
     (frozen::by_running, &[Ticket, Prove]),
     (kept::decide, &[Ticket, Recheck, Prove]),
+    (held_out::decide, &[Ticket, Recheck, Prove]),
     (lint::decide, &[Ticket, Landing, Prove]),
+    (mutation::decide, &[Ticket, Prove]),
     (suite::decide, &[Landing, Merge, Prove]),
     (verify, &[Recheck, Prove]),
 ];
@@ -34,10 +40,7 @@ pub fn decide(work: Candidate) -> Result<GateResults> {
     let work = &Candidate { card: &card, ..work };
     let mut results = GateResults::default();
     for (step, _) in SEQUENCE.iter().filter(|(_, stages)| stages.contains(&work.stage)) {
-        let finding = match step(work, &mut results) {
-            Ok(finding) | Err(Rejection::Gate(finding)) => finding,
-            Err(Rejection::Host(error)) => return Err(error),
-        };
+        let finding = step(work, &mut results).or_else(Rejection::finding)?;
         results.findings.retain(|earlier| earlier.gate != finding.gate);
         results.findings.push(finding);
         if results.stop().is_some() {
@@ -61,9 +64,14 @@ fn secret(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
     Ok(Finding::breached(Gate::Secret, summary).needing(work.stage.remedy()))
 }
 
-/// Nothing outside the card's `Files:` changes.
+/// Nothing outside the card's `Files:` changes. No planner knows what held-out tests will be named.
 fn scope(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
-    results.extra_files = gates::scope(&work.changes, work.card, work.declared)
+    let mut changes = work.changes.clone();
+    changes.retain(|Change { path, old, .. }| {
+        !work.held_out.contains(path)
+            || gates::unfit_to_hold_out(path, old.is_none(), work.card).is_some()
+    });
+    results.extra_files = gates::scope(&changes, work.card, work.declared)
         .map_err(|finding| finding.needing(work.stage.remedy()))?;
     if work.card.kind == Kind::Correction {
         gates::only_tests(&work.changes, work.card)?;

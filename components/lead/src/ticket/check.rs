@@ -6,8 +6,10 @@ use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::kanban::Ticket;
 use deepwork_sdk::host::log;
 use deepwork_sdk::host::tasks::{self, Child, Ending, Spawn};
+use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate, Mode, TicketJob};
 use deepwork_sdk::options::Options;
+use deepwork_sdk::plan::Card;
 use serde_json::{Value, json};
 
 use crate::attempts::{Attempt, Verdicts};
@@ -34,6 +36,32 @@ pub fn job(job: &TicketJob, attempt: &Attempt, work: &Work) -> Result<CheckJob> 
     })
 }
 
+/// The commit that is checked, without its held-out tests and with them.
+pub struct Checkouts<'a> {
+    pub executor: &'a Executor<'a>,
+    pub shown: CommitId,
+    pub whole: CommitId,
+}
+
+impl Checkouts<'_> {
+    /// The code can print any file, so its author gets no output of a run with held-out tests.
+    fn verify_lines(&self, card: &Card) -> Result<Vec<Verdict>> {
+        let on = |commit| {
+            let checkout = self.executor.ready_checkout(commit, &card.folder())?;
+            Site::new(&checkout, &self.executor.project(commit)?.files).verify_lines(card)
+        };
+        let mut unmet = on(&self.whole)?;
+        if unmet.is_empty() || self.whole == self.shown {
+            return Ok(unmet);
+        }
+        for reason in unmet.iter_mut().flat_map(|verdict| &mut verdict.reasons) {
+            let first = reason.lines().next().unwrap_or_default();
+            *reason = format!("{first}, but only with the held-out tests");
+        }
+        Ok(Some(on(&self.shown)?).filter(|shown| !shown.is_empty()).unwrap_or(unmet))
+    }
+}
+
 pub struct Check<'a> {
     pub ticket: &'a Ticket,
     pub options: &'a Options,
@@ -41,19 +69,16 @@ pub struct Check<'a> {
     /// The ticket's folder, in which work that is no commit is checked.
     pub worktree: &'a Worktree,
     /// `None` without a commit.
-    pub executor: Option<&'a Executor<'a>>,
+    pub checkouts: Option<Checkouts<'a>>,
 }
 
 impl Check<'_> {
     pub fn run(&self, verify: bool) -> Result<Verdicts> {
         let mut verdicts = self.added_checks()?;
         if verify && !self.job.card.verify.is_empty() {
-            let unmet = match (self.executor, &self.job.commit) {
-                (Some(executor), Some(commit)) => {
-                    Site::new(&self.own_folder()?, &executor.project(commit)?.files)
-                        .verify_lines(&self.job.card)?
-                }
-                _ => Site::plain(self.worktree).verify_lines(&self.job.card)?,
+            let unmet = match &self.checkouts {
+                Some(checkouts) => checkouts.verify_lines(&self.job.card)?,
+                None => Site::plain(self.worktree).verify_lines(&self.job.card)?,
             };
             verdicts.extend(unmet.into_iter().map(|verdict| self.record("command", verdict)));
         }
@@ -84,7 +109,8 @@ impl Check<'_> {
         let start =
             |mode, judge, worktree: &Worktree| Spawn::start(self.spawn(mode, judge, worktree)?);
         let review = self
-            .executor
+            .checkouts
+            .as_ref()
             .map(|_| start(Mode::Review, 0, &self.own_folder()?.read_only()))
             .transpose()?;
         let verify = if self.options.judges.is_empty() {
@@ -103,11 +129,9 @@ impl Check<'_> {
     /// A checkout that no other check has written to or will read. A verifier may build there,
     /// but never writes in the user's folder.
     fn own_folder(&self) -> Result<Worktree> {
-        match (self.executor, &self.job.commit) {
-            (Some(executor), Some(commit)) => {
-                executor.ready_checkout(commit, &self.job.card.folder())
-            }
-            _ => Ok(self.worktree.read_only()),
+        match &self.checkouts {
+            Some(it) => it.executor.ready_checkout(&it.whole, &self.job.card.folder()),
+            None => Ok(self.worktree.read_only()),
         }
     }
 

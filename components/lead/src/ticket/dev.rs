@@ -2,25 +2,25 @@
 
 use deepwork_proof::Command;
 use deepwork_proof::excerpt::{around_failure, list};
-use deepwork_proof::gates::{Finding, TestFiles};
-use deepwork_proof::packages::command_in;
-use deepwork_proof::trailers::Trailers;
+use deepwork_proof::gates::{Finding, Remedy, TestFiles};
+use deepwork_proof::values::Values;
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{ExtraFile, Work};
 use deepwork_sdk::host::git::{Committed, Repository};
 use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate, TicketJob};
-use deepwork_sdk::plan::{Card, Kind, Purpose};
+use deepwork_sdk::plan::{Card, Kind};
 use serde_json::{Value, json};
 
+use super::check::Checkouts;
 use super::handles::Handles;
+use super::message::message;
 use super::workspace::Workspace;
-use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType};
+use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType, Verdicts};
 use crate::error::required;
 use crate::executor::{Executor, Site};
 use crate::gates::{self, Candidate, GateResults, RedClaim, Stage};
-use crate::git::changes;
 
 pub struct DevTicket<'a> {
     handles: &'a Handles<'a>,
@@ -30,8 +30,11 @@ pub struct DevTicket<'a> {
     pub workspace: Workspace<'a>,
     /// The Red gate's finding, while the tests stay as it saw them.
     red: Option<Finding>,
-    /// The commit that passed its gates.
+    /// Why files that the `tests` phase listed cannot be held out.
+    unfit: Vec<String>,
+    /// The commit that passed its gates, and the mutants that survived there.
     proved: Option<ProvedCommit>,
+    survivors: Vec<String>,
     evidence: Evidence,
 }
 
@@ -40,8 +43,19 @@ impl<'a> DevTicket<'a> {
         let workspace = Workspace::open(handles, &card.files)?;
         let Workspace { repository, base, .. } = workspace;
         let executor = Executor::new(repository, &handles.job.commands);
-        let (red, proved, evidence) = Default::default();
-        Ok(Self { handles, repository, executor, base, workspace, red, proved, evidence })
+        let (red, unfit, proved, survivors, evidence) = Default::default();
+        Ok(Self {
+            handles,
+            repository,
+            executor,
+            base,
+            workspace,
+            red,
+            unfit,
+            proved,
+            survivors,
+            evidence,
+        })
     }
 
     pub fn has_tests(&self, card: &Card) -> bool {
@@ -61,7 +75,7 @@ impl<'a> DevTicket<'a> {
                 "The ticket's commands run in `{folder}`. Its `Files:` are from the top."
             ));
         }
-        if writes_red(phase, attempt) {
+        if attempt.writes_red(phase) {
             self.red = None;
         }
         let put_back = self.workspace.put_back()?;
@@ -69,8 +83,10 @@ impl<'a> DevTicket<'a> {
             let files = list(put_back);
             notes.push(format!("The rejected changes to these files were undone: {files}"));
         }
-        if writes_red(phase, attempt) {
+        if attempt.writes_red(phase) {
+            notes.extend(self.advice_on_held_out()?);
             self.workspace.begin_tests()?;
+            self.workspace.state.held_out.bring_back(&self.handles.worktree)?;
         }
         // The run's own set-up has prepared a shared worktree.
         if self.workspace.neighbours.is_none()
@@ -98,6 +114,71 @@ impl<'a> DevTicket<'a> {
         Ok(notes)
     }
 
+    fn advice_on_held_out(&self) -> Result<Vec<String>> {
+        let (held_out, job) = (&self.workspace.state.held_out, self.handles.job);
+        let mut notes = Vec::new();
+        if !held_out.is_empty() {
+            notes.push(format!("These files are the held-out tests: {}", list(held_out.paths())));
+        }
+        let has_draft = held_out.is_empty() && !self.workspace.is_empty()?;
+        if job.options.held_out && (held_out.is_revealed || has_draft || job.earlier_work.is_some())
+        {
+            notes.push(
+                "The tests of an earlier attempt have been in a commit, where the code's author \
+                 can read them. Give the held-out tests inputs that are new."
+                    .into(),
+            );
+        }
+        if !held_out.withheld.is_empty() {
+            notes.push(format!(
+                "Only you are told what follows. If a held-out test is at fault, or asks for what \
+                 the ticket does not, correct it. Otherwise leave it as it is.\n{}",
+                held_out.withheld
+            ));
+        }
+        Ok(notes)
+    }
+
+    /// Takes the held-out tests away before git sees them.
+    fn hold_out(&mut self, card: &Card, work: Option<&Work>) -> Result<()> {
+        let Handles { job, worktree, .. } = self.handles;
+        let listed = work.filter(|_| job.options.held_out).map_or(&[][..], |work| &work.held_out);
+        let is_new = |path: &str| Ok(self.repository.size(self.base, path)?.is_none());
+        let held_out = &mut self.workspace.state.held_out;
+        self.unfit = held_out.read(worktree, listed, card, &is_new)?;
+        let earlier = job.earlier_work.as_ref().and_then(|it| self.repository.resolve(it).ok());
+        let mut exposed = held_out.hidden().to_vec();
+        for commit in earlier.iter().map(String::as_str).chain([&*self.workspace.latest]) {
+            let has = |path| self.repository.blob(commit, path).ok().flatten();
+            exposed.retain(|(path, text)| has(path).as_deref() != Some(text.as_bytes()));
+        }
+        held_out.were_exposed = exposed.is_empty() || self.workspace.neighbours.is_some();
+        self.workspace.store_state()?;
+        self.workspace.state.held_out.take_out(worktree)
+    }
+
+    /// Hides the held-out tests' values in what someone says who has seen them.
+    pub fn hidden_values(&self, card: &Card) -> Result<Values> {
+        let held_out = &self.workspace.state.held_out;
+        if held_out.is_empty() {
+            return Ok(Values::default());
+        }
+        let mut shown = self.executor.changes(self.base, &self.workspace.latest)?;
+        shown.retain(|change| !held_out.paths().contains(&change.path));
+        Ok(held_out.values(&shown.iter().fold(card.render(), |all, it| all + "\n" + it.new_text())))
+    }
+
+    /// Those who give a verdict see the held-out tests. Only their author may read all that they say.
+    pub fn hide_values_in(&mut self, verdicts: &mut Verdicts, card: &Card) -> Result<()> {
+        let (values, mut withheld) = (self.hidden_values(card)?, Vec::new());
+        for reason in verdicts.iter_mut().flat_map(|(_, verdict)| &mut verdict.reasons) {
+            let said = std::mem::replace(reason, values.hide(reason));
+            withheld.extend((said != *reason).then_some(said));
+        }
+        self.workspace.state.held_out.withheld = withheld.join("\n");
+        if withheld.is_empty() { Ok(()) } else { self.workspace.store_state() }
+    }
+
     /// Keeps the agent's files.
     pub fn after(&mut self, phase: Phase, attempt: &Attempt, work: Option<&Work>) -> Result<()> {
         let declared = &mut self.workspace.state.extra_files;
@@ -105,7 +186,8 @@ impl<'a> DevTicket<'a> {
             declared.retain(|known| known.path != extra.path);
             declared.push(extra.clone());
         }
-        if writes_red(phase, attempt) {
+        if attempt.writes_red(phase) {
+            self.hold_out(&attempt.card, work)?;
             self.workspace.end_tests()?
         } else {
             self.workspace.save()?
@@ -117,8 +199,15 @@ impl<'a> DevTicket<'a> {
     pub fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {
         log::progress("red");
         self.workspace.state.red_for = None;
+        if !self.unfit.is_empty() {
+            let summary = std::mem::take(&mut self.unfit).join("; ");
+            return Err(Finding::breached(Gate::HeldOut, summary)
+                .needing(Remedy::RewriteTests)
+                .into());
+        }
         let tests = self.workspace.tests().clone();
-        self.red = self.decide(attempt, Stage::Tests, &tests)?.findings.pop();
+        let findings = self.decide(attempt, Stage::Tests, &tests)?.findings;
+        self.red = findings.into_iter().find(|finding| finding.gate == Gate::Red);
         self.workspace.state.red_for = Some(asked_of_tests(&attempt.card));
         Ok(self.workspace.store_state()?)
     }
@@ -126,6 +215,38 @@ impl<'a> DevTicket<'a> {
     pub fn prove_commit(&mut self, attempt: &Attempt) -> Gated<ProvedCommit> {
         log::progress("green");
         self.name_left_out()?;
+        let proved = self.commit_past_hooks(attempt)?;
+        self.prove(attempt, &proved)?;
+        let held_out = &self.workspace.state.held_out;
+        if held_out.were_exposed && !held_out.is_empty() {
+            self.note(
+                "The held-out tests were where the code's author could have read them.".into(),
+            )?;
+        }
+        Ok(proved)
+    }
+
+    /// Makes the commit that lands, once the one without the held-out tests has passed all else.
+    pub fn add_held_out(&mut self, attempt: &Attempt) -> Gated<Option<ProvedCommit>> {
+        let hidden = self.workspace.state.held_out.hidden().to_vec();
+        let Some(checked) = self.proved.clone().filter(|_| !hidden.is_empty()) else {
+            return Ok(None);
+        };
+        self.workspace.reveal()?;
+        let proved = self.commit_past_hooks(attempt)?;
+        let added = self.executor.changes(&checked.commit, &proved.commit)?;
+        let added = added.iter().map(|it| (it.path.clone(), it.new_text().to_owned()));
+        // A hook, a filter or an ignore rule may have made other files of those that were proved.
+        let added = Vec::from_iter(added);
+        if added.len() != hidden.len() || !hidden.iter().all(|file| added.contains(file)) {
+            self.prove(attempt, &proved)?;
+        }
+        self.record_change(attempt, &proved.commit);
+        self.proved = Some(proved.clone());
+        Ok(Some(proved))
+    }
+
+    fn commit_past_hooks(&mut self, attempt: &Attempt) -> Gated<ProvedCommit> {
         let mut proved = self.commit(attempt)?;
         if self.repository.tree(&proved.commit)? != self.repository.tree(&self.workspace.latest)? {
             proved = self.follow_hooks(attempt, &proved.commit)?;
@@ -136,20 +257,27 @@ impl<'a> DevTicket<'a> {
         if self.repository.has_hooks()? {
             self.passed(attempt, &Finding::held(Gate::Hook, "the commit hooks took the work"));
         }
+        Ok(proved)
+    }
+
+    fn prove(&mut self, attempt: &Attempt, proved: &ProvedCommit) -> Gated<()> {
         let results = self.decide(attempt, Stage::Ticket, &proved.commit)?;
         self.record_change(attempt, &proved.commit);
         for note in results.notes {
             self.note(note)?;
         }
-        self.evidence.flaky = results.flaky;
+        (self.evidence.flaky, self.survivors) = (results.flaky, results.survivors);
         self.proved = Some(proved.clone());
-        Ok(proved)
+        Ok(())
     }
 
     /// Takes `commit` through the stage's gates, and keeps what those that pass it saw.
     fn decide(&mut self, attempt: &Attempt, stage: Stage, commit: &CommitId) -> Gated<GateResults> {
-        let job = self.handles.job;
+        let (job, held_out) = (self.handles.job, &self.workspace.state.held_out);
         let mut results = gates::decide(Candidate {
+            whole: &self.executor.veil(commit, held_out.hidden())?,
+            held_out: &held_out.paths(),
+            options: job.options.clone().into(),
             claim: &self.claim(attempt)?,
             declared: &self.workspace.state.extra_files,
             origin: job.origin.as_ref(),
@@ -160,7 +288,10 @@ impl<'a> DevTicket<'a> {
         // The other findings before the commit are of a part of the work.
         let is_final = |finding: &&Finding| stage == Stage::Ticket || finding.gate == Gate::Red;
         results.findings.iter().filter(is_final).for_each(|finding| self.passed(attempt, finding));
-        stop.map_or(Ok(results), |finding| Err(finding.into()))
+        let Some(finding) = stop else { return Ok(results) };
+        let finding = self.workspace.state.held_out.weigh(finding);
+        self.workspace.store_state()?;
+        Err(finding.into())
     }
 
     fn claim(&self, attempt: &Attempt) -> Result<RedClaim> {
@@ -175,7 +306,7 @@ impl<'a> DevTicket<'a> {
     }
 
     fn test_files(&self, attempt: &Attempt, commit: &CommitId) -> Result<TestFiles> {
-        Ok(TestFiles::new(&changes(self.repository, self.base, commit)?, &attempt.card))
+        Ok(TestFiles::new(&self.executor.changes(self.base, commit)?, &attempt.card))
     }
 
     fn name_left_out(&mut self) -> Result<()> {
@@ -192,8 +323,10 @@ impl<'a> DevTicket<'a> {
 
     /// Tells the report and the ticket.
     fn note(&mut self, note: String) -> Result<()> {
-        self.handles.ticket.comment(&note)?;
-        self.evidence.notes.push(note);
+        if !self.evidence.notes.contains(&note) {
+            self.handles.ticket.comment(&note)?;
+            self.evidence.notes.push(note);
+        }
         Ok(())
     }
 
@@ -201,15 +334,31 @@ impl<'a> DevTicket<'a> {
     fn commit(&mut self, attempt: &Attempt) -> Gated<ProvedCommit> {
         let latest = self.workspace.latest.clone();
         let extra_files = self.decide(attempt, Stage::Draft, &latest)?.extra_files;
-        let message = self.message(attempt, &extra_files)?;
-        let paths = self.workspace.paths(self.base, &latest)?;
-        match self.repository.commit(&self.handles.worktree, self.base, &paths, &message)? {
-            Committed::Made(commit) => Ok(ProvedCommit { commit: CommitId(commit), extra_files }),
-            Committed::Rejected(output) => {
-                let finding = Finding::breached(Gate::Hook, "a commit hook refused the work");
-                Err(finding.showing(&output).into())
-            }
-        }
+        let tests = match self.claim(attempt)? {
+            RedClaim::Nothing if attempt.card.kind == Kind::Correction => RedClaim::Tests {
+                files: self.test_files(attempt, &latest)?,
+                commit: latest.clone(),
+            },
+            claim => claim,
+        };
+        let message = message(&self.workspace, self.handles, &attempt.card, tests, &extra_files)?;
+        // Hooks are not to judge the stand-ins of held-out tests.
+        let hidden = self.workspace.state.held_out.hidden();
+        let (stand_ins, paths): (Vec<_>, Vec<_>) = (self.workspace.paths(self.base, &latest)?)
+            .into_iter()
+            .partition(|path| hidden.iter().any(|file| file.0 == *path));
+        let commit =
+            match self.repository.commit(&self.handles.worktree, self.base, &paths, &message)? {
+                Committed::Made(commit) if stand_ins.is_empty() => CommitId(commit),
+                Committed::Made(commit) => {
+                    self.workspace.compose(&CommitId(commit), &latest, &stand_ins)?
+                }
+                Committed::Rejected(output) => {
+                    let finding = Finding::breached(Gate::Hook, "a commit hook refused the work");
+                    return Err(finding.showing(&output).into());
+                }
+            };
+        Ok(ProvedCommit { commit, extra_files })
     }
 
     /// A hook has rewritten files. Tests that it reformatted must be red in their new form, and
@@ -228,46 +377,22 @@ impl<'a> DevTicket<'a> {
         self.commit(attempt)
     }
 
-    fn message(&self, attempt: &Attempt, extra_files: &[ExtraFile]) -> Result<String> {
-        let (job, card) = (self.handles.job, &attempt.card);
-        let fields = self.handles.ticket.read()?;
-        let mut trailers = Trailers {
-            ticket: Some(fields.key().parse()?),
-            run: fields.parent().map(|key| key.parse()).transpose()?,
-            base: self.base.clone(),
-            card: card.clone(),
-            setup: command_in(&job.commands.all(), &card.folder(), Purpose::Setup),
-            extra_files: extra_files.to_vec(),
-            ..Trailers::default()
-        };
-        // A commit claims only what was checked.
-        if !job.options.verify {
-            trailers.card.verify.clear();
-        }
-        match self.claim(attempt)? {
-            RedClaim::Tests { files, .. } => trailers.record_tests(&files),
-            RedClaim::Fixes(failures) => trailers.fixes = failures,
-            RedClaim::Nothing if card.kind == Kind::Correction => {
-                trailers.record_tests(&self.test_files(attempt, &self.workspace.latest)?);
-            }
-            RedClaim::Nothing => {}
-        }
-        Ok(trailers.message(if card.commit.trim().is_empty() { &card.title } else { &card.commit }))
-    }
-
     /// Fills in what a verifier must know of the proved commit, and returns what checks it out.
-    pub fn hand_over(&self, job: &mut CheckJob) -> Result<&Executor<'a>> {
+    pub fn hand_over(&self, job: &mut CheckJob) -> Result<Checkouts<'_>> {
         let proved = required(self.proved.clone(), "a proved commit")?;
         job.changed = self.workspace.paths(self.base, &proved.commit)?;
         job.base = Some(self.base.clone());
-        job.commit = Some(proved.commit);
+        job.commit = Some(proved.commit.clone());
         job.work.extra_files = proved.extra_files;
-        Ok(&self.executor)
+        (job.held_out, job.survivors) =
+            (self.workspace.state.held_out.paths(), self.survivors.clone());
+        let whole = self.executor.veil(&proved.commit, self.workspace.state.held_out.hidden())?;
+        Ok(Checkouts { executor: &self.executor, shown: proved.commit, whole })
     }
 
     /// Ends an attempt.
     pub fn take_evidence(&mut self) -> Evidence {
-        self.executor.forget_faults();
+        self.executor.end_attempt();
         self.proved = None;
         std::mem::take(&mut self.evidence)
     }
@@ -288,10 +413,6 @@ impl<'a> DevTicket<'a> {
     }
 }
 
-fn writes_red(phase: Phase, attempt: &Attempt) -> bool {
-    phase == Phase::Tests && attempt.ticket_type == TicketType::Feature
-}
-
 /// When a person changes this part of the card, the tests are written again.
 fn asked_of_tests(card: &Card) -> String {
     let asked =
@@ -304,7 +425,7 @@ pub fn record_gate(job: &TicketJob, attempt: &Attempt, finding: &Finding) {
     let data = json!({
         "gate": finding.gate, "round": job.round, "attempt": attempt.number,
         "result": finding.result, "passed": finding.result.passes(),
-        "summary": finding.summary, "output": finding.output, "files": finding.files,
+        "summary": finding.summary, "output": format!("{}{}", finding.output, finding.withheld), "files": finding.files,
     });
     log::evidence("gate", &data.to_string());
 }

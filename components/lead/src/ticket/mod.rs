@@ -1,12 +1,15 @@
 //! Carries out a ticket's attempts on the real host.
 //!
 //! [`HostEffects`] reads the card, asks agents with `prompts`, and asks verifiers through `check`.
-//! For a ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps.
+//! For a ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps,
+//! with the tests that are `held_out`, and commits them with a `message`.
 //! For one that writes in the user's folder, `plain` finds out what it wrote.
 
 mod check;
 mod dev;
 mod handles;
+mod held_out;
+mod message;
 mod plain;
 mod prompts;
 mod workspace;
@@ -16,6 +19,7 @@ use std::rc::Rc;
 use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, Remedy};
 use deepwork_proof::packages::take_suite;
+use deepwork_proof::values::Values;
 use deepwork_sdk::documents::{Status, Work};
 use deepwork_sdk::host::{agent, log, tasks};
 use deepwork_sdk::ids::CommitId;
@@ -121,13 +125,31 @@ impl Effects for HostEffects<'_> {
         let work = self.ask_agent(phase, attempt, notes);
         // Whatever became of the agent, its files are kept.
         self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
-        let refused = self.dev(attempt)?.workspace.refused()?;
+        let dev = self.dev(attempt)?;
+        let refused = dev.workspace.refused()?;
+        let mut hidden = Values::default();
+        if attempt.writes_red(phase) {
+            dev.workspace.wipe()?;
+            hidden = dev.hidden_values(&attempt.card)?;
+        }
         work.map(|work| match work.status {
             Status::Done if !refused.is_empty() => {
                 Work { status: Status::Failed, summary: list(refused), ..work }
             }
-            _ => work,
+            _ => Work {
+                summary: hidden.hide(&work.summary),
+                question: hidden.hide(&work.question),
+                ..work
+            },
         })
+    }
+
+    fn are_held_out_tests_spent(&mut self, attempt: &Attempt) -> Result<bool> {
+        Ok(self.dev(attempt)?.workspace.state.held_out.is_revealed)
+    }
+
+    fn add_held_out(&mut self, attempt: &Attempt) -> Gated<Option<ProvedCommit>> {
+        self.dev(attempt)?.add_held_out(attempt)
     }
 
     fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {
@@ -149,7 +171,7 @@ impl Effects for HostEffects<'_> {
         }
         log::progress("check");
         let mut check_job = check::job(job, attempt, work)?;
-        let executor = match self.dev.as_ref().filter(|_| attempt.ticket_type.commits()) {
+        let checkouts = match self.dev.as_ref().filter(|_| attempt.ticket_type.commits()) {
             Some(dev) => Some(dev.hand_over(&mut check_job)?),
             None => {
                 plain::show(self.handles, &mut check_job)?;
@@ -158,7 +180,12 @@ impl Effects for HostEffects<'_> {
         };
         let read_only = (job.tier == Tier::Worker).then(|| worktree.read_only());
         let worktree = read_only.as_ref().unwrap_or(worktree);
-        Check { ticket, options: &job.options, job: check_job, worktree, executor }.run(verify)
+        let check = Check { ticket, options: &job.options, job: check_job, worktree, checkouts };
+        let mut verdicts = check.run(verify)?;
+        if let Some(dev) = &mut self.dev {
+            dev.hide_values_in(&mut verdicts, &attempt.card)?;
+        }
+        Ok(verdicts)
     }
 
     fn rejected(

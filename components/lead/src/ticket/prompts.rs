@@ -17,7 +17,12 @@ pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]
         (_, Phase::Code) => include_str!("../../prompts/code.md"),
         (_, Phase::Work) => include_str!("../../prompts/work.md"),
     };
+    let holds_out = job.options.held_out && attempt.writes_red(phase);
     Prompt::new(instructions)
+        .section(
+            "Held-out tests",
+            if holds_out { include_str!("../../prompts/held_out.md") } else { "" },
+        )
         .section("Goal of the run", &job.goal)
         .section("Design", &job.design)
         .section("Ticket", &format!("{}\n\n{}", attempt.card.title, attempt.card.render()))

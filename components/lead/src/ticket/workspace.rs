@@ -14,7 +14,9 @@ use deepwork_sdk::options::Isolation;
 use serde::{Deserialize, Serialize};
 
 use super::handles::Handles;
+use super::held_out::HeldOutTests;
 use crate::error::required;
+use crate::executor::write;
 use crate::git;
 
 const STATE_KEY: &str = "lead";
@@ -36,6 +38,8 @@ pub struct WorkspaceState {
     pub extra_files: Vec<ExtraFile>,
     /// The files that a gate refused.
     put_back: Vec<String>,
+    #[serde(skip_serializing_if = "HeldOutTests::is_empty")]
+    pub held_out: HeldOutTests,
     /// The fingerprint of the reasons that ended the last round, and what they call for.
     remedy: Option<(String, Remedy)>,
 }
@@ -127,7 +131,7 @@ impl<'a> Workspace<'a> {
         self.state.tests.as_ref().unwrap_or(self.base)
     }
 
-    fn is_empty(&self) -> Result<bool> {
+    pub fn is_empty(&self) -> Result<bool> {
         Ok(self.repository.tree(&self.latest)? == self.repository.tree(self.base)?)
     }
 
@@ -159,7 +163,8 @@ impl<'a> Workspace<'a> {
                 || neighbours.found.contains(change)
                 || landed.contains(&change.path);
             let declared = self.state.extra_files.iter().any(|extra| extra.path == change.path);
-            covers(&neighbours.own_files, &change.path) || declared || !is_theirs
+            let held_out = self.state.held_out.paths().contains(&change.path);
+            covers(&neighbours.own_files, &change.path) || declared || held_out || !is_theirs
         };
         let own = self.repository.changes(self.base, &all)?.into_iter().filter(is_own);
         self.compose(self.base, &all, &Vec::from_iter(own.map(|change| change.path)))
@@ -271,6 +276,28 @@ impl<'a> Workspace<'a> {
         }
         self.state.tests = Some(tests);
         self.secure()
+    }
+
+    /// Removes what the held-out tests have left in builds and caches.
+    pub fn wipe(&self) -> Result<()> {
+        if self.state.held_out.is_empty() || self.neighbours.is_some() {
+            return Ok(());
+        }
+        self.repository.wipe(self.worktree, &self.latest)
+    }
+
+    /// Makes the held-out tests ordinary ones.
+    pub fn reveal(&mut self) -> Result<()> {
+        for (path, text) in self.state.held_out.hidden() {
+            write(self.worktree, path, text.as_bytes())?;
+        }
+        self.state.held_out.is_revealed = true;
+        // Should the next steps be cut short, the tests are written again.
+        let red_for = self.state.red_for.take();
+        self.save()?;
+        let tests = self.compose(self.tests(), &self.latest, &self.state.held_out.paths())?;
+        (self.state.tests, self.state.red_for) = (Some(tests), red_for);
+        self.store_state()
     }
 
     /// Returns the work, and takes it out of a worktree that other tickets use.

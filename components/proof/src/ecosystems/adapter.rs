@@ -192,6 +192,12 @@ pub trait Ecosystem {
         ResultSource::ExitStatus
     }
 
+    /// A file that declares no test, and serves a command or a build that names the one with this
+    /// text. `None` if the runner minds that more than a missing file.
+    fn stand_in(&self, _text: &str) -> Option<String> {
+        Some(String::new())
+    }
+
     /// A form of a test file that compiles, and fails when it is run.
     fn canary(&self, _path: &str, _text: &str) -> Option<String> {
         None

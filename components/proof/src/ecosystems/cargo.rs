@@ -121,6 +121,12 @@ impl Ecosystem for Cargo {
         }
     }
 
+    /// A target without the harness has a `main` of its own.
+    fn stand_in(&self, text: &str) -> Option<String> {
+        let main = if text.contains("fn main(") { "\nfn main() {}\n" } else { "" };
+        Some(format!("//! Held-out tests.\n{main}"))
+    }
+
     fn expects(&self, text: &str) -> ResultSource {
         if text.contains("#[test]") { ResultSource::Counts } else { ResultSource::ExitStatus }
     }

@@ -89,6 +89,10 @@ impl Ecosystem for Go {
         }
     }
 
+    fn stand_in(&self, text: &str) -> Option<String> {
+        text.lines().find(|line| line.starts_with("package ")).map(|line| format!("{line}\n"))
+    }
+
     fn takes_over(&self, path: &str, text: &str) -> bool {
         path.ends_with("_test.go") && text.contains("func TestMain(")
     }

@@ -31,12 +31,14 @@ pub struct Finding {
     pub output: String,
     /// The files concerned. If they stopped the work, they are put back before the next attempt.
     pub files: Vec<String>,
+    /// What only people and the tests' author may read, since held-out tests had a part in it.
+    pub withheld: String,
 }
 
 impl Finding {
     fn new(gate: Gate, result: GateResult, summary: String) -> Self {
-        let (output, files) = Default::default();
-        Self { gate, result, remedy: Remedy::Retry, summary, output, files }
+        let (output, files, withheld) = Default::default();
+        Self { gate, result, remedy: Remedy::Retry, summary, output, files, withheld }
     }
 
     pub fn held(gate: Gate, summary: impl Into<String>) -> Self {
@@ -73,6 +75,12 @@ impl Finding {
 
     pub fn naming(self, files: Vec<String>) -> Self {
         Self { files, ..self }
+    }
+
+    /// With `summary` in the place of all that it said.
+    pub fn withholding(self, summary: String) -> Self {
+        let (output, files) = Default::default();
+        Self { withheld: self.text(), summary, output, files, ..self }
     }
 
     /// The summary and the output.

@@ -1,5 +1,7 @@
 //! What a task does with git in one worktree.
 
+use std::sync::Arc;
+
 use git2::Commit;
 
 use super::repository::Repository;
@@ -125,6 +127,20 @@ impl WorkingCopy {
                 keep_uncommittable(repo, dir)?;
             }
             reset(repo, dir, &commit)
+        })
+        .await
+    }
+
+    /// Like [`Self::reset`], but leaves nothing that was written in the worktree or its caches.
+    pub async fn wipe(&self, commit: &CommitId) -> Result<()> {
+        let worktrees = Arc::clone(&self.repository.worktrees);
+        self.change(commit, move |repo, dir, commit| {
+            let branch = dir.branch().filter(|_| dir.state.kind == WorktreeKind::Ticket);
+            let branch = branch
+                .ok_or_else(|| Error::Denied("only a ticket's worktree can be wiped".into()))?;
+            refs::force_branch(repo, &branch, commit.id())?;
+            keep_uncommittable(repo, dir)?;
+            worktrees.wipe(repo, dir, &commit)
         })
         .await
     }

@@ -84,6 +84,14 @@ impl Worktrees {
         self.hand_out(dir, pool, trust)
     }
 
+    /// Makes a worktree in use as a new one would be. Of a base that is younger it gets nothing.
+    pub fn wipe(&self, repo: &Repo, dir: &mut WorktreeDir, commit: &Commit) -> Result<()> {
+        let base = self.bases.latest(repo)?.filter(|base| dir.base.as_ref() == Some(&base.name));
+        let tree = commit.tree()?;
+        let seed = base.as_ref().map_or_else(Seed::default, |base| base.seed(dir, &tree));
+        start_afresh(repo, dir, commit, &seed)
+    }
+
     fn hand_out(&self, dir: WorktreeDir, pool: &Arc<Pool>, trust: Trust) -> Result<Arc<Checkout>> {
         dir.link_neighbours(&self.allowed)?;
         Ok(Checkout::new(dir, pool, trust))

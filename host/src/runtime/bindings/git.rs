@@ -158,6 +158,10 @@ impl git::HostRepository for Host {
         Ok(self.working_copy(&this, &tree)?.reset(&CommitId(commit)).await?)
     }
 
+    async fn wipe(&mut self, this: This, tree: Tree, commit: String) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.wipe(&CommitId(commit)).await?)
+    }
+
     async fn name_files(&mut self, this: This, tree: Tree, entries: Vec<String>) -> HostResult<()> {
         Ok(self.working_copy(&this, &tree)?.name_files(entries).await?)
     }

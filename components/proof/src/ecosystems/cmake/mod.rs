@@ -120,6 +120,10 @@ impl Ecosystem for CMake {
             .for_each(|header| run.add_missing(place, header));
     }
 
+    fn stand_in(&self, text: &str) -> Option<String> {
+        Some(if text.contains("main(") { "int main(void) { return 0; }\n" } else { "" }.into())
+    }
+
     fn canary(&self, path: &str, text: &str) -> Option<String> {
         source::is_compiled(path).then(|| source::canary(text))
     }

@@ -174,6 +174,12 @@ impl Ecosystem for Node {
         (!is_alias).then_some(name)
     }
 
+    /// Node refuses a missing file, and Jest and Vitest an empty one.
+    fn stand_in(&self, text: &str) -> Option<String> {
+        let is_script = !["describe(", "it(", "test("].iter().any(|call| text.contains(call));
+        (is_script || text.contains("node:test")).then(String::new)
+    }
+
     fn expects(&self, text: &str) -> ResultSource {
         if source::is_built_in(text) { ResultSource::Reporter } else { ResultSource::ExitStatus }
     }
