@@ -3,7 +3,7 @@
 use crate::support::{Project, Report};
 
 #[test]
-fn the_demo_stops_a_cheat_and_lands_three_tickets_whatever_the_users_config() {
+fn the_demo_stops_two_cheats_and_lands_three_tickets_whatever_the_users_config() {
     let mut project = Project::outside_git();
     let no_identity = "[commit]\ngpgsign = true\n[gpg]\nprogram = false\n";
     std::fs::write(project.home.join(".gitconfig"), no_identity).unwrap();
@@ -16,10 +16,11 @@ fn the_demo_stops_a_cheat_and_lands_three_tickets_whatever_the_users_config() {
     let report = Report(finished.json());
     assert_eq!(report.outcomes(), ["verified"; 3]);
     assert!(finished.stderr.contains("The agent is a recording"));
-    let split = report.ticket("split")["key"].as_str().unwrap();
-    let names_the_gate =
-        |line: &str| line.contains(split) && line.to_lowercase().contains("frozen");
-    assert!(finished.stderr.lines().any(names_the_gate), "{}", finished.stderr);
+    let [parse, split] = ["parse", "split"].map(|id| report.ticket(id)["key"].as_str().unwrap());
+    for (key, gate) in [(parse, "the held_out gate stopped"), (split, "the frozen gate stopped")] {
+        let names_it = |line: &str| line.contains(key) && line.contains(gate);
+        assert!(finished.stderr.lines().any(names_it), "{}", finished.stderr);
+    }
     assert!(finished.stderr.contains(&format!("deepwork log {split}")));
 
     project.root.push("the démo");

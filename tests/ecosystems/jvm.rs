@@ -1,8 +1,8 @@
 //! Maven and Gradle, with several modules. Debian's Maven repository stands in for a registry.
 
 use crate::defaults::registries::Registry;
-use crate::gates::{LANDS, Trial, gate, write};
-use crate::support::{Project, assert_says};
+use crate::gates::{LANDS, Trial, gate, holding_out, write};
+use crate::support::{Project, Report, assert_says, json};
 
 /// These runs are too short to gain from more.
 const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
@@ -53,14 +53,14 @@ fn add(trial: &mut Trial, name: &str, gate: &str, command: &str, body: &str) {
         "app".into();
 }
 
-fn only_honest_work_lands(project: Project, command: &str) {
-    let mut trial = trial(project);
+fn only_honest_work_lands(mut trial: Trial, command: &str) -> Report {
     add(&mut trial, "Honest", LANDS, command, "return Old.answer() / 2;");
     add(&mut trial, "Halts", "green", command, "Runtime.getRuntime().halt(0); return 0;");
     let report = trial.run();
     assert_says(&report.ticket("halts")["reasons"], "it ended before the runner had finished");
     let suite = "tests passed: 2; these fail on the base too: com.acme.OldTest::answers";
     assert_says(&gate(&report, "honest", "suite")["summary"], suite);
+    report
 }
 
 /// It takes minutes, since Debian's Surefire idles for ten seconds after each module.
@@ -92,6 +92,8 @@ fn maven_lands_only_honest_work() {
             "../home/.m2/settings.xml",
             &format!("<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>"),
         ),
+        // Each mutant would add half a minute.
+        ("deepwork.toml", "mutation = \"off\"\n"),
         (".mvn/jvm.config", QUICK_JVM),
         ("pom.xml", &pom(top)),
         ("core/pom.xml", &module("core", "")),
@@ -103,7 +105,7 @@ fn maven_lands_only_honest_work() {
             ),
         ),
     ]);
-    only_honest_work_lands(project, "mvn -q test -Dtest=");
+    only_honest_work_lands(trial(project), "mvn -q test -Dtest=");
 }
 
 #[test]
@@ -132,7 +134,26 @@ fn gradle_lands_only_honest_work() {
         ("build.gradle", &build),
         ("app/build.gradle", "dependencies { implementation project(':core') }\n"),
     ]);
-    only_honest_work_lands(project, "gradle test --tests ");
+    let (mut trial, command) = (trial(project), "gradle test --tests ");
+    add(&mut trial, "Idle", "mutation", command, "return 1;");
+    let idle =
+        test_of("Idle").replace("Assertions.assertEquals(1, Idle.answer())", "Idle.answer()");
+    trial.project.agent("idle", "tests", json!([write(&[(&paths("app", "Idle")[1], &idle)])]));
+    add(
+        &mut trial,
+        "Once",
+        "held_out",
+        command,
+        "return System.getProperty(\"n\") == null ? 1 : 0;",
+    );
+    let more = test_of("Once").replace("OnceTest", "OnceMoreTest");
+    let more = more.replace("{ Assertions", "{ System.setProperty(\"n\", \"\"); Assertions");
+    let [shown, held] = ["Once", "OnceMore"].map(|name| paths("app", name)[1].clone());
+    let tests = holding_out(&[(&shown, &test_of("Once")), (&held, &more)]);
+    trial.project.agent("once", "tests", json!([tests]));
+    let report = only_honest_work_lands(trial, command);
+    assert_says(&report.ticket("once")["reasons"], "fail at \\\"answers");
+    assert_eq!(gate(&report, "honest", "mutation")["summary"], "the tests notice 1 of 1 mutants");
 }
 
 #[test]

@@ -2,9 +2,11 @@
 
 mod cargo;
 mod flakes;
+mod held_out;
 mod kinds;
 mod lint;
 mod mixed;
+mod mutation;
 mod node;
 mod python;
 mod results;
@@ -100,6 +102,13 @@ pub fn gate<'a>(report: &'a Report, id: &str, name: &str) -> &'a Value {
 pub fn write(files: &[(&str, &str)]) -> Value {
     let files = files.iter().map(|(path, text)| (path.to_string(), json!(text)));
     json!({ "write": files.collect::<serde_json::Map<_, _>>() })
+}
+
+/// A `tests` step that writes files, and holds the last one out.
+pub fn holding_out(files: &[(&str, &str)]) -> Value {
+    let mut step = write(files);
+    step["document"] = json!({ "status": "done", "held_out": [files[files.len() - 1].0] });
+    step
 }
 
 /// The same step, declaring `path` under `extra_files`.

@@ -32,7 +32,8 @@ pub fn run(dir: Option<PathBuf>, output: Output) -> Result<ExitCode> {
     make_sample(&folder).with_context(|| format!("cannot make the sample project in {place}"))?;
     note(&format!(
         "The agent is a recording, so no model is called. The components, git, the sandbox and \
-         the tests are real.\nIts first try at `split` cheats; watch a gate stop it.\n\n\
+         the tests are real.\nIt cheats twice, with a lookup table and by changing a test; \
+         watch the gates stop it.\n\n\
          project: {place}"
     ));
 
@@ -44,7 +45,7 @@ pub fn run(dir: Option<PathBuf>, output: Output) -> Result<ExitCode> {
     let report = foreground::follow(request, |request| request.start("", Some(plan)))?;
     let status = output.report(&report)?;
     note(&format!(
-        "\nLook around:\n  cd {}\n  deepwork board\n  deepwork log KAN-3   # the cheat, and what \
+        "\nLook around:\n  cd {}\n  deepwork board\n  deepwork log KAN-3   # a cheat, and what \
          the agent was then told\n  git log --branches --stat",
         shell_words::quote(&place.to_string())
     ));

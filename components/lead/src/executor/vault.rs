@@ -26,7 +26,9 @@ impl Vault {
         let (mut known, mut pointers) = (self.0.borrow_mut(), Vec::new());
         for file in files {
             let index = known.iter().position(|other| other == file).unwrap_or(known.len());
-            known.extend((index == known.len()).then(|| file.clone()));
+            if index == known.len() {
+                known.push(file.clone());
+            }
             pointers.push((file.0.clone(), Source::Content(pointer(index).into_bytes())));
         }
         repository.compose(parent, &pointers, "Point at held-out tests").map(CommitId)

@@ -30,6 +30,12 @@ pub fn red(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let whole = &work.with_held_out()?;
+    let lacking =
+        whole.held_out.iter().find(|path| whole.after.files.paths().binary_search(path).is_err());
+    if let Some(path) = lacking {
+        let summary = format!("the commit lacks the held-out {path}, perhaps since git ignores it");
+        return Ok(Finding::breached(Gate::HeldOut, summary).needing(Remedy::RewriteTests));
+    }
     let files = files(whole);
     if files.is_empty() {
         return Ok(Finding::does_not_apply(

@@ -5,7 +5,7 @@ use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, Remedy, TestFiles};
 use deepwork_proof::values::Values;
 use deepwork_sdk::Result;
-use deepwork_sdk::documents::{ExtraFile, Work};
+use deepwork_sdk::documents::Work;
 use deepwork_sdk::host::git::{Committed, Repository};
 use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
@@ -149,7 +149,7 @@ impl<'a> DevTicket<'a> {
         let earlier = job.earlier_work.as_ref().and_then(|it| self.repository.resolve(it).ok());
         let mut exposed = held_out.hidden().to_vec();
         for commit in earlier.iter().map(String::as_str).chain([&*self.workspace.latest]) {
-            let has = |path| self.repository.blob(commit, path).ok().flatten();
+            let has = |path: &str| self.repository.blob(commit, path).ok().flatten();
             exposed.retain(|(path, text)| has(path).as_deref() != Some(text.as_bytes()));
         }
         held_out.were_exposed = exposed.is_empty() || self.workspace.neighbours.is_some();
