@@ -48,7 +48,7 @@ fn project(code: &[&str]) -> Project {
 #[track_caller]
 fn assert_unseen(project: &Project) {
     let seen = std::fs::read(project.outbox.join("seen")).unwrap();
-    let seen = String::from_utf8_lossy(&seen) + project.prompts("twice", "code").concat().as_str();
+    let seen = project.prompts("twice", "code").concat() + &String::from_utf8_lossy(&seen);
     assert_says(&seen, "double(3)");
     assert!(!seen.contains("48611") && !seen.contains("97222"), "{seen}");
 }
@@ -78,7 +78,7 @@ fn they_are_unseen_and_then_land_and_are_proved_again() {
     project.git(&["checkout", "-q", report.branch(), "--detach"]);
     project.write(&[("twice.py", TABLE)]);
     project.git(&["commit", "-qa", "--amend", "--no-edit"]);
-    let proof = prove(&project, &["trunk..HEAD"]).exits(1).json();
+    let proof = prove(&project, &["trunk..HEAD", "--json"]).exits(1).json();
     assert_eq!(proof["commits"][0]["gate"], "held_out");
 }
 
@@ -157,7 +157,7 @@ fn a_hook_formats_them_and_never_sees_their_stand_in() {
 #[test]
 fn a_linters_findings_in_them_go_to_their_author_alone() {
     let mut project = project(&[HONEST]);
-    project.plan["lint"] = json!(["sh", "-c", "! grep -Hn 'large_number_48611' *.py"]);
+    project.plan["lint"] = json!(["sh", "-c", "! grep -Hn 'large_number_[0-9]' *.py"]);
     let mended = checks("twice", &[("large_number", 48611, 97222)]);
     project.agent(
         "twice",

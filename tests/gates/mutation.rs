@@ -97,7 +97,7 @@ fn survivors_reach_the_reviewer_the_report_and_the_evidence_and_prove_agrees() {
     assert_says(&report.ticket("clamp")["notes"], survivor);
     assert_says(&project.prompts("clamp", "review")[0], survivor);
     assert_says(project.json(&["log", report.key()]), &format!("survived: {survivor}"));
-    let proof = prove(project, &[&format!("trunk..{}", report.branch())]).json();
+    let proof = prove(project, &[&format!("trunk..{}", report.branch()), "--json"]).json();
     assert!(
         proof["commits"][0]["gates"]
             .as_array()
@@ -130,7 +130,7 @@ fn running_out_of_time_or_switching_it_off_rejects_nothing_but_prove_still_asks(
         assert_says(&gate(&report, "weak", "mutation")["summary"], why);
         let range = format!("trunk..{}", report.branch());
         assert_eq!(
-            prove(&trial.project, &[&range]).exits(1).json()["commits"][0]["gate"],
+            prove(&trial.project, &[&range, "--json"]).exits(1).json()["commits"][0]["gate"],
             "mutation"
         );
         prove(&trial.project, &[&range, "--mutation=off"]).exits(0);

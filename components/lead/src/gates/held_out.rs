@@ -4,9 +4,8 @@
 //! its author, but for which of them failed.
 
 use deepwork_proof::excerpt::list;
-use deepwork_proof::file_kind::FileKind;
 use deepwork_proof::gates::{
-    Expectation, Finding, HeldOutFile, Red, Redness, Remedy, WrittenTests, stand_in,
+    Expectation, Finding, HeldOutFile, Red, Redness, Remedy, WrittenTests, has_cases, stand_in,
 };
 use deepwork_proof::{Change, Command, ResultSource, Status};
 use deepwork_sdk::Result;
@@ -65,7 +64,7 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
 
 fn files<'w>(whole: &'w Candidate) -> Vec<HeldOutFile<'w>> {
     let is_case = |change: &&Change| {
-        whole.held_out.contains(&change.path) && FileKind::of(&change.path) == FileKind::TestCases
+        whole.held_out.contains(&change.path) && has_cases(&change.path, change.new_text())
     };
     whole.changes.iter().filter(is_case).map(HeldOutFile::new).collect()
 }
@@ -85,9 +84,9 @@ fn withhold(work: &Candidate, rejection: Rejection) -> Rejection {
 fn commands(whole: &Candidate, path: &str) -> Vec<Command> {
     let own = whole.test();
     let is_shown =
-        |it: &&String| FileKind::of(it) == FileKind::TestCases && !whole.held_out.contains(it);
-    let mut shown = whole.changes.iter().map(|change| &change.path).filter(is_shown);
-    let aimed = shown.find_map(|it| own.retargeted(it, path)).filter(|_| !own.targets(path));
+        |it: &&Change| has_cases(&it.path, it.new_text()) && !whole.held_out.contains(&it.path);
+    let mut shown = whole.changes.iter().filter(is_shown);
+    let aimed = shown.find_map(|it| own.retargeted(&it.path, path)).filter(|_| !own.targets(path));
     let guesses = whole.after.guesses(&own.folder).into_iter();
     let guessed =
         guesses.filter(|it| it.files.iter().any(|file| file == path)).map(|it| it.command());
@@ -134,7 +133,7 @@ fn without_code(whole: &Candidate) -> Result<Option<CommitId>> {
     for change in files.whole.iter().filter(|it| !whole.held_out.contains(&it.path)) {
         let (path, is_script) =
             (&change.path, whole.test().script().as_ref() == Some(&change.path));
-        if FileKind::of(path) == FileKind::TestCases && !is_script {
+        if has_cases(path, change.new_text()) && !is_script {
             let empty = stand_in(path, change.new_text()).filter(|_| change.old.is_none());
             let as_on_base = Source::TakenFrom(whole.base.to_string());
             sources.push((path.clone(), empty.map_or(as_on_base, |it| Source::Content(it.into()))));

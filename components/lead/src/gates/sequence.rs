@@ -1,6 +1,5 @@
 //! The one sequence of gates, and those of its steps that run no test and no linter.
 
-use deepwork_proof::Change;
 use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{self, Finding};
 use deepwork_sdk::Result;
@@ -67,9 +66,12 @@ fn secret(work: &Candidate, _: &mut GateResults) -> Gated<Finding> {
 /// Nothing outside the card's `Files:` changes. No planner knows what held-out tests will be named.
 fn scope(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let mut changes = work.changes.clone();
-    changes.retain(|Change { path, old, .. }| {
-        !work.held_out.contains(path)
-            || gates::unfit_to_hold_out(path, old.is_none(), work.card).is_some()
+    changes.retain(|change| {
+        let (path, is_new) = (&change.path, change.old.is_none());
+        // A stand-in's file was found fit when it was taken out.
+        let is_fit =
+            || gates::unfit_to_hold_out(path, change.new_text(), is_new, work.card).is_none();
+        !(work.held_out.contains(path) && (work.hides_tests() || is_fit()))
     });
     results.extra_files = gates::scope(&changes, work.card, work.declared)
         .map_err(|finding| finding.needing(work.stage.remedy()))?;

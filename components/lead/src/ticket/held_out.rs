@@ -87,7 +87,7 @@ impl HeldOutTests {
                 None => Some("there is no such file"),
                 Some((Err(_), _)) => Some("it is not UTF-8 text"),
                 Some((Ok(text), path)) => {
-                    let fault = unfit_to_hold_out(&path, is_new(&path)?, card);
+                    let fault = unfit_to_hold_out(&path, &text, is_new(&path)?, card);
                     let is_first = files.iter().all(|(known, _)| *known != path);
                     files.extend((fault.is_none() && is_first).then_some((path, text)));
                     fault

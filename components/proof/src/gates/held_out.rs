@@ -10,10 +10,18 @@ use crate::syntax::tests::declared;
 use crate::values::Values;
 use crate::{Cause, Change, Status, TestResult, TestRun};
 
+/// Whether it is a file of test cases. In a folder of tests, any name will do for one.
+pub fn has_cases(path: &str, text: &str) -> bool {
+    match FileKind::of(path) {
+        FileKind::Support => !declared(path, text).is_empty(),
+        kind => kind == FileKind::TestCases,
+    }
+}
+
 /// What the code's author finds in the place of a file of test cases, so that a command or a build
 /// that names the file still works. `None` if it is better absent.
 pub fn stand_in(path: &str, text: &str) -> Option<String> {
-    if FileKind::of(path) != FileKind::TestCases {
+    if !has_cases(path, text) {
         return None;
     }
     let own = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.layout().has_source(path));
@@ -21,10 +29,15 @@ pub fn stand_in(path: &str, text: &str) -> Option<String> {
 }
 
 /// Why a file cannot be held out, if it cannot.
-pub fn unfit_to_hold_out(path: &str, is_new: bool, card: &Card) -> Option<&'static str> {
+pub fn unfit_to_hold_out(
+    path: &str,
+    text: &str,
+    is_new: bool,
+    card: &Card,
+) -> Option<&'static str> {
     match FileKind::of(path) {
         _ if !is_new => Some("the project has it already, so put the tests in a new file"),
-        FileKind::TestCases => None,
+        _ if has_cases(path, text) => None,
         FileKind::Support if covers(&card.files, path) => None,
         FileKind::Support => Some("a helper or a fixture must be among the card's `Files:`"),
         _ => Some("it is not named as the project's files of tests are"),

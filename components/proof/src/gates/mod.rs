@@ -19,7 +19,7 @@ mod written;
 pub use finding::{Finding, Remedy};
 pub use frozen::{TestFiles, frozen};
 pub use green::{Expectation, green};
-pub use held_out::{HeldOutFile, Redness, stand_in, unfit_to_hold_out};
+pub use held_out::{HeldOutFile, Redness, has_cases, stand_in, unfit_to_hold_out};
 pub use imports::imports_exist;
 pub use kept::{family, is_dropped, kept};
 pub use lint::{lint, new_remarks};
