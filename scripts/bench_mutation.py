@@ -11,6 +11,7 @@ import argparse
 import ast
 import json
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ def time_gate(project: Project, commit: str, test: str) -> tuple[float, float]:
     project.commands = {"setup": [], "suite": test, "lint": []}
     result = replay(project, commit, test, [])
     summary = result.summaries.get("mutation", "")
-    times = re.search(r"took ([\d.]+) s, and ([\d.]+) s to its verdict$", summary)
+    log = subprocess.run(
+        [project.binary, "log", "KAN-2", "--json"], cwd=project.root, env=project.env, capture_output=True, text=True
+    )
+    times = re.search(r"took ([\d.]+) s, and ([\d.]+) s to its verdict", log.stdout)
     if not times:
         sys.exit(f"the mutation gate gave no time:\n{result.report or result.reason}")
     print(f"the gate: {summary}")

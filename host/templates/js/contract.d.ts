@@ -193,6 +193,15 @@ export interface Options {
   attempts: number;
   /** Minutes that one phase may take [default: 20] */
   deadline_min: number;
+  /** Have the `tests` phase write more tests, which the `code` phase cannot see [default: on] */
+  held_out: boolean;
+  /** Check that a ticket's tests notice wrong versions of its code [default: on] */
+  mutation: boolean;
+  /**
+   * Minutes that mutation may take per attempt. Without it: as long as the other gates took,
+   * and at least one
+   */
+  mutation_min: number | null;
   /** Ask agents to verify and review; the gates hold either way [default: on] */
   verify: boolean;
   /**
@@ -363,6 +372,8 @@ export interface Work {
   question: string;
   /** The files outside the card that had to change. */
   extra_files: ExtraFile[];
+  /** From `tests`: the new files of tests that `code` is not to see. */
+  held_out: string[];
   /** More work that the goal needs. */
   new_items: NewItem[];
   /** What was noticed that the goal does not need. */
@@ -494,6 +505,13 @@ export interface CheckJob {
   commit: string | null;
   /** The paths that differ between `base` and `commit`. */
   changed: string[];
+  /**
+   * The held-out tests. The worktree has them, but `commit` may not yet. The code's author
+   * reads a verdict's reasons, so those must give none of their values.
+   */
+  held_out: string[];
+  /** The mutants of the code that no test noticed, each as `path:line: what differs`. */
+  survivors: string[];
   /** The results that the ticket builds on. The critic gets those of all tickets. */
   inputs: Input[];
   /** For the critic in the dev flow, the suite and the linter on `commit`. */
@@ -605,6 +623,10 @@ export type Gate =
   | "land"
   /** The work adds no key or password that deepwork knows. */
   | "secret"
+  /** Tests that the `code` phase never saw fail without its work, and pass with it. */
+  | "held_out"
+  /** The ticket's tests notice wrong versions of its code and of their expectations. */
+  | "mutation"
   | (string & {});
 
 /** What came of a gate. */
@@ -887,6 +909,8 @@ export interface PartialWork {
   question?: string;
   /** The files outside the card that had to change. */
   extra_files?: PartialExtraFile[];
+  /** From `tests`: the new files of tests that `code` is not to see. */
+  held_out?: string[];
   /** More work that the goal needs. */
   new_items?: PartialNewItem[];
   /** What was noticed that the goal does not need. */

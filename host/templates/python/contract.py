@@ -206,6 +206,13 @@ class Options(TypedDict):
     """Attempts per ticket and round [default: 2]"""
     deadline_min: float
     """Minutes that one phase may take [default: 20]"""
+    held_out: bool
+    """Have the `tests` phase write more tests, which the `code` phase cannot see [default: on]"""
+    mutation: bool
+    """Check that a ticket's tests notice wrong versions of its code [default: on]"""
+    mutation_min: float | None
+    """Minutes that mutation may take per attempt. Without it: as long as the other gates took,
+    and at least one"""
     verify: bool
     """Ask agents to verify and review; the gates hold either way [default: on]"""
     verifier: Verifier
@@ -382,6 +389,8 @@ class Work(TypedDict):
     """What a blocked agent asks."""
     extra_files: list[ExtraFile]
     """The files outside the card that had to change."""
+    held_out: list[str]
+    """From `tests`: the new files of tests that `code` is not to see."""
     new_items: list[NewItem]
     """More work that the goal needs."""
     loose_ends: list[LooseEnd]
@@ -517,6 +526,11 @@ class CheckJob(TypedDict):
     """The commit with the work. It is null where there is no change to compare."""
     changed: list[str]
     """The paths that differ between `base` and `commit`."""
+    held_out: list[str]
+    """The held-out tests. The worktree has them, but `commit` may not yet. The code's author
+    reads a verdict's reasons, so those must give none of their values."""
+    survivors: list[str]
+    """The mutants of the code that no test noticed, each as `path:line: what differs`."""
     inputs: list[Input]
     """The results that the ticket builds on. The critic gets those of all tickets."""
     suite: SuiteReport | None
@@ -633,6 +647,10 @@ Gate = Literal[
     "land",
     # The work adds no key or password that deepwork knows.
     "secret",
+    # Tests that the `code` phase never saw fail without its work, and pass with it.
+    "held_out",
+    # The ticket's tests notice wrong versions of its code and of their expectations.
+    "mutation",
 ] | str
 """A condition that work must meet before it lands."""
 
@@ -930,6 +948,8 @@ class PartialWork(TypedDict):
     """What a blocked agent asks."""
     extra_files: NotRequired[Sequence[PartialExtraFile | ExtraFile]]
     """The files outside the card that had to change."""
+    held_out: NotRequired[list[str]]
+    """From `tests`: the new files of tests that `code` is not to see."""
     new_items: NotRequired[Sequence[PartialNewItem | NewItem]]
     """More work that the goal needs."""
     loose_ends: NotRequired[Sequence[PartialLooseEnd | LooseEnd]]
