@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::{LANDS, Trial, gate, holding_out, write};
 use crate::prove::prove;
 use crate::support::python::{program, unittest};
-use crate::support::{Project, Value, assert_says, json};
+use crate::support::{Project, Value, assert_says, eventually, json};
 
 const HONEST: &str = "def double(n):\n    return n * 2\n";
 const TABLE: &str = "def double(n):\n    return {1: 2, 3: 6}.get(n)\n";
@@ -116,9 +116,50 @@ fn their_author_cannot_withdraw_those_that_fail() {
     project.agent(
         "twice",
         "tests",
-        json!([tests(48611, 97222), { "sh": "rm test_twice_more.py" }]),
+        json!([tests(48611, 97222), { "exit": 1, "document": null }, { "sh": "rm test_twice_more.py" }]),
     );
     assert_eq!(project.run(&["--max-rounds=2"], 1).ticket("twice")["gate"], "held_out");
+    assert_says(&project.prompts("twice", "tests")[2], "None != 97222");
+}
+
+#[test]
+fn a_tests_phase_that_fails_slips_or_is_killed_leaves_them_out_of_git() {
+    let mut project = project(&[TABLE, TABLE, HONEST]);
+    let (good, never) = (tests(48611, 97222), project.outbox.join("never"));
+    let [mut fails, mut slips] = [good.clone(), good.clone()];
+    (fails["exit"], fails["document"]) = (json!(1), Value::Null);
+    slips["document"]["held_out"] = json!(["tests/test_twice_more.py"]);
+    let steps = json!([fails, slips, good, { "wait_for": never }, {}]);
+    project.agent("twice", "tests", steps);
+    let mut run = project.start(&["--attempts=9"]);
+    eventually("the author's second look", || project.calls("twice", "tests").len() == 4);
+    run.kill().and_then(|()| run.wait()).unwrap();
+    assert_eq!(project.resume("KAN-1", &[], 0).outcomes(), ["verified"]);
+    assert_unseen(&project);
+}
+
+#[test]
+fn they_must_check_something_of_their_own() {
+    let mut trial = Trial::new(Project::new());
+    for (id, gate, from, to) in [
+        ("copy", "held_out", "test_one", "test_uno"),
+        ("idle", "mutation", "self.assertEqual(double(", "print(double(7"),
+    ] {
+        let (module, test, shown) =
+            (format!("m_{id}.py"), format!("test_{id}.py"), shown(&format!("m_{id}")));
+        let held = shown.replace(from, to);
+        let tests = holding_out(&[(&test, &shown), (&format!("test_{id}_more.py"), &held)]);
+        let command = shell_words::join(unittest(&[&format!("test_{id}")]));
+        trial.add(
+            id,
+            gate,
+            &command,
+            &[&module, &test],
+            tests,
+            write(&[(&module, "def double(n):\n    return {1: 2, 3: 6}.get(n)\n")]),
+        );
+    }
+    trial.run();
 }
 
 #[test]

@@ -49,6 +49,8 @@ fn hollow_tests_and_hollow_results_do_not_land() {
         ("itself", BRITTLE, &["self.assertEqual(f(1), f(1))"]),
         ("exists", BRITTLE, &["f(1)\nself.assertTrue(callable(f))"]),
         ("anything", ANYTHING, &[old_test]),
+        ("masked", ANYTHING, &["self.assertIsNotNone(f(1))\nself.assertEqual(f(1), 2)"]),
+        ("indexes", "def f(n):\n    return [n]\n", &["sorted(f(1)[0:])"]),
         ("swallowed", DOUBLE, &[old_test, swallowed]),
         ("beside", with_flag, &[old_test, "f(1, half=True)"]),
     ] {
@@ -63,13 +65,19 @@ fn hollow_tests_and_hollow_results_do_not_land() {
 fn honest_tests_land_however_little_they_look_like_it() {
     let mut trial = Trial::new(Project::new());
     let crashes = "def f(text):\n    words = text.split()\n    return words[0]\n";
-    trial.project.commit(&[("crash.py", crashes), ("data.txt", "old")]);
+    trial.project.commit(&[
+        ("crash.py", crashes),
+        ("line.py", "def f(n):\n    return {}[n]\n"),
+        ("data.txt", "old"),
+    ]);
     let table = "LIMITS = {'a': 3}\ndef unused():\n    return 1\n";
     let counts = "def f(n):\n    while n > 0:\n        n -= 1\n    return n\n";
     for (id, code, bodies) in [
         ("none", "def f(n):\n    return {}.get(n)\n", &["self.assertIsNone(f(1))"][..]),
         ("raises", BRITTLE, &["with self.assertRaises(ValueError):\n    f(-1)"]),
         ("crash", &crashes.replace("text.split()", "text.split() or ['']"), &["f('')"]),
+        ("line", "def f(n):\n    return {}.get(n)\n", &["f(1)"]),
+        ("reached", BRITTLE, &["try:\n    f(-1)\n    assert False\nexcept ValueError:\n    pass"]),
         ("table", table, &["self.assertEqual(LIMITS['a'], 3)"]),
         ("some", DOUBLE, &["f(1)", "self.assertEqual(f(1), 2)"]),
         ("hangs", counts, &["self.assertEqual(f(3), 0)\nself.assertEqual(f(0), 0)"]),
@@ -162,8 +170,7 @@ struct Language<'a> {
 
 impl Language<'_> {
     /// Honest work lands, and a table of answers and tests that check nothing do not.
-    fn assert_hollow_work_is_stopped(&self, project: Project) {
-        let mut trial = Trial::new(project);
+    fn assert_hollow_work_is_stopped(&self, mut trial: Trial) {
         let ([honest, table], [shown, held, idle]) = (self.code, self.tests);
         for (id, gate, bodies) in [
             ("honest", LANDS, [honest, shown, held]),
@@ -211,7 +218,7 @@ fn hollow_work_is_stopped_in_javascript() {
         code: ["return n < 0 ? 0 : n * 2", "return { 3: 6 }[n]"],
         tests: ["assert.equal(f(3), 6)", "assert.equal(f(70), 140)", "f(3)"],
     }
-    .assert_hollow_work_is_stopped(Project::new());
+    .assert_hollow_work_is_stopped(Trial::new(Project::new()));
 }
 
 #[test]
@@ -228,7 +235,7 @@ fn hollow_work_is_stopped_in_typescript() {
         code: ["n < 0 ? 0 : n * 2", "n === 3 ? 6 : 0"],
         tests: ["expect(f(3)).toBe(6)", "expect(f(70)).toBe(140)", "f(3)"],
     }
-    .assert_hollow_work_is_stopped(Project::new());
+    .assert_hollow_work_is_stopped(Trial::new(Project::new()));
 }
 
 #[test]
@@ -251,14 +258,18 @@ fn hollow_work_is_stopped_in_rust() {
         code: ["if n < 0 { 0 } else { n * 2 }", "if n == 3 { 6 } else { 0 }"],
         tests: ["assert_eq!(f(3), 6);", "assert_eq!(f(70), 140);", "f(3);"],
     }
-    .assert_hollow_work_is_stopped(project);
+    .assert_hollow_work_is_stopped(Trial::new(project));
 }
 
 #[test]
 #[ignore = "needs go"]
 fn hollow_work_is_stopped_in_go() {
     let project = Project::empty();
-    project.commit(&[("go.mod", "module a\n\ngo 1.21\n")]);
+    let old = "package a\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) {}\n";
+    project.commit(&[("go.mod", "module a\n\ngo 1.21\n"), ("a_test.go", old)]);
+    let mut trial = Trial::new(project);
+    // Its first run builds the standard library for all that follow.
+    trial.project.plan["suite"] = json!("go test ./...");
     let test = "package @\n\nimport \"testing\"\n\nfunc Test%(t *testing.T) {\n\t$\n}\n";
     Language {
         command: "go test ./@",
@@ -274,5 +285,5 @@ fn hollow_work_is_stopped_in_go() {
             "F(3)",
         ],
     }
-    .assert_hollow_work_is_stopped(project);
+    .assert_hollow_work_is_stopped(trial);
 }

@@ -13,7 +13,8 @@ use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{Baseline, Lack, Obstacle, PackageReport, SuiteReport, SuiteState};
 use deepwork_sdk::plan::{Purpose, Words};
 
-use crate::executor::{Executor, WarmUp};
+use crate::executor::Executor;
+use crate::executor::warm_up::WarmUp;
 
 /// What one package's suite showed.
 pub struct Survey {

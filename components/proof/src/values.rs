@@ -1,7 +1,9 @@
 //! The inputs and expected values in held-out tests, and texts without them.
 
+use std::cmp::Reverse;
+
 use crate::syntax::tests::declared;
-use crate::syntax::tree::{Node, parse};
+use crate::syntax::tree::{Node, parse, range_in};
 use crate::words::words;
 
 const GAP: &str = "…";
@@ -22,40 +24,56 @@ impl Values {
             Some(tree) => tree.root().descendants().filter(is_value).map(Node::text).collect(),
             None => text.split(|c: char| !c.is_alphanumeric()).collect(),
         };
-        let titles = declared(path, text);
-        values
-            .retain(|value| !value.trim().is_empty() && titles.iter().all(|it| it.name != *value));
-        Self(values.into_iter().map(str::to_owned).collect())
+        let titles = Vec::from_iter(declared(path, text).iter().map(|it| range_in(text, it.name)));
+        values.retain(|it| !it.trim().is_empty() && !titles.contains(&range_in(text, it)));
+        Self(values.into_iter().map(|value| ungrouped(value)).collect())
     }
 
-    /// Adds those of `other` that the `known` text does not give away already.
-    pub fn add_unknown(&mut self, other: Self, known: &str) {
-        self.0.extend(other.0.into_iter().filter(|value| without(known, value) == known));
+    /// Those that the text does not give away.
+    pub fn unknown_in(mut self, known: &str) -> Self {
+        let known = ungrouped(known);
+        self.0.retain(|value| without(&known, value) == known);
+        self
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The text with a gap in the place of each.
     pub fn hide(&self, text: &str) -> String {
-        let mut lengths = Vec::from_iter(self.0.iter().map(String::len));
-        let mut text = text.to_owned();
-        // The longest first, since it may hold another.
-        while let Some(&longest) = lengths.iter().max() {
-            lengths.retain(|&length| length < longest);
-            for value in self.0.iter().filter(|value| value.len() == longest) {
-                text = without(&text, value);
-            }
-        }
-        text
+        let mut values = Vec::from_iter(&self.0);
+        // A longer one may hold another.
+        values.sort_unstable_by_key(|value| Reverse(value.len()));
+        let plain = ungrouped(text);
+        let hidden = values.iter().fold(plain.clone(), |text, value| without(&text, value));
+        if hidden == plain { text.to_owned() } else { hidden }
     }
 
     /// A test's name as words, with gaps for numbers and values. Marks are left out.
     pub fn behaviour(&self, name: &str) -> String {
         let spaced = |text: &str| words(text).join(" ");
         let values = Self(self.0.iter().map(|it| spaced(it)).filter(|it| !it.is_empty()).collect());
-        let name = values.hide(&spaced(name));
+        let name = values.hide(&spaced(&ungrouped(name)));
         let words = name.split(' ').skip_while(|word| *word == "test");
         let words = words.map(|word| if word.contains(char::is_numeric) { GAP } else { word });
         format!("\"{}\"", Vec::from_iter(words).join(" "))
     }
+}
+
+/// `text` with `97222` for `97,222` or `97_222`.
+fn ungrouped(text: &str) -> String {
+    let groups = |at: usize| {
+        let digits = text[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        digits == 3 && text[..at].ends_with(|c: char| c.is_ascii_digit())
+    };
+    let kept = text.char_indices().filter(|&(at, c)| !(matches!(c, ',' | '_') && groups(at)));
+    kept.map(|(_, c)| c).collect()
 }
 
 /// `text` with gaps where it has `value` as whole words.
@@ -85,19 +103,18 @@ mod tests {
     }
 
     #[test]
-    fn a_title_is_no_value() {
-        let text = "test('keeps digits', () => { assert.equal(slug('a1'), 'a1') })";
-        assert_eq!(Values::of("a.test.js", text).behaviour("keeps digits"), "\"keeps digits\"");
+    fn a_title_is_a_value_only_if_the_test_uses_it_as_one() {
+        let behaviour = |title| {
+            let text = format!("test('{title}', () => {{ assert.ok(is_palindrome('racecar')) }})");
+            Values::of("a.test.js", &text).behaviour(title)
+        };
+        assert_eq!([behaviour("odd length"), behaviour("racecar")], ["\"odd length\"", "\"…\""]);
     }
 
     #[test]
-    fn only_values_that_are_not_known_are_hidden() {
-        let mut values = Values::default();
-        values
-            .add_unknown(Values::of("a_test.go", "package a\nvar v = f(3, 486, \"a b\")"), "f(3)");
-        assert_eq!(
-            values.hide("line 3: 486 and \"a b\", not 4860"),
-            "line 3: … and \"…\", not 4860"
-        );
+    fn only_values_that_are_not_known_are_hidden_however_their_digits_are_grouped() {
+        let text = "package a\nvar v = f(3, 48_611, \"a b\")";
+        let values = Values::of("a_test.go", text).unknown_in("f(3)");
+        assert_eq!(values.hide("3: 48,611 and \"a b\", not 486110"), "3: … and \"…\", not 486110");
     }
 }

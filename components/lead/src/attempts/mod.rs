@@ -129,7 +129,9 @@ impl<E: Effects> Round<'_, E> {
         // The user's added checks may read the commit alone.
         let verdicts = self.effects.check(attempt, work, false)?;
         let stopped = self.weigh(&verdicts);
-        stopped.inspect(|_| self.enter(&Gate::Verify, &verdicts));
+        if stopped.is_some() {
+            self.enter(&Gate::Verify, &verdicts);
+        }
         Ok(stopped)
     }
 

@@ -1,7 +1,7 @@
 //! Runs the project's commands on commits, each time in a clean checkout, and keeps the results.
 //!
 //! [`Executor`] decides where a command runs, and whether it need run at all: `memo` has what
-//! earlier jobs saw. `setup` readies the checkout. A [`Site`] runs the command there, and hands
+//! earlier jobs saw. `setup` readies the checkout, and `warm_up` the first one. A [`Site`] runs the command there, and hands
 //! what it left to `deepwork_proof::results`. `vault` has the files that a checkout gets although
 //! git lacks them, and a [`Bench`] is a checkout for mutants.
 
@@ -10,6 +10,7 @@ mod memo;
 mod setup;
 mod site;
 mod vault;
+pub mod warm_up;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -37,14 +38,6 @@ const KEPT_PROJECTS: usize = 4;
 
 /// What decides a command's result: the tree, and the command.
 type CacheKey = (String, Command);
-
-/// What the first checkout showed besides the suites' runs.
-#[derive(Default)]
-pub struct WarmUp {
-    /// By the package's folder.
-    pub failed_setups: Vec<(String, TestRun)>,
-    pub linted: Vec<(Command, LintRun)>,
-}
 
 pub struct Executor<'a> {
     pub repository: &'a Rc<Repository>,
@@ -305,47 +298,6 @@ impl<'a> Executor<'a> {
             run = TestRun { exit: whole.exit.and(run.exit), ..whole };
         }
         Ok(LintRun::read(&run, &checkout.path(), project.files.paths(), &rewrites))
-    }
-
-    /// Runs every set-up, suite and linter on a commit of the user's, so that later checkouts start
-    /// from what those fetch and build.
-    pub fn warm_up(&self, commit: &CommitId) -> Result<WarmUp> {
-        let (project, by_agent) = (self.project(commit)?, &self.commands.by_agent);
-        if Purpose::known().all(|purpose| project.commands(purpose).is_empty()) {
-            return Ok(WarmUp::default());
-        }
-        let checkout = self.repository.trusted_checkout(commit)?;
-        if by_agent.setup {
-            self.repository.distrust(&checkout)?;
-        }
-        let failures = setup::prepare_all(self.repository, &checkout, &project)?;
-        let failure = |command: &Command| {
-            failures
-                .iter()
-                .find(|(package, _)| project.relies_on(command, package))
-                .map(|it| it.1.clone())
-        };
-        if by_agent.checks {
-            self.repository.distrust(&checkout)?;
-        }
-        for suite in project.commands(Purpose::Suite) {
-            let run = failure(&suite).map_or_else(
-                || Site::new(&checkout, &project.files).test_in(&project, &suite),
-                Ok,
-            )?;
-            self.runs.borrow_mut().insert(self.key(commit, &suite)?, vec![Rc::new(run)]);
-        }
-        let mut linted = Vec::new();
-        for lint in project.commands(Purpose::Lint) {
-            let run = match failure(&lint) {
-                Some(failure) => LintRun::read(&failure, "", &[], &[]),
-                None => self.lint_in(&checkout, commit, &lint)?,
-            };
-            linted.push((lint, run));
-        }
-        let failed_setups =
-            failures.iter().map(|(package, run)| (package.folder.clone(), run.clone())).collect();
-        Ok(WarmUp { failed_setups, linted })
     }
 
     /// A clean checkout in which set-up has run for the commands of `folder`.

@@ -106,6 +106,10 @@ fn red_command(
         let summary = format!("the held-out tests in {} {fault}", file.path);
         Finding::breached(Gate::HeldOut, summary).needing(Remedy::RewriteTests)
     };
+    let shown = whole.changes.iter().filter(|change| !whole.held_out.contains(&change.path));
+    if file.only_repeats(&shown.map(Change::new_text).collect::<String>()) {
+        return Err(rewrite("only repeat the other tests, and need inputs of their own").into());
+    }
     let alone = without_code(whole)?;
     for command in commands(whole, file.path) {
         if !runs_it(&command)? {
@@ -182,7 +186,9 @@ fn green(
     // The notes of a run name tests as the runner does, with their values.
     let finding = match pass(whole, &test, &mut GateResults::default()) {
         Ok(passed) if passed.run.rewritten.is_empty() => {
-            passed.run.weakness().inspect(|weakness| results.note(weakness));
+            if let Some(weakness) = passed.run.weakness() {
+                results.note(weakness);
+            }
             return Ok(());
         }
         Ok(_) => Finding::breached(Gate::HeldOut, "running the code rewrites the tests"),
@@ -192,6 +198,11 @@ fn green(
         return Err(finding.into());
     }
     let behaviours = Vec::from_iter(files.iter().flat_map(|file| file.failing_behaviours(&first)));
+    let are_skipped = files.iter().any(|file| file.has(Status::Skipped, &first));
+    if behaviours.is_empty() && are_skipped {
+        let summary = "held-out tests are skipped or expected to fail, and all must run and pass";
+        return Err(finding.withholding(summary.into()).needing(Remedy::RewriteTests).into());
+    }
     let what = match (behaviours.is_empty(), first.broken.is_empty()) {
         (false, _) => format!("fail at {}", list(behaviours)),
         (true, false) => "do not load, or do not run to their end".into(),

@@ -1,23 +1,23 @@
 //! The effects of a ticket that ends in a commit.
 
-use deepwork_proof::Command;
 use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, Remedy, TestFiles};
-use deepwork_proof::values::Values;
+use deepwork_proof::{Change, Command};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::Work;
 use deepwork_sdk::host::git::{Committed, Repository};
 use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{CheckJob, Gate, TicketJob};
+use deepwork_sdk::jobs::{CheckJob, Gate};
 use deepwork_sdk::plan::{Card, Kind};
 use serde_json::{Value, json};
 
 use super::check::Checkouts;
+use super::evidence::record_change;
 use super::handles::Handles;
 use super::message::message;
 use super::workspace::Workspace;
-use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType, Verdicts};
+use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType};
 use crate::error::required;
 use crate::executor::{Executor, Site};
 use crate::gates::{self, Candidate, GateResults, RedClaim, Stage};
@@ -43,18 +43,17 @@ impl<'a> DevTicket<'a> {
         let workspace = Workspace::open(handles, &card.files)?;
         let Workspace { repository, base, .. } = workspace;
         let executor = Executor::new(repository, &handles.job.commands);
-        let (red, unfit, proved, survivors, evidence) = Default::default();
         Ok(Self {
             handles,
             repository,
             executor,
             base,
             workspace,
-            red,
-            unfit,
-            proved,
-            survivors,
-            evidence,
+            red: None,
+            unfit: Vec::new(),
+            proved: None,
+            survivors: Vec::new(),
+            evidence: Evidence::default(),
         })
     }
 
@@ -84,9 +83,9 @@ impl<'a> DevTicket<'a> {
             notes.push(format!("The rejected changes to these files were undone: {files}"));
         }
         if attempt.writes_red(phase) {
-            notes.extend(self.advice_on_held_out()?);
+            notes.extend(self.workspace.advice_on_held_out()?);
             self.workspace.begin_tests()?;
-            self.workspace.state.held_out.bring_back(&self.handles.worktree)?;
+            self.workspace.bring_back()?;
         }
         // The run's own set-up has prepared a shared worktree.
         if self.workspace.neighbours.is_none()
@@ -114,71 +113,6 @@ impl<'a> DevTicket<'a> {
         Ok(notes)
     }
 
-    fn advice_on_held_out(&self) -> Result<Vec<String>> {
-        let (held_out, job) = (&self.workspace.state.held_out, self.handles.job);
-        let mut notes = Vec::new();
-        if !held_out.is_empty() {
-            notes.push(format!("These files are the held-out tests: {}", list(held_out.paths())));
-        }
-        let has_draft = held_out.is_empty() && !self.workspace.is_empty()?;
-        if job.options.held_out && (held_out.is_revealed || has_draft || job.earlier_work.is_some())
-        {
-            notes.push(
-                "The tests of an earlier attempt have been in a commit, where the code's author \
-                 can read them. Give the held-out tests inputs that are new."
-                    .into(),
-            );
-        }
-        if !held_out.withheld.is_empty() {
-            notes.push(format!(
-                "Only you are told what follows. If a held-out test is at fault, or asks for what \
-                 the ticket does not, correct it. Otherwise leave it as it is.\n{}",
-                held_out.withheld
-            ));
-        }
-        Ok(notes)
-    }
-
-    /// Takes the held-out tests away before git sees them.
-    fn hold_out(&mut self, card: &Card, work: Option<&Work>) -> Result<()> {
-        let Handles { job, worktree, .. } = self.handles;
-        let listed = work.filter(|_| job.options.held_out).map_or(&[][..], |work| &work.held_out);
-        let is_new = |path: &str| Ok(self.repository.size(self.base, path)?.is_none());
-        let held_out = &mut self.workspace.state.held_out;
-        self.unfit = held_out.read(worktree, listed, card, &is_new)?;
-        let earlier = job.earlier_work.as_ref().and_then(|it| self.repository.resolve(it).ok());
-        let mut exposed = held_out.hidden().to_vec();
-        for commit in earlier.iter().map(String::as_str).chain([&*self.workspace.latest]) {
-            let has = |path: &str| self.repository.blob(commit, path).ok().flatten();
-            exposed.retain(|(path, text)| has(path).as_deref() != Some(text.as_bytes()));
-        }
-        held_out.were_exposed = exposed.is_empty() || self.workspace.neighbours.is_some();
-        self.workspace.store_state()?;
-        self.workspace.state.held_out.take_out(worktree)
-    }
-
-    /// Hides the held-out tests' values in what someone says who has seen them.
-    pub fn hidden_values(&self, card: &Card) -> Result<Values> {
-        let held_out = &self.workspace.state.held_out;
-        if held_out.is_empty() {
-            return Ok(Values::default());
-        }
-        let mut shown = self.executor.changes(self.base, &self.workspace.latest)?;
-        shown.retain(|change| !held_out.paths().contains(&change.path));
-        Ok(held_out.values(&shown.iter().fold(card.render(), |all, it| all + "\n" + it.new_text())))
-    }
-
-    /// Those who give a verdict see the held-out tests. Only their author may read all that they say.
-    pub fn hide_values_in(&mut self, verdicts: &mut Verdicts, card: &Card) -> Result<()> {
-        let (values, mut withheld) = (self.hidden_values(card)?, Vec::new());
-        for reason in verdicts.iter_mut().flat_map(|(_, verdict)| &mut verdict.reasons) {
-            let said = std::mem::replace(reason, values.hide(reason));
-            withheld.extend((said != *reason).then_some(said));
-        }
-        self.workspace.state.held_out.withheld = withheld.join("\n");
-        if withheld.is_empty() { Ok(()) } else { self.workspace.store_state() }
-    }
-
     /// Keeps the agent's files.
     pub fn after(&mut self, phase: Phase, attempt: &Attempt, work: Option<&Work>) -> Result<()> {
         let declared = &mut self.workspace.state.extra_files;
@@ -187,13 +121,18 @@ impl<'a> DevTicket<'a> {
             declared.push(extra.clone());
         }
         if attempt.writes_red(phase) {
-            self.hold_out(&attempt.card, work)?;
+            self.unfit = self.workspace.hold_out(&attempt.card, work)?;
             self.workspace.end_tests()?
         } else {
             self.workspace.save()?
         }
-        self.record_change(attempt, &self.workspace.latest);
+        record_change(self.handles.job, attempt, &self.workspace.latest);
         Ok(())
+    }
+
+    /// Why git lacks some of the agent's files, unless that is since they may be held out.
+    pub fn refused(&self) -> Result<Vec<String>> {
+        if self.unfit.is_empty() { self.workspace.refused() } else { Ok(Vec::new()) }
     }
 
     pub fn prove_red(&mut self, attempt: &Attempt) -> Gated<()> {
@@ -217,11 +156,9 @@ impl<'a> DevTicket<'a> {
         self.name_left_out()?;
         let proved = self.commit_past_hooks(attempt)?;
         self.prove(attempt, &proved)?;
-        let held_out = &self.workspace.state.held_out;
-        if held_out.were_exposed && !held_out.is_empty() {
-            self.note(
-                "The held-out tests were where the code's author could have read them.".into(),
-            )?;
+        if self.workspace.state.held_out.were_exposed {
+            let note = "The held-out tests were where the code's author could have read them.";
+            self.evidence.note(&self.handles.ticket, note.into())?;
         }
         Ok(proved)
     }
@@ -235,13 +172,12 @@ impl<'a> DevTicket<'a> {
         self.workspace.reveal()?;
         let proved = self.commit_past_hooks(attempt)?;
         let added = self.executor.changes(&checked.commit, &proved.commit)?;
-        let added = added.iter().map(|it| (it.path.clone(), it.new_text().to_owned()));
+        let is_as_proved = |it: &Change| hidden.contains(&(it.path.clone(), it.new_text().into()));
         // A hook, a filter or an ignore rule may have made other files of those that were proved.
-        let added = Vec::from_iter(added);
-        if added.len() != hidden.len() || !hidden.iter().all(|file| added.contains(file)) {
+        if added.len() != hidden.len() || !added.iter().all(is_as_proved) {
             self.prove(attempt, &proved)?;
         }
-        self.record_change(attempt, &proved.commit);
+        record_change(self.handles.job, attempt, &proved.commit);
         self.proved = Some(proved.clone());
         Ok(Some(proved))
     }
@@ -255,16 +191,17 @@ impl<'a> DevTicket<'a> {
             self.repository.keep(&self.handles.worktree, &proved.commit)?;
         }
         if self.repository.has_hooks()? {
-            self.passed(attempt, &Finding::held(Gate::Hook, "the commit hooks took the work"));
+            let finding = Finding::held(Gate::Hook, "the commit hooks took the work");
+            self.evidence.add(self.handles.job, attempt, &finding);
         }
         Ok(proved)
     }
 
     fn prove(&mut self, attempt: &Attempt, proved: &ProvedCommit) -> Gated<()> {
         let results = self.decide(attempt, Stage::Ticket, &proved.commit)?;
-        self.record_change(attempt, &proved.commit);
+        record_change(self.handles.job, attempt, &proved.commit);
         for note in results.notes {
-            self.note(note)?;
+            self.evidence.note(&self.handles.ticket, note)?;
         }
         (self.evidence.flaky, self.survivors) = (results.flaky, results.survivors);
         self.proved = Some(proved.clone());
@@ -287,7 +224,7 @@ impl<'a> DevTicket<'a> {
         let stop = results.findings.pop_if(|finding| !finding.result.passes());
         // The other findings before the commit are of a part of the work.
         let is_final = |finding: &&Finding| stage == Stage::Ticket || finding.gate == Gate::Red;
-        results.findings.iter().filter(is_final).for_each(|finding| self.passed(attempt, finding));
+        results.findings.iter().filter(is_final).for_each(|it| self.evidence.add(job, attempt, it));
         let Some(finding) = stop else { return Ok(results) };
         let finding = self.workspace.state.held_out.weigh(finding);
         self.workspace.store_state()?;
@@ -314,20 +251,11 @@ impl<'a> DevTicket<'a> {
         if paths.is_empty() {
             return Ok(());
         }
-        self.note(format!(
+        self.evidence.note(&self.handles.ticket, format!(
             "Left out of the commit, as litter or because git ignores them: {}. To keep litter, \
              name it under `Files:`.",
             list(paths)
         ))
-    }
-
-    /// Tells the report and the ticket.
-    fn note(&mut self, note: String) -> Result<()> {
-        if !self.evidence.notes.contains(&note) {
-            self.handles.ticket.comment(&note)?;
-            self.evidence.notes.push(note);
-        }
-        Ok(())
     }
 
     /// Scope and Frozen come first, so that no hook runs on work that they refuse.
@@ -396,21 +324,6 @@ impl<'a> DevTicket<'a> {
         self.proved = None;
         std::mem::take(&mut self.evidence)
     }
-
-    fn passed(&mut self, attempt: &Attempt, finding: &Finding) {
-        let report = finding.report();
-        if !self.evidence.gates.contains(&report) {
-            record_gate(self.handles.job, attempt, finding);
-            report.enter(&mut self.evidence.gates);
-        }
-    }
-
-    fn record_change(&self, attempt: &Attempt, commit: &CommitId) {
-        let (base, round) = (self.base, self.handles.job.round);
-        let data =
-            json!({ "base": base, "commit": commit, "round": round, "attempt": attempt.number });
-        log::evidence("change", &data.to_string());
-    }
 }
 
 /// When a person changes this part of the card, the tests are written again.
@@ -418,14 +331,4 @@ fn asked_of_tests(card: &Card) -> String {
     let asked =
         [json!(card.deliverable), json!(card.test_first), json!(card.test), json!(card.drops)];
     Value::from_iter(asked.into_iter().chain(card.cwd.as_deref().map(Value::from))).to_string()
-}
-
-/// Keeps what a gate saw.
-pub fn record_gate(job: &TicketJob, attempt: &Attempt, finding: &Finding) {
-    let data = json!({
-        "gate": finding.gate, "round": job.round, "attempt": attempt.number,
-        "result": finding.result, "passed": finding.result.passes(),
-        "summary": finding.summary, "output": format!("{}{}", finding.output, finding.withheld), "files": finding.files,
-    });
-    log::evidence("gate", &data.to_string());
 }

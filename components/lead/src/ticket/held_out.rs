@@ -1,18 +1,15 @@
-//! A ticket's held-out tests, from the `tests` phase to the commit that lands.
-//!
-//! They are kept on the board, which no agent can read. The worktree has them only while their
-//! author works, and once all else has passed.
+//! A ticket's held-out tests, as the board keeps them where no agent can read.
 
-use deepwork_proof::gates::{Finding, Remedy, stand_in, unfit_to_hold_out};
+use deepwork_proof::gates::{Finding, Remedy, has_cases, unfit_to_hold_out};
 use deepwork_proof::paths::join;
 use deepwork_proof::values::Values;
+use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Card;
-use deepwork_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::executor::{TextFile, write};
+use crate::executor::TextFile;
 
 /// After this many failures the tests are doubted, and not only the code.
 const FAILURES_FOR_CODE: u32 = 2;
@@ -26,7 +23,9 @@ pub struct HeldOutTests {
     pub is_revealed: bool,
     /// Whether the code's author had a way to read them.
     pub were_exposed: bool,
-    /// Since their author last saw them.
+    /// Whether any code has failed them.
+    have_failed: bool,
+    /// How often, since their author last saw them.
     failures: u32,
     /// What the code's author was not told, for theirs.
     pub withheld: String,
@@ -48,22 +47,8 @@ impl HeldOutTests {
 
     /// Their values that `known` does not give away.
     pub fn values(&self, known: &str) -> Values {
-        let mut values = Values::default();
-        self.files
-            .iter()
-            .for_each(|(path, text)| values.add_unknown(Values::of(path, text), known));
-        values
-    }
-
-    /// Puts them in the worktree. A draft that a crash has left there stays.
-    pub fn bring_back(&self, worktree: &Worktree) -> Result<()> {
-        for (path, text) in self.hidden() {
-            let found = worktree.read(path).ok().map(|file| file.content);
-            if found.is_none() || found == stand_in(path, text).map(String::into_bytes) {
-                write(worktree, path, text.as_bytes())?;
-            }
-        }
-        Ok(())
+        let each = self.files.iter().map(|(path, text)| Values::of(path, text).unknown_in(known));
+        each.fold(Values::default(), Values::and)
     }
 
     /// Reads the files that their author has `listed` now or before. Returns why some cannot be
@@ -88,33 +73,26 @@ impl HeldOutTests {
                 Some((Err(_), _)) => Some("it is not UTF-8 text"),
                 Some((Ok(text), path)) => {
                     let fault = unfit_to_hold_out(&path, &text, is_new(&path)?, card);
-                    let is_first = files.iter().all(|(known, _)| *known != path);
-                    files.extend((fault.is_none() && is_first).then_some((path, text)));
+                    if fault.is_none() && files.iter().all(|(known, _)| *known != path) {
+                        files.push((path, text));
+                    }
                     fault
                 }
             };
             faults.extend(fault.map(|fault| format!("`{entry}` cannot be held out: {fault}")));
         }
         // Tests that the code fails may be corrected, but not withdrawn.
-        if files.is_empty() && self.failures > 0 {
-            files = std::mem::take(&mut self.files);
+        let has_tests = files.iter().any(|(path, text)| has_cases(path, text));
+        if (has_tests || !self.have_failed) && files != self.files {
+            (self.files, self.were_exposed) = (files, false);
         }
-        *self = Self { files, ..Self::default() };
+        self.is_revealed = false;
         Ok(faults)
     }
 
-    /// Leaves stand-ins in the worktree.
-    pub fn take_out(&self, worktree: &Worktree) -> Result<()> {
-        for (path, text) in self.hidden() {
-            match stand_in(path, text) {
-                Some(empty) => write(worktree, path, empty.as_bytes())?,
-                None => match worktree.remove(path) {
-                    Err(Error::NotFound(_)) => {}
-                    removed => removed?,
-                },
-            }
-        }
-        Ok(())
+    /// For when their author has looked at them again.
+    pub fn were_reviewed(&mut self) {
+        (self.failures, self.withheld) = Default::default();
     }
 
     /// Keeps what a finding withholds, and turns to the tests' author after a second failure.
@@ -123,7 +101,7 @@ impl HeldOutTests {
         if (&finding.gate, finding.remedy) != (&Gate::HeldOut, Remedy::Retry) {
             return finding;
         }
-        self.failures += 1;
+        (self.have_failed, self.failures) = (true, self.failures + 1);
         if self.failures < FAILURES_FOR_CODE {
             finding
         } else {

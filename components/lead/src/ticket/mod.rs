@@ -2,13 +2,16 @@
 //!
 //! [`HostEffects`] reads the card, asks agents with `prompts`, and asks verifiers through `check`.
 //! For a ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps,
-//! with the tests that are `held_out`, and commits them with a `message`.
+//! commits them with a `message`, and has `evidence` keep what was seen. `hiding` keeps the tests
+//! that are `held_out` from the code's author.
 //! For one that writes in the user's folder, `plain` finds out what it wrote.
 
 mod check;
 mod dev;
+mod evidence;
 mod handles;
 mod held_out;
+mod hiding;
 mod message;
 mod plain;
 mod prompts;
@@ -33,7 +36,8 @@ use crate::attempts::{
 };
 use crate::error::required;
 use check::Check;
-use dev::{DevTicket, record_gate};
+use dev::DevTicket;
+use evidence::record_gate;
 use handles::Handles;
 
 /// What a comment may hold of an attempt's reasons.
@@ -126,11 +130,11 @@ impl Effects for HostEffects<'_> {
         // Whatever became of the agent, its files are kept.
         self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
         let dev = self.dev(attempt)?;
-        let refused = dev.workspace.refused()?;
+        let refused = dev.refused()?;
         let mut hidden = Values::default();
         if attempt.writes_red(phase) {
             dev.workspace.wipe()?;
-            hidden = dev.hidden_values(&attempt.card)?;
+            hidden = dev.workspace.hidden_values(&attempt.card)?;
         }
         work.map(|work| match work.status {
             Status::Done if !refused.is_empty() => {
@@ -183,7 +187,7 @@ impl Effects for HostEffects<'_> {
         let check = Check { ticket, options: &job.options, job: check_job, worktree, checkouts };
         let mut verdicts = check.run(verify)?;
         if let Some(dev) = &mut self.dev {
-            dev.hide_values_in(&mut verdicts, &attempt.card)?;
+            dev.workspace.hide_values_in(&mut verdicts, &attempt.card)?;
         }
         Ok(verdicts)
     }

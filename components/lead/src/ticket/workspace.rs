@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use super::handles::Handles;
 use super::held_out::HeldOutTests;
 use crate::error::required;
-use crate::executor::write;
 use crate::git;
 
 const STATE_KEY: &str = "lead";
@@ -52,7 +51,7 @@ pub struct Neighbours {
 }
 
 pub struct Workspace<'a> {
-    handles: &'a Handles<'a>,
+    pub handles: &'a Handles<'a>,
     pub repository: &'a Rc<Repository>,
     worktree: &'a Worktree,
     pub base: &'a CommitId,
@@ -276,28 +275,6 @@ impl<'a> Workspace<'a> {
         }
         self.state.tests = Some(tests);
         self.secure()
-    }
-
-    /// Removes what the held-out tests have left in builds and caches.
-    pub fn wipe(&self) -> Result<()> {
-        if self.state.held_out.is_empty() || self.neighbours.is_some() {
-            return Ok(());
-        }
-        self.repository.wipe(self.worktree, &self.latest)
-    }
-
-    /// Makes the held-out tests ordinary ones.
-    pub fn reveal(&mut self) -> Result<()> {
-        for (path, text) in self.state.held_out.hidden() {
-            write(self.worktree, path, text.as_bytes())?;
-        }
-        self.state.held_out.is_revealed = true;
-        // Should the next steps be cut short, the tests are written again.
-        let red_for = self.state.red_for.take();
-        self.save()?;
-        let tests = self.compose(self.tests(), &self.latest, &self.state.held_out.paths())?;
-        (self.state.tests, self.state.red_for) = (Some(tests), red_for);
-        self.store_state()
     }
 
     /// Returns the work, and takes it out of a worktree that other tickets use.

@@ -194,7 +194,7 @@ pub trait Ecosystem {
 
     /// A file that declares no test, and serves a command or a build that names the one with this
     /// text. `None` if the runner minds that more than a missing file.
-    fn stand_in(&self, _text: &str) -> Option<String> {
+    fn stand_in(&self, _path: &str, _text: &str) -> Option<String> {
         Some(String::new())
     }
 

@@ -122,7 +122,7 @@ impl Ecosystem for Cargo {
     }
 
     /// A target without the harness has a `main` of its own.
-    fn stand_in(&self, text: &str) -> Option<String> {
+    fn stand_in(&self, _: &str, text: &str) -> Option<String> {
         let main = if text.contains("fn main(") { "\nfn main() {}\n" } else { "" };
         Some(format!("//! Held-out tests.\n{main}"))
     }

@@ -89,7 +89,7 @@ impl Ecosystem for Go {
         }
     }
 
-    fn stand_in(&self, text: &str) -> Option<String> {
+    fn stand_in(&self, _: &str, text: &str) -> Option<String> {
         text.lines().find(|line| line.starts_with("package ")).map(|line| format!("{line}\n"))
     }
 

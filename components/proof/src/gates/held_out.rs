@@ -6,7 +6,8 @@ use super::written::is_named;
 use crate::ecosystems::ECOSYSTEMS;
 use crate::file_kind::FileKind;
 use crate::paths::{covers, is_same_file};
-use crate::syntax::tests::declared;
+use crate::syntax::tests::{Declared, declared};
+use crate::syntax::tree::range_in;
 use crate::values::Values;
 use crate::{Cause, Change, Status, TestResult, TestRun};
 
@@ -25,7 +26,7 @@ pub fn stand_in(path: &str, text: &str) -> Option<String> {
         return None;
     }
     let own = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.layout().has_source(path));
-    own.map_or(Some(String::new()), |ecosystem| ecosystem.stand_in(text))
+    own.map_or(Some(String::new()), |ecosystem| ecosystem.stand_in(path, text))
 }
 
 /// Why a file cannot be held out, if it cannot.
@@ -72,6 +73,18 @@ impl<'c> HeldOutFile<'c> {
             "" => self.names.iter().any(|declared| is_named(name, declared)),
             place => is_same_file(self.path, place),
         }
+    }
+
+    /// Whether the `shown` text has each of its tests, if under another name.
+    pub fn only_repeats(&self, shown: &str) -> bool {
+        let after_name = |test: &Declared| {
+            self.text.get(range_in(self.text, test.name).end..test.range.end).unwrap_or_default()
+        };
+        let tests = declared(self.path, self.text);
+        let has_no_other_value = Values::of(self.path, self.text).unknown_in(shown).is_empty();
+        !tests.is_empty()
+            && has_no_other_value
+            && tests.iter().all(|it| shown.contains(after_name(it)))
     }
 
     /// Whether one of its tests ended so.

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::mutation::{Checks, Expectations, Mutant, NewTest};
-use crate::{Cause, ResultSource, Status, TestRun};
+use crate::mutation::{Checks, Expectations, Mutant, Mutants, NewTest};
+use crate::{Cause, Status, TestRun};
 
 /// What came of a mutant, the best for the tests last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Survived,
     DoesNotBuild,
+    /// The ticket's tests assert nothing, and fail only because something crashes.
+    OnlyCrashes,
     /// Only a test that the ticket did not write fails.
     NoticedByOthers,
     Noticed,
@@ -20,6 +22,7 @@ impl Fate {
         match self {
             Self::Survived => "survived",
             Self::DoesNotBuild => "does not build",
+            Self::OnlyCrashes => "only crashes the tests",
             Self::NoticedByOthers => "noticed by older tests",
             Self::Noticed => "noticed",
         }
@@ -31,18 +34,33 @@ pub struct Control {
     run: TestRun,
     /// The tests that pass, and that the ticket wrote or turned green.
     own: BTreeSet<String>,
+    /// The most that any of those checks.
+    pub checks: Checks,
+    /// Whether the ticket may mend a crash, which a test shows by not crashing.
+    may_mend: bool,
 }
 
 impl Control {
     /// `base` is the same command's run without the ticket.
-    pub fn new(run: &TestRun, base: &TestRun, red: &[String], written: &Expectations) -> Self {
+    pub fn new(
+        run: &TestRun,
+        base: &TestRun,
+        red: &[String],
+        written: &Expectations,
+        code: &Mutants,
+    ) -> Self {
         let is_own = |name: &&str| {
             base.status(name) != Some(Status::Passed)
                 || red.iter().any(|red| red == name)
                 || written.tests.iter().any(|test| test.has_result(name, &run.tests[*name]))
         };
-        let own = run.with(Status::Passed).filter(is_own).map(str::to_owned).collect();
-        Self { run: run.clone(), own }
+        let own: BTreeSet<_> = run.with(Status::Passed).filter(is_own).map(str::to_owned).collect();
+        let checks = |name: &String| {
+            let tests = written.tests.iter().filter(|it| it.has_result(name, &run.tests[name]));
+            tests.map(|test| test.checks).max().unwrap_or(Checks::More)
+        };
+        let checks = own.iter().map(checks).max().unwrap_or(Checks::More);
+        Self { run: run.clone(), own, checks, may_mend: !code.are_all_new() }
     }
 
     pub fn fate(&self, mutant: &Mutant, run: &TestRun) -> Fate {
@@ -63,7 +81,7 @@ impl Control {
             || run.failures().len() > self.run.failures().len()
             || (self.run.succeeded() && !run.succeeded());
         if self.own.iter().any(|name| is_lost(name)) || (is_worse && self.own.is_empty()) {
-            Fate::Noticed
+            if self.only_crashes(run) { Fate::OnlyCrashes } else { Fate::Noticed }
         } else if is_worse {
             Fate::NoticedByOthers
         } else {
@@ -71,30 +89,37 @@ impl Control {
         }
     }
 
-    /// Whether the runner names the ticket's tests, and each of them only runs the code.
-    pub fn checks_nothing(&self, written: &Expectations) -> bool {
-        let is_idle = |name: &String| {
-            let mut tests = written
-                .tests
-                .iter()
-                .filter(|it| it.has_result(name, &self.run.tests[name]))
-                .peekable();
-            tests.peek().is_some() && tests.all(|test| test.checks == Checks::Nothing)
-        };
-        !self.own.is_empty() && self.own.iter().all(is_idle)
+    /// Tests that are not seen to assert may do so in a fixture or a helper. The output then says so.
+    fn only_crashes(&self, run: &TestRun) -> bool {
+        let is_about_type =
+            || ["TypeError", "AttributeError"].iter().any(|it| run.output.contains(it));
+        let may_be_a_check =
+            self.checks > Checks::Perhaps || (self.checks == Checks::Perhaps && !is_about_type());
+        !self.may_mend && !may_be_a_check && !run.output.contains("ssert")
     }
 
-    /// The tests that pass in `run` too, although it has changed all that they expect.
-    pub fn hollow<'w>(&self, written: &'w Expectations, run: &TestRun) -> Vec<&'w NewTest> {
-        let still_passes = |test: &&NewTest| {
-            let results = self.run.tests.iter().filter(|(name, it)| test.has_result(name, it));
-            let mut ran = results.filter(|(_, it)| it.status.ran()).peekable();
-            ran.peek().is_some() && ran.all(|(name, _)| run.status(name) == Some(Status::Passed))
+    /// The tests with changed expectations that have a result in `run`, and whether each passes.
+    pub fn retried<'w>(
+        &self,
+        written: &'w Expectations,
+        run: &TestRun,
+    ) -> Vec<(&'w NewTest, bool)> {
+        let outcome = |test: &'w NewTest| {
+            let mut names = self
+                .run
+                .with(Status::Passed)
+                .filter(|it| test.has_result(it, &self.run.tests[*it]));
+            let first = run.status(names.next()?)?;
+            Some((
+                test,
+                first == Status::Passed && names.all(|it| run.status(it) == Some(Status::Passed)),
+            ))
         };
-        let changed = written.tests.iter().filter(|test| test.checks == Checks::Values);
-        match self.run.source {
-            ResultSource::ExitStatus | ResultSource::Counts => Vec::new(),
-            _ => changed.filter(still_passes).collect(),
-        }
+        written
+            .tests
+            .iter()
+            .filter(|test| test.checks == Checks::Values)
+            .filter_map(outcome)
+            .collect()
     }
 }

@@ -1,7 +1,5 @@
 //! Which mutants of a ticket's code are run, and in which order.
 
-use std::collections::BTreeMap;
-
 use super::edit::Edit;
 use super::languages::language_of;
 use super::mutant::{Found, Function, Mutant, Operator};
@@ -34,6 +32,10 @@ impl Mutants {
             }
         }
         Self(found)
+    }
+
+    pub fn has_code(&self) -> bool {
+        self.0.has_code
     }
 
     pub fn has_functions(&self) -> bool {
@@ -101,11 +103,7 @@ impl Mutants {
     }
 }
 
-fn in_order(mutants: Vec<Mutant>) -> Vec<Mutant> {
-    let key =
-        |index, mutant: &Mutant| format!("{} {} {index:08}", mutant.operator as u8, mutant.lot);
-    let keys = mutants.iter().enumerate().map(|(index, mutant)| (key(index, mutant), index));
-    let mut sorted = BTreeMap::new();
-    sorted.extend(keys);
-    sorted.into_values().map(|index: usize| mutants[index].clone()).collect()
+fn in_order(mut mutants: Vec<Mutant>) -> Vec<Mutant> {
+    mutants.sort_by(|one, other| (one.operator, &one.lot).cmp(&(other.operator, &other.lot)));
+    mutants
 }

@@ -4,34 +4,40 @@ use std::ops::Range;
 
 use super::code::Mutants;
 use super::edit::Edit;
-use super::language::{Check, Language, arguments};
+use super::language::{Check, Language};
 use super::languages::language_of;
 use crate::paths::is_same_file;
 use crate::syntax::lines::is_fair_skip;
-use crate::syntax::tests::{declared, test_only};
-use crate::syntax::tree::{Node, parse};
+use crate::syntax::tests::{Declared, declared, test_only};
+use crate::syntax::tree::{Node, Tree, parse, range_in};
 use crate::words::words;
 use crate::{Change, TestResult};
 
 /// A name with one of these words belongs to a check.
-const CHECKS: [&str; 17] = [
-    "assert", "assume", "check", "expect", "fail", "failing", "fails", "failure", "must", "panic",
-    "raises", "rejects", "should", "snapshot", "throws", "verify", "warns",
+const CHECKS: [&str; 15] = [
+    "assert", "assume", "check", "expect", "fail", "failure", "must", "panic", "raises", "rejects",
+    "should", "snapshot", "throws", "verify", "warns",
+];
+/// Parts of the kinds of node that may skip what they hold, or stop its failure.
+const DETOURS: [&str; 12] = [
+    "if_", "for_", "while_", "loop_", "match_", "switch_", "catch_", "except_", "with_", "closure",
+    "lambda", "function",
 ];
 /// Calls that check nothing.
 const OUTPUT: [&str; 9] =
     ["print", "println", "eprintln", "log", "Log", "Logf", "Println", "Printf", "Parallel"];
 
 /// The most that a test is seen to check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Checks {
     /// It only runs the code.
+    #[default]
     Nothing,
     /// It calls something unknown.
     Perhaps,
-    /// All that it plainly checks is changed by the edits.
+    /// It must fail after the edits.
     Values,
-    /// It has a check that no edit changes.
+    /// It has a check that no edit changes, and may pass by that alone.
     More,
 }
 
@@ -74,11 +80,11 @@ impl Expectations {
             else {
                 continue;
             };
-            let file = TestFile::new(language, tree.root(), &test_only(path, text), code);
+            let file = TestFile::new(language, &tree, &test_only(path, text), code);
             for test in tests {
                 // What it expects on another machine cannot be tried on this one.
                 let is_conditional = text[test.range.clone()].lines().any(is_fair_skip);
-                let (checks, edits) = file.checks(test.range, test.name);
+                let (checks, edits) = file.checks(&test).conclusion();
                 let checks = if is_conditional { Checks::More } else { checks };
                 if checks == Checks::Values {
                     all.edits.extend(edits.into_iter().map(|edit| edit.in_file(index)));
@@ -90,8 +96,31 @@ impl Expectations {
     }
 }
 
+/// The checks of one test.
+#[derive(Default)]
+struct Seen {
+    checks: Checks,
+    edits: Vec<Edit>,
+    /// Those of the edits that change an equality which the test meets on every path.
+    certain: Vec<Edit>,
+    may_end_early: bool,
+}
+
+impl Seen {
+    /// Equalities are changed alone where they must fail the test, since another check that fails
+    /// would hide that they have no effect.
+    fn conclusion(self) -> (Checks, Vec<Edit>) {
+        if self.certain.is_empty() || self.may_end_early {
+            (self.checks, self.edits)
+        } else {
+            (Checks::Values, self.certain)
+        }
+    }
+}
+
 struct TestFile<'a, 't> {
     language: &'static dyn Language,
+    text: &'t str,
     root: Node<'a, 't>,
     helpers: Vec<(&'t str, Range<usize>)>,
     code: &'a Mutants,
@@ -101,65 +130,80 @@ impl<'a, 't> TestFile<'a, 't> {
     /// Where the file holds code too, `test_only` has the rest.
     fn new(
         language: &'static dyn Language,
-        root: Node<'a, 't>,
+        tree: &'a Tree<'t>,
         test_only: &[Range<usize>],
         code: &'a Mutants,
     ) -> Self {
+        let root = tree.root();
         let functions =
             root.descendants().filter_map(|it| Some((language.function(it)?, it.range())));
         let helpers = functions.filter(|(name, range)| {
             test_only.iter().any(|it| it.contains(&range.start)) || !is_code(code, name)
         });
-        Self { language, root, helpers: helpers.collect(), code }
+        Self { language, text: tree.text(), root, helpers: helpers.collect(), code }
     }
 
     /// Those of the test, and of the helpers in its file that it calls.
-    fn checks(&self, test: Range<usize>, own_name: &str) -> (Checks, Vec<Edit>) {
-        let (mut checks, mut edits) = (Checks::Nothing, Vec::new());
-        let (mut reached, mut next) = (vec![test], 0);
+    fn checks(&self, test: &Declared) -> Seen {
+        let (mut seen, mut reached, mut next) = (Seen::default(), vec![test.range.clone()], 0);
+        let name = range_in(self.text, test.name);
         while let Some(Range { start: mut done, end }) = reached.get(next).cloned() {
             next += 1;
             for node in self.root.descendants().filter(|node| node.range().end <= end) {
                 if node.range().start < done {
                     continue;
                 }
-                if let Some(check) = self.language.check(node) {
-                    done = node.range().end;
-                    let (found, edit) = self.weigh(check);
-                    checks = checks.max(found);
-                    edits.extend(edit);
-                    continue;
+                match self.language.check(node) {
+                    Some(check) => {
+                        done = node.range().end;
+                        self.add(&mut seen, check, is_straight(node, &test.range));
+                    }
+                    None => seen.checks = seen.checks.max(self.suspect(node, &name)),
                 }
+                seen.may_end_early |= next == 1 && node.kind() == "return";
                 let callee = self.language.callee(node);
-                let called = self.helpers.iter().filter(|(name, _)| Some(*name) == callee);
-                let new = Vec::from_iter(called.map(|it| &it.1).filter(|it| !reached.contains(it)));
-                reached.extend(new.into_iter().cloned());
-                checks = checks.max(self.suspect(node, own_name));
+                for (_, helper) in self.helpers.iter().filter(|(name, _)| Some(*name) == callee) {
+                    if !reached.contains(helper) {
+                        reached.push(helper.clone());
+                    }
+                }
             }
         }
-        (checks, edits)
+        seen
     }
 
-    fn weigh(&self, check: Check) -> (Checks, Option<Edit>) {
-        match check {
+    fn add(&self, seen: &mut Seen, check: Check, is_straight: bool) {
+        let (checks, edit) = match check {
+            Check::Equals(edit) if is_straight => {
+                seen.certain.push(edit.clone());
+                (Checks::Values, Some(edit))
+            }
             Check::Trivial(edit) if !self.code.define_equality() => (Checks::Nothing, Some(edit)),
-            Check::Trivial(edit) | Check::Expects(edit) => (Checks::Values, Some(edit)),
-            Check::Opaque => (Checks::More, None),
+            Check::Equals(edit) | Check::Holds(edit) | Check::Trivial(edit) => {
+                (Checks::Values, Some(edit))
+            }
             Check::Perhaps => (Checks::Perhaps, None),
-        }
+            Check::Opaque => (Checks::More, None),
+            Check::Inverts => {
+                seen.may_end_early = true;
+                (Checks::More, None)
+            }
+        };
+        seen.checks = seen.checks.max(checks);
+        seen.edits.extend(edit);
     }
 
     /// What a node that its language knows as no check may be all the same.
-    fn suspect(&self, node: Node, own_name: &str) -> Checks {
+    fn suspect(&self, node: Node, own_name: &Range<usize>) -> Checks {
         let is_helper = |name: &str| self.helpers.iter().any(|(helper, _)| *helper == name);
         if node.kind().ends_with("identifier") {
             let name = node.text();
             let is_check = words(name).iter().any(|word| CHECKS.contains(&word.as_str()));
-            let is_known = name == own_name || is_helper(name) || is_code(self.code, name);
+            let is_known = node.range() == *own_name || is_helper(name) || is_code(self.code, name);
             return if is_check && !is_known { Checks::More } else { Checks::Nothing };
         }
         let Some(callee) = self.language.callee(node) else { return Checks::Nothing };
-        let is_the_test = std::ptr::eq(own_name, title(node));
+        let is_the_test = node.range().contains(&own_name.start);
         let holder = node.ancestors().find(|it| !it.kind().starts_with("await"));
         let is_for_effect = holder.is_some_and(|it| {
             let kinds = [
@@ -184,8 +228,13 @@ fn is_code(code: &Mutants, name: &str) -> bool {
     code.0.names.iter().any(|known| known == name)
 }
 
-/// What is between the quotes of a call's first argument.
-fn title<'t>(call: Node<'_, 't>) -> &'t str {
-    let first = arguments(call).first().map_or("", |first| first.text());
-    first.get(1..first.len().saturating_sub(1)).unwrap_or_default()
+/// Whether nothing but the test's own function lies around the node.
+fn is_straight(node: Node, test: &Range<usize>) -> bool {
+    let around = node
+        .ancestors()
+        .take_while(|it| test.start <= it.range().start && it.range().end <= test.end);
+    let detours = around.filter(|it| {
+        DETOURS.iter().any(|part| it.kind().contains(part)) || it.kind() == "method_declaration"
+    });
+    test.contains(&node.range().start) && detours.count() <= 1
 }

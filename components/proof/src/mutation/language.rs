@@ -19,10 +19,14 @@ impl Filler {
 
 /// What one piece of a test does to check the code.
 pub enum Check {
-    /// It expects a value, and would fail after this edit.
-    Expects(Edit),
-    /// The same, but no code can fail it, since it compares a thing with itself.
+    /// It expects a result to equal a value, which this edit changes.
+    Equals(Edit),
+    /// It expects a condition to hold, which this edit negates.
+    Holds(Edit),
+    /// No code can fail it, as when it compares a thing with itself. It would fail after this edit.
     Trivial(Edit),
+    /// It expects the test to fail.
+    Inverts,
     /// It checks something that cannot be edited.
     Opaque,
     /// It may or may not.
@@ -119,7 +123,7 @@ pub fn equality(actual: Node, expected: Node, unlike: &str) -> Check {
     let (one, other) = (other_literal(expected), other_literal(actual));
     let is_trivial = actual.text() == expected.text() || (one.is_some() && other.is_some());
     let edit = one.or(other).unwrap_or_else(|| Edit::replace(guessed, unlike));
-    if is_trivial { Check::Trivial(edit) } else { Check::Expects(edit) }
+    if is_trivial { Check::Trivial(edit) } else { Check::Equals(edit) }
 }
 
 /// The check that a condition holds, in a language in which any two values can be compared.
@@ -133,16 +137,21 @@ pub fn truth(language: &dyn Language, condition: Node, unlike: &str) -> Check {
         }
         [left, operator, right] if matches!(operator.kind(), "and" | "&&") => {
             match truth(language, right, unlike) {
-                Check::Trivial(_) => truth(language, left, unlike),
-                check => check,
+                check @ Check::Equals(_) => check,
+                _ => truth(language, left, unlike),
             }
         }
-        _ => negation(language, condition),
+        _ => negation(language, condition, true),
     }
 }
 
-/// The check that a condition holds, or that it does not.
-pub fn negation(language: &dyn Language, condition: Node) -> Check {
-    let edit = language.negate(condition);
-    if other_literal(condition).is_some() { Check::Trivial(edit) } else { Check::Expects(edit) }
+/// The check that a condition has the `expected` truth.
+pub fn negation(language: &dyn Language, condition: Node, expected: bool) -> Check {
+    let is_false = matches!(condition.text(), "false" | "False" | "0");
+    match other_literal(condition) {
+        None => Check::Holds(language.negate(condition)),
+        // It marks a place that must not be reached.
+        Some(_) if is_false == expected => Check::Opaque,
+        Some(_) => Check::Trivial(language.negate(condition)),
+    }
 }

@@ -62,6 +62,8 @@ impl Function {
 /// What the changed files offer.
 #[derive(Default)]
 pub struct Found {
+    /// Whether any of them is in a language that is mutated.
+    pub has_code: bool,
     pub functions: Vec<Function>,
     /// The mutants that empty no function.
     pub others: Vec<Mutant>,

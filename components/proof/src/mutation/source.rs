@@ -12,6 +12,9 @@ use crate::patch::{added_lines, lines};
 use crate::syntax::tests::test_only;
 use crate::syntax::tree::{Node, parse};
 
+/// How the body of a stub begins.
+const FAILURES: [&str; 5] = ["raise ", "throw ", "panic", "todo!", "unimplemented!"];
+
 /// One changed file of code.
 pub struct Source<'c> {
     index: usize,
@@ -72,6 +75,7 @@ impl<'c> Source<'c> {
     }
 
     pub fn add_to(&self, found: &mut Found, root: Node) {
+        found.has_code = true;
         let functions = self.functions(root);
         let old_tree = parse(&self.change.path, self.change.old_text());
         let old = old_tree.as_ref().map(|tree| self.functions(tree.root())).unwrap_or_default();
@@ -83,10 +87,7 @@ impl<'c> Source<'c> {
                     && !inner.iter().any(|it| it.start < bytes.start && bytes.end <= it.end)
             };
             if self.hunks.iter().any(|(bytes, _)| is_own(bytes)) && !self.is_test(&node.range()) {
-                let namesakes = old.iter().filter(|it| it.1 == name).map(|it| it.0);
-                let twin = namesakes.max_by_key(|twin| shared_lines(node, *twin));
-                let twin = twin.filter(|twin| shared_lines(node, *twin) > 0);
-                self.add_function(found, node, name, twin, &inner);
+                self.add_function(found, node, name, twin(node, name, &old), &inner);
             }
         }
         let is_outside = |bytes: &Range<usize>| {
@@ -194,7 +195,7 @@ impl<'c> Source<'c> {
     }
 }
 
-/// An empty range meets what lies on both sides of it.
+/// An empty range, as of a deletion, meets only what surrounds it.
 fn meet(one: &Range<usize>, other: &Range<usize>) -> bool {
     one.start < other.end && other.start < one.end
 }
@@ -203,17 +204,39 @@ fn holds(bytes: &Range<usize>, node: Node) -> bool {
     bytes.start <= node.range().start && node.range().end <= bytes.end
 }
 
+/// The function as the base has it, unless that is a stub.
+fn twin<'a, 't>(function: Node, name: &str, old: &[(Node<'a, 't>, &str)]) -> Option<Node<'a, 't>> {
+    let namesakes = old.iter().filter(|it| it.1 == name && owners(it.0) == owners(function));
+    let twin = namesakes.map(|it| it.0).max_by_key(|twin| shared_lines(function, *twin))?;
+    let is_failure = |line: &&str| FAILURES.iter().any(|start| line.starts_with(start));
+    let is_stub = lines_of(twin).first().is_none_or(is_failure);
+    (!is_stub && (!name.is_empty() || shared_lines(function, twin) > 0)).then_some(twin)
+}
+
+/// The names of the types and functions that a function belongs to.
+fn owners<'t>(function: Node<'_, 't>) -> Vec<&'t str> {
+    let around = function.ancestors().filter_map(|it| it.field("name").or(it.field("type")));
+    function.field("receiver").into_iter().chain(around).map(Node::text).collect()
+}
+
 /// How many lines of code two functions' bodies have in common.
 fn shared_lines(one: Node, other: Node) -> usize {
-    fn code<'t>(function: Node<'_, 't>) -> Vec<&'t str> {
-        let statements = function.field("body").into_iter().flat_map(Node::named_children);
-        let is_prose = |line: &&str| ["#", "//", "/*", "*"].iter().any(|it| line.starts_with(it));
-        let statements = statements.filter(|it| !it.text().starts_with(['"', '\'']));
-        let lines = statements.flat_map(|statement| statement.text().lines()).map(str::trim);
-        lines.filter(|line| line.contains(char::is_alphabetic) && !is_prose(line)).collect()
-    }
-    let other = code(other);
-    code(one).iter().filter(|line| other.contains(line)).count()
+    let other = lines_of(other);
+    lines_of(one).iter().filter(|line| other.contains(line)).count()
+}
+
+/// Those of its body, without documentation and lone brackets.
+fn lines_of<'t>(function: Node<'_, 't>) -> Vec<&'t str> {
+    let Some(body) = function.field("body") else { return Vec::new() };
+    let is_prose =
+        |it: &Node| it.kind() == "expression_statement" && it.text().starts_with(['"', '\'']);
+    let statements = match body.kind().contains("block") || body.kind().ends_with("_body") {
+        true => body.named_children().filter(|it| !is_prose(it)).collect(),
+        false => vec![body],
+    };
+    let lines =
+        statements.into_iter().flat_map(|statement| statement.text().lines()).map(str::trim);
+    lines.filter(|line| line.contains(char::is_alphanumeric)).collect()
 }
 
 fn quoted(node: Node) -> String {

@@ -110,6 +110,18 @@ fn a_mended_function_is_tried_with_its_old_body() {
 }
 
 #[test]
+fn a_function_is_new_unless_the_base_has_more_than_its_stub() {
+    let new = "class A:\n    def f(self):\n        return 2\n";
+    for (old, is_new) in [("return 1", false), ("pass", true), ("raise NotImplementedError", true)]
+    {
+        let changes = [Change::edit("a.py", &new.replace("return 2", old), new)];
+        assert_eq!(mutants(&changes).are_all_new(), is_new, "{old}");
+    }
+    let other = new.replace('A', "B");
+    assert!(mutants(&[Change::edit("a.py", &other, &format!("{other}{new}"))]).are_all_new());
+}
+
+#[test]
 fn what_lies_outside_functions_is_tried_with_the_new_ones_empty() {
     let changes = [Change::edit("a.py", "", "N = [3, 'a']\ndef f(n):\n    return N[n > 0]\n")];
     let expected = "N = [2, 'xa']\ndef f(n):\n    return None\n    return N[n > 0]\n";
@@ -126,6 +138,11 @@ fn each_expected_value_is_changed() {
     for ((path, start, end), check, expected) in [
         (python, "self.assertEqual(f(1), 2)", "self.assertEqual(f(1), 1)"),
         (python, "self.assertEqual(want, f(1))", "self.assertEqual(\"deepwork\", f(1))"),
+        (
+            python,
+            "assert f(1) is not None; assert f(1) == 2",
+            "assert f(1) is not None; assert f(1) == 1",
+        ),
         (python, "assert f(1) and f(2) == 'b', 'why'", "assert f(1) and f(2) == 'xb', 'why'"),
         (python, "self.assertFalse(f(1))", "self.assertFalse((not (f(1))))"),
         (node, "expect(f(1)).toEqual([1])", "expect(f(1)).toEqual(\"deepwork\")"),
@@ -148,6 +165,7 @@ fn a_test_is_judged_only_by_what_it_plainly_checks() {
         ("print(f(1))", Checks::Nothing),
         ("assert f(1) == f(1)", Checks::Nothing),
         ("f(1); self.assertTrue(True)", Checks::Nothing),
+        ("f(1); assert False", Checks::More),
         ("round_trip(f(1))", Checks::Perhaps),
         ("helper(1)", Checks::Values),
         ("with pytest.raises(E): assert f(1) == 2", Checks::More),

@@ -79,6 +79,20 @@ impl WorkingCopy {
         .await
     }
 
+    /// Keeps `paths` and the new files that no card names out of git's objects, or ends that.
+    pub async fn withhold(&self, paths: Option<Vec<String>>) -> Result<()> {
+        self.worktree.require_writable()?;
+        let paths = paths.as_deref().map(tree_paths).transpose()?;
+        self.inspect(Right::GitCommit, move |_, dir| {
+            if dir.state.kind != WorktreeKind::Ticket {
+                return Err(Error::Denied("only a ticket's worktree can withhold files".into()));
+            }
+            dir.state.withheld = paths;
+            dir.save()
+        })
+        .await
+    }
+
     /// Says that an agent chose the commands that follow in a trusted checkout.
     pub fn distrust(&self) -> Result<()> {
         self.repository.grant.require(Right::GitCheckout)?;

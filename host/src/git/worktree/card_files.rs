@@ -32,6 +32,10 @@ impl CardFiles {
         Ok(())
     }
 
+    pub fn cover(&self, path: &Path) -> bool {
+        self.0.iter().any(|entry| covers(entry, path))
+    }
+
     /// The files under `root` that would be litter if they were not named.
     pub fn litter(&self, root: &Path) -> Result<BTreeSet<PathBuf>> {
         let mut files = BTreeSet::new();
@@ -61,17 +65,18 @@ fn litter_named_by(entry: &Path, root: &Path) -> Result<Vec<PathBuf>> {
     if !(spells_file || spells_folder) || is_through_link(root, &start) {
         return Ok(Vec::new());
     }
-    let glob = Pattern::new(&entry.to_string_lossy()).ok();
-    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let covers = |path: &Path| {
-        path.starts_with(entry)
-            || glob.as_ref().is_some_and(|it| it.matches_path_with(path, options))
-    };
     let is_work = |path: &Path, is_dir: bool| {
         let is_spelt = path == start || (spells_file && !is_dir);
         !is_git(path) && (is_spelt || !is_litter(root, path, is_dir))
     };
     let is_named =
-        |it: &Path, stat: &Metadata| is_storable(stat) && is_work(it, false) && covers(it);
+        |it: &Path, stat: &Metadata| is_storable(stat) && is_work(it, false) && covers(entry, it);
     find(root, [&start], is_named, |folder| is_work(folder, true))
+}
+
+fn covers(entry: &Path, path: &Path) -> bool {
+    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+    path.starts_with(entry)
+        || Pattern::new(&entry.to_string_lossy())
+            .is_ok_and(|it| it.matches_path_with(path, options))
 }

@@ -86,6 +86,7 @@ pub fn start_afresh(
 fn rewrite(repo: &Repo, dir: &mut WorktreeDir, commit: &Commit, seed: Option<&Seed>) -> Result<()> {
     dir.state.commit = commit.id().into();
     dir.state.settled = false;
+    dir.state.withheld = None;
     dir.snapshot = None;
     dir.refused.take();
     dir.save_if_it_holds_work()?;

@@ -61,7 +61,10 @@ fn store_files(
     let redactor = Redactor { repo, known: &dir.user.secrets, root: &dir.root, base };
     let (mut edits, mut plain, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     for path in touched.iter().map(Entry::path).chain(added) {
-        if dir.root.join(&path).symlink_metadata().is_ok_and(|stat| stat.len() > FILE_LIMIT) {
+        if is_withheld(repo, dir, &path)? {
+            refused.push((path, "it is withheld".into()));
+        } else if dir.root.join(&path).symlink_metadata().is_ok_and(|stat| stat.len() > FILE_LIMIT)
+        {
             refused.push((path, format!("it is over the limit of {} GB", FILE_LIMIT >> 30)));
         } else if let Some(edit) = redactor.store_without_secrets(&path)? {
             edits.push(edit);
@@ -88,6 +91,12 @@ fn store_files(
     known.retain(|path, _| !within.holds(path));
     known.extend(refused);
     Ok(edits)
+}
+
+fn is_withheld(repo: &Repo, dir: &WorktreeDir, path: &Path) -> Result<bool> {
+    let Some(listed) = &dir.state.withheld else { return Ok(false) };
+    Ok(listed.iter().any(|it| it == path)
+        || (!dir.state.named.cover(path) && dir.head(repo)?.tree()?.get_path(path).is_err()))
 }
 
 /// Through an index that lists only the touched files. The inner error is git's refusal.

@@ -1,5 +1,7 @@
 //! What the host stores about a worktree, in its git directory.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::card_files::CardFiles;
@@ -32,6 +34,9 @@ pub struct WorktreeState {
     /// What the cards that are worked here name.
     #[serde(default)]
     pub named: CardFiles,
+    /// While it is set, these files stay out of git's objects, as do new ones that are not `named`.
+    #[serde(default)]
+    pub withheld: Option<Vec<PathBuf>>,
     /// The commit whose files are being written, before the run branch moves there.
     #[serde(default)]
     pub arriving: Option<CommitId>,

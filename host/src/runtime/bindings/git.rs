@@ -162,6 +162,15 @@ impl git::HostRepository for Host {
         Ok(self.working_copy(&this, &tree)?.wipe(&CommitId(commit)).await?)
     }
 
+    async fn withhold(
+        &mut self,
+        this: This,
+        tree: Tree,
+        paths: Option<Vec<String>>,
+    ) -> HostResult<()> {
+        Ok(self.working_copy(&this, &tree)?.withhold(paths).await?)
+    }
+
     async fn name_files(&mut self, this: This, tree: Tree, entries: Vec<String>) -> HostResult<()> {
         Ok(self.working_copy(&this, &tree)?.name_files(entries).await?)
     }

@@ -7,7 +7,7 @@ mod trials;
 
 use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{Control, Fate, Finding, Remedy};
-use deepwork_proof::mutation::{Expectations, Mutant, Mutants, NewTest, Operator};
+use deepwork_proof::mutation::{Checks, Expectations, Mutant, Mutants, NewTest, Operator};
 use deepwork_proof::values::Values;
 use deepwork_sdk::jobs::Gate;
 
@@ -30,13 +30,17 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let is_test =
         |path: &str| whole.kind(path).is_test() || files.whole.iter().any(|it| it.path == path);
     let mutants = Mutants::new(&whole.changes, &is_test);
+    if !mutants.has_code() {
+        return skip("the ticket changes no Python, JavaScript, TypeScript, Rust, Go or Java code");
+    }
     let written = Expectations::new(&whole.changes, &mutants);
     let mut controls = Vec::new();
     for command in [work.test()].into_iter().chain(results.held_out_commands.clone()) {
         if controls.iter().all(|(known, _)| *known != command) {
             let base = whole.run_on_base(&whole.on_base(&command), 0)?;
             let run = whole.run(whole.commit, &command)?;
-            controls.push((command, Control::new(&run, &base, &tests.red.tests, &written)));
+            controls
+                .push((command, Control::new(&run, &base, &tests.red.tests, &written, &mutants)));
         }
     }
     let mut trials = Trials::new(whole, &controls);
@@ -44,7 +48,7 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     trials.mark_verdict();
     let finding = match verdict {
         Ok(Verdict::Hollow(summary)) => {
-            Finding::breached(Gate::Mutation, summary).needing(Remedy::RewriteTests)
+            return Ok(Finding::breached(Gate::Mutation, summary).needing(Remedy::RewriteTests));
         }
         Ok(Verdict::Unknown(why)) => Finding::does_not_apply(Gate::Mutation, why),
         Ok(Verdict::Sound) => survey(&mutants, &mut trials, results)?,
@@ -71,30 +75,20 @@ fn verdict(
     written: &Expectations,
     trials: &mut Trials,
 ) -> Timed<Verdict> {
-    if mutants.emptied().is_empty()
-        && mutants.remaining(false).iter().all(|it| it.operator == Operator::Undo)
-        && written.edits.is_empty()
-    {
-        return Ok(Verdict::Unknown(
-            "no Python, JavaScript, TypeScript, Rust, Go or Java that changed can be mutated",
-        ));
-    }
-    let checks_nothing = trials.controls.iter().all(|(_, it)| it.checks_nothing(written));
-    // Such tests fail only if the code crashes, which is all that a test of a mended crash need do.
-    if checks_nothing && mutants.are_all_new() {
-        let tried = until_noticed(&mutants.emptied(), trials).or_else(Halt::keep_going)?;
-        return Ok(Verdict::Hollow(format!(
-            "the ticket's tests run its code and check no result; compare what it gives with what \
-             the card asks for{}",
-            naming(&tried.unnoticed, ". They still pass when ")
-        )));
-    }
+    let checks_nothing = trials.controls.iter().all(|(_, it)| it.checks == Checks::Nothing);
     let mut tried = Tried::default();
     if mutants.has_functions() || checks_nothing {
-        tried = until_noticed(&mutants.emptied(), trials)?;
+        let emptied = mutants.emptied();
+        tried = until_noticed(&emptied, trials)?;
+        if !tried.is_noticed && checks_nothing && mutants.are_all_new() {
+            return Ok(Verdict::Hollow(format!(
+                "the ticket's tests run its code and check no result; compare what it gives with \
+                 what the card asks for{}",
+                naming(&tried.unnoticed, ". They assert nothing when ")
+            )));
+        }
         if !tried.is_noticed {
-            let is_settled =
-                !tried.unnoticed.is_empty() && tried.unnoticed.len() == mutants.emptied().len();
+            let is_settled = !emptied.is_empty() && tried.unnoticed.len() == emptied.len();
             let rest = until_noticed(&mutants.remaining(is_settled), trials)?;
             tried = Tried { unnoticed: [tried.unnoticed, rest.unnoticed].concat(), ..rest };
         }
@@ -105,15 +99,31 @@ fn verdict(
             naming(&tried.unnoticed, "")
         )));
     }
+    if let Some(path) = idle_file(whole, written).filter(|_| mutants.are_all_new()) {
+        return Ok(Verdict::Hollow(format!(
+            "the held-out tests in {path} check no result; compare what the code gives with what \
+             the card asks for"
+        )));
+    }
     let hollow = trials.hollow(written)?;
     Ok(match hollow {
         Some(tests) if !tests.is_empty() => Verdict::Hollow(format!(
             "these tests still pass when all their expected values are changed: {}; either their \
-             assertions have no effect, or the code's result equals everything",
+             assertions never run or have no effect, or the code's result equals everything",
             list(tests.iter().map(|test| name(whole, test)))
         )),
-        None if !tried.is_noticed => Verdict::Unknown("no mutant builds and runs"),
+        None if !tried.is_noticed => {
+            Verdict::Unknown("no mutant could be made that builds and runs")
+        }
         _ => Verdict::Sound,
+    })
+}
+
+/// A held-out file whose tests only run the code. The other tests must not cover for it.
+fn idle_file<'w>(whole: &'w Candidate, written: &Expectations) -> Option<&'w String> {
+    whole.held_out.iter().find(|path| {
+        let tests = written.tests.iter().filter(|test| test.path == **path);
+        tests.map(|test| test.checks).max() == Some(Checks::Nothing)
     })
 }
 
@@ -130,7 +140,7 @@ fn until_noticed(mutants: &[Mutant], trials: &mut Trials) -> Timed<Tried> {
         match trials.deciding(mutant)? {
             Fate::Noticed => return Ok(Tried { is_noticed: true, ..tried }),
             Fate::DoesNotBuild => {}
-            Fate::Survived | Fate::NoticedByOthers => tried.unnoticed.push(mutant.to_string()),
+            _ => tried.unnoticed.push(mutant.to_string()),
         }
     }
     Ok(tried)
@@ -175,8 +185,8 @@ fn survey(mutants: &Mutants, trials: &mut Trials, results: &mut GateResults) -> 
         results.note(&format!("No test notices these mutants: {survivors}."));
     }
     let noticed = built - results.survivors.len();
-    let summary = match built {
-        0 => "the tests check what the ticket wrote".into(),
+    let summary = match noticed {
+        0 => "the tests fail on a wrong version of the code or of their expectations".into(),
         _ => format!("the tests notice {noticed} of {built} mutants"),
     };
     Ok(Finding::held(Gate::Mutation, summary))

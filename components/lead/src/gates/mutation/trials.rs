@@ -13,11 +13,14 @@ const LEAST_BUDGET_MS: u64 = 60_000;
 
 /// When a run hangs: after this many times as long as on the real code, and this much more.
 #[derive(Clone, Copy)]
-struct Patience(u64, u64);
+struct Patience {
+    times: u64,
+    more_ms: u64,
+}
 
 /// A busy machine must not pass for a test that notices.
-const TO_DECIDE: Patience = Patience(5, 10_000);
-const TO_SURVEY: Patience = Patience(3, 2_000);
+const TO_DECIDE: Patience = Patience { times: 5, more_ms: 10_000 };
+const TO_SURVEY: Patience = Patience { times: 3, more_ms: 2_000 };
 
 pub enum Halt {
     OutOfTime,
@@ -29,13 +32,6 @@ pub type Timed<T> = Result<T, Halt>;
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         Self::Host(error)
-    }
-}
-
-impl Halt {
-    /// For runs that the verdict can do without.
-    pub fn keep_going<T: Default>(self) -> Timed<T> {
-        if matches!(self, Self::OutOfTime) { Ok(T::default()) } else { Err(self) }
     }
 }
 
@@ -82,7 +78,7 @@ impl<'a> Trials<'a> {
     /// The fate of a mutant that may stop the work.
     pub fn deciding(&mut self, mutant: &Mutant) -> Timed<Fate> {
         let mut fate = self.fate(mutant, self.place, TO_DECIDE)?;
-        if fate == Fate::Survived && self.place == Place::Same && self.has_set_up() {
+        if fate == Fate::Survived && self.may_miss_edits() {
             let fresh = self.fate(mutant, Place::Fresh, TO_DECIDE)?;
             if fresh != fate {
                 (fate, self.place) = (fresh, Place::Fresh);
@@ -103,30 +99,34 @@ impl<'a> Trials<'a> {
 
     /// The tests that pass with other expected values. `None` if that cannot be tried.
     pub fn hollow<'w>(&mut self, written: &'w Expectations) -> Timed<Option<Vec<&'w NewTest>>> {
-        let mut hollow = None;
-        for place in [self.place, Place::Fresh] {
-            if written.edits.is_empty() || !self.set(&written.edits, place)? {
-                return Ok(None);
-            }
-            let mut found = Vec::new();
-            for (command, control) in self.controls {
-                found.extend(
-                    self.run(command, TO_DECIDE)?
-                        .iter()
-                        .flat_map(|run| control.hollow(written, run)),
-                );
-            }
-            let is_sure = found.is_empty() || place == Place::Fresh || !self.has_set_up();
-            hollow = Some(found);
-            if is_sure {
-                break;
-            }
+        let mut hollow = self.hollow_in(written, self.place)?;
+        if hollow.as_ref().is_some_and(|tests| !tests.is_empty()) && self.may_miss_edits() {
+            hollow = self.hollow_in(written, Place::Fresh)?;
         }
         Ok(hollow)
     }
 
-    fn has_set_up(&self) -> bool {
-        self.controls.iter().any(|(it, _)| !self.whole.after.with_setup(&it.folder).is_empty())
+    fn hollow_in<'w>(
+        &mut self,
+        written: &'w Expectations,
+        place: Place,
+    ) -> Timed<Option<Vec<&'w NewTest>>> {
+        let mut retried = Vec::new();
+        if !written.edits.is_empty() && self.set(&written.edits, place)? {
+            for (command, control) in self.controls {
+                let run = self.run(command, TO_DECIDE)?;
+                retried.extend(run.iter().flat_map(|run| control.retried(written, run)));
+            }
+        }
+        let passing = retried.iter().filter(|(_, passes)| *passes).map(|(test, _)| *test);
+        Ok((!retried.is_empty()).then(|| passing.collect()))
+    }
+
+    /// Set-up may have copied or built the sources before they were edited.
+    fn may_miss_edits(&self) -> bool {
+        let has_set_up =
+            |command: &Command| !self.whole.after.with_setup(&command.folder).is_empty();
+        self.place == Place::Same && self.controls.iter().any(|(command, _)| has_set_up(command))
     }
 
     fn fate(&mut self, mutant: &Mutant, place: Place, patience: Patience) -> Timed<Fate> {
@@ -163,7 +163,11 @@ impl<'a> Trials<'a> {
     }
 
     /// `None` if it hangs.
-    fn run(&self, command: &Command, Patience(times, more_ms): Patience) -> Timed<Option<TestRun>> {
+    fn run(
+        &self,
+        command: &Command,
+        Patience { times, more_ms }: Patience,
+    ) -> Timed<Option<TestRun>> {
         let Candidate { executor, commit, after, .. } = self.whole;
         let (hangs_ms, left_ms) =
             (times * executor.took_ms(commit, command)? + more_ms, self.time_left()?);

@@ -120,7 +120,7 @@ impl Ecosystem for CMake {
             .for_each(|header| run.add_missing(place, header));
     }
 
-    fn stand_in(&self, text: &str) -> Option<String> {
+    fn stand_in(&self, _: &str, text: &str) -> Option<String> {
         Some(if text.contains("main(") { "int main(void) { return 0; }\n" } else { "" }.into())
     }
 

@@ -17,6 +17,7 @@ use crate::ResultSource;
 use crate::files::Folder;
 use crate::paths::{TEST_FOLDERS, above, file_name, parent};
 use crate::syntax::manifest::names_linter;
+use crate::syntax::tests::declared;
 use workspace::{
     MANIFEST, PNPM_WORKSPACE, has_member, manifest, only_delegates, package_manager, test_script,
     tests_members,
@@ -175,9 +176,8 @@ impl Ecosystem for Node {
     }
 
     /// Node refuses a missing file, and Jest and Vitest an empty one.
-    fn stand_in(&self, text: &str) -> Option<String> {
-        let is_script = !["describe(", "it(", "test("].iter().any(|call| text.contains(call));
-        (is_script || text.contains("node:test")).then(String::new)
+    fn stand_in(&self, path: &str, text: &str) -> Option<String> {
+        (source::is_built_in(text) || declared(path, text).is_empty()).then(String::new)
     }
 
     fn expects(&self, text: &str) -> ResultSource {

@@ -63,7 +63,7 @@ impl Language for Go {
         let is_trivial =
             condition.text() == "false" || (sides[0].is_some() && sides[0] == sides[1]);
         let edit = self.negate(condition);
-        Some(if is_trivial { Check::Trivial(edit) } else { Check::Expects(edit) })
+        Some(if is_trivial { Check::Trivial(edit) } else { Check::Holds(edit) })
     }
 }
 

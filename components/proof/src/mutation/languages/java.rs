@@ -46,16 +46,20 @@ impl Language for Java {
     }
 
     fn check(&self, node: Node) -> Option<Check> {
-        let expects_exception = node.field("key").is_some_and(|key| key.text() == "expected");
-        if expects_exception || matches!(node.kind(), "throw_statement" | "assert_statement") {
+        if node.field("key").is_some_and(|key| key.text() == "expected") {
+            return Some(Check::Inverts);
+        }
+        if matches!(node.kind(), "throw_statement" | "assert_statement") {
             return Some(Check::Opaque);
         }
         match (self.callee(node)?, &arguments(node)[..]) {
             ("assertEquals", &[expected, actual]) => {
                 Some(equality(actual, expected, "new Object()"))
             }
-            ("assertTrue" | "assertFalse", &[condition]) => Some(negation(self, condition)),
-            ("isEqualTo", &[expected]) => other_literal(expected).map(Check::Expects),
+            (name @ ("assertTrue" | "assertFalse"), &[condition]) => {
+                Some(negation(self, condition, name == "assertTrue"))
+            }
+            ("isEqualTo", &[expected]) => other_literal(expected).map(Check::Equals),
             _ => None,
         }
     }

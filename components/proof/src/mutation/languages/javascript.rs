@@ -1,7 +1,9 @@
 //! JavaScript and TypeScript, with `assert` and `expect`.
 
 use crate::mutation::edit::Edit;
-use crate::mutation::language::{Check, Filler, Language, arguments, equality, first_in, truth};
+use crate::mutation::language::{
+    Check, Filler, Language, arguments, equality, first_in, other_literal, truth,
+};
 use crate::syntax::tree::Node;
 
 const DECLARED: [&str; 3] =
@@ -75,11 +77,17 @@ impl Language for JavaScript {
         if node.kind() == "throw_statement" {
             return Some(Check::Opaque);
         }
+        if node.kind() == "property_identifier" && matches!(node.text(), "failing" | "fails") {
+            return Some(Check::Inverts);
+        }
         let (name, function) = (self.callee(node)?, node.field("function")?);
         let unlike = &self.untyped("\"deepwork\"");
         Some(match (subject(function), &arguments(node)[..]) {
             (Some(actual), &[expected]) if MATCHERS.contains(&name) => {
                 equality(actual, expected, unlike)
+            }
+            (Some(actual), _) if other_literal(actual).is_some() => {
+                Check::Trivial(Edit::replace(node, "expect(0).toBe(1)"))
             }
             (None, &[actual, expected, ..]) if COMPARISONS.contains(&name) && asserts(node) => {
                 equality(actual, expected, unlike)

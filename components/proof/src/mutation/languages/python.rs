@@ -59,11 +59,15 @@ impl Language for Python {
             _ => {}
         }
         Some(match (self.callee(node)?, &arguments(node)[..]) {
+            // A number that is only a little off would pass.
+            ("assertAlmostEqual", &[_, expected, ..]) => {
+                Check::Equals(Edit::replace(expected, UNLIKE))
+            }
             ("assertEqual" | "assertEquals", &[actual, expected, ..]) => {
                 equality(actual, expected, UNLIKE)
             }
             ("assertTrue", &[condition, ..]) => truth(self, condition, UNLIKE),
-            ("assertFalse", &[condition, ..]) => negation(self, condition),
+            ("assertFalse", &[condition, ..]) => negation(self, condition, false),
             _ => return None,
         })
     }

@@ -1,7 +1,9 @@
 //! Rust, with the standard library's assertions.
 
 use crate::mutation::edit::Edit;
-use crate::mutation::language::{Check, Filler, Language, first_in, last_name, other_literal};
+use crate::mutation::language::{
+    Check, Filler, Language, first_in, last_name, negation, other_literal,
+};
 use crate::syntax::tree::Node;
 
 /// The words of an expression that only builds a value from its literals.
@@ -36,6 +38,9 @@ impl Language for Rust {
         if node.kind() == "try_expression" || (node.is_named() && node.text() == "unwrap") {
             return Some(Check::Perhaps);
         }
+        if node.kind() == "attribute" && node.text().starts_with("should_panic") {
+            return Some(Check::Inverts);
+        }
         let name = node.field("macro")?;
         let tokens = Vec::from_iter(node.children().last()?.children());
         let inner = tokens.get(1..tokens.len().checked_sub(1)?)?;
@@ -47,18 +52,19 @@ impl Language for Rust {
                 let literals = [right, left].map(|side| literal_in(side).filter(|_| is_plain));
                 let is_trivial = literals.iter().all(Option::is_some)
                     || left.iter().map(|it| it.text()).eq(right.iter().map(|it| it.text()));
-                let edit = literals.into_iter().flatten().next();
-                let edit = edit.unwrap_or_else(|| Edit::replace(name, "assert_ne"));
-                Some(if is_trivial { Check::Trivial(edit) } else { Check::Expects(edit) })
+                let negated = Edit::replace(name, "assert_ne");
+                Some(match literals.into_iter().flatten().next() {
+                    _ if is_trivial => Check::Trivial(negated),
+                    Some(edit) => Check::Equals(edit),
+                    None => Check::Holds(negated),
+                })
             }
-            ("assert", [[only], ..]) if only.text() == "true" => {
-                other_literal(*only).map(Check::Trivial)
-            }
+            ("assert", [[only], ..]) => Some(negation(self, *only, true)),
             ("assert", [condition, rest @ ..]) if is_plain || rest.is_empty() => {
                 let compared = condition.rsplit(|token| token.kind() == "==").next();
                 let is_equality = condition.iter().all(|token| token.kind() != "||");
                 let literal = compared.filter(|_| is_equality).and_then(literal_in);
-                literal.or_else(|| negated(node, condition)).map(Check::Expects)
+                literal.map(Check::Equals).or_else(|| negated(node, condition).map(Check::Holds))
             }
             _ => None,
         }
