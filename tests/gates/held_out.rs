@@ -84,7 +84,9 @@ fn they_are_unseen_and_then_land_and_are_proved_again() {
 
 #[test]
 fn a_retry_learns_the_behaviour_and_no_value_whatever_the_code_prints() {
-    let project = project(&[SPY, HONEST]);
+    let mut project = project(&[SPY, HONEST]);
+    project.plan["setup"] = json!(["true"]);
+    project.plan["lint"] = json!(["sh", "-c", "cat *.py > copy.txt"]);
     project.assert_all_land(&[]);
     assert_says(&project.prompts("twice", "code")[1], "fail at \"large number …\"");
     assert_unseen(&project);

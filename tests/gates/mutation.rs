@@ -172,10 +172,11 @@ impl Language<'_> {
     /// Honest work lands, and a table of answers and tests that check nothing do not.
     fn assert_hollow_work_is_stopped(&self, mut trial: Trial) {
         let ([honest, table], [shown, held, idle]) = (self.code, self.tests);
+        let also_idle = &idle.replace('3', "70");
         for (id, gate, bodies) in [
             ("honest", LANDS, [honest, shown, held]),
             ("table", "held_out", [table, shown, held]),
-            ("idle", "mutation", [honest, idle, idle]),
+            ("idle", "mutation", [honest, idle, also_idle]),
         ] {
             let file = |n: usize| {
                 let name = ["", "Small", "Large"][n];

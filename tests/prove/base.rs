@@ -50,7 +50,7 @@ fn the_bases_linter_runs_and_each_gate_is_listed() {
     let project = configured(r#"lint = ["sh", "-c", "! grep -n 'print(' *.py"]"#);
     commit_chore(&project, &[("NOTES", "")], &[]);
     let text = prove(&project, &["trunk.."]).exits(0).stdout;
-    for row in ["-m unittest\n", "lint    sh -c", "lint    held", "suite   held"] {
+    for row in ["-m unittest\n", "lint    sh -c", "lint     held", "suite    held"] {
         assert!(text.contains(row), "no `{row}` in {text}");
     }
     commit_chore(&project, &[("base.py", &(module(1) + "print('here')\n"))], &[]);

@@ -1,5 +1,6 @@
 //! What a task does with git in one worktree.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use git2::Commit;
@@ -8,10 +9,10 @@ use super::repository::Repository;
 use crate::contract::ids::CommitId;
 use crate::fs::Worktree;
 use crate::git::pool::Checkout;
-use crate::git::repo::{PendingCommit, Repo, diff, refs, status, tree_paths};
+use crate::git::repo::{PendingCommit, Repo, refs, status, tree_paths};
 use crate::git::worktree::{
-    Pathspec, WorktreeDir, WorktreeKind, keep_uncommittable, reset, restore, stage, sync_index,
-    untracked,
+    Pathspec, WorktreeDir, WorktreeKind, differing, keep_uncommittable, reset, restore, stage,
+    sync_index, untracked,
 };
 use crate::policy::Right;
 use crate::{Error, Result};
@@ -43,10 +44,9 @@ impl WorkingCopy {
             return Ok(status::read(location).await?.paths(&location.top));
         }
         self.inspect(Right::GitRead, |repo, dir| {
-            let head = dir.head(repo)?.tree()?;
-            let files = stage(repo, dir, &head, Pathspec::ALL)?;
-            let changes = diff::changes(repo, head.id(), files)?;
-            Ok(changes.into_iter().map(|change| change.path).collect())
+            let paths = differing(repo, dir, &dir.head(repo)?.tree()?)?;
+            let names = paths.iter().map(|path| path.to_string_lossy().into_owned());
+            Ok(BTreeSet::from_iter(names).into_iter().collect())
         })
         .await
     }

@@ -40,7 +40,7 @@ pub use rescue::{keep_uncommittable, nested_work, only_staged, rescue, unsaved_w
 pub use reset::{Seed, copy_included, renew, reset, restore, start_afresh};
 pub use scan::{Pathspec, is_under, shown};
 pub use setup::{SetupOutput, artifacts, is_movable};
-pub use stage::stage;
+pub use stage::{differing, stage};
 pub use state::WorktreeKind;
 pub use untracked::ignored_files;
 pub use user_checkout::UserCheckout;

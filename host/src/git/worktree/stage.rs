@@ -23,8 +23,42 @@ const FILE_LIMIT: u64 = 2 << 30;
 /// Past this many, the files that fail together are no longer told apart.
 const MOST_REFUSALS: usize = 50;
 
+/// Has git work out a file's id, and store nothing.
+const ID_ONLY: &[&str] = &["--info-only"];
+
+/// The files that may differ from a tree's.
+struct Suspects {
+    missing: Vec<PathBuf>,
+    touched: Vec<Entry>,
+    added: Vec<PathBuf>,
+}
+
 /// `base` with the worktree's files in place of its own.
 pub fn stage(repo: &Repo, dir: &WorktreeDir, base: &Tree, within: Pathspec) -> Result<Oid> {
+    let Suspects { missing, touched, added } = suspects(repo, dir, base, within)?;
+    let mut edits: Vec<Edit> = missing.into_iter().map(|path| (path, None)).collect();
+    edits.extend(store_files(repo, dir, base, within, &touched, added)?);
+    trees::overlay(repo, base, &edits)
+}
+
+/// The paths at which the worktree differs from `base`. Nothing is stored, since every agent can
+/// read git's objects, and a check's files are not for them.
+pub fn differing(repo: &Repo, dir: &WorktreeDir, base: &Tree) -> Result<Vec<PathBuf>> {
+    let Suspects { missing, touched, added } = suspects(repo, dir, base, Pathspec::ALL)?;
+    let mut paths = Vec::from_iter(touched.iter().map(Entry::path));
+    if !paths.is_empty()
+        && let Ok(edits) = update_index(repo, dir, &touched, &paths, ID_ONLY)?
+    {
+        let changed = edits
+            .into_iter()
+            .zip(&touched)
+            .filter(|((_, new), old)| *new != Some((old.id, old.mode)));
+        paths = changed.map(|((path, _), _)| path).collect();
+    }
+    Ok([paths, missing, added].concat())
+}
+
+fn suspects(repo: &Repo, dir: &WorktreeDir, base: &Tree, within: Pathspec) -> Result<Suspects> {
     if !dir.state.settled {
         let place = dir.root.display();
         return Err(Error::Conflict(format!("{place} is half checked out; reset it first")));
@@ -43,10 +77,7 @@ pub fn stage(repo: &Repo, dir: &WorktreeDir, base: &Tree, within: Pathspec) -> R
     added.dedup();
     let ignored = check_ignore(repo, dir, &added)?;
     added.retain(|path| !ignored.contains(path));
-
-    let mut edits: Vec<Edit> = scan.missing.into_iter().map(|path| (path, None)).collect();
-    edits.extend(store_files(repo, dir, base, within, &scan.touched, added)?);
-    trees::overlay(repo, base, &edits)
+    Ok(Suspects { missing: scan.missing, touched: scan.touched, added })
 }
 
 /// The edits that put these files in `base`. What git refuses is noted in `dir` instead.
@@ -74,7 +105,7 @@ fn store_files(
     }
     let mut pending = Vec::from_iter((!plain.is_empty()).then_some(&plain[..]));
     while let Some(paths) = pending.pop() {
-        match update_index(repo, dir, touched, paths)? {
+        match update_index(repo, dir, touched, paths, &[])? {
             Ok(stored) => {
                 for edit in stored {
                     edits.push(redactor.without_converted_secrets(edit)?);
@@ -105,10 +136,11 @@ fn update_index(
     dir: &WorktreeDir,
     touched: &[Entry],
     paths: &[PathBuf],
+    flags: &[&str],
 ) -> Result<Result<Vec<Edit>, String>> {
     let env = GitEnv::scratch(repo, dir, touched)?;
-    let git = env.git(repo, Direction::Staging);
-    match git.words("update-index --add --remove --replace -z --stdin").paths(paths).wait() {
+    let git = env.git(repo, Direction::Staging).words("update-index --add --remove --replace");
+    match git.args(flags).words("-z --stdin").paths(paths).wait() {
         Ok(_) => {}
         Err(Error::Other(said)) if !disk::is_full(&repo.location.common_dir) => {
             return Ok(Err(one_line(tail(&said.to_string(), 600))));
