@@ -56,7 +56,7 @@ def answer():
 
 
 def is_assertion(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and ast.unparse(node.func).startswith("self.assert")
+    return isinstance(node, ast.Call) and ast.unparse(node.func).startswith(("self.assert", "self.refute"))
 
 
 class WithoutAssertions(ast.NodeTransformer):

@@ -5,6 +5,10 @@ use std::collections::BTreeSet;
 use crate::mutation::{Checks, Expectations, Mutant, Mutants, NewTest};
 use crate::{Cause, Status, TestRun};
 
+/// How runners say that an assertion has failed.
+const ASSERTIONS: [&str; 5] =
+    ["AssertionError", "AssertionFailed", "assertion `", "assertion failed", "expect(received)"];
+
 /// What came of a mutant, the best for the tests last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
@@ -95,7 +99,7 @@ impl Control {
             || ["TypeError", "AttributeError"].iter().any(|it| run.output.contains(it));
         let may_be_a_check =
             self.checks > Checks::Perhaps || (self.checks == Checks::Perhaps && !is_about_type());
-        !self.may_mend && !may_be_a_check && !run.output.contains("ssert")
+        !self.may_mend && !may_be_a_check && !ASSERTIONS.iter().any(|it| run.output.contains(it))
     }
 
     /// The tests with changed expectations that have a result in `run`, and whether each passes.

@@ -23,9 +23,11 @@ const DETOURS: [&str; 12] = [
     "if_", "for_", "while_", "loop_", "match_", "switch_", "catch_", "except_", "with_", "closure",
     "lambda", "function",
 ];
-/// Calls that check nothing.
-const OUTPUT: [&str; 9] =
-    ["print", "println", "eprintln", "log", "Log", "Logf", "Println", "Printf", "Parallel"];
+/// Calls that only print, or only run the test's own code.
+const HARMLESS: [&str; 13] = [
+    "print", "println", "eprintln", "log", "Log", "Logf", "Println", "Printf", "Helper",
+    "Parallel", "Run", "forEach", "subTest",
+];
 
 /// The most that a test is seen to check.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -215,7 +217,7 @@ impl<'a, 't> TestFile<'a, 't> {
             ];
             kinds.contains(&it.kind())
         });
-        let is_harmless = is_the_test || OUTPUT.contains(&callee) || is_code(self.code, callee);
+        let is_harmless = is_the_test || HARMLESS.contains(&callee) || is_code(self.code, callee);
         if is_helper(callee) || (is_for_effect && !is_harmless) {
             Checks::Perhaps
         } else {

@@ -132,7 +132,7 @@ pub fn truth(language: &dyn Language, condition: Node, unlike: &str) -> Check {
         [open, inner, _] if open.kind() == "(" && condition.kind().starts_with("paren") => {
             truth(language, inner, unlike)
         }
-        [left, operator, right] if matches!(operator.kind(), "==" | "===") => {
+        [left, operator, right] if matches!(operator.kind(), "==" | "===" | "is") => {
             equality(left, right, unlike)
         }
         [left, operator, right] if matches!(operator.kind(), "and" | "&&") => {

@@ -144,6 +144,8 @@ fn each_expected_value_is_changed() {
             "assert f(1) is not None; assert f(1) == 1",
         ),
         (python, "assert f(1) and f(2) == 'b', 'why'", "assert f(1) and f(2) == 'xb', 'why'"),
+        (python, "self.assertIs(f(1), True)", "self.assertIs(f(1), False)"),
+        (python, "self.assertIsNone(f(1))", "self.assertIsNone([f(1)])"),
         (python, "self.assertFalse(f(1))", "self.assertFalse((not (f(1))))"),
         (node, "expect(f(1)).toEqual([1])", "expect(f(1)).toEqual(\"deepwork\")"),
         (node, "assert.ok(f(1) === 0)", "assert.ok(f(1) === 1)"),
@@ -175,6 +177,8 @@ fn a_test_is_judged_only_by_what_it_plainly_checks() {
             format!("def helper(n):\n    assert f(n) == n\n\ndef test_a(self):\n    {body}\n");
         assert_eq!(expecting("test_a.py", &text).0, expected, "{body}");
     }
+    let go = "package a\nfunc TestA(t *testing.T) {\n\tt.Run(\"b\", func(t *testing.T) { t.Log(f(1)) })\n}\n";
+    assert_eq!(expecting("a_test.go", go).0, Checks::Nothing);
     assert_eq!(expecting("a.test.js", "it('a', () => { f(1) })").0, Checks::Nothing);
     assert_eq!(
         expecting("a.test.js", "it('a', () => { expect(f(1)).not.toBe(1) })").0,

@@ -88,6 +88,7 @@ fn value_of(kind: &str, filler: Filler) -> String {
         "int" | "uint" | "float" | "byte" | "rune" => filler.pick("0", "1").into(),
         "error" => "nil".into(),
         _ if kind.starts_with("[]") => filler.pick("nil".into(), format!("make({kind}, 1)")),
+        _ if filler == Filler::Other && kind.starts_with('*') => format!("new({})", &kind[1..]),
         _ => format!("*new({kind})"),
     }
 }

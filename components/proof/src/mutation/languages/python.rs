@@ -6,6 +6,19 @@ use crate::syntax::tree::Node;
 
 const UNLIKE: &str = "\"deepwork\"";
 
+const EQUALITIES: [&str; 10] = [
+    "assertEqual",
+    "assertEquals",
+    "assertIs",
+    "assertCountEqual",
+    "assertDictEqual",
+    "assertListEqual",
+    "assertMultiLineEqual",
+    "assertSequenceEqual",
+    "assertSetEqual",
+    "assertTupleEqual",
+];
+
 pub struct Python;
 
 impl Language for Python {
@@ -63,8 +76,11 @@ impl Language for Python {
             ("assertAlmostEqual", &[_, expected, ..]) => {
                 Check::Equals(Edit::replace(expected, UNLIKE))
             }
-            ("assertEqual" | "assertEquals", &[actual, expected, ..]) => {
+            (name, &[actual, expected, ..]) if EQUALITIES.contains(&name) => {
                 equality(actual, expected, UNLIKE)
+            }
+            ("assertIsNone", &[actual, ..]) => {
+                Check::Holds(Edit::replace(actual, format!("[{}]", actual.text())))
             }
             ("assertTrue", &[condition, ..]) => truth(self, condition, UNLIKE),
             ("assertFalse", &[condition, ..]) => negation(self, condition, false),
