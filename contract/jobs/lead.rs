@@ -38,7 +38,7 @@ pub enum LeadJob {
     /// Find the project's commands from the task's worktree. Answers [`Commands`].
     Detect,
     /// Repeat the gates on a landed commit. Answers [`super::Proof`].
-    Prove(ProveJob),
+    Prove(Box<ProveJob>),
 }
 
 objects! {

@@ -26,7 +26,7 @@ impl Values {
         };
         let titles = Vec::from_iter(declared(path, text).iter().map(|it| range_in(text, it.name)));
         values.retain(|it| !it.trim().is_empty() && !titles.contains(&range_in(text, it)));
-        Self(values.into_iter().map(|value| ungrouped(value)).collect())
+        Self(values.into_iter().map(ungrouped).collect())
     }
 
     /// Those that the text does not give away.

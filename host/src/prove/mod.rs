@@ -107,7 +107,7 @@ impl Prover<'_> {
         }
         let mut proofs = Vec::new();
         for (index, commit) in commits.iter().enumerate() {
-            let job = LeadJob::Prove(ProveJob {
+            let job = LeadJob::Prove(Box::new(ProveJob {
                 commit: commit.clone(),
                 base: base.clone(),
                 commands: self.commands.clone(),
@@ -116,7 +116,7 @@ impl Prover<'_> {
                 options: self.options.clone(),
                 memo,
                 ..ProveJob::default()
-            });
+            }));
             let mut proof: Proof = self.lead.ask(job, None).await?;
             memo = proof.memo.take();
             if let Some(plan) = &mut plan

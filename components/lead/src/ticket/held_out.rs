@@ -97,7 +97,7 @@ impl HeldOutTests {
 
     /// Keeps what a finding withholds, and turns to the tests' author after a second failure.
     pub fn weigh(&mut self, finding: Finding) -> Finding {
-        self.withheld.clone_from(&finding.withheld);
+        self.withheld = finding.withheld.to_string();
         if (&finding.gate, finding.remedy) != (&Gate::HeldOut, Remedy::Retry) {
             return finding;
         }

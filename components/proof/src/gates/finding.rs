@@ -32,7 +32,7 @@ pub struct Finding {
     /// The files concerned. If they stopped the work, they are put back before the next attempt.
     pub files: Vec<String>,
     /// What only people and the tests' author may read, since held-out tests had a part in it.
-    pub withheld: String,
+    pub withheld: Box<str>,
 }
 
 impl Finding {
@@ -80,7 +80,7 @@ impl Finding {
     /// With `summary` in the place of all that it said.
     pub fn withholding(self, summary: String) -> Self {
         let (output, files) = Default::default();
-        Self { withheld: self.text(), summary, output, files, ..self }
+        Self { withheld: self.text().into(), summary, output, files, ..self }
     }
 
     /// The summary and the output.
