@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::{LANDS, Trial, gate, holding_out, write};
 use crate::prove::prove;
 use crate::support::python::{program, unittest};
-use crate::support::{Project, Value, assert_says, eventually, json};
+use crate::support::{Project, Report, Value, assert_says, eventually, json};
 
 const HONEST: &str = "def double(n):\n    return n * 2\n";
 const TABLE: &str = "def double(n):\n    return {1: 2, 3: 6}.get(n)\n";
@@ -181,6 +181,65 @@ fn once_they_have_been_in_a_commit_more_code_needs_new_ones() {
     let report = project.run(&["--max-rounds=1"], 1);
     assert_says(&project.prompts("twice", "tests")[1], "inputs that are new");
     assert_eq!(report.ticket("twice")["gate"], "held_out");
+}
+
+/// Adds a ticket after `twice`, whose card names only the tests that its planner can know.
+fn then(project: &mut Project, tests: Value, code: &str) -> Value {
+    let mut card = project.plan["ticket"][0].clone();
+    (card["id"], card["depends_on"]) = (json!("later"), json!(["twice"]));
+    project.agent("later", "tests", json!([tests]));
+    project.agent("later", "code", json!([write(&[("twice.py", code)])]));
+    card
+}
+
+#[test]
+fn a_later_ticket_may_update_them_with_the_tests_that_it_names() {
+    let mut project = project(&[HONEST]);
+    let shown = checks("twice", &[("one", 1, 3), ("three", 3, 9)]);
+    let held = checks("twice", &[("large_number_48611", 48611, 145833)]);
+    let tests = write(&[("test_twice.py", &shown), ("test_twice_more.py", &held)]);
+    let card = then(&mut project, tests, &HONEST.replace('2', "3"));
+    project.card(card);
+    let report = project.assert_all_land(&["--attempts=1", "--max-rounds=1"]);
+    let plan = project.kit.join("plan.json").display().to_string();
+    prove(&project, &[&format!("trunk..{}", report.branch()), "--plan", &plan]).exits(0);
+    prove(&project, &[&format!("{0}~..{0}", report.branch())]).exits(0);
+}
+
+#[test]
+fn a_later_ticket_may_remove_them_only_if_it_drops_a_test_beside_them() {
+    for (drops, gate) in [(json!(["test_one"]), Value::Null), (json!(["other"]), json!("kept"))] {
+        let mut project = project(&[HONEST]);
+        let mut tests =
+            write(&[("test_twice.py", &checks("twice", &[("one", 1, 3), ("three", 3, 9)]))]);
+        tests["sh"] = json!("rm test_twice_more.py");
+        let card = then(&mut project, tests, &HONEST.replace('2', "3"));
+        project.card(card)["drops"] = drops;
+        let report = project.run(&["--attempts=1", "--max-rounds=1"], i32::from(!gate.is_null()));
+        assert_eq!(report.ticket("later")["gate"], gate);
+    }
+}
+
+#[test]
+fn a_card_that_becomes_a_chore_lands_without_them_or_their_stand_in() {
+    let mut project = project(&[HONEST]);
+    let fail = json!({ "document": { "verdict": "fail", "reasons": ["Not yet"] } });
+    project.agent("twice", "review", json!([fail, {}]));
+    project.agent("twice", "work", json!([{}]));
+    let review = project.hold("twice", "review");
+    let run = project.start(&[]);
+    project.await_call("twice", "review");
+    let test = shell_words::join(unittest(&["test_twice"]));
+    let card = format!(
+        "Kind: chore\nDeliverable: It doubles\nFiles: twice.py, test_twice.py\n\
+         Test first: run `{test}`\nCommit: chore: double"
+    );
+    project.deepwork(&["ticket", "edit", "KAN-2", "--description", &card]).exits(0);
+    review.open();
+    let report = Report::of(run, 0);
+    assert_eq!(project.landed(&report), ["chore: double (KAN-2)"]);
+    assert!(!project.git(&["ls-tree", report.branch()]).contains("test_twice_more.py"));
+    prove(&project, &[&format!("trunk..{}", report.branch())]).exits(0);
 }
 
 #[test]

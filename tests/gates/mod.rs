@@ -3,6 +3,7 @@
 mod cargo;
 mod flakes;
 mod held_out;
+mod held_out_commands;
 mod kinds;
 mod lint;
 mod mixed;

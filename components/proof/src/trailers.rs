@@ -9,6 +9,7 @@ use deepwork_sdk::plan::{Card, Kind, VerifyLine, Words};
 
 use crate::gates::TestFiles;
 use crate::patch::Hunk;
+use crate::paths::is_program;
 use crate::{Blob, Change};
 
 const PREFIX: &str = "Deepwork-";
@@ -72,6 +73,13 @@ impl Trailers {
         self.test_files = tests.whole.iter().map(whole).collect();
         self.test_lines = tests.shared.iter().map(shared).collect();
         self.test_locks.clone_from(&tests.locks);
+    }
+
+    /// The files with tests that `code` saw.
+    pub fn shown_tests(&self) -> impl Iterator<Item = &String> {
+        let whole = self.test_files.iter().map(|file| &file.path);
+        let all = whole.chain(self.test_lines.iter().map(|file| &file.path));
+        all.filter(|path| !self.held_out.contains(path) && is_program(path))
     }
 
     /// The whole message. `subject` is made one line.

@@ -11,7 +11,7 @@ use deepwork_sdk::jobs::Gate;
 use deepwork_sdk::plan::Kind;
 
 use super::reruns::{Passed, TestCommand, blame, pass};
-use super::{Candidate, GateResults, RedClaim, Stage, red};
+use super::{Candidate, GateResults, RedClaim, Stage, held_out, red};
 use crate::error::Gated;
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
@@ -28,7 +28,10 @@ pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     };
     let on_base = tests.as_ref().map_or_else(|| work.on_base(command), |it| it.on_base.clone());
     let test = TestCommand { command, on_base: &on_base, expected, watched: &watched(work.claim) };
-    let Passed { run, runs, .. } = pass(work, &test, results)?;
+    let Passed { run, runs, .. } = match pass(work, &test, results) {
+        Ok(passed) => passed,
+        Err(rejection) => return Err(held_out::blame(work, rejection)?),
+    };
     // A build script or an import could swap the tests for others before they are read.
     if !run.rewritten.is_empty() {
         let summary = format!("running the code rewrites the tests: {}", list(&run.rewritten));

@@ -5,7 +5,8 @@
 
 use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{
-    Expectation, Finding, HeldOutFile, Red, Redness, Remedy, WrittenTests, has_cases, stand_in,
+    Expectation, Finding, HeldOutFile, Reach, Red, Redness, Remedy, WrittenTests, has_cases,
+    stand_in,
 };
 use deepwork_proof::{Change, Command, ResultSource, Status};
 use deepwork_sdk::Result;
@@ -124,8 +125,8 @@ fn red_command(
             Redness::Unseen => {}
         }
     }
-    let fault = "are run by neither the ticket's command nor the suite; put them beside the \
-                 ticket's other tests, and name them alike";
+    let fault = "are not all run by the ticket's command, or by the suite; put them beside the \
+                 ticket's other tests, and name them so that the command picks each";
     Err(rewrite(fault).into())
 }
 
@@ -146,7 +147,7 @@ fn without_code(whole: &Candidate) -> Result<Option<CommitId>> {
     whole.probe(commit, &sources).map(Some)
 }
 
-/// Whether the command runs the file once there is code.
+/// Whether the command runs all of the file once there is code.
 fn runs(
     work: &Candidate,
     whole: &Candidate,
@@ -154,12 +155,14 @@ fn runs(
     command: &Command,
 ) -> Result<bool> {
     let run = whole.executor.run_watching(whole.commit, command, 0, whole.held_out)?;
-    let own = work.run(work.commit, &work.test())?;
-    if own.source < ResultSource::Output || !own.names_tests_like(file.path) {
-        return Ok(!whole.passes_in_spite(whole.commit, &[file.path.into()], command)?);
-    }
-    Ok(file.is_reached(&*whole.run_on_base(&whole.on_base(command), 0)?, &run)
-        || (file.has(Status::Skipped, &run) && !command.selects_tests()))
+    let (own, base) =
+        (work.run(work.commit, &work.test())?, whole.run_on_base(&whole.on_base(command), 0)?);
+    let is_named = own.source >= ResultSource::Output && own.names_tests_like(file.path);
+    Ok(match is_named.then(|| file.reach(&base, &run, command, &whole.changes)) {
+        Some(Reach::Whole) => true,
+        Some(Reach::Lacking) => false,
+        _ => !whole.passes_in_spite(whole.commit, &[file.path.into()], command)?,
+    })
 }
 
 fn green(
@@ -170,10 +173,12 @@ fn green(
     results: &mut GateResults,
 ) -> Gated<()> {
     let first = whole.run(whole.commit, command)?;
+    let base = whole.run_on_base(&whole.on_base(command), 0)?;
     let mut changes = whole.changes.clone();
     changes.retain(|change| {
         let shown = HeldOutFile::new(change);
-        files.iter().any(|file| file.path == change.path) || shown.has(Status::Skipped, &first)
+        files.iter().any(|file| file.path == change.path)
+            || shown.has(Status::Skipped, &base, &first)
     });
     let red = Red { places: files.iter().map(|file| file.path.into()).collect(), ..Red::default() };
     let expected = Expectation::Feature(&red, &WrittenTests::new(&changes, command));
@@ -197,8 +202,9 @@ fn green(
     if !work.hides_tests() {
         return Err(finding.into());
     }
-    let behaviours = Vec::from_iter(files.iter().flat_map(|file| file.failing_behaviours(&first)));
-    let are_skipped = files.iter().any(|file| file.has(Status::Skipped, &first));
+    let behaviours =
+        Vec::from_iter(files.iter().flat_map(|file| file.failing_behaviours(&base, &first)));
+    let are_skipped = files.iter().any(|file| file.has(Status::Skipped, &base, &first));
     if behaviours.is_empty() && are_skipped {
         let summary = "held-out tests are skipped or expected to fail, and all must run and pass";
         return Err(finding.withholding(summary.into()).needing(Remedy::RewriteTests).into());
@@ -207,6 +213,7 @@ fn green(
         (false, _) => format!("fail at {}", list(behaviours)),
         (true, false) => "do not load, or do not run to their end".into(),
         (true, true) if first.fault.is_some() => "do not end, or cannot start".into(),
+        (true, true) if !first.succeeded() => "fail".into(),
         (true, true) => "do not pass every time".into(),
     };
     let summary = format!(
@@ -214,4 +221,22 @@ fn green(
          general problem as the card states it"
     );
     Err(finding.withholding(summary).into())
+}
+
+/// Turns a failure of Green to the tests' author, if the tests load only with the held-out ones.
+pub fn blame(work: &Candidate, rejection: Rejection) -> Result<Rejection> {
+    let is_broken = |commit| work.run(commit, &work.test()).map(|run| !run.broken.is_empty());
+    Ok(match rejection {
+        Rejection::Gate(finding)
+            if work.hides_tests() && is_broken(work.commit)? && !is_broken(work.whole)? =>
+        {
+            let summary = format!(
+                "the tests load only with the held-out {}; move what they share to another file: {}",
+                list(work.held_out),
+                finding.summary
+            );
+            Finding { gate: Gate::HeldOut, summary, ..finding }.needing(Remedy::RewriteTests).into()
+        }
+        other => other,
+    })
 }

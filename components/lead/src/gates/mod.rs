@@ -5,6 +5,7 @@
 //! [`GateResults`]. The longer ones have a file each, and `reruns` tells a flake from a failure.
 
 mod candidate;
+mod companions;
 mod frozen;
 mod green;
 mod held_out;

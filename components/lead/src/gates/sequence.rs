@@ -9,7 +9,8 @@ use deepwork_sdk::plan::Kind;
 
 use super::Stage::{Draft, Landing, Merge, Prove, Recheck, Tests, Ticket};
 use super::{
-    Candidate, GateResults, Stage, frozen, green, held_out, kept, lint, mutation, red, suite,
+    Candidate, GateResults, Stage, companions, frozen, green, held_out, kept, lint, mutation, red,
+    suite,
 };
 use crate::error::{Gated, Rejection};
 use crate::executor::Site;
@@ -35,7 +36,7 @@ const SEQUENCE: [(Step, &[Stage]); 13] = [
 
 /// Decides the gates of the candidate's stage, up to the first that does not pass.
 pub fn decide(work: Candidate) -> Result<GateResults> {
-    let card = work.anchored_card();
+    let card = companions::widen(&work, work.base, work.anchored_card())?;
     let work = &Candidate { card: &card, ..work };
     let mut results = GateResults::default();
     for (step, _) in SEQUENCE.iter().filter(|(_, stages)| stages.contains(&work.stage)) {

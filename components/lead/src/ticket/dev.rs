@@ -153,6 +153,9 @@ impl<'a> DevTicket<'a> {
 
     pub fn prove_commit(&mut self, attempt: &Attempt) -> Gated<ProvedCommit> {
         log::progress("green");
+        if attempt.ticket_type != TicketType::Feature {
+            self.workspace.give_up_held_out()?;
+        }
         self.name_left_out()?;
         let proved = self.commit_past_hooks(attempt)?;
         self.prove(attempt, &proved)?;

@@ -119,6 +119,20 @@ impl Workspace<'_> {
         self.repository.wipe(&self.handles.worktree, &self.latest)
     }
 
+    /// Gives them up, for a card that is no longer a feature's.
+    pub fn give_up_held_out(&mut self) -> Result<()> {
+        if self.state.held_out.is_empty() {
+            return Ok(());
+        }
+        let held_out = std::mem::take(&mut self.state.held_out);
+        let stand_ins = Vec::from_iter(held_out.hidden().iter().map(|(path, _)| path.clone()));
+        if !stand_ins.is_empty() {
+            self.repository.restore(&self.handles.worktree, self.base, &stand_ins)?;
+        }
+        self.state.red_for = None;
+        self.save()
+    }
+
     /// Makes them ordinary tests.
     pub fn reveal(&mut self) -> Result<()> {
         for (path, text) in self.state.held_out.hidden() {

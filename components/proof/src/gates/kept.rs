@@ -5,6 +5,8 @@ use glob::Pattern;
 
 use super::finding::Finding;
 use crate::excerpt::list;
+use crate::paths::{language, stem};
+use crate::syntax::tests::declared;
 use crate::{ResultSource, TestRun};
 
 /// What to do about tests that are lost.
@@ -70,6 +72,26 @@ pub fn is_dropped(drops: &[String], name: &str) -> bool {
             || Pattern::new(&format!("*{}", drop.trim_start_matches('*')))
                 .is_ok_and(|glob| drop.contains('*') && glob.matches(name))
     })
+}
+
+/// Whether `Drops:` names the file, or one of its tests.
+pub fn drops_a_test_of(drops: &[String], path: &str, text: &str) -> bool {
+    let tests = declared(path, text);
+    let is_named = |test: &str| {
+        is_dropped(drops, &format!("{path}::{test}"))
+            || drops.iter().any(|drop| parts(drop).ends_with(&parts(test)))
+    };
+    is_dropped(drops, path) || tests.iter().any(|test| is_named(test.name))
+}
+
+/// The entries that drop all of a file's tests, also where the runner names no file.
+pub fn drops_for(path: &str, text: &str) -> Vec<String> {
+    let names = match language(path) {
+        "go" => declared(path, text).iter().map(|test| test.name).collect(),
+        "java" | "rs" => vec![stem(path)],
+        _ => Vec::new(),
+    };
+    [path].into_iter().chain(names).map(str::to_owned).collect()
 }
 
 pub(super) fn parts(name: &str) -> Vec<&str> {

@@ -10,7 +10,7 @@ use super::mutant::{Found, Function, Mutant, Operator};
 use crate::Change;
 use crate::patch::{added_lines, lines};
 use crate::syntax::tests::test_only;
-use crate::syntax::tree::{Node, parse};
+use crate::syntax::tree::{Node, field_text, parse};
 
 /// How the body of a stub begins.
 const FAILURES: [&str; 5] = ["raise ", "throw ", "panic", "todo!", "unimplemented!"];
@@ -138,6 +138,12 @@ impl<'c> Source<'c> {
                 "has its old body",
                 Edit::replace(body, old.text()),
             ));
+        }
+        // The old body may not build with parameters that were renamed.
+        let parameters = |function| field_text(function, "parameters");
+        let differs = |old: &Node| parameters(*old) != parameters(node);
+        if let Some(old) = twin.filter(|old| self.language.is_compiled() && differs(old)) {
+            others.push(own(Operator::OldBody, "is as it was", Edit::replace(node, old.text())));
         }
         found.others.extend(others);
         found.functions.push(Function { name: name.into(), is_new: twin.is_none(), emptied });

@@ -110,6 +110,14 @@ fn a_mended_function_is_tried_with_its_old_body() {
 }
 
 #[test]
+fn a_mended_function_with_other_parameters_is_also_tried_as_it_was() {
+    let old = "package a\nfunc F(b *T) int {\n\tb.Add()\n\treturn b.N\n}\n";
+    let new = old.replace("(b *T) int {", "(in *T) int {\n\tb := in.Copy()");
+    let changes = [Change::edit("a.go", old, &new)];
+    assert!(texts(&mutants(&changes).remaining(true), &changes).contains(&old.to_owned()));
+}
+
+#[test]
 fn a_function_is_new_unless_the_base_has_more_than_its_stub() {
     let new = "class A:\n    def f(self):\n        return 2\n";
     for (old, is_new) in [("return 1", false), ("pass", true), ("raise NotImplementedError", true)]

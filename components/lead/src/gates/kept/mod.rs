@@ -18,10 +18,11 @@ use deepwork_proof::{Change, Command};
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::Gate;
+use deepwork_sdk::plan::Card;
 
 use crate::error::Gated;
 use crate::gates::candidate::SINGLE_CANARIES;
-use crate::gates::{Candidate, GateResults, Stage};
+use crate::gates::{Candidate, GateResults, Stage, companions};
 
 pub fn decide(work: &Candidate, results: &mut GateResults) -> Gated<Finding> {
     let loose = loose::decide(work)?;
@@ -103,7 +104,7 @@ fn drops_since(work: &Candidate, origin: &CommitId) -> Result<Vec<String>> {
             drops.extend(trailers.card.drops);
         }
     }
-    Ok(drops)
+    Ok(companions::widen(work, origin, Card { drops, ..Card::default() })?.drops)
 }
 
 /// Where the suite does not name its tests, a deleted file or a change to the build could lose some unseen.
