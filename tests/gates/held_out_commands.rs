@@ -95,7 +95,8 @@ fn they_may_run_in_a_compiled_form() {
     let mut trial = Trial::new(project);
     trial.project.plan["setup"] = json!([]);
     trial.add("compiled", LANDS, "npm test", &["src/f.ts", "src/f.test.ts"], tests, code);
-    trial.run();
+    let notes = trial.run().ticket("compiled")["notes"].to_string();
+    assert!(!notes.contains("No command was seen"), "{notes}");
 }
 
 #[test]

@@ -112,6 +112,13 @@ pub fn is_same_file(path: &str, place: &str) -> bool {
     path.strip_suffix(place).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }
 
+/// Whether `place` is the file at `path`, or what a compiler has made of it.
+pub fn is_source_of(path: &str, place: &str) -> bool {
+    let [source, output] = [path, place].map(|it| file_name(it).rsplit_once('.'));
+    let is_compiled = source.zip(output).is_some_and(|(it, made)| it.0 == made.0 && it.1 != made.1);
+    is_same_file(path, place) || (is_compiled && language(path) == language(place))
+}
+
 /// Whether one of a card's `Files:` covers the path: as the path itself, a folder above it, or
 /// a glob in which only `**` crosses folders.
 pub fn covers(files: &[String], path: &str) -> bool {

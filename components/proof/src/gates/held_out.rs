@@ -5,7 +5,7 @@ use deepwork_sdk::plan::Card;
 use super::written::is_named;
 use crate::ecosystems::{self, ECOSYSTEMS};
 use crate::file_kind::FileKind;
-use crate::paths::{covers, file_name, is_same_file, language};
+use crate::paths::{covers, is_source_of};
 use crate::syntax::lines::is_preamble;
 use crate::syntax::tests::{Declared, declared};
 use crate::syntax::tree::range_in;
@@ -80,14 +80,6 @@ impl<'c> HeldOutFile<'c> {
         Self { path, text, names: declared(path, text).iter().map(|test| test.name).collect() }
     }
 
-    /// Whether a runner's `place` is the file, or what a compiler has made of it.
-    fn is_at(&self, place: &str) -> bool {
-        let [own, other] = [self.path, place].map(|it| file_name(it).rsplit_once('.'));
-        let is_compiled = matches!(own.zip(other), Some(((own, ending), (other, now)))
-            if own == other && ending != now && language(self.path) == language(place));
-        is_same_file(self.path, place) || is_compiled
-    }
-
     /// The results that may be of its tests. One that the `base` has too is a namesake's.
     fn results<'r>(
         &self,
@@ -96,7 +88,7 @@ impl<'c> HeldOutFile<'c> {
     ) -> impl Iterator<Item = (&'r String, &'r TestResult)> {
         run.tests.iter().filter(|(name, test)| match test.file.as_str() {
             "" => !base.tests.contains_key(*name) && self.names.iter().any(|it| fits(name, it)),
-            place => self.is_at(place),
+            place => is_source_of(self.path, place),
         })
     }
 
@@ -138,11 +130,15 @@ impl<'c> HeldOutFile<'c> {
         if self.stops(base, run) {
             return Reach::Whole;
         }
-        let is_placed = run.tests.values().any(|test| self.is_at(&test.file));
+        let is_placed = run.tests.values().any(|test| is_source_of(self.path, &test.file));
         // JavaScript's runners call the tests outside a filter skipped.
         let counts = |(name, test): &(&String, &TestResult)| {
             (test.status.ran() || !command.selects_tests())
-                && if is_placed { self.is_at(&test.file) } else { !base.tests.contains_key(*name) }
+                && if is_placed {
+                    is_source_of(self.path, &test.file)
+                } else {
+                    !base.tests.contains_key(*name)
+                }
         };
         let seen = Vec::from_iter(run.tests.iter().filter(counts).map(|(name, _)| name));
         let certain = ecosystems::declared(self.path, self.text);
@@ -160,7 +156,7 @@ impl<'c> HeldOutFile<'c> {
 
     /// `run` has no other new test. Some of the file's tests may pass, as some shown ones may.
     pub fn redness(&self, base: &TestRun, run: &TestRun) -> Redness {
-        let mut own = run.broken.iter().filter(|it| self.is_at(&it.place));
+        let mut own = run.broken.iter().filter(|it| is_source_of(self.path, &it.place));
         if let Some(fault) = &run.fault {
             Redness::NotRed(format!("have no result: {fault}"))
         } else if own.any(|breakage| breakage.cause == Cause::Syntax) {

@@ -2,7 +2,7 @@
 
 use crate::ecosystems::{ECOSYSTEMS, declared};
 use crate::file_kind::FileKind;
-use crate::paths::{is_program, is_same_file};
+use crate::paths::{is_program, is_source_of};
 use crate::syntax::lines::{is_fair_skip, is_preamble};
 use crate::{Change, Command, ResultSource, TestResult, TestRun};
 
@@ -22,7 +22,7 @@ impl WrittenFile {
     fn holds(&self, name: &str, test: &TestResult, names: &[String]) -> bool {
         match test.file.as_str() {
             "" => names.iter().any(|declared| is_named(name, declared)),
-            place => is_same_file(&self.path, place),
+            place => is_source_of(&self.path, place),
         }
     }
 }

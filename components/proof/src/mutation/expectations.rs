@@ -6,7 +6,7 @@ use super::code::Mutants;
 use super::edit::Edit;
 use super::language::{Check, Language};
 use super::languages::language_of;
-use crate::paths::is_same_file;
+use crate::paths::is_source_of;
 use crate::syntax::lines::is_fair_skip;
 use crate::syntax::tests::{Declared, declared, test_only};
 use crate::syntax::tree::{Node, Tree, parse, range_in};
@@ -58,7 +58,7 @@ impl NewTest {
         let is_whole = |(at, _): (usize, &str)| {
             !name[..at].ends_with(is_word) && !name[at + self.name.len()..].starts_with(is_word)
         };
-        (result.file.is_empty() || is_same_file(&self.path, &result.file))
+        (result.file.is_empty() || is_source_of(&self.path, &result.file))
             && name.match_indices(&self.name).any(is_whole)
     }
 }

@@ -140,8 +140,7 @@ impl<'c> Source<'c> {
             ));
         }
         // The old body may not build with parameters that were renamed.
-        let parameters = |function| field_text(function, "parameters");
-        let differs = |old: &Node| parameters(*old) != parameters(node);
+        let differs = |old: &Node| field_text(*old, "parameters") != field_text(node, "parameters");
         if let Some(old) = twin.filter(|old| self.language.is_compiled() && differs(old)) {
             others.push(own(Operator::OldBody, "is as it was", Edit::replace(node, old.text())));
         }
