@@ -156,6 +156,29 @@ fn code_that_set_up_copies_is_mutated_before_set_up() {
     assert_eq!(gate(&report, "built", "mutation")["summary"], "the tests notice 1 of 1 mutants");
 }
 
+/// A slow project's time for mutation is that of four runs: one red and three green.
+#[test]
+fn set_up_costs_the_verdict_no_more_runs() {
+    let mut trial = Trial::new(Project::new());
+    trial.project.commit(&[(".gitignore", "built\n")]);
+    trial.project.plan["setup"] = json!(["touch", "built"]);
+    python(&mut trial, "smoke", "mutation", DOUBLE, &["f(1)"]);
+    trial.run();
+    let log = trial.project.deepwork(&["log", "KAN-2"]).exits(0).stdout;
+    let runs = log.lines().filter(|line| line.contains(" command ") && line.contains("test_smoke"));
+    assert_eq!(runs.count(), 4 + 2, "{log}");
+}
+
+#[test]
+fn a_mutant_that_set_up_refuses_can_still_be_noticed() {
+    let mut trial = Trial::new(Project::new());
+    trial.project.commit(&[(".gitignore", "built\n"), ("typed.py", "")]);
+    trial.project.plan["setup"] = json!(["sh", "-c", "touch built && ! grep None typed.py"]);
+    python(&mut trial, "typed", LANDS, DOUBLE, &["self.assertEqual(f(1), 2)"]);
+    let report = trial.project.assert_all_land(&["--attempts=1", "--max-rounds=1"]);
+    assert_eq!(gate(&report, "typed", "mutation")["summary"], "the tests notice 1 of 1 mutants");
+}
+
 /// One language's way to write a ticket. `@` stands for its id, `%` for a test's name, and `$` for
 /// a body.
 struct Language<'a> {

@@ -49,8 +49,10 @@ pub struct Trials<'a> {
     /// The ticket's commands.
     pub controls: &'a [(Command, Control)],
     bench: Option<Bench>,
-    /// `Fresh` once set-up is seen to copy or build the sources, which a later edit then misses.
-    place: Place,
+    /// Where no edit is missed. Set-up may copy or build the sources before they are edited.
+    sure_place: Place,
+    /// Where the survey runs, once it is known whether edits in place are missed.
+    survey_place: Option<Place>,
     /// Whether the bench was set up with a wrong version.
     is_spoilt: bool,
     started_ms: u64,
@@ -62,11 +64,13 @@ pub struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(whole: &'a Candidate, controls: &'a [(Command, Control)]) -> Self {
         let chosen = whole.options.mutation_min.map(|minutes| (minutes * 60_000.0) as u64);
+        let has_set_up = controls.iter().any(|it| !whole.after.with_setup(&it.0.folder).is_empty());
         Self {
             whole,
             controls,
             bench: None,
-            place: Place::Same,
+            sure_place: if has_set_up { Place::Fresh } else { Place::Same },
+            survey_place: (!has_set_up).then_some(Place::Same),
             is_spoilt: false,
             started_ms: tasks::now_ms(),
             budget_ms: chosen.unwrap_or(whole.executor.spent_ms().max(LEAST_BUDGET_MS)),
@@ -75,14 +79,14 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// The fate of a mutant that may stop the work.
+    /// The fate of a mutant that may stop the work. It takes one run, since a slow project has
+    /// time for few.
     pub fn deciding(&mut self, mutant: &Mutant) -> Timed<Fate> {
-        let mut fate = self.fate(mutant, self.place, TO_DECIDE)?;
-        if fate == Fate::Survived && self.may_miss_edits() {
-            let fresh = self.fate(mutant, Place::Fresh, TO_DECIDE)?;
-            if fresh != fate {
-                (fate, self.place) = (fresh, Place::Fresh);
-            }
+        let mut fate = self.fate(mutant, self.sure_place, TO_DECIDE)?;
+        // A set-up that checks types may refuse what the tests would run, and notice.
+        let is_refused = self.sure_place == Place::Fresh && self.bench.is_none();
+        if is_refused && self.fate(mutant, Place::Same, TO_DECIDE)? == Fate::Noticed {
+            fate = Fate::Noticed;
         }
         self.fates.push((mutant.clone(), fate));
         Ok(fate)
@@ -92,27 +96,21 @@ impl<'a> Trials<'a> {
         if let Some((_, fate)) = self.fates.iter().find(|(known, _)| known.edits == mutant.edits) {
             return Ok(*fate);
         }
-        let fate = self.fate(mutant, self.place, TO_SURVEY)?;
+        let mut fate = self.fate(mutant, self.survey_place.unwrap_or(Place::Same), TO_SURVEY)?;
+        if self.survey_place.is_none() && fate == Fate::Survived {
+            fate = self.fate(mutant, Place::Fresh, TO_SURVEY)?;
+            self.survey_place = (fate != Fate::Survived).then_some(Place::Fresh);
+        } else {
+            self.survey_place.get_or_insert(Place::Same);
+        }
         self.fates.push((mutant.clone(), fate));
         Ok(fate)
     }
 
     /// The tests that pass with other expected values. `None` if that cannot be tried.
     pub fn hollow<'w>(&mut self, written: &'w Expectations) -> Timed<Option<Vec<&'w NewTest>>> {
-        let mut hollow = self.hollow_in(written, self.place)?;
-        if hollow.as_ref().is_some_and(|tests| !tests.is_empty()) && self.may_miss_edits() {
-            hollow = self.hollow_in(written, Place::Fresh)?;
-        }
-        Ok(hollow)
-    }
-
-    fn hollow_in<'w>(
-        &mut self,
-        written: &'w Expectations,
-        place: Place,
-    ) -> Timed<Option<Vec<&'w NewTest>>> {
         let mut retried = Vec::new();
-        if !written.edits.is_empty() && self.set(&written.edits, place)? {
+        if !written.edits.is_empty() && self.set(&written.edits, self.sure_place)? {
             for (command, control) in self.controls {
                 let run = self.run(command, TO_DECIDE)?;
                 retried.extend(run.iter().flat_map(|run| control.retried(written, run)));
@@ -120,13 +118,6 @@ impl<'a> Trials<'a> {
         }
         let passing = retried.iter().filter(|(_, passes)| *passes).map(|(test, _)| *test);
         Ok((!retried.is_empty()).then(|| passing.collect()))
-    }
-
-    /// Set-up may have copied or built the sources before they were edited.
-    fn may_miss_edits(&self) -> bool {
-        let has_set_up =
-            |command: &Command| !self.whole.after.with_setup(&command.folder).is_empty();
-        self.place == Place::Same && self.controls.iter().any(|(command, _)| has_set_up(command))
     }
 
     fn fate(&mut self, mutant: &Mutant, place: Place, patience: Patience) -> Timed<Fate> {
