@@ -56,10 +56,6 @@ impl Project {
         self.root.join(".git/deepwork/runs").join(report.key())
     }
 
-    fn log(&self, report: &Report) -> String {
-        self.deepwork(&["log", report.key()]).exits(0).stdout
-    }
-
     /// Nothing that deepwork printed or stored holds `secret`.
     #[track_caller]
     pub fn assert_kept_secret(&self, report: &Report, secret: &str) {

@@ -163,8 +163,7 @@ fn set_up_costs_the_verdict_no_more_runs() {
     trial.project.commit(&[(".gitignore", "built\n")]);
     trial.project.plan["setup"] = json!(["touch", "built"]);
     python(&mut trial, "smoke", "mutation", DOUBLE, &["f(1)"]);
-    trial.run();
-    let log = trial.project.deepwork(&["log", "KAN-2"]).exits(0).stdout;
+    let log = trial.project.log(&trial.run());
     let runs = log.lines().filter(|line| line.contains(" command ") && line.contains("test_smoke"));
     assert_eq!(runs.count(), 4 + 2, "{log}");
 }

@@ -123,6 +123,11 @@ impl Project {
         self.git(&["log", "--reverse", "--format=%s", &range]).lines().map(str::to_owned).collect()
     }
 
+    /// What `deepwork log` prints for the run and its tickets.
+    pub fn log(&self, report: &Report) -> String {
+        self.deepwork(&["log", report.key()]).exits(0).stdout
+    }
+
     /// The agent's calls for an item and a phase, either of which may be `*`, oldest first.
     /// Each has `item`, `phase`, `ticket`, `cwd`, `prompt`, `start` and, once over, `end`.
     pub fn calls(&self, item: &str, phase: &str) -> Vec<Value> {
