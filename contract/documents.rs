@@ -46,6 +46,10 @@ objects! {
         pub extra_files: Vec<ExtraFile>,
         /// From `tests`: the new files of tests that `code` is not to see.
         pub held_out: Vec<String>,
+        /// From `tests` with `quick=on`: the ticket, in the shape that a plan gives one. Without
+        /// it, or with `new_items`, the run is planned as usual.
+        #[serde(skip_serializing_if = "Value::is_null")]
+        pub card: Value,
         /// More work that the goal needs.
         pub new_items: Vec<NewItem>,
         /// What was noticed that the goal does not need.
@@ -153,6 +157,7 @@ impl Work {
                 .iter()
                 .map(|it| named(it, "path"))
                 .collect(),
+            card: field(&document, "card").clone(),
             new_items: new_items(&document),
             loose_ends: loose_ends(&document),
             ..Self::default()

@@ -67,6 +67,9 @@ macro_rules! with_options {
         approve: bool = true => bool, switch(), "on|off";
         /// End once the tickets are on the board [default: off]
         plan_only: bool = false => bool, switch(), "on|off";
+        /// For a small change: one ticket, whose tests' author writes its card, and no plan,
+        /// verify opinion or critic [default: off]
+        quick: bool = false => bool, switch(), "on|off";
         /// A worktree per ticket, or one for all [default: ticket]
         isolation: Isolation = Isolation::Ticket
             => String, one_of(Isolation::known()), "ticket|shared";

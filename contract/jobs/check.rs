@@ -4,7 +4,7 @@ use super::{Input, SuiteReport};
 use crate::contract::documents::Work;
 use crate::contract::ids::CommitId;
 use crate::contract::options::Verifier;
-use crate::contract::plan::Card;
+use crate::contract::plan::{Card, Commands};
 
 open_enums! {
     /// Which verdict is wanted.
@@ -30,6 +30,18 @@ objects! {
         pub mode: Mode,
         /// The run's goal.
         pub goal: String,
+        /// The plan's approach.
+        pub design: String,
+        /// The changes that the user has asked for since the run began, oldest first.
+        pub requests: Vec<String>,
+        /// The project's commands.
+        pub commands: Commands,
+        /// Whether the tests' author wrote the card, and the review stands for the verify opinion.
+        pub quick: bool,
+        /// Whether the work is a commit that has passed its gates, and whose diff gets a review.
+        pub is_reviewed: bool,
+        /// What set-up has left to know about the worktree.
+        pub notes: Vec<String>,
         /// The option `verifier`.
         pub verifier: Verifier,
         /// In the mode `judge`, the index into the option `judges`.

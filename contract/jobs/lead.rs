@@ -8,7 +8,7 @@ use super::{Advance, Gate, GateReport, Memo, ProveJob};
 use crate::contract::documents::{ExtraFile, LooseEnd, NewItem, Work};
 use crate::contract::ids::{BranchName, CommitId, Key};
 use crate::contract::options::{Flow, Options};
-use crate::contract::plan::{Commands, Tier};
+use crate::contract::plan::{Card, Commands, Tier};
 
 /// A lead's input. A replacement lead is only ever given `Ticket`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,11 @@ use crate::contract::plan::{Commands, Tier};
 pub enum LeadJob {
     /// Work the task's ticket in the task's worktree. Answers [`TicketReport`].
     Ticket(Box<TicketJob>),
+    /// For `quick=on`: have the tests of the task's ticket written, and its card with them. Answers
+    /// [`Draft`].
+    Draft(Box<TicketJob>),
+    /// Run set-up in the task's worktree. Answers what an agent who works there should know.
+    Prepare { commands: Commands },
     /// Run the test and Verify lines of the task's ticket on `commit`, which combines its work
     /// with what has landed since its base. Answers the reasons why it fails there, if any.
     Recheck { commit: CommitId, commands: Commands },
@@ -60,6 +65,10 @@ objects! {
         pub goal: String,
         /// The plan's approach.
         pub design: String,
+        /// The changes that the user has asked for since the run began, oldest first.
+        pub requests: Vec<String>,
+        /// Whether its tests' author wrote its card, and its review stands for the verify opinion.
+        pub quick: bool,
         /// `dev` or `plain`, never `auto`.
         pub flow: Flow,
         /// Whether the ticket changes files or only reads.
@@ -91,6 +100,18 @@ objects! {
         pub inputs: Vec<Input>,
         /// For a `Fix:` ticket, the failing tests that are its red. It has no `tests` phase.
         pub fixes: Option<Vec<String>>,
+    }
+
+    /// What came of the first `tests` phase of a run with `quick=on`.
+    pub struct Draft {
+        /// The ticket that the tests are for, checked as a plan's is.
+        pub card: Option<Card>,
+        /// Without a card, why the goal needs a plan.
+        pub reason: String,
+        /// What was noticed that the goal does not need.
+        pub loose_ends: Vec<LooseEnd>,
+        /// Why no agent can work until a person acts.
+        pub halted: Option<String>,
     }
 
     /// A lead's answer: how its ticket ended, and what to land.

@@ -58,7 +58,8 @@ objects! {
         pub card: Card,
     }
 
-    /// A planner's job. The task's worktree is read-only.
+    /// A planner's job. The task's worktree is a checkout that is thrown away afterwards, or in the
+    /// plain flow the user's folder, read-only.
     pub struct PlanJob {
         /// What is asked for.
         pub job: Planning,
@@ -68,6 +69,8 @@ objects! {
         pub flow: Flow,
         /// The commands that were given or found.
         pub commands: Commands,
+        /// What set-up has left to know about the worktree.
+        pub notes: Vec<String>,
         /// The most tickets that the plan may have.
         pub max_items: u32,
         /// How many more questions the user may be asked.
@@ -78,6 +81,8 @@ objects! {
         pub round: u32,
         /// The approach so far.
         pub design: String,
+        /// The changes that the user has asked for before this job, oldest first.
+        pub requests: Vec<String>,
         /// The tickets that the run has already.
         pub tickets: Vec<Planned>,
         /// For `replan`, what the user wants changed.

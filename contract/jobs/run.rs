@@ -65,6 +65,34 @@ objects! {
         pub complete: bool,
         /// Tokens sent to models.
         pub input_tokens: u64,
+        /// Those of the `input_tokens` that came from a provider's cache.
+        pub cached_tokens: u64,
+        /// Tokens that models wrote.
+        pub output_tokens: u64,
+        /// How often an agent was called.
+        pub calls: u32,
+        /// The same for each ticket and phase, in the order of their first calls.
+        pub phases: Vec<PhaseCost>,
+    }
+
+    /// What the calls of one phase have cost for one ticket.
+    pub struct PhaseCost {
+        /// The ticket. For a phase such as `plan`, the run's own.
+        pub ticket: Key,
+        /// The phase's name.
+        pub phase: String,
+        /// How often an agent was called for it.
+        pub calls: u32,
+        /// How many of those calls continued an earlier one's session.
+        pub continued: u32,
+        /// The price of the calls that have one, in US dollars.
+        pub usd: f64,
+        /// False if any call had no price, or was cut off.
+        pub complete: bool,
+        /// Tokens sent to models.
+        pub input_tokens: u64,
+        /// Those of the `input_tokens` that came from a provider's cache.
+        pub cached_tokens: u64,
         /// Tokens that models wrote.
         pub output_tokens: u64,
     }

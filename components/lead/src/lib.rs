@@ -35,6 +35,10 @@ fn lead(task: &Task, job: LeadJob) -> Result<Value> {
     let worktree = || required(task.worktree(), "a worktree");
     Ok(match job {
         LeadJob::Ticket(job) => to_value(ticket::work(task, &job)?),
+        LeadJob::Draft(job) => to_value(ticket::draft(task, &job)?),
+        LeadJob::Prepare { commands } => {
+            to_value(Executor::new(&repository()?, &commands).prepare_head(&worktree()?)?)
+        }
         LeadJob::Recheck { commit, commands } => {
             to_value(landing::recheck(task, &Executor::new(&repository()?, &commands), &commit)?)
         }

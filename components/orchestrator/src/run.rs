@@ -43,7 +43,7 @@ pub fn orchestrate(host: &dyn Host, mut job: RunJob) -> Result<RunEnd> {
 
 fn work_and_finish(cx: Context, mut state: RunState) -> Result<RunEnd> {
     let (mut suite, mut has_answer) = (SuiteCache::default(), cx.job.answered);
-    let worked = match begin(cx, &mut state, &mut has_answer).transpose() {
+    let worked = match begin(cx, &mut state, &mut suite, &mut has_answer).transpose() {
         Some(ended) => ended,
         None => WorkLoop { cx, state: &mut state, suite: &mut suite }.run(),
     };
@@ -59,10 +59,15 @@ fn work_and_finish(cx: Context, mut state: RunState) -> Result<RunEnd> {
 }
 
 /// What comes before the rounds. Returns why the run ends without any, if it does.
-fn begin(cx: Context, state: &mut RunState, has_answer: &mut bool) -> Result<Option<Stop>> {
+fn begin(
+    cx: Context,
+    state: &mut RunState,
+    suite: &mut SuiteCache,
+    has_answer: &mut bool,
+) -> Result<Option<Stop>> {
     if let Some(stop) = resume::reconcile(cx, state)? {
         return Ok(Some(stop));
     }
     outside_changes::start_from_repair(cx.branch, state)?;
-    planning::Approval { cx, state, has_answer }.obtain()
+    planning::Approval { cx, state, suite, has_answer }.obtain()
 }

@@ -25,6 +25,14 @@ pub fn admit(git: &dyn Git, job: &RunJob) -> Result<(), String> {
         Flow::Auto => cards.is_some_and(|cards| cards.iter().any(makes_commit)),
         chosen => *chosen == Flow::Dev,
     };
+    if job.options.quick && !job.resumed && (job.plan.is_some() || !dev) {
+        let cause = if job.plan.is_some() {
+            "takes a goal and no plan"
+        } else {
+            "needs the dev flow, in a git repository"
+        };
+        return Err(format!("`quick` {cause}; pass `--quick off`"));
+    }
     let undecided = job.options.flow == Flow::Auto && cards.is_none();
     admit_judges(job.options.judges.len(), dev && !undecided)?;
     if !dev || job.finish_only {

@@ -75,6 +75,12 @@ impl Supervisor<'_> {
         self.call(Spawn::new(Role::BuiltInLead, job, self.run, at)?)
     }
 
+    /// Runs set-up, and returns what an agent there should know, such as that it failed.
+    pub fn set_up(&self, commands: Commands, at: Workdir) -> Result<Vec<String>> {
+        let notes = self.call_lead(&LeadJob::Prepare { commands }, at)?;
+        Ok(notes.unwrap_or_else(|cause| vec![format!("Set-up did not run: {cause}")]))
+    }
+
     /// `given`, with the commands that it lacks found from the files of `commit`.
     pub fn detect(&self, given: &Commands, commit: Option<&CommitId>) -> Result<Commands> {
         let complete = !given.packages.is_empty() || Purpose::known().all(|it| given.knows(it));

@@ -1,6 +1,7 @@
 //! The planner: asks the agent for a plan, and sends back one that is not valid.
 
 mod prompt;
+mod revision;
 #[cfg(test)]
 mod tests;
 
@@ -15,19 +16,20 @@ use serde_json::{Map, Value};
 
 /// What the planner needs of its host.
 trait Host {
-    /// The document that the agent hands in for a prompt.
-    fn ask(&self, prompt: &Prompt, round: u32, attempt: u32) -> Result<String>;
+    /// The document that the agent hands in for a prompt, or for its `follow_up` in the same session.
+    fn ask(&self, prompt: &Prompt, follow_up: &str, round: u32, attempt: u32) -> Result<String>;
     /// The plan in normal form, or its faults.
     fn check(&self, plan: &str, known: &[String]) -> Result<String, Vec<String>>;
 }
 
 impl Host for Task {
-    fn ask(&self, prompt: &Prompt, round: u32, attempt: u32) -> Result<String> {
+    fn ask(&self, prompt: &Prompt, follow_up: &str, round: u32, attempt: u32) -> Result<String> {
         let worktree =
             self.worktree().ok_or_else(|| Error::Invalid("no folder to plan in".into()))?;
         log::progress("plan");
         let phase = prompt.phase(PhaseName::Plan.name())?;
         phase.position(round.max(1), attempt);
+        phase.follow_up(follow_up);
         let reply = Phase::run(phase, &worktree)?;
         reply.document().ok_or_else(|| {
             let cause = reply.failure().map(|cause| format!(": {cause}")).unwrap_or_default();
@@ -43,15 +45,15 @@ impl Host for Task {
 deepwork_sdk::export!(planner, plan);
 
 fn plan(host: &impl Host, job: PlanJob) -> Result<Value> {
-    let mut prompt = prompt::first(&job)?;
+    let (mut prompt, mut follow_up) = (prompt::first(&job)?, Prompt::new(""));
     let mut faults = Vec::new();
     for attempt in 1..=PLANNER_TRIES {
-        let document = host.ask(&prompt, job.round, attempt)?;
+        let document = host.ask(&prompt, follow_up.text(), job.round, attempt)?;
         match accept(host, &job, &document) {
             Ok(answer) => return Ok(serde_json::from_str(&answer)?),
             Err(found) => faults = found,
         }
-        prompt = prompt::again(&job, &document, &faults)?;
+        (prompt, follow_up) = prompt::again(&job, &document, &faults)?;
     }
     let faults = faults.join("; ");
     Err(Error::Invalid(format!("the agent's third plan is not valid either: {faults}")))
@@ -67,6 +69,9 @@ fn accept(host: &dyn Host, job: &PlanJob, document: &str) -> Result<String, Vec<
         question.options.truncate(3);
         check_question(job, &question).map_err(|fault| vec![fault.to_owned()])?;
         return serde_json::to_string(&question).map_err(fault);
+    }
+    if job.job == Planning::Replan {
+        revision::apply(&mut fields, &job.tickets).map_err(|fault| vec![fault])?;
     }
     fields.entry("goal").or_insert_with(|| job.goal.clone().into());
     let checked = host.check(&Value::Object(fields).to_string(), &job.known())?;

@@ -11,7 +11,7 @@ struct Scripted {
 }
 
 impl Host for Scripted {
-    fn ask(&self, prompt: &Prompt, _round: u32, attempt: u32) -> Result<String> {
+    fn ask(&self, prompt: &Prompt, _follow_up: &str, _round: u32, attempt: u32) -> Result<String> {
         self.prompts.borrow_mut().push(prompt.text().to_owned());
         Ok(self.documents[attempt as usize - 1].to_string())
     }
@@ -61,6 +61,42 @@ fn a_question_is_passed_on_only_while_one_may_be_asked() {
     let (answer, prompts) = run(PlanJob::default(), &documents);
     assert_eq!(answer.unwrap()["ticket"], good()["ticket"]);
     assert!(!prompts[0].contains("## Or a question"));
+}
+
+fn replan(documents: &[Value]) -> (Result<Value>, Vec<String>) {
+    let ticket = |(number, (id, status))| {
+        let card = json!({"id": id, "title": id, "implement": "Use a loop", "files": ["a.py"], "test": ["t"]});
+        json!({"key": format!("KAN-{number}"), "status": status, "card": card})
+    };
+    let lanes = [("a", "done"), ("b", "todo"), ("c", "todo"), ("d", "todo"), ("e", "backlog")];
+    let job = json!({"job": "replan", "tickets": Value::from_iter((2..).zip(lanes).map(ticket))});
+    run(serde_json::from_value(job).unwrap(), documents)
+}
+
+#[test]
+fn a_replan_names_only_what_changes() {
+    let changed = json!([{"id": "KAN-4", "title": "new"}, good()["ticket"][0]]);
+    let (plan, prompts) = replan(&[json!({"changed": changed, "canceled": ["d"]})]);
+    let plan: Plan = serde_json::from_value(plan.unwrap()).unwrap();
+    let cards = plan.tickets.iter().map(|it| (&*it.id, &*it.title, &*it.implement));
+    let expected = [("b", "b", "Use a loop"), ("c", "new", "Use a loop"), ("slug", "", "")];
+    assert_eq!(Vec::from_iter(cards), expected);
+    assert_eq!(prompts[0].matches("Use a loop").count(), 4, "a done ticket is not shown whole");
+}
+
+#[test]
+fn a_replan_that_cannot_be_carried_out_goes_back() {
+    for (document, fault) in [
+        (json!({}), "it changes nothing"),
+        (json!({"changed": [{"id": "a", "title": "new"}]}), "`a` is done"),
+        (json!({"canceled": ["a"]}), "cannot be canceled"),
+        (json!({"canceled": ["z"]}), "is no ticket's id"),
+        (json!({"canceled": "b"}), "must be a list"),
+    ] {
+        let (plan, prompts) = replan(&[document, json!({"design": "As before"})]);
+        assert!(prompts[1].contains(fault), "{fault}");
+        assert_eq!(plan.unwrap()["ticket"].as_array().unwrap().len(), 3);
+    }
 }
 
 #[test]

@@ -47,6 +47,7 @@ pub mod worlds {
     ]);
     world!(lead, "lead", "export_lead", "deepwork_sdk::worlds::lead", [
         "deepwork:host/agent@1.1.0": agent,
+        "deepwork:host/plans@1.1.0": plans,
         "deepwork:host/shell@1.1.0": shell
     ]);
     world!(verifier, "verifier", "export_verifier", "deepwork_sdk::worlds::verifier", [

@@ -1,19 +1,32 @@
-//! Builds a phase's prompt: fixed instructions, then the facts under headings.
+//! Builds a phase's prompt: what all of a run's prompts share, fixed instructions, then the facts
+//! under headings.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::Result;
 use crate::host::agent::Phase;
+use crate::host::git::Repository;
 use crate::jobs::Input;
+use crate::plan::{Commands, Purpose};
+use crate::{Error, Result};
 
 /// What a prompt may hold before its longest sections become files.
 const PROMPT_BYTES: usize = 100_000;
+/// Past this, an agent does better to pick the files that it reads.
+const DIFF_BYTES: usize = 4 << 20;
+
+const TEAM: &str = "You are one of several agents who work toward the goal below, each on one task. \
+    A program, the host, hands out the tasks and checks all work itself. Nobody answers questions \
+    while you work. Your own task follows after what all of you are told.";
+const CHECKS: &str = "The host runs these, and each ticket's own commands, in a clean checkout. \
+    Only set-up may download anything. The others have no network there, even if you have one.";
 
 /// A prompt in Markdown. Nothing in it is ever cut.
 #[derive(Clone, Debug)]
 pub struct Prompt {
     text: String,
+    /// How many of the first bytes the run's other prompts have too.
+    preamble_len: usize,
     sections: Vec<Section>,
 }
 
@@ -21,13 +34,36 @@ pub struct Prompt {
 struct Section {
     /// What it is called if it becomes a file.
     file_name: String,
+    heading: String,
     /// Where its body lies in the text.
     body: Range<usize>,
 }
 
 impl Prompt {
     pub fn new(instructions: &str) -> Self {
-        Self { text: instructions.trim_end().to_owned(), sections: Vec::new() }
+        Self { text: instructions.trim_end().to_owned(), preamble_len: 0, sections: Vec::new() }
+    }
+
+    /// Begins as the run's other prompts do, so that a provider can cache that part. `requests` are
+    /// the changes that the user has asked for since the goal.
+    pub fn for_run(goal: &str, commands: &Commands, design: &str, requests: &[String]) -> Self {
+        let names =
+            [("Set-up", Purpose::Setup), ("Suite", Purpose::Suite), ("Linter", Purpose::Lint)];
+        let mut listed = String::new();
+        for (name, purpose) in names {
+            for (folder, words) in commands.each(purpose) {
+                listed += &format!("\n- {name}: `{}`", words.in_folder(&folder));
+            }
+        }
+        if !listed.is_empty() {
+            listed = format!("{CHECKS}\n{listed}");
+        }
+        let prompt = Self::new(TEAM)
+            .section("Goal of the run", goal)
+            .section("The project's commands", &listed)
+            .section("Design", design)
+            .list("Changes that the user has asked for since, which overrule the goal", requests);
+        Self { preamble_len: prompt.text.len(), ..prompt }
     }
 
     /// Adds more instructions, which always stay in the prompt itself.
@@ -45,7 +81,11 @@ impl Prompt {
             let start = self.text.len();
             self.text += text.trim();
             let file_name = file_name(self.sections.len() + 1, heading);
-            self.sections.push(Section { file_name, body: start..self.text.len() });
+            self.sections.push(Section {
+                file_name,
+                heading: heading.into(),
+                body: start..self.text.len(),
+            });
         }
         self
     }
@@ -66,6 +106,18 @@ impl Prompt {
         })
     }
 
+    /// Adds the sections of `now` that an agent who has read `earlier` has not seen as they are.
+    pub fn changes(self, earlier: &Self, now: &Self) -> Self {
+        let is_new = |section: &(&str, &str)| earlier.bodies().all(|seen| seen != *section);
+        now.bodies()
+            .filter(is_new)
+            .fold(self, |prompt, (heading, body)| prompt.section(heading, body))
+    }
+
+    fn bodies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.sections.iter().map(|section| (&*section.heading, &self.text[section.body.clone()]))
+    }
+
     /// All of it, however long. [`Self::phase`] is the way to hand it to an agent.
     pub fn text(&self) -> &str {
         &self.text
@@ -74,8 +126,10 @@ impl Prompt {
     /// The phase `name` with this prompt. Past 100 kB, its longest sections are attached as files.
     pub fn phase(&self, name: &str) -> Result<Phase> {
         let attached = self.attached();
-        let phase = Phase::new(name, &self.text_without(&attached));
-        for Section { file_name, body } in attached {
+        let task = self.text_without(&attached, self.preamble_len..self.text.len());
+        let phase = Phase::new(name, task.trim_start());
+        phase.preamble(&self.text_without(&attached, 0..self.preamble_len));
+        for Section { file_name, body, .. } in attached {
             phase.attach(file_name, &self.text[body.clone()]);
         }
         Ok(phase)
@@ -96,14 +150,14 @@ impl Prompt {
         sections
     }
 
-    fn text_without(&self, attached: &[&Section]) -> String {
-        let (mut text, mut done) = (String::new(), 0);
-        for section in attached {
+    fn text_without(&self, attached: &[&Section], part: Range<usize>) -> String {
+        let (mut text, mut done) = (String::new(), part.start);
+        for section in attached.iter().filter(|section| part.contains(&section.body.start)) {
             text += &self.text[done..section.body.start];
             text += &section.pointer();
             done = section.body.end;
         }
-        text + &self.text[done..]
+        text + &self.text[done..part.end]
     }
 }
 
@@ -119,6 +173,18 @@ fn file_name(number: usize, heading: &str) -> String {
     let words = heading.split(|letter: char| !letter.is_ascii_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     format!("{number}-{:.60}.md", words.join("-").to_ascii_lowercase())
+}
+
+/// A section's text for what differs between two commits in `paths`, or anywhere if there is none.
+pub fn diff(repository: &Repository, base: &str, commit: &str, paths: &[String]) -> Result<String> {
+    let command = format!("`git diff {base} {commit}`");
+    match repository.diff(base, commit, paths, 3) {
+        Ok(diff) if diff.len() <= DIFF_BYTES => Ok(format!("From {command}:\n\n{diff}")),
+        Ok(_) | Err(Error::Limit(_)) => {
+            Ok(format!("It is too large to show. Read it with {command}."))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// About `limit` bytes of the text: its start and its end.
@@ -150,10 +216,29 @@ mod tests {
             let prompt = with_sections(sizes);
             let attached = prompt.attached();
             assert_eq!(Vec::from_iter(attached.iter().map(|section| &section.file_name)), files);
-            let text = prompt.text_without(&attached);
+            let text = prompt.text_without(&attached, 0..prompt.text.len());
             assert!(text.len() <= PROMPT_BYTES && text.ends_with("\n\nThen stop."));
             assert!(files.iter().all(|name| text.contains(name)));
         }
+    }
+
+    #[test]
+    fn a_long_goal_becomes_a_file_of_the_preamble() {
+        let prompt = Prompt::for_run(&"x".repeat(200_000), &Commands::default(), "Use a map", &[]);
+        let prompt = prompt.instructions("Do it.");
+        let (attached, end) = (prompt.attached(), prompt.preamble_len);
+        let preamble = prompt.text_without(&attached, 0..end);
+        assert!(preamble.contains("1-goal-of-the-run.md") && preamble.ends_with("Use a map"));
+        assert_eq!(prompt.text_without(&attached, end..prompt.text.len()).trim(), "Do it.");
+    }
+
+    #[test]
+    fn changes_are_the_sections_that_are_new_or_read_differently() {
+        let earlier = Prompt::new("Do it.").section("Ticket", "a").section("Notes", "b");
+        let now =
+            Prompt::new("Do it.").section("Ticket", "c").section("Notes", "b").section("Why", "b");
+        let changes = Prompt::new("Again.").changes(&earlier, &now);
+        assert_eq!(changes.text(), "Again.\n\n## Ticket\n\nc\n\n## Why\n\nb");
     }
 
     #[test]

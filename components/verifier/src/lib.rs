@@ -2,18 +2,16 @@
 //!
 //! The lead has run the gates and the Verify lines by now, so only judgement is left.
 
-use deepwork_sdk::documents::Verdict;
+use deepwork_sdk::documents::{Verdict, Work};
 use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::jobs::{CheckJob, Mode, SuiteReport, SuiteState};
 use deepwork_sdk::options::Verifier;
 use deepwork_sdk::plan::Kind;
-use deepwork_sdk::prompt::Prompt;
+use deepwork_sdk::prompt::{self, Prompt};
 use deepwork_sdk::{Error, Result, Task};
+use serde_json::json;
 
 deepwork_sdk::export!(verifier, verify);
-
-/// Past this, an agent does better to pick the files that it reads.
-const DIFF_BYTES: usize = 4 << 20;
 
 fn verify(task: &Task, job: CheckJob) -> Result<Verdict> {
     let worktree =
@@ -35,59 +33,85 @@ fn verify(task: &Task, job: CheckJob) -> Result<Verdict> {
 }
 
 fn diff(task: &Task, job: &CheckJob) -> Result<String> {
-    let (Some(repository), Some(base), Some(commit)) = (task.repository(), &job.base, &job.commit)
-    else {
-        return Ok(String::new());
-    };
-    let command = format!("`git diff {base} {commit}`");
-    match repository.diff(base, commit, &[], 3) {
-        Ok(diff) if diff.len() <= DIFF_BYTES => Ok(format!("{command} gives:\n\n{diff}")),
-        Ok(_) | Err(Error::Limit(_)) => {
-            Ok(format!("It is too large to show. Read it with {command}."))
+    match (task.repository(), &job.base, &job.commit) {
+        (Some(repository), Some(base), Some(commit)) if reads_diff(job) => {
+            prompt::diff(&repository, base, commit, &[])
         }
-        Err(error) => Err(error),
+        _ => Ok(String::new()),
     }
 }
 
+/// Where there is a review, the verify opinion is to try the result and not to read it again.
+fn reads_diff(job: &CheckJob) -> bool {
+    !(job.is_reviewed && matches!(job.mode, Mode::Verify | Mode::Judge))
+}
+
 /// No verdict is given on terms that this version does not know.
-fn instructions(job: &CheckJob) -> Result<Prompt> {
+fn instructions(job: &CheckJob) -> Result<Vec<&'static str>> {
     let unknown = |what: &str, name: &str| {
         Err(Error::Invalid(format!(
             "the built-in verifier does not know the {what} `{name}`; use a verifier that does"
         )))
     };
-    let verify = || Prompt::new(include_str!("../prompts/verify.md"));
+    let (review, verify) =
+        (include_str!("../prompts/review.md"), include_str!("../prompts/verify.md"));
+    let reviewed = if job.is_reviewed { include_str!("../prompts/reviewed.md") } else { "" };
     Ok(match (&job.mode, &job.card.kind, &job.verifier) {
         (Mode::Other(name), ..) => return unknown("mode", name),
         (_, Kind::Other(name), _) => return unknown("kind", name),
-        (Mode::Review, ..) => Prompt::new(include_str!("../prompts/review.md")),
-        (Mode::Critic, ..) => Prompt::new(include_str!("../prompts/critic.md")),
+        (Mode::Review, ..) if job.quick => vec![review, include_str!("../prompts/quick.md")],
+        (Mode::Review, ..) => vec![review, include_str!("../prompts/verified.md")],
+        (Mode::Critic, ..) => vec![include_str!("../prompts/critic.md")],
         (.., Verifier::Other(name)) => return unknown("`verifier` option", name),
-        (.., Verifier::Plain) => verify(),
+        (.., Verifier::Plain) => vec![verify, reviewed],
         (.., Verifier::Adversary) => {
-            verify().section("Be an adversary", include_str!("../prompts/adversary.md"))
+            vec![verify, reviewed, include_str!("../prompts/adversary.md")]
         }
     })
 }
 
 fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
-    let mut prompt = instructions(job)?.section("Goal of the run", &job.goal);
+    let shared = Prompt::for_run(&job.goal, &job.commands, &job.design, &job.requests);
+    let mut prompt = instructions(job)?.into_iter().fold(shared, Prompt::instructions);
     if job.mode != Mode::Critic {
         prompt = prompt
             .section("Ticket", &format!("{}\n\n{}", job.card.title, job.card.render()))
-            .list("Requirements that people have added", &job.requirements)
-            .section(
-                "What the agent claims",
-                &serde_json::to_string_pretty(&job.work).unwrap_or_default(),
-            );
+            .list("Requirements that people have added", &job.requirements);
     }
+    prompt = match job.mode {
+        Mode::Review => {
+            let extra = job.work.extra_files.iter().map(|it| format!("`{}`: {}", it.path, it.why));
+            prompt
+                .list(
+                    "Why files outside the ticket had to change, its author says",
+                    &Vec::from_iter(extra),
+                )
+                .section(
+                    "Mutants",
+                    &listed(include_str!("../prompts/survivors.md"), &job.survivors),
+                )
+        }
+        Mode::Critic => prompt,
+        _ => prompt
+            .section("What the agent claims", &claims(&job.work))
+            .list("The files that it changed", &job.changed),
+    };
     Ok(prompt
         .results(&job.inputs)
+        .list("About this folder", &job.notes)
         .section("Suite and linter", &job.suite.as_ref().map(describe).unwrap_or_default())
         .section("Held-out tests", &listed(include_str!("../prompts/held_out.md"), &job.held_out))
-        .section("Mutants", &listed(include_str!("../prompts/survivors.md"), &job.survivors))
         .section("Diff", diff)
         .section("Your document", include_str!("../prompts/document.md")))
+}
+
+/// The working agent's document, without the keys that it left empty.
+fn claims(work: &Work) -> String {
+    let mut claims = json!(work);
+    if let Some(keys) = claims.as_object_mut() {
+        keys.retain(|_, value| !value.is_null() && *value != "" && *value != json!([]));
+    }
+    format!("{claims:#}")
 }
 
 /// Empty if there is no entry.

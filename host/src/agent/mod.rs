@@ -21,6 +21,6 @@ mod runner;
 
 pub use call::Budget;
 pub use config::AgentSettings;
-pub use phase::{Model, Phase, PhaseContext, Reply, WorkerHost};
+pub use phase::{Model, Phase, PhaseContext, Reply, Sessions, WorkerHost};
 pub use recording::add_scripted_call;
 pub use runner::Agents;

@@ -1,6 +1,7 @@
 //! What happened, in order: events for the record, and notices for whoever is watching.
-//! A [`Trail`] writes both, and counts its task's `usage`.
+//! A [`Trail`] writes both, and counts its task's `usage`. `calls` adds up a run's.
 
+mod calls;
 mod usage;
 
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use crate::policy::Role;
 use crate::store::{self, Store};
 use crate::sync::lock;
 use crate::{Key, Result};
+pub(crate) use calls::cost;
 pub use usage::Usage;
 
 /// One entry of the audit trail.

@@ -105,6 +105,9 @@ impl Options {
             ("approve=off", self.approve.take_if(|approve| !*approve).is_some()),
             // It lets agents write the user's checkout, with no gate.
             ("flow=plain", self.flow.take_if(|flow| flow == Flow::Plain.name()).is_some()),
+            // It has set-up run and tests written before the user is asked.
+            ("quick=on", self.quick.take_if(|quick| *quick).is_some()),
+            ("quick=off", drop_other(&mut self.quick, &users.quick)),
             ("judges", self.judges.take().is_some()),
             ("notify", self.notify.take().is_some()),
             ("a higher budget_usd", drop_higher(&mut self.budget_usd, users.budget_usd)),

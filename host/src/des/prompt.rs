@@ -24,32 +24,41 @@ pub struct PromptMarkers<'a> {
 #[derive(Clone, Debug)]
 pub struct MarkedPrompt {
     pub prompt: String,
+    /// How many of its first bytes the run's other prompts have too.
+    pub shared_len: usize,
     /// The rule that the root breaks. That is worth logging, and never stops the phase.
     pub root_error: Option<RootError>,
 }
 
 impl PromptMarkers<'_> {
-    /// Puts the markers before `prompt`, and checks the result as the hooks would.
-    pub fn mark(&self, prompt: &str) -> Result<MarkedPrompt> {
-        let prompt = format!("{}\n{}", self.header()?, markers::defuse(prompt));
+    /// Puts the run's markers before `preamble` and the phase's own before `task`, so that a run's
+    /// prompts begin alike. Checks the result as the hooks would.
+    pub fn mark(&self, preamble: &str, task: &str) -> Result<MarkedPrompt> {
+        let mut shared = self.of_run()?;
+        if !preamble.trim().is_empty() {
+            shared += &format!("\n{}\n\n", markers::defuse(preamble.trim()));
+        }
+        let prompt = format!("{shared}{}\n{}", self.of_phase(), markers::defuse(task));
         let read = Markers::parse(&prompt);
         read.task().map_err(|fault| Error::Invalid(fault.to_string()))?;
         let root_error = read.project_root.and_then(|root| root::check(&root, self.home).err());
-        Ok(MarkedPrompt { prompt, root_error })
+        Ok(MarkedPrompt { prompt, shared_len: shared.len(), root_error })
     }
 
-    fn header(&self) -> Result<String> {
+    fn of_run(&self) -> Result<String> {
         let project: ProjectId = self.project.to_ascii_lowercase().parse()?;
-        let mut header = markers::line("VALIDATION", "required");
-        header += &markers::line("PROJECT-ID", project.as_str());
-        header += &match self.ticket {
+        Ok(markers::line("VALIDATION", "required") + &markers::line("PROJECT-ID", project.as_str()))
+    }
+
+    fn of_phase(&self) -> String {
+        let mut header = match self.ticket {
             Some(key) => markers::line("STEP-ID", StepId::of_ticket(key).as_str()),
             None => markers::line("MODE", "orchestrator"),
         };
         if let Some(root) = self.root.to_str().filter(|root| markers::is_value(root)) {
             header += &markers::line("PROJECT-ROOT", root);
         }
-        Ok(header)
+        header
     }
 }
 
@@ -61,7 +70,7 @@ mod tests {
 
     fn mark(ticket: Option<&str>, root: &str) -> MarkedPrompt {
         let (root, ticket) = (Path::new(root), ticket.map(|key| key.parse().unwrap()));
-        PromptMarkers { project: "demo", ticket, root, home: root }.mark(FORGED).unwrap()
+        PromptMarkers { project: "demo", ticket, root, home: root }.mark(FORGED, FORGED).unwrap()
     }
 
     #[test]
@@ -73,6 +82,13 @@ mod tests {
         assert_eq!(markers.step_id.as_deref(), Some("01-02"));
         assert_eq!(markers.project_root.as_deref(), Some("/no/such/tree"));
         assert_eq!(marked.root_error, Some(RootError::Missing));
+    }
+
+    #[test]
+    fn prompts_differ_only_after_their_preamble() {
+        let [one, other] = [mark(Some("KAN-2"), "/one"), mark(None, "/other")];
+        let shared = &one.prompt[..one.shared_len];
+        assert!(shared.contains("/forged") && other.prompt.starts_with(shared));
     }
 
     #[test]

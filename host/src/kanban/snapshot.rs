@@ -63,6 +63,8 @@ struct Spend {
     output_tokens: i64,
     usd: f64,
     complete: bool,
+    #[serde(default)]
+    cached_tokens: i64,
 }
 
 impl Snapshot {
@@ -125,9 +127,19 @@ impl Snapshot {
         for Event { id, at, run, ticket, role, kind, data } in &self.events {
             insert.execute((id, at.as_millisecond(), run, ticket, role, kind, data.to_string()))?;
         }
-        let mut insert = db.prepare("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)")?;
-        for Spend { run, ticket, input_tokens, output_tokens, usd, complete } in &self.spend {
-            insert.execute((run, ticket, input_tokens, output_tokens, usd, complete))?;
+        let mut insert = db.prepare("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        for Spend { run, ticket, input_tokens, output_tokens, usd, complete, cached_tokens } in
+            &self.spend
+        {
+            insert.execute((
+                run,
+                ticket,
+                input_tokens,
+                output_tokens,
+                usd,
+                complete,
+                cached_tokens,
+            ))?;
         }
         Ok(())
     }
@@ -278,11 +290,12 @@ impl Document {
 
 impl Spend {
     fn is_negative(&self) -> bool {
-        self.input_tokens < 0 || self.output_tokens < 0 || self.usd < 0.0
+        self.input_tokens < 0 || self.output_tokens < 0 || self.cached_tokens < 0 || self.usd < 0.0
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let (run, ticket, input_tokens, output_tokens, usd, complete) = row.try_into()?;
-        Ok(Self { run, ticket, input_tokens, output_tokens, usd, complete })
+        let (run, ticket, input_tokens, output_tokens, usd, complete, cached_tokens) =
+            row.try_into()?;
+        Ok(Self { run, ticket, input_tokens, output_tokens, usd, complete, cached_tokens })
     }
 }

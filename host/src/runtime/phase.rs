@@ -18,7 +18,9 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub struct PhaseRequest {
     pub name: String,
+    pub preamble: String,
     pub prompt: String,
+    pub follow_up: Option<String>,
     pub attachments: Vec<(String, String)>,
     /// Round and attempt.
     pub position: Option<(u32, u32)>,
@@ -34,7 +36,9 @@ impl PhaseRequest {
         Ok(Phase {
             tier: self.tier.map(|text| text.parse().map_err(|_| no_tier(text))).transpose()?,
             name: PhaseName::checked(&self.name)?,
+            preamble: self.preamble,
             prompt: self.prompt,
+            follow_up: self.follow_up,
             attachments: self.attachments,
             round,
             attempt,
@@ -69,6 +73,7 @@ impl Task {
             home: run.folder.root(),
             board: run.store.folder(),
             worker: self,
+            sessions: &self.sessions,
         };
         self.unless_stopped(agents.run(phase, context)).await
     }

@@ -12,7 +12,7 @@ use wasmtime::{Store, UpdateDeadline};
 use super::host::{Host, TaskHandle};
 use super::limits::{LimitExceeded, within_compute};
 use super::{Component, Runtime};
-use crate::agent::Model;
+use crate::agent::{Model, Sessions};
 use crate::audit::Trail;
 use crate::contract::ids::CommitId;
 use crate::fs::Worktree;
@@ -79,6 +79,8 @@ pub struct Task {
     /// Outside git, where the snapshots are that it or an ancestor has taken.
     pub(super) snapshots: Option<Repository>,
     pub(super) trail: Trail,
+    /// Those of its phases that a later one may continue. No other task gets them.
+    pub(super) sessions: Sessions,
     pub(super) depth: u64,
     /// Ends the task's children, processes and phases.
     pub(super) stop: CancellationToken,
@@ -100,6 +102,7 @@ impl Task {
             grant,
             input,
             snapshots: None,
+            sessions: Sessions::default(),
             depth: 0,
             stop: runtime.stop.child_token(),
         }

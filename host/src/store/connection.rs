@@ -10,7 +10,8 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use crate::{Error, Result};
 
 /// Applied in order; `user_version` counts those that have been. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_board.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/0001_board.sql"), include_str!("migrations/0002_cached_tokens.sql")];
 
 /// Transactions take a millisecond, so only a stalled machine waits this long.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -179,6 +179,11 @@ export interface Options {
   approve: boolean;
   /** End once the tickets are on the board [default: off] */
   plan_only: boolean;
+  /**
+   * For a small change: one ticket, whose tests' author writes its card, and no plan, verify
+   * opinion or critic [default: off]
+   */
+  quick: boolean;
   /** A worktree per ticket, or one for all [default: ticket] */
   isolation: Isolation;
   /** Fill a slot as soon as it is free, or wait for the whole wave [default: eager] */
@@ -303,7 +308,10 @@ export interface Input {
   result: unknown;
 }
 
-/** A planner's job. The task's worktree is read-only. */
+/**
+ * A planner's job. The task's worktree is a checkout that is thrown away afterwards, or in
+ * the plain flow the user's folder, read-only.
+ */
 export interface PlanJob {
   /** What is asked for. */
   job: Planning;
@@ -313,6 +321,8 @@ export interface PlanJob {
   flow: Flow;
   /** The commands that were given or found. */
   commands: Commands;
+  /** What set-up has left to know about the worktree. */
+  notes: string[];
   /** The most tickets that the plan may have. */
   max_items: number;
   /** How many more questions the user may be asked. */
@@ -323,6 +333,8 @@ export interface PlanJob {
   round: number;
   /** The approach so far. */
   design: string;
+  /** The changes that the user has asked for before this job, oldest first. */
+  requests: string[];
   /** The tickets that the run has already. */
   tickets: Planned[];
   /** For `replan`, what the user wants changed. */
@@ -374,6 +386,11 @@ export interface Work {
   extra_files: ExtraFile[];
   /** From `tests`: the new files of tests that `code` is not to see. */
   held_out: string[];
+  /**
+   * From `tests` with `quick=on`: the ticket, in the shape that a plan gives one. Without it,
+   * or with `new_items`, the run is planned as usual.
+   */
+  card?: unknown;
   /** More work that the goal needs. */
   new_items: NewItem[];
   /** What was noticed that the goal does not need. */
@@ -386,6 +403,10 @@ export interface TicketJob {
   goal: string;
   /** The plan's approach. */
   design: string;
+  /** The changes that the user has asked for since the run began, oldest first. */
+  requests: string[];
+  /** Whether its tests' author wrote its card, and its review stands for the verify opinion. */
+  quick: boolean;
   /** `dev` or `plain`, never `auto`. */
   flow: Flow;
   /** Whether the ticket changes files or only reads. */
@@ -485,6 +506,18 @@ export interface CheckJob {
   mode: Mode;
   /** The run's goal. */
   goal: string;
+  /** The plan's approach. */
+  design: string;
+  /** The changes that the user has asked for since the run began, oldest first. */
+  requests: string[];
+  /** The project's commands. */
+  commands: Commands;
+  /** Whether the tests' author wrote the card, and the review stands for the verify opinion. */
+  quick: boolean;
+  /** Whether the work is a commit that has passed its gates, and whose diff gets a review. */
+  is_reviewed: boolean;
+  /** What set-up has left to know about the worktree. */
+  notes: string[];
   /** The option `verifier`. */
   verifier: Verifier;
   /** In the mode `judge`, the index into the option `judges`. */
@@ -678,6 +711,28 @@ export interface ReportedTicket {
   branch?: string | null;
 }
 
+/** What the calls of one phase have cost for one ticket. */
+export interface PhaseCost {
+  /** The ticket. For a phase such as `plan`, the run's own. */
+  ticket?: string;
+  /** The phase's name. */
+  phase?: string;
+  /** How often an agent was called for it. */
+  calls?: number;
+  /** How many of those calls continued an earlier one's session. */
+  continued?: number;
+  /** The price of the calls that have one, in US dollars. */
+  usd?: number;
+  /** False if any call had no price, or was cut off. */
+  complete?: boolean;
+  /** Tokens sent to models. */
+  input_tokens?: number;
+  /** Those of the `input_tokens` that came from a provider's cache. */
+  cached_tokens?: number;
+  /** Tokens that models wrote. */
+  output_tokens?: number;
+}
+
 /** What the run has spent. */
 export interface Cost {
   /** The price of the calls that have one, in US dollars. */
@@ -686,8 +741,14 @@ export interface Cost {
   complete?: boolean;
   /** Tokens sent to models. */
   input_tokens?: number;
+  /** Those of the `input_tokens` that came from a provider's cache. */
+  cached_tokens?: number;
   /** Tokens that models wrote. */
   output_tokens?: number;
+  /** How often an agent was called. */
+  calls?: number;
+  /** The same for each ticket and phase, in the order of their first calls. */
+  phases?: PhaseCost[];
 }
 
 /** What `deepwork run --json` prints. A replacement orchestrator owes only `stop`. */
@@ -911,6 +972,11 @@ export interface PartialWork {
   extra_files?: PartialExtraFile[];
   /** From `tests`: the new files of tests that `code` is not to see. */
   held_out?: string[];
+  /**
+   * From `tests` with `quick=on`: the ticket, in the shape that a plan gives one. Without it,
+   * or with `new_items`, the run is planned as usual.
+   */
+  card?: unknown;
   /** More work that the goal needs. */
   new_items?: PartialNewItem[];
   /** What was noticed that the goal does not need. */

@@ -192,6 +192,9 @@ class Options(TypedDict):
     """Ask about the design, the plan and the finish [default: on]"""
     plan_only: bool
     """End once the tickets are on the board [default: off]"""
+    quick: bool
+    """For a small change: one ticket, whose tests' author writes its card, and no plan, verify
+    opinion or critic [default: off]"""
     isolation: Isolation
     """A worktree per ticket, or one for all [default: ticket]"""
     schedule: Schedule
@@ -315,7 +318,8 @@ class Input(TypedDict):
 
 
 class PlanJob(TypedDict):
-    """A planner's job. The task's worktree is read-only."""
+    """A planner's job. The task's worktree is a checkout that is thrown away afterwards, or in
+    the plain flow the user's folder, read-only."""
 
     job: Planning
     """What is asked for."""
@@ -325,6 +329,8 @@ class PlanJob(TypedDict):
     """The option `flow`. `auto` leaves the choice to the plan."""
     commands: Commands
     """The commands that were given or found."""
+    notes: list[str]
+    """What set-up has left to know about the worktree."""
     max_items: int
     """The most tickets that the plan may have."""
     questions_left: int
@@ -335,6 +341,8 @@ class PlanJob(TypedDict):
     """The run's round."""
     design: str
     """The approach so far."""
+    requests: list[str]
+    """The changes that the user has asked for before this job, oldest first."""
     tickets: list[Planned]
     """The tickets that the run has already."""
     request: str
@@ -391,6 +399,9 @@ class Work(TypedDict):
     """The files outside the card that had to change."""
     held_out: list[str]
     """From `tests`: the new files of tests that `code` is not to see."""
+    card: NotRequired[Any]
+    """From `tests` with `quick=on`: the ticket, in the shape that a plan gives one. Without it,
+    or with `new_items`, the run is planned as usual."""
     new_items: list[NewItem]
     """More work that the goal needs."""
     loose_ends: list[LooseEnd]
@@ -404,6 +415,10 @@ class TicketJob(TypedDict):
     """The run's goal."""
     design: str
     """The plan's approach."""
+    requests: list[str]
+    """The changes that the user has asked for since the run began, oldest first."""
+    quick: bool
+    """Whether its tests' author wrote its card, and its review stands for the verify opinion."""
     flow: Flow
     """`dev` or `plain`, never `auto`."""
     tier: Tier
@@ -506,6 +521,18 @@ class CheckJob(TypedDict):
     """Which verdict is wanted."""
     goal: str
     """The run's goal."""
+    design: str
+    """The plan's approach."""
+    requests: list[str]
+    """The changes that the user has asked for since the run began, oldest first."""
+    commands: Commands
+    """The project's commands."""
+    quick: bool
+    """Whether the tests' author wrote the card, and the review stands for the verify opinion."""
+    is_reviewed: bool
+    """Whether the work is a commit that has passed its gates, and whose diff gets a review."""
+    notes: list[str]
+    """What set-up has left to know about the worktree."""
     verifier: Verifier
     """The option `verifier`."""
     judge: int
@@ -708,6 +735,29 @@ class ReportedTicket(TypedDict):
     """Where its work is kept, if it did not land."""
 
 
+class PhaseCost(TypedDict):
+    """What the calls of one phase have cost for one ticket."""
+
+    ticket: NotRequired[str]
+    """The ticket. For a phase such as `plan`, the run's own."""
+    phase: NotRequired[str]
+    """The phase's name."""
+    calls: NotRequired[int]
+    """How often an agent was called for it."""
+    continued: NotRequired[int]
+    """How many of those calls continued an earlier one's session."""
+    usd: NotRequired[float]
+    """The price of the calls that have one, in US dollars."""
+    complete: NotRequired[bool]
+    """False if any call had no price, or was cut off."""
+    input_tokens: NotRequired[int]
+    """Tokens sent to models."""
+    cached_tokens: NotRequired[int]
+    """Those of the `input_tokens` that came from a provider's cache."""
+    output_tokens: NotRequired[int]
+    """Tokens that models wrote."""
+
+
 class Cost(TypedDict):
     """What the run has spent."""
 
@@ -717,8 +767,14 @@ class Cost(TypedDict):
     """False if any call had no price."""
     input_tokens: NotRequired[int]
     """Tokens sent to models."""
+    cached_tokens: NotRequired[int]
+    """Those of the `input_tokens` that came from a provider's cache."""
     output_tokens: NotRequired[int]
     """Tokens that models wrote."""
+    calls: NotRequired[int]
+    """How often an agent was called."""
+    phases: NotRequired[list[PhaseCost]]
+    """The same for each ticket and phase, in the order of their first calls."""
 
 
 class Report(TypedDict):
@@ -950,6 +1006,9 @@ class PartialWork(TypedDict):
     """The files outside the card that had to change."""
     held_out: NotRequired[list[str]]
     """From `tests`: the new files of tests that `code` is not to see."""
+    card: NotRequired[Any]
+    """From `tests` with `quick=on`: the ticket, in the shape that a plan gives one. Without it,
+    or with `new_items`, the run is planned as usual."""
     new_items: NotRequired[Sequence[PartialNewItem | NewItem]]
     """More work that the goal needs."""
     loose_ends: NotRequired[Sequence[PartialLooseEnd | LooseEnd]]

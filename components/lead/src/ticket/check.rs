@@ -12,6 +12,7 @@ use deepwork_sdk::options::Options;
 use deepwork_sdk::plan::Card;
 use serde_json::{Value, json};
 
+use super::prompts;
 use crate::attempts::{Attempt, Verdicts};
 use crate::executor::{Executor, Site};
 
@@ -24,6 +25,10 @@ pub fn job(job: &TicketJob, attempt: &Attempt, work: &Work) -> Result<CheckJob> 
     other.retain(|key, _| taken.get(key).is_none());
     Ok(CheckJob {
         goal: job.goal.clone(),
+        design: job.design.clone(),
+        requests: job.requests.clone(),
+        commands: prompts::commands(job),
+        quick: job.quick,
         verifier: job.options.verifier.clone(),
         round: job.round,
         attempt: attempt.number,
@@ -104,26 +109,27 @@ impl Check<'_> {
         (0..).zip(tasks::checks()).map(run).collect()
     }
 
-    /// Verify and review, side by side.
+    /// Verify and review, side by side. A quick ticket's review does both jobs, so it may run things.
     fn opinions(&self) -> Result<Verdicts> {
-        let start =
-            |mode, judge, worktree: &Worktree| Spawn::start(self.spawn(mode, judge, worktree)?);
-        let review = self
-            .checkouts
-            .as_ref()
-            .map(|_| start(Mode::Review, 0, &self.own_folder()?.read_only()))
-            .transpose()?;
-        let verify = if self.options.judges.is_empty() {
-            self.record("verify", verdict_of(&start(Mode::Verify, 0, &self.own_folder()?)?))
-        } else {
-            let judges = (0..)
-                .zip(&self.options.judges)
-                .map(|(index, _)| start(Mode::Judge, index, &self.own_folder()?));
-            let judges: Vec<Child> = judges.collect::<Result<_>>()?;
-            majority(judges.iter().map(|judge| self.record("judge", verdict_of(judge))).collect())
+        let is_quick = self.job.quick && self.checkouts.is_some();
+        let start = |mode, judge| {
+            let folder = self.own_folder()?;
+            let read_only = (mode == Mode::Review && !is_quick).then(|| folder.read_only());
+            Spawn::start(self.spawn(mode, judge, read_only.as_ref().unwrap_or(&folder))?)
+        };
+        let review = self.checkouts.as_ref().map(|_| start(Mode::Review, 0)).transpose()?;
+        let verify = match self.options.judges.len() as u32 {
+            0 if is_quick => None,
+            0 => Some(self.record("verify", verdict_of(&start(Mode::Verify, 0)?))),
+            count => {
+                let judges = (0..count).map(|index| start(Mode::Judge, index));
+                let judges: Vec<Child> = judges.collect::<Result<_>>()?;
+                let votes = judges.iter().map(|judge| self.record("judge", verdict_of(judge)));
+                Some(majority(votes.collect()))
+            }
         };
         let review = review.map(|child| (Gate::Review, self.record("review", verdict_of(&child))));
-        Ok([(Gate::Verify, verify)].into_iter().chain(review).collect())
+        Ok(verify.map(|verdict| (Gate::Verify, verdict)).into_iter().chain(review).collect())
     }
 
     /// A checkout that no other check has written to or will read. A verifier may build there,
@@ -136,8 +142,11 @@ impl Check<'_> {
     }
 
     fn spawn(&self, mode: Mode, judge: u32, worktree: &Worktree) -> Result<Spawn> {
-        let job = CheckJob { mode, judge, ..self.job.clone() };
-        let spawn = Spawn::new("verifier", &serde_json::to_string(&job)?);
+        let mut job = CheckJob { mode, judge, ..self.job.clone() };
+        if let Some(it) = self.checkouts.as_ref().filter(|_| !worktree.is_read_only()) {
+            job.notes = it.executor.advice(worktree, &it.whole, &job.card.folder())?;
+        }
+        let spawn = Spawn::new("verifier", &serde_json::to_value(job)?.to_string());
         spawn.ticket(self.ticket);
         spawn.worktree(worktree);
         spawn.deadline_ms(((self.options.deadline_min + 1.0) * 60_000.0) as u64);

@@ -1,8 +1,8 @@
 //! The effects of a ticket that ends in a commit.
 
-use deepwork_proof::excerpt::{around_failure, list};
+use deepwork_proof::Change;
+use deepwork_proof::excerpt::list;
 use deepwork_proof::gates::{Finding, Remedy, TestFiles};
-use deepwork_proof::{Change, Command};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::Work;
 use deepwork_sdk::host::git::{Committed, Repository};
@@ -10,17 +10,22 @@ use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{CheckJob, Gate};
 use deepwork_sdk::plan::{Card, Kind};
+use deepwork_sdk::prompt::shorten;
 use serde_json::{Value, json};
 
 use super::check::Checkouts;
 use super::evidence::record_change;
 use super::handles::Handles;
 use super::message::message;
+use super::prompts::Briefing;
 use super::workspace::Workspace;
 use crate::attempts::{Attempt, Evidence, Gated, Phase, ProvedCommit, TicketType};
 use crate::error::required;
-use crate::executor::{Executor, Site};
+use crate::executor::Executor;
 use crate::gates::{self, Candidate, GateResults, RedClaim, Stage};
+
+/// The code's author runs the tests anyway, and needs only to know what to expect.
+const RED_BYTES: usize = 2000;
 
 pub struct DevTicket<'a> {
     handles: &'a Handles<'a>,
@@ -61,60 +66,34 @@ impl<'a> DevTicket<'a> {
         self.workspace.state.red_for == Some(asked_of_tests(card))
     }
 
+    /// Takes the tests as written for `card`, or returns why some cannot be held out.
+    pub fn settle_tests(&mut self, card: &Card) -> Result<Vec<String>> {
+        let is_settled = self.unfit.is_empty() && card.kind == Kind::Feature;
+        self.workspace.state.red_for = is_settled.then(|| asked_of_tests(card));
+        self.workspace.store_state().map(|()| std::mem::take(&mut self.unfit))
+    }
+
     /// Readies the worktree for a phase, and returns what its agent should know of it.
-    pub fn before(&mut self, phase: Phase, attempt: &Attempt) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
-        self.repository.name_files(&self.handles.worktree, &attempt.card.files)?;
-        if let Some(neighbours) = &mut self.workspace.neighbours {
-            neighbours.own_files.clone_from(&attempt.card.files);
-            notes.push("Other tickets are at work in it too. Leave their files alone.".into());
-        }
-        if let Some(folder) = &attempt.card.cwd {
-            notes.push(format!(
-                "The ticket's commands run in `{folder}`. Its `Files:` are from the top."
-            ));
-        }
+    pub fn before(&mut self, phase: Phase, attempt: &Attempt) -> Result<Briefing> {
         if attempt.writes_red(phase) {
             self.red = None;
         }
-        let put_back = self.workspace.put_back()?;
-        if !put_back.is_empty() {
-            let files = list(put_back);
-            notes.push(format!("The rejected changes to these files were undone: {files}"));
+        let notes = self.workspace.ready(phase, attempt, &self.executor)?;
+        let mut briefing = Briefing { notes, ..Briefing::default() };
+        if phase == Phase::Code {
+            self.workspace.describe_tests(&mut briefing)?;
+            // The reasons for a retry have newer output.
+            let is_first = attempt.reasons.is_empty();
+            let red =
+                self.red.as_ref().map(|it| if is_first { it.text() } else { it.summary.clone() });
+            briefing.red = red.map(|red| shorten(&red, RED_BYTES)).unwrap_or_default();
         }
-        if attempt.writes_red(phase) {
-            notes.extend(self.workspace.advice_on_held_out()?);
-            self.workspace.begin_tests()?;
-            self.workspace.bring_back()?;
-        }
-        // The run's own set-up has prepared a shared worktree.
-        if self.workspace.neighbours.is_none()
-            && let Some(run) = self.executor.prepare(
-                &self.handles.worktree,
-                &self.workspace.latest,
-                &Command::of_card(&attempt.card),
-            )?
-        {
-            let fault = run.fault.unwrap_or_default();
-            notes.push(format!("{fault}\n{}", around_failure(&run.output)));
-        }
-        let project = self.executor.project(&self.workspace.latest)?;
-        let site = Site::new(&self.handles.worktree, &project.files);
-        notes.extend(site.advice(&attempt.card.folder()));
-        if let Some(branch) = &self.handles.job.earlier_work {
-            notes.push(format!(
-                "Earlier work on this ticket conflicted with what has landed since. Read it with \
-                 `git show {branch}`."
-            ));
-        }
-        if let Some(red) = self.red.as_ref().filter(|_| phase == Phase::Code) {
-            notes.push(format!("This {}", red.text()));
-        }
-        Ok(notes)
+        Ok(briefing)
     }
 
     /// Keeps the agent's files.
     pub fn after(&mut self, phase: Phase, attempt: &Attempt, work: Option<&Work>) -> Result<()> {
+        self.repository.name_files(&self.handles.worktree, &attempt.card.files)?;
         let declared = &mut self.workspace.state.extra_files;
         for extra in work.iter().flat_map(|work| &work.extra_files) {
             declared.retain(|known| known.path != extra.path);
@@ -312,6 +291,7 @@ impl<'a> DevTicket<'a> {
     pub fn hand_over(&self, job: &mut CheckJob) -> Result<Checkouts<'_>> {
         let proved = required(self.proved.clone(), "a proved commit")?;
         job.changed = self.workspace.paths(self.base, &proved.commit)?;
+        job.is_reviewed = true;
         job.base = Some(self.base.clone());
         job.commit = Some(proved.commit.clone());
         job.work.extra_files = proved.extra_files;

@@ -22,7 +22,24 @@ pub struct Handles<'a> {
     pub scope: Option<Scope>,
 }
 
-impl Handles<'_> {
+impl<'a> Handles<'a> {
+    pub fn of(task: &'a Task, job: &'a TicketJob) -> Result<Self> {
+        Ok(Self {
+            task,
+            job,
+            ticket: required(task.ticket(), "a ticket")?,
+            worktree: required(task.worktree(), "a worktree")?,
+            repository: task.repository().map(Rc::new),
+            scope: task.scope(),
+        })
+    }
+
+    /// People's comments on the ticket.
+    pub fn requirements(&self) -> Result<Vec<String>> {
+        let by_people = self.ticket.comments()?.into_iter().filter(|comment| !comment.automatic);
+        Ok(by_people.map(|comment| comment.body).collect())
+    }
+
     /// Reads a document of the ticket's state.
     pub fn load<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let document = required(self.scope.as_ref(), "a state scope")?.get(key)?;

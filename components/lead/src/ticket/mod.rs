@@ -1,13 +1,15 @@
 //! Carries out a ticket's attempts on the real host.
 //!
 //! [`HostEffects`] reads the card, asks agents with `prompts`, and asks verifiers through `check`.
-//! For a ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps,
-//! commits them with a `message`, and has `evidence` keep what was seen. `hiding` keeps the tests
+//! For a ticket that ends in a commit, `dev` runs the gates on the files that `workspace` keeps and
+//! `readying` prepares, commits them with a `message`, and has `evidence` keep what was seen. `hiding` keeps the tests
 //! that are `held_out` from the code's author.
-//! For one that writes in the user's folder, `plain` finds out what it wrote.
+//! For one that writes in the user's folder, `plain` finds out what it wrote. A quick run's
+//! ticket gets its card from `draft`.
 
 mod check;
 mod dev;
+mod draft;
 mod evidence;
 mod handles;
 mod held_out;
@@ -15,9 +17,8 @@ mod hiding;
 mod message;
 mod plain;
 mod prompts;
+mod readying;
 mod workspace;
-
-use std::rc::Rc;
 
 use deepwork_proof::excerpt::{around_failure, list};
 use deepwork_proof::gates::{Finding, Remedy};
@@ -26,7 +27,7 @@ use deepwork_proof::values::Values;
 use deepwork_sdk::documents::{Status, Work};
 use deepwork_sdk::host::{agent, log, tasks};
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{GateResult, TicketJob, TicketReport, fingerprint};
+use deepwork_sdk::jobs::{Draft, GateResult, TicketJob, TicketReport, fingerprint};
 use deepwork_sdk::plan::{Card, Tier};
 use deepwork_sdk::prompt::shorten;
 use deepwork_sdk::{Result, Task};
@@ -34,34 +35,40 @@ use deepwork_sdk::{Result, Task};
 use crate::attempts::{
     self, Attempt, Effects, Evidence, Gated, Phase, ProvedCommit, TicketText, TicketType, Verdicts,
 };
-use crate::error::required;
 use check::Check;
 use dev::DevTicket;
 use evidence::record_gate;
 use handles::Handles;
+use prompts::{Briefing, Prompter};
 
 /// What a comment may hold of an attempt's reasons.
 const COMMENT_BYTES: usize = 8000;
 
 pub fn work(task: &Task, job: &TicketJob) -> Result<TicketReport> {
-    let handles = Handles {
-        task,
-        job,
-        ticket: required(task.ticket(), "a ticket")?,
-        worktree: required(task.worktree(), "a worktree")?,
-        repository: task.repository().map(Rc::new),
-        scope: task.scope(),
-    };
-    attempts::work_ticket(job, &mut HostEffects { handles: &handles, dev: None })
+    attempts::work_ticket(job, &mut HostEffects::new(&Handles::of(task, job)?))
+}
+
+pub fn draft(task: &Task, job: &TicketJob) -> Result<Draft> {
+    draft::draft(&mut HostEffects::new(&Handles::of(task, job)?))
+}
+
+fn read_work(reply: agent::Reply) -> Work {
+    let failure = reply.failure().map(|why| format!("{why}\n{}", around_failure(&reply.output())));
+    Work::from_reply(reply.document().as_deref(), failure.as_deref().map(str::trim_end))
 }
 
 struct HostEffects<'a> {
     handles: &'a Handles<'a>,
     /// Opened by the first step that needs git.
     dev: Option<DevTicket<'a>>,
+    prompter: Prompter,
 }
 
 impl<'a> HostEffects<'a> {
+    fn new(handles: &'a Handles<'a>) -> Self {
+        Self { handles, dev: None, prompter: Prompter::default() }
+    }
+
     fn dev(&mut self, attempt: &Attempt) -> Result<&mut DevTicket<'a>> {
         let dev = match self.dev.take() {
             Some(dev) => dev,
@@ -70,22 +77,46 @@ impl<'a> HostEffects<'a> {
         Ok(self.dev.insert(dev))
     }
 
-    fn ask_agent(&self, phase: Phase, attempt: &Attempt, mut notes: Vec<String>) -> Result<Work> {
+    fn ask_agent(
+        &mut self,
+        phase: Phase,
+        attempt: &Attempt,
+        mut briefing: Briefing,
+    ) -> Result<agent::Reply> {
         let Handles { job, worktree, .. } = self.handles;
         let writes = job.tier == Tier::Impl
             && (attempt.ticket_type.commits() || attempt.ticket_type == TicketType::Plain);
         let read_only = (!writes).then(|| worktree.read_only());
         if !writes {
-            notes.push("It is read-only: read and report.".into());
+            briefing.notes.push("It is read-only: read and report.".into());
         }
-        let request = prompts::prompt(job, phase, attempt, &notes).phase(phase.as_ref())?;
+        let request = self.prompter.phase(job, phase, attempt, &briefing)?;
         request.position(job.round.max(1), attempt.number);
         request.tier(job.tier.name());
         log::progress(phase.as_ref());
-        let reply = agent::Phase::run(request, read_only.as_ref().unwrap_or(worktree))?;
-        let failure =
-            reply.failure().map(|why| format!("{why}\n{}", around_failure(&reply.output())));
-        Ok(Work::from_reply(reply.document().as_deref(), failure.as_deref().map(str::trim_end)))
+        agent::Phase::run(request, read_only.as_ref().unwrap_or(worktree))
+    }
+
+    /// Keeps the files of a dev ticket's agent, whatever became of it, and returns what others may
+    /// read of its document.
+    fn take_work(&mut self, phase: Phase, attempt: &Attempt, work: Result<Work>) -> Result<Work> {
+        let dev = self.dev(attempt)?;
+        dev.after(phase, attempt, work.as_ref().ok())?;
+        let refused = dev.refused()?;
+        let mut hidden = Values::default();
+        if attempt.writes_red(phase) {
+            dev.workspace.wipe()?;
+            hidden = dev.workspace.hidden_values(&attempt.card)?;
+        }
+        let work = work?;
+        if work.status == Status::Done && !refused.is_empty() {
+            return Ok(Work { status: Status::Failed, summary: list(refused), ..work });
+        }
+        let (summary, question) = (hidden.hide(&work.summary), hidden.hide(&work.question));
+        if attempt.writes_red(phase) {
+            dev.workspace.state.tests_summary.clone_from(&summary);
+        }
+        Ok(Work { summary, question, ..work })
     }
 }
 
@@ -103,8 +134,7 @@ impl Effects for HostEffects<'_> {
         if commits {
             take_suite(&mut card, &job.commands.all());
         }
-        let by_people = ticket.comments()?.into_iter().filter(|comment| !comment.automatic);
-        let requirements: Vec<String> = by_people.map(|comment| comment.body).collect();
+        let requirements = self.handles.requirements()?;
         let fingerprint = Some(fingerprint(&title, &fields.description(), &requirements));
         Ok(Ok(TicketText { card, requirements, fingerprint }))
     }
@@ -114,38 +144,17 @@ impl Effects for HostEffects<'_> {
     }
 
     fn run_phase(&mut self, phase: Phase, attempt: &Attempt) -> Result<Work> {
-        let Handles { job, worktree, .. } = self.handles;
-        if attempt.ticket_type == TicketType::Plain
+        let handles @ Handles { job, worktree, .. } = self.handles;
+        if attempt.ticket_type.commits() {
+            let briefing = self.dev(attempt)?.before(phase, attempt)?;
+            let work = self.ask_agent(phase, attempt, briefing).map(read_work);
+            return self.take_work(phase, attempt, work);
+        }
+        let mut ask = || self.ask_agent(phase, attempt, Briefing::default()).map(read_work);
+        let writes = attempt.ticket_type == TicketType::Plain
             && job.tier == Tier::Impl
-            && !worktree.is_read_only()
-        {
-            let ask = || self.ask_agent(phase, attempt, Vec::new());
-            return plain::watch(self.handles, &attempt.card.files, ask);
-        }
-        if !attempt.ticket_type.commits() {
-            return self.ask_agent(phase, attempt, Vec::new());
-        }
-        let notes = self.dev(attempt)?.before(phase, attempt)?;
-        let work = self.ask_agent(phase, attempt, notes);
-        // Whatever became of the agent, its files are kept.
-        self.dev(attempt)?.after(phase, attempt, work.as_ref().ok())?;
-        let dev = self.dev(attempt)?;
-        let refused = dev.refused()?;
-        let mut hidden = Values::default();
-        if attempt.writes_red(phase) {
-            dev.workspace.wipe()?;
-            hidden = dev.workspace.hidden_values(&attempt.card)?;
-        }
-        work.map(|work| match work.status {
-            Status::Done if !refused.is_empty() => {
-                Work { status: Status::Failed, summary: list(refused), ..work }
-            }
-            _ => Work {
-                summary: hidden.hide(&work.summary),
-                question: hidden.hide(&work.question),
-                ..work
-            },
-        })
+            && !worktree.is_read_only();
+        if writes { plain::watch(handles, &attempt.card.files, ask) } else { ask() }
     }
 
     fn are_held_out_tests_spent(&mut self, attempt: &Attempt) -> Result<bool> {

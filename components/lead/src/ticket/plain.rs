@@ -21,7 +21,11 @@ const MESSAGE: &str = "Show a ticket's work to its checks";
 
 /// Runs `phase`, whose agent may write the folder, and notes what changed meanwhile. `files` are
 /// the card's.
-pub fn watch<T>(handles: &Handles, files: &[String], phase: impl Fn() -> Result<T>) -> Result<T> {
+pub fn watch<T>(
+    handles: &Handles,
+    files: &[String],
+    phase: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let (task, since_ms) = (handles.task, tasks::now_ms());
     let mut snapshots =
         handles.load(STATE_KEY)?.unwrap_or(Snapshots { since_ms, ..Snapshots::default() });

@@ -1,13 +1,62 @@
-//! What a working agent is told.
+//! What a working agent is told, at first and when it has to try again.
 
+use deepwork_sdk::Result;
+use deepwork_sdk::host::agent;
 use deepwork_sdk::jobs::TicketJob;
-use deepwork_sdk::plan::Purpose;
+use deepwork_sdk::options::Flow;
+use deepwork_sdk::plan::Commands;
 use deepwork_sdk::prompt::Prompt;
 
 use crate::attempts::{Attempt, Phase, TicketType};
 
-/// `notes` are facts about the worktree.
-pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]) -> Prompt {
+/// What an agent should know of its worktree.
+#[derive(Default)]
+pub struct Briefing {
+    pub notes: Vec<String>,
+    /// For `code`: the tests' diff, what their author said of them, and how they fail.
+    pub tests: String,
+    pub tests_summary: String,
+    pub red: String,
+    /// Whether the agent is to write the card too.
+    pub drafts_card: bool,
+}
+
+/// Remembers what each phase's agent was last told, so that a retry can say only what is new.
+#[derive(Default)]
+pub struct Prompter {
+    told: Vec<(Phase, TicketType, Prompt)>,
+}
+
+impl Prompter {
+    pub fn phase(
+        &mut self,
+        job: &TicketJob,
+        phase: Phase,
+        attempt: &Attempt,
+        briefing: &Briefing,
+    ) -> Result<agent::Phase> {
+        let task = task(job, phase, attempt, briefing);
+        let rejection = |it: Prompt| it.list("Why the last attempt was rejected", &attempt.reasons);
+        let document = include_str!("../../prompts/document.md");
+        let request =
+            rejection(task.clone()).section("Your document", document).phase(phase.as_ref())?;
+        let last = self.told.extract_if(.., |told| told.0 == phase).next();
+        // Another type of ticket has other instructions.
+        let follow_up = last.filter(|told| told.1 == attempt.ticket_type).map(|(.., earlier)| {
+            rejection(Prompt::new(include_str!("../../prompts/again.md")).changes(&earlier, &task))
+        });
+        request.follow_up(follow_up.as_ref().map_or("", Prompt::text));
+        self.told.push((phase, attempt.ticket_type, task));
+        Ok(request)
+    }
+}
+
+/// The project's commands, if the run's gates use them.
+pub fn commands(job: &TicketJob) -> Commands {
+    if job.flow == Flow::Dev { job.commands.clone() } else { Commands::default() }
+}
+
+fn task(job: &TicketJob, phase: Phase, attempt: &Attempt, briefing: &Briefing) -> Prompt {
     let instructions = match (attempt.ticket_type, phase) {
         (TicketType::Correction, _) => include_str!("../../prompts/correction.md"),
         (TicketType::Chore, _) => include_str!("../../prompts/chore.md"),
@@ -17,28 +66,28 @@ pub fn prompt(job: &TicketJob, phase: Phase, attempt: &Attempt, notes: &[String]
         (_, Phase::Code) => include_str!("../../prompts/code.md"),
         (_, Phase::Work) => include_str!("../../prompts/work.md"),
     };
+    let mut prompt = Prompt::for_run(&job.goal, &commands(job), &job.design, &job.requests);
+    let mut ticket = String::new();
+    if briefing.drafts_card {
+        prompt = prompt
+            .instructions(include_str!("../../prompts/draft.md"))
+            .instructions(include_str!("../../prompts/card.md"))
+            .instructions(include_str!("../../prompts/commit.md"));
+    } else {
+        ticket = format!("{}\n\n{}", attempt.card.title, attempt.card.render());
+    }
     let holds_out = job.options.held_out && attempt.writes_red(phase);
-    Prompt::new(instructions)
+    prompt
+        .instructions(instructions)
         .section(
             "Held-out tests",
             if holds_out { include_str!("../../prompts/held_out.md") } else { "" },
         )
-        .section("Goal of the run", &job.goal)
-        .section("Design", &job.design)
-        .section("Ticket", &format!("{}\n\n{}", attempt.card.title, attempt.card.render()))
+        .section("Ticket", &ticket)
         .list("Requirements that people have added", &attempt.requirements)
         .results(&job.inputs)
-        .list("The project's commands", &commands(job, attempt))
-        .list("About this folder", notes)
-        .list("Why the last attempt was rejected", &attempt.reasons)
-        .section("Your document", include_str!("../../prompts/document.md"))
-}
-
-/// Those that the gates will run besides the card's.
-fn commands(job: &TicketJob, attempt: &Attempt) -> Vec<String> {
-    let lines = |(name, purpose)| {
-        let each = job.commands.each(purpose).into_iter().filter(|_| attempt.ticket_type.commits());
-        each.map(move |(folder, words)| format!("{name}: `{}`", words.in_folder(&folder)))
-    };
-    [("Suite", Purpose::Suite), ("Linter", Purpose::Lint)].into_iter().flat_map(lines).collect()
+        .section("The tests", &briefing.tests)
+        .section("What their author says", &briefing.tests_summary)
+        .section("How they fail without the code", &briefing.red)
+        .list("About this folder", &briefing.notes)
 }

@@ -29,8 +29,10 @@ pub struct WorkspaceState {
     base: CommitId,
     /// The base plus the changes of the `tests` phase.
     pub tests: Option<CommitId>,
-    /// What the card asked of those tests, once they were seen red.
+    /// What the card asked of those tests, once they were seen red or have come with it.
     pub red_for: Option<String>,
+    /// What their author said of them.
+    pub tests_summary: String,
     /// While `tests` runs: the code that it must not see, as a commit and its parent.
     shelf: Option<(CommitId, CommitId)>,
     work: Option<CommitId>,
@@ -275,6 +277,13 @@ impl<'a> Workspace<'a> {
         }
         self.state.tests = Some(tests);
         self.secure()
+    }
+
+    /// Forgets all that was done for the ticket.
+    pub fn discard(&mut self) -> Result<()> {
+        self.put(self.base)?;
+        self.state = WorkspaceState { base: self.base.clone(), ..WorkspaceState::default() };
+        self.store_state()
     }
 
     /// Returns the work, and takes it out of a worktree that other tickets use.

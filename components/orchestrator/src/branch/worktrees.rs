@@ -59,7 +59,8 @@ impl<'a> Worktrees<'a> {
         Ok(Some(new))
     }
 
-    fn close(&self, suffix: &str) -> Result<()> {
+    /// Frees the worktree of a side branch, if there is such a branch.
+    pub fn close(&self, suffix: &str) -> Result<()> {
         self.git.tip(Branch::Side(suffix))?.map_or(Ok(()), |_| self.git.close(suffix))
     }
 

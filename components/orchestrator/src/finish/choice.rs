@@ -9,7 +9,6 @@ use crate::board::run_ticket;
 use crate::context::Context;
 use crate::host::{FinishChoice, Git, Workdir};
 use crate::state::{BranchFate, RunState};
-use crate::suite::watch;
 use crate::{report, text};
 
 /// What came of the question, with a remark for the report.
@@ -62,7 +61,7 @@ fn ask_and_act(cx: Context, state: &mut RunState, memo: &Memo, report: &Report) 
         FinishChoice::Merge => merge(cx, state, memo, name)?,
         FinishChoice::Publish => {
             if branch.git.has_push_hooks()? {
-                watch::set_up(supervisor, state, Workdir::ToPublish(&tip))?;
+                supervisor.set_up(state.commands(), Workdir::ToKeep(&tip))?;
             }
             let address = board.user.publish(&run_ticket::title(job), &report.text)?;
             format!("{name} was pushed: {address}")

@@ -24,7 +24,7 @@ pub struct Adapter {
     children: RefCell<Vec<Option<tasks::Child>>>,
     /// From the user's answer until it is carried out.
     consent: RefCell<Option<user::Consent>>,
-    to_publish: RefCell<Option<Worktree>>,
+    kept: RefCell<Option<Worktree>>,
 }
 
 struct OpenRun {
@@ -34,9 +34,9 @@ struct OpenRun {
 
 impl Adapter {
     pub fn new(task: &Task) -> Result<Self> {
-        let (opened, children, consent, to_publish) = Default::default();
+        let (opened, children, consent, kept) = Default::default();
         let (run, repository) = (runs::current()?, task.repository());
-        Ok(Self { run, repository, opened, children, consent, to_publish })
+        Ok(Self { run, repository, opened, children, consent, kept })
     }
 
     fn opened(&self) -> Result<&OpenRun> {
@@ -284,17 +284,16 @@ impl Tasks for Adapter {
         }
         let worktree = match spawn.workdir {
             Workdir::Own => None,
+            Workdir::Kept => self.kept.take(),
             Workdir::Folder => Some(self.run.folder()?),
             Workdir::Worktree(branch) => Some(self.branch(branch)?.worktree()?),
-            Workdir::Checkout(at) | Workdir::ToPublish(at) => {
-                Some(self.repository()?.checkout(at)?)
-            }
+            Workdir::Checkout(at) | Workdir::ToKeep(at) => Some(self.repository()?.checkout(at)?),
         };
         if let Some(worktree) = worktree {
             let read_only = spawn.read_only.then(|| worktree.read_only());
             encoded.worktree(read_only.as_ref().unwrap_or(&worktree));
-            if let Workdir::ToPublish(_) = spawn.workdir {
-                self.to_publish.replace(Some(worktree));
+            if let Workdir::ToKeep(_) = spawn.workdir {
+                self.kept.replace(Some(worktree));
             }
         }
         encoded.ticket(&self.handle(spawn.ticket)?);
@@ -327,6 +326,10 @@ impl Tasks for Adapter {
     fn cost(&self) -> Result<Cost> {
         let Usage { usd, complete, input_tokens, output_tokens, .. } = self.run.usage()?;
         Ok(Cost { usd, complete, input_tokens, output_tokens, ..Cost::default() })
+    }
+
+    fn itemised_cost(&self) -> Result<Cost> {
+        Ok(serde_json::from_str(&self.run.cost()?)?)
     }
 
     fn paused_ms(&self) -> u64 {
@@ -375,7 +378,7 @@ impl User for Adapter {
     }
 
     fn publish(&self, title: &str, body: &str) -> Result<String> {
-        match self.to_publish.take() {
+        match self.kept.take() {
             Some(checkout) => self.run.publish_from(self.consent()?, title, body, &checkout),
             None => self.run.publish(self.consent()?, title, body),
         }

@@ -87,6 +87,8 @@ pub trait Tasks {
     fn barrier(&self, names: &[String], timeout_ms: u64) -> Result<()>;
     fn stop(&self, child: ChildId) -> Ending;
     fn cost(&self) -> Result<Cost>;
+    /// With the calls of each ticket and phase, which take longer to add up.
+    fn itemised_cost(&self) -> Result<Cost>;
     /// How much longer a provider's rate limit lasts.
     fn paused_ms(&self) -> u64;
     /// The hosts that processes were not allowed to reach.

@@ -34,8 +34,10 @@ pub enum Workdir<'a> {
     Worktree(Branch<'a>),
     /// A clean checkout of this commit.
     Checkout(&'a CommitId),
-    /// The same, which is then where the hooks of the next push run.
-    ToPublish(&'a CommitId),
+    /// The same, which is then kept for a later child, or for the hooks of the next push.
+    ToKeep(&'a CommitId),
+    /// The checkout that was last kept.
+    Kept,
 }
 
 /// Which component a child runs.

@@ -5,11 +5,12 @@ use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Commands, Plan, Words};
 use deepwork_sdk::{Error, Result};
 
-use super::{filing, planner, summary};
+use super::{filing, planner, quick, summary};
 use crate::board::run_ticket;
 use crate::context::Context;
 use crate::host::{Edit, Lane};
 use crate::state::{PendingCards, PlanStage, RunState};
+use crate::suite::SuiteCache;
 use crate::text;
 
 const MOST_QUESTIONS: usize = 3;
@@ -17,6 +18,7 @@ const MOST_QUESTIONS: usize = 3;
 pub struct Approval<'a> {
     pub cx: Context<'a>,
     pub state: &'a mut RunState,
+    pub suite: &'a mut SuiteCache,
     /// Whether the user has answered the question that the run was parked on, until that is asked.
     pub has_answer: &'a mut bool,
 }
@@ -77,6 +79,13 @@ impl Approval<'_> {
         }
         let plain = self.state.planning_flow(&cx.job.options.flow) == Flow::Plain;
         self.state.commands = cx.supervisor.detect(given, self.state.base().filter(|_| !plain))?;
+        if cx.job.options.quick
+            && !plain
+            && !self.state.needs_plan
+            && let Some(card) = quick::draft(cx, self.state, self.suite)?
+        {
+            return self.adopt(Plan { tickets: vec![card], ..Plan::default() }, 1).map(|()| None);
+        }
         let cause = loop {
             if !self.answer_question()? {
                 return Ok(Some(Stop::Waiting));
@@ -122,7 +131,8 @@ impl Approval<'_> {
     fn adopt(&mut self, Plan { tickets: cards, design, .. }: Plan, most: usize) -> Result<()> {
         self.state.choose_flow(&self.cx.job.options.flow, &cards);
         let surplus = cards.iter().skip(most).map(|card| card.id.clone()).collect();
-        self.state.pending_cards = Some(PendingCards { cards, surplus, dropped: Vec::new() });
+        let (placeholder, dropped) = (quick::placeholder(self.cx, self.state)?, Vec::new());
+        self.state.pending_cards = Some(PendingCards { cards, surplus, dropped, placeholder });
         (self.state.design, self.state.stage) = (design, PlanStage::Unapproved);
         run_ticket::update(self.cx.board, self.cx.job, self.state, Edit::default())
     }

@@ -68,7 +68,7 @@ pub fn revise(state: &mut RunState, items: &[Ticket], mut cards: Vec<Card>, room
     let cards: Vec<_> = cards.into_iter().filter_map(revised).collect();
     let new = cards.iter().filter(|card| by_id(items, &card.id).is_none());
     let surplus = new.skip(room.saturating_add(dropped.len())).map(|it| it.id.clone()).collect();
-    state.pending_cards = Some(PendingCards { cards, surplus, dropped });
+    state.pending_cards = Some(PendingCards { cards, surplus, dropped, placeholder: None });
 }
 
 fn follow_up(running: &Ticket, mut card: Card) -> Card {
@@ -81,6 +81,9 @@ fn follow_up(running: &Ticket, mut card: Card) -> Card {
 /// Files the stored cards, or what a crash has left of them.
 pub fn file_pending(board: Board, state: &mut RunState) -> Result<()> {
     let Some(pending) = &state.pending_cards else { return Ok(()) };
+    if let Some((key, first)) = pending.placeholder.zip(pending.cards.first()) {
+        board.try_apply(key, Edit { id: Some(first.id.clone()), ..ticket_for(first) })?;
+    }
     let items = board.kanban.items()?;
     for card in pending.cards.iter().filter(|card| by_id(&items, &card.id).is_none()) {
         let mut edit = Edit { id: Some(card.id.clone()), ..ticket_for(card) };

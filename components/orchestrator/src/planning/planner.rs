@@ -3,10 +3,10 @@
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{PlanAnswer, PlanJob, Planned, Planning};
 use deepwork_sdk::options::Flow;
-use deepwork_sdk::plan::Plan;
+use deepwork_sdk::plan::{Plan, Purpose};
 use serde_json::Value;
 
-use super::filing;
+use super::{filing, quick};
 use crate::board::run_ticket;
 use crate::context::Context;
 use crate::host::{Edit, Role, Spawn, Tasks, Ticket, Workdir};
@@ -27,13 +27,15 @@ pub fn follow_replans(cx: Context, state: &mut RunState) -> Result<()> {
 pub fn replan(cx: Context, state: &mut RunState, request: &str, seen: u64) -> Result<()> {
     cx.board.user.say("replanning");
     let job = PlanJob { job: Planning::Replan, request: request.into(), ..job(cx, state)? };
-    let request = text::line(request, 300);
+    let (asked, request) = (request.to_owned(), text::line(request, 300));
     let change = match ask_for_plan(cx, state, &job)? {
         Ok(plan) => {
             state.choose_flow(&cx.job.options.flow, &plan.tickets);
             if !plan.design.is_empty() {
                 state.design = plan.design;
             }
+            // Its review could no longer hold one ticket to the whole goal.
+            state.quick_ticket.take_if(|_| plan.tickets.len() > 1);
             let items = cx.board.kanban.items()?;
             filing::revise(state, &items, plan.tickets, filing::room(cx.job, &items));
             format!("replanned: {request}")
@@ -41,6 +43,7 @@ pub fn replan(cx: Context, state: &mut RunState, request: &str, seen: u64) -> Re
         Err(cause) => format!("not replanned: {request} ({})", text::line(&cause, 500)),
     };
     state.replans_seen = seen;
+    state.requests.push(asked);
     state.plan_changes.push(change.clone());
     run_ticket::update(cx.board, cx.job, state, Edit::default())?;
     filing::file_pending(cx.board, state)?;
@@ -56,6 +59,7 @@ pub fn job(cx: Context, state: &RunState) -> Result<PlanJob> {
         card: filing::planned_card(ticket, &items),
         ..Planned::default()
     };
+    let has_card = |ticket: &&Ticket| !ticket.deleted && !quick::is_placeholder(ticket, state);
     Ok(PlanJob {
         goal: cx.job.goal.clone(),
         flow: state.planning_flow(&cx.job.options.flow),
@@ -64,7 +68,8 @@ pub fn job(cx: Context, state: &RunState) -> Result<PlanJob> {
         decisions: state.decisions.clone(),
         round: state.round.max(1),
         design: state.design.clone(),
-        tickets: items.iter().filter(|ticket| !ticket.deleted).map(planned).collect(),
+        requests: state.requests.clone(),
+        tickets: items.iter().filter(has_card).map(planned).collect(),
         ..PlanJob::default()
     })
 }
@@ -82,10 +87,19 @@ pub fn ask(cx: Context, state: &RunState, job: &PlanJob) -> Result<Answer<PlanAn
         Some(_) => Some(cx.branch.tip(state)?),
         None => state.base().filter(|_| job.flow != Flow::Plain).cloned(),
     };
-    let workdir = commit.as_ref().map_or(Workdir::Folder, Workdir::Checkout);
-    let spawn = Spawn::new(Role::Planner, job, cx.board.run, workdir)?;
-    let answer = cx.supervisor.call(Spawn { read_only: true, ..spawn })?;
-    Ok(answer.and_then(|document| check(cx.supervisor.tasks, document, job)))
+    let mut job = job.clone();
+    // The checkout is thrown away, so the planner can try there the commands that it will name.
+    let workdir = match &commit {
+        Some(commit) if job.commands.has(Purpose::Setup) => {
+            job.notes = cx.supervisor.set_up(job.commands.clone(), Workdir::ToKeep(commit))?;
+            Workdir::Kept
+        }
+        Some(commit) => Workdir::Checkout(commit),
+        None => Workdir::Folder,
+    };
+    let spawn = Spawn::new(Role::Planner, &job, cx.board.run, workdir)?;
+    let answer = cx.supervisor.call(Spawn { read_only: commit.is_none(), ..spawn })?;
+    Ok(answer.and_then(|document| check(cx.supervisor.tasks, document, &job)))
 }
 
 fn check(tasks: &dyn Tasks, document: Value, job: &PlanJob) -> Answer<PlanAnswer> {

@@ -8,8 +8,9 @@ use deepwork_sdk::options::Options;
 use deepwork_sdk::plan::{Card, Kind, Purpose, Research};
 
 use super::filing;
+use crate::branch::ticket_suffix;
 use crate::context::Context;
-use crate::host::{Lane, Ticket};
+use crate::host::{Branch, Lane, Ticket};
 use crate::state::RunState;
 use crate::text;
 
@@ -29,6 +30,9 @@ pub fn write(cx: Context, state: &mut RunState, has_answer: bool) -> Result<Stri
         lines.extend(field("    Test", &card.test));
         lines.extend(field("    Drops", card.drops.join(", ")));
         lines.extend(card.verify.iter().filter_map(|line| field("    Verify", &line.run)));
+        if state.quick_ticket == Some(ticket.key) {
+            lines.extend(field("    Its tests so far", tests_written(cx, state, ticket)?));
+        }
     }
     // An answer counts for this text, so it must change with any word of a card.
     let mut version = DefaultHasher::new();
@@ -60,6 +64,15 @@ pub fn write(cx: Context, state: &mut RunState, has_answer: bool) -> Result<Stri
     Ok(lines.join("\n"))
 }
 
+/// The command that shows them, if they are on a branch.
+fn tests_written(cx: Context, state: &RunState, ticket: &Ticket) -> Result<String> {
+    let suffix = ticket_suffix(ticket.key);
+    let tip = cx.branch.git.tip(Branch::Side(&suffix))?;
+    let base = state.base().filter(|base| tip.is_some_and(|tip| tip != **base));
+    let command = |base| format!("git diff {} {}", text::short(base), state.side_branch(&suffix));
+    Ok(base.map(command).unwrap_or_default())
+}
+
 /// Without what people add by replans and edits, or by resuming the run.
 fn most_calls(options: &Options, state: &RunState, cards: &[Card], room: usize) -> String {
     let surveys = cards.iter().any(|card| card.is(Research::Discover));
@@ -72,7 +85,10 @@ fn most_calls(options: &Options, state: &RunState, cards: &[Card], room: usize) 
         false if card.is(Research::Discover) => 1,
         false => 1 + opinions,
     };
-    let planned = tries * cards.iter().map(per_attempt).sum::<u64>();
+    // A quick ticket's review stands for the verify opinion.
+    let is_quick = state.quick_ticket.is_some() && cards.len() == 1;
+    let spared = if is_quick && options.judges.is_empty() { opinions } else { 0 };
+    let planned = tries * (cards.iter().map(per_attempt).sum::<u64>() - spared);
     // Each round may end in a `Fix:` ticket and a call of the planner. One more round is for
     // the last fix, and one more ticket for the synthesis.
     let added = room as u64 + rounds + 2;

@@ -1,5 +1,7 @@
 //! The report as text for people.
 
+use std::collections::BTreeMap;
+
 use deepwork_sdk::jobs::{Outcome, Report, RunJob, Stop};
 use deepwork_sdk::plan::Research;
 
@@ -66,6 +68,7 @@ pub fn write(
         ("Plan changes", state.plan_changes.clone()),
         ("Not planned yet", listed(&unplanned)),
         ("Loose ends", listed(&loose)),
+        ("Agent calls", calls(report)),
         ("Run", facts(state, report, rows, sides)),
     ];
     let sections = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
@@ -73,6 +76,26 @@ pub fn write(
     let heading = format!("# {}: {}", report.run, run_ticket::title(job));
     let parts = synthesis(rows).into_iter().chain([heading]).chain(sections);
     parts.chain(next_step(state, report)).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+/// The total, and then a line for each ticket.
+fn calls(Report { cost, .. }: &Report) -> Vec<String> {
+    let mut by_ticket = BTreeMap::<_, Vec<_>>::new();
+    for it in &cost.phases {
+        let tokens = tokens(it.input_tokens, it.cached_tokens, it.output_tokens);
+        by_ticket.entry(it.ticket).or_default().push(format!("{} {}{tokens}", it.phase, it.calls));
+    }
+    let tokens = tokens(cost.input_tokens, cost.cached_tokens, cost.output_tokens);
+    let total = (cost.calls > 0).then(|| format!("In all: {}{tokens}", cost.calls));
+    let lines = by_ticket.into_iter().map(|(key, phases)| format!("{key}: {}", phases.join(", ")));
+    total.into_iter().chain(lines).collect()
+}
+
+fn tokens(input: u64, cached: u64, output: u64) -> String {
+    if input == 0 && output == 0 {
+        return String::new();
+    }
+    format!(" (tokens: {} in + {cached} cached, {output} out)", input.saturating_sub(cached))
 }
 
 fn facts(state: &RunState, report: &Report, rows: &[ReportRow], sides: &[String]) -> Vec<String> {

@@ -37,7 +37,7 @@ pub fn build(cx: Context, state: &RunState, stop: Stop, halted: Option<&str>) ->
         stop,
         rounds: state.round,
         tickets: rows.iter().filter(|row| row.is_item).map(|row| row.reported.clone()).collect(),
-        cost: cx.supervisor.tasks.cost()?,
+        cost: cx.supervisor.tasks.itemised_cost()?,
         problems: problems.collect(),
         refused_hosts: state.refused_hosts.clone(),
         ..Report::default()

@@ -173,15 +173,9 @@ impl Dispatcher<'_, '_> {
         let was_tried =
             stored.report.outcome != Outcome::Blocked || !stored.report.question.is_empty();
         TicketJob {
-            goal: cx.job.goal.clone(),
-            design: state.design.clone(),
-            flow: state.flow.clone(),
             tier: card.tier,
-            options: cx.job.options.clone(),
-            commands: state.commands(),
-            round: state.round.max(1),
+            quick: state.quick_ticket == Some(stored.key),
             base: stored.base.clone(),
-            origin: state.base().filter(|_| state.is_dev()).cloned(),
             mends: self.suite.needs_mending(state) && state.commits(card),
             attempts_used: retry.attempts_used,
             to_recheck: retry.to_recheck.clone(),
@@ -190,7 +184,7 @@ impl Dispatcher<'_, '_> {
             others_files: others.unwrap_or_default(),
             inputs,
             fixes: state.fix_tickets.get(&stored.key).cloned(),
-            ..TicketJob::default()
+            ..cx.ticket_job(state)
         }
     }
 }

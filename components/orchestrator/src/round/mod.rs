@@ -22,7 +22,7 @@ use crate::host::{Branch, ChildId, Ending, Ticket, Workdir};
 use crate::planning::planner;
 use crate::start::prepare_branch;
 use crate::state::RunState;
-use crate::suite::{SuiteCache, watch};
+use crate::suite::SuiteCache;
 use crate::supervisor::{LONG_WAIT_MS, answer};
 use active::ActiveTicket;
 use dispatch::{Dispatcher, Started};
@@ -57,7 +57,7 @@ impl<'host> Round<'_, 'host> {
         sync_run_worktree(branch, state)?;
         // Leads prepare worktrees of their own, but must not race to prepare one that they share.
         if shared && state.commands().has(Purpose::Setup) {
-            watch::set_up(cx.supervisor, state, Workdir::Worktree(Branch::Run))?;
+            cx.supervisor.set_up(state.commands(), Workdir::Worktree(Branch::Run))?;
         }
         let chains_first = options.schedule == Schedule::Eager && options.concurrency > 1;
         let queue = Queue::new(tickets, chains_first);

@@ -33,6 +33,8 @@ pub struct PendingCards {
     pub surplus: Vec<String>,
     /// The tickets to cancel.
     pub dropped: Vec<Key>,
+    /// A ticket that was filed before it had a card, and takes the first.
+    pub placeholder: Option<Key>,
 }
 
 /// Why the run branch no longer exists.
@@ -67,6 +69,11 @@ pub struct RunState {
     #[serde(rename = "draft")]
     pub pending_cards: Option<PendingCards>,
     pub replans_seen: u64,
+    /// The changes that the user has asked for, in their own words.
+    pub requests: Vec<String>,
+    /// With `quick=on`: the ticket whose card came with its tests, or that the goal needs a plan.
+    pub quick_ticket: Option<Key>,
+    pub needs_plan: bool,
     /// What the approval last said that the plan may cost.
     pub shown_cost: String,
     /// The hosts that processes were not allowed to reach, under any owner.

@@ -3,14 +3,13 @@
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::jobs::{LeadJob, PackageReport, SuiteReport};
-use deepwork_sdk::plan::{Card, Purpose};
+use deepwork_sdk::plan::Card;
 
 use super::baseline::SuiteCache;
 use crate::board::{Board, ticket_for};
 use crate::context::Context;
 use crate::host::{Lane, Workdir};
 use crate::state::RunState;
-use crate::supervisor::Supervisor;
 use crate::text;
 
 /// Has the suite seen on the run branch's tip. Returns whether that filed a `Fix:`.
@@ -74,11 +73,4 @@ fn file_fix(board: Board, state: &mut RunState, package: &PackageReport) -> Resu
     };
     state.unkeyed_fixes.push((text::title(&card.title), failures.clone()));
     board.create_listed(state, ticket_for(&card))
-}
-
-/// Runs the set-up command. A failure shows in whatever runs there next.
-pub fn set_up(supervisor: &Supervisor, state: &RunState, workdir: Workdir) -> Result<()> {
-    let commands = state.commands().without(Purpose::Suite).without(Purpose::Lint);
-    let job = LeadJob::Suite { commands, lint: false, memo: None };
-    supervisor.call_lead::<SuiteReport>(&job, workdir).map(drop)
 }

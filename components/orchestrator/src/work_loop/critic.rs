@@ -3,7 +3,7 @@
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{Opinion, Verdict};
 use deepwork_sdk::jobs::{CheckJob, Input, Mode, TicketReport};
-use deepwork_sdk::plan::Card;
+use deepwork_sdk::plan::{Card, Commands};
 
 use crate::board::run_ticket;
 use crate::context::Context;
@@ -47,6 +47,9 @@ fn job(cx: Context, state: &RunState) -> Result<CheckJob> {
     let mut job = CheckJob {
         mode: Mode::Critic,
         goal: goal.clone(),
+        design: state.design.clone(),
+        requests: state.requests.clone(),
+        commands: if state.is_dev() { state.commands() } else { Commands::default() },
         verifier: cx.job.options.verifier.clone(),
         round: state.round,
         attempt: 1,

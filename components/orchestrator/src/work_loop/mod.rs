@@ -76,7 +76,11 @@ impl WorkLoop<'_> {
             queue_unblocked(board)?;
             match budget.admit(board.items_in(Lane::Todo)?, self.state) {
                 Ok(queue) => {
-                    let is_work = |ticket: &Ticket| !ticket.card().is(Research::Synthesize);
+                    // The review of a quick ticket has held it to the whole goal.
+                    let quick_ticket = self.state.quick_ticket;
+                    let is_work = |ticket: &Ticket| {
+                        !ticket.card().is(Research::Synthesize) && Some(ticket.key) != quick_ticket
+                    };
                     self.state.critic_due |= has_critic && queue.iter().any(is_work);
                     budget.stalled = !self.round(&queue, budget.is_spent())? && budget.used > 1;
                 }

@@ -27,7 +27,7 @@ use world::{Sim, World};
 
 /// What the seeds must have met between them, besides every stop and every outcome. Without that
 /// the invariants prove little.
-const MILESTONES: [&str; 10] = [
+const MILESTONES: [&str; 12] = [
     "conflict",
     "recheck failed",
     "a batch failed",
@@ -35,6 +35,8 @@ const MILESTONES: [&str; 10] = [
     "sent back to mend",
     "sent back to be checked again",
     "a fix",
+    "a quick ticket",
+    "quick, then planned",
     "the base was mended",
     "killed in the middle of a batch",
     "killed between the branch and the board",
@@ -80,6 +82,8 @@ fn play(seed: u64, loud: bool) -> BTreeSet<String> {
         options: random_options(&mut rng),
         ..RunJob::default()
     };
+    job.options.quick =
+        seed.is_multiple_of(3) && job.plan.is_none() && job.options.flow != Flow::Plain;
     let mut crashes = rng.u8(..4);
     let sim = Sim::new(World::new(rng, plan, job.options.clone(), loud));
     for _ in 0..100 {

@@ -3,8 +3,8 @@
 use deepwork_orchestrator::host::{ChildId, Ending, Role, Spawn, Tasks, Workdir};
 use deepwork_sdk::Result;
 use deepwork_sdk::documents::{Opinion, Verdict};
-use deepwork_sdk::jobs::{Cost, LeadJob, PlanJob, Planning};
-use deepwork_sdk::plan::{Commands, Plan};
+use deepwork_sdk::jobs::{Cost, Draft, LeadJob, PlanJob, Planning};
+use deepwork_sdk::plan::{Commands, Plan, Tier};
 use serde_json::{Value, json};
 
 use crate::agents::Lead;
@@ -52,6 +52,17 @@ impl World {
                         record_as: spawn.record_as.unwrap(),
                     };
                 }
+                LeadJob::Draft(_) => {
+                    let card = Some(random_card(&mut self.rng, "drafted"));
+                    let card = card.filter(|card| card.tier == Tier::Impl);
+                    self.meet(if card.is_some() {
+                        "a quick ticket"
+                    } else {
+                        "quick, then planned"
+                    });
+                    json!(Draft { card, ..Draft::default() })
+                }
+                LeadJob::Prepare { .. } => json!([]),
                 LeadJob::Recheck { .. } if self.misbehaves() => {
                     self.meet("recheck failed");
                     json!(["it fails there"])
@@ -166,6 +177,10 @@ impl Tasks for Sim {
 
     fn cost(&self) -> Result<Cost> {
         Ok(Cost { usd: self.call()?.spent, ..Cost::default() })
+    }
+
+    fn itemised_cost(&self) -> Result<Cost> {
+        self.cost()
     }
 
     fn paused_ms(&self) -> u64 {

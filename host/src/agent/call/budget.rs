@@ -74,7 +74,7 @@ impl Budget {
 
     /// Takes note of a phase that has ended. Returns whether its spend was counted.
     pub fn note(&self, meter: &Meter, reply: &Reply, is_on_trial: bool) -> bool {
-        let Usage { input_tokens, output_tokens, usd, complete } = reply.usage;
+        let Usage { input_tokens, output_tokens, usd, complete, .. } = reply.usage;
         let has_tokens = input_tokens > 0 || output_tokens > 0;
         let is_priced = has_tokens && meter.price.is_some();
         let has_cost =

@@ -21,7 +21,8 @@ use crate::{Error, Result};
 pub const OUTPUT_LIMIT: usize = 64 << 20;
 
 /// Spend of unknown size, which marks every total that it joins as a lower bound.
-pub const UNPRICED: Usage = Usage { input_tokens: 0, output_tokens: 0, usd: 0.0, complete: false };
+pub const UNPRICED: Usage =
+    Usage { input_tokens: 0, cached_tokens: 0, output_tokens: 0, usd: 0.0, complete: false };
 
 /// What all the calls of one run have in common.
 pub struct RunContext {
@@ -91,6 +92,7 @@ impl Journal {
         let usd = reported.or(counted.map(|price| price.of(tokens)));
         Usage {
             input_tokens: tokens.all_input(),
+            cached_tokens: tokens.cache_read,
             output_tokens: tokens.output,
             usd: usd.unwrap_or_default(),
             complete: usd.is_some(),
@@ -106,8 +108,10 @@ impl Journal {
             amount.filter(|amount| amount.is_finite() && *amount >= 0.0)
         };
         let count = |key: &str| amount(key).unwrap_or_default() as u64;
-        let (input, output) = (count("input_tokens"), count("output_tokens"));
-        self.cost(Tokens { input, output, ..Tokens::default() }, amount("cost_usd"))
+        let (all_input, output) = (count("input_tokens"), count("output_tokens"));
+        let cache_read = count("cached_tokens").min(all_input);
+        let tokens = Tokens { input: all_input - cache_read, cache_read, cache_write: 0, output };
+        self.cost(tokens, amount("cost_usd"))
     }
 
     pub fn usage(&self) -> Usage {

@@ -54,7 +54,7 @@ impl<'a> Call<'a> {
         context: PhaseContext<'a>,
         recorder: &Recorder,
     ) -> Result<Self> {
-        if phase.prompt.len() > PROMPT_LIMIT {
+        if phase.preamble.len() + phase.prompt.len() > PROMPT_LIMIT {
             let limit = PROMPT_LIMIT >> 20;
             return Err(Error::Limit(format!("the prompt is over the limit of {limit} MB")));
         }
@@ -79,13 +79,15 @@ impl<'a> Call<'a> {
         Ok(Self { phase, context, journal, attachments, deadline, event: Some(event) })
     }
 
-    /// The whole prompt: the markers, the task, its attachments, and how to `hand_in` the document.
+    /// The whole prompt: the preamble and the task with their markers, the attachments, and how to
+    /// `hand_in` the document.
     pub fn prompt(&self, hand_in: &str) -> Result<String> {
         let PhaseContext { project, ticket, home, worktree, trail, .. } = self.context;
         let markers = PromptMarkers { project, ticket, root: worktree.root(), home };
         let (task, attached) = (self.phase.prompt.trim_end(), self.attached());
         let task = format!("{task}{attached}\n\n## Handing in\n\n{hand_in}\n");
-        let marked = markers.mark(&self.journal.secrets().hide(&task))?;
+        let secrets = self.journal.secrets();
+        let marked = markers.mark(&secrets.hide(&self.phase.preamble), &secrets.hide(&task))?;
         if let Some(error) = marked.root_error {
             trail.note("des_root_ignored", json!({ "rule": error.to_string() }));
         }

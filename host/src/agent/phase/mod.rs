@@ -26,8 +26,13 @@ pub use document::ResultFile;
 #[derive(Default)]
 pub struct Phase {
     pub name: PhaseName,
+    /// What the run's other phases begin with too.
+    pub preamble: String,
     /// The task. The host adds the DES markers and how to hand in the document.
     pub prompt: String,
+    /// Asks that the session be kept. Unless it is empty, it is all that an agent is told who
+    /// continues an earlier one.
+    pub follow_up: Option<String>,
     /// The name and text of each file that comes with the prompt.
     pub attachments: Vec<(String, String)>,
     /// From 1.
@@ -66,7 +71,12 @@ pub struct PhaseContext<'a> {
     pub board: &'a Path,
     /// Runs the worker component for `model:`.
     pub worker: &'a dyn WorkerHost,
+    pub sessions: &'a Sessions,
 }
+
+/// The sessions that one task's later phases may continue.
+#[derive(Default)]
+pub struct Sessions {}
 
 /// How the `model:` back end reaches the runtime, which lies above it.
 pub trait WorkerHost: Send + Sync {

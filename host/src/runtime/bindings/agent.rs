@@ -47,6 +47,14 @@ impl agent::HostPhase for Host {
         self.grow(&this, name.len() + text.len()).map(|phase| phase.attachments.push((name, text)))
     }
 
+    fn preamble(&mut self, this: This, text: String) -> TrapResult<()> {
+        self.grow(&this, text.len()).map(|phase| phase.preamble = text)
+    }
+
+    fn follow_up(&mut self, this: This, text: String) -> TrapResult<()> {
+        self.grow(&this, text.len()).map(|phase| phase.follow_up = Some(text))
+    }
+
     async fn run(&mut self, this: This, worktree: WorktreeRef) -> HostResult<Resource<Reply>> {
         let (request, worktree) = (self.table.delete(this)?, self.cloned(&worktree)?);
         let reply = self.task.run_phase(request, &worktree).await?;

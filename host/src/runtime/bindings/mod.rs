@@ -153,7 +153,7 @@ impl wit::types::Host for Host {
 }
 
 impl From<Usage> for wit::types::Usage {
-    fn from(Usage { input_tokens, output_tokens, usd, complete }: Usage) -> Self {
+    fn from(Usage { input_tokens, output_tokens, usd, complete, .. }: Usage) -> Self {
         Self { input_tokens, output_tokens, usd, complete }
     }
 }

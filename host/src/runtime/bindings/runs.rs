@@ -3,7 +3,6 @@ use wasmtime::component::Resource;
 use super::kanban::EditRef;
 use super::log::keep_evidence;
 use super::{Host, HostResult, TicketRef, TrapResult, WorktreeRef, absent, wit, wit::runs};
-use crate::Error;
 use crate::agent::Agents;
 use crate::contract::ids::CommitId;
 use crate::git::{Branch, Origin};
@@ -13,6 +12,7 @@ use crate::runs::Run;
 use crate::runtime::Task;
 use crate::state::Scope;
 use crate::user::Consent;
+use crate::{Error, audit};
 
 /// What the guest's `run` resource points at. A command has one run, so it holds nothing.
 pub struct RunHandle;
@@ -94,6 +94,11 @@ impl runs::HostRun for Host {
 
     fn usage(&mut self, _: This) -> HostResult<wit::types::Usage> {
         Ok(self.task.trail.run_usage()?.into())
+    }
+
+    fn cost(&mut self, _: This) -> HostResult<String> {
+        let run = run_of(&self.task)?;
+        Ok(serde_json::json!(audit::cost(&run.store, run.key()?)?).to_string())
     }
 
     fn stop_requested(&mut self, _: This) -> TrapResult<bool> {
