@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, GateReport, Outcome};
+use super::{Gate, GateReport, Outcome, PhaseName};
 use crate::contract::ids::{BranchName, CommitId, Key};
 use crate::contract::options::{Flow, Options};
 use crate::contract::plan::{Commands, Kind, Plan};
@@ -71,7 +71,7 @@ objects! {
         pub output_tokens: u64,
         /// How often an agent was called.
         pub calls: u32,
-        /// The same for each ticket and phase, in the order of their first calls.
+        /// The same for each ticket and phase, in key order.
         pub phases: Vec<PhaseCost>,
     }
 
@@ -80,7 +80,7 @@ objects! {
         /// The ticket. For a phase such as `plan`, the run's own.
         pub ticket: Key,
         /// The phase's name.
-        pub phase: String,
+        pub phase: PhaseName,
         /// How often an agent was called for it.
         pub calls: u32,
         /// How many of those calls continued an earlier one's session.

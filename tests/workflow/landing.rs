@@ -71,7 +71,7 @@ fn land_together(project: &mut Project, others: &[&str], status: i32) -> (Report
     eventually("the first is landing", || runs() == 1);
     gates.iter().for_each(|gate| gate.open());
     // A ticket's worktree is given up when it joins the line.
-    eventually("the others wait", || !project.git(&["worktree", "list"]).contains("-kan-"));
+    eventually("the others wait", || !project.worktrees().concat().contains("-kan-"));
     std::fs::write(go, "").unwrap();
     (Report::of(run, status), runs())
 }

@@ -3,7 +3,10 @@
 mod asking;
 mod baseline;
 mod branch;
+mod calls;
 mod landing;
 mod merging;
 mod plain;
+mod prompts;
+mod quick;
 mod rounds;

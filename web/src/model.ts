@@ -76,6 +76,8 @@ export interface Thread {
 export interface Usage {
   /** Tokens sent to models. */
   input_tokens: number;
+  /** Those of the `input_tokens` that came from a provider's cache. */
+  cached_tokens: number;
   /** Tokens that models wrote. */
   output_tokens: number;
   /** The price of the calls that have one, in US dollars. */

@@ -52,7 +52,8 @@ impl Prompt {
         let mut listed = String::new();
         for (name, purpose) in names {
             for (folder, words) in commands.each(purpose) {
-                listed += &format!("\n- {name}: `{}`", words.in_folder(&folder));
+                let place = if folder.is_empty() { folder } else { format!(", in `{folder}`") };
+                listed += &format!("\n- {name}{place}: `{words}`");
             }
         }
         if !listed.is_empty() {

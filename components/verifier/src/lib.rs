@@ -75,6 +75,7 @@ fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
     let mut prompt = instructions(job)?.into_iter().fold(shared, Prompt::instructions);
     if job.mode != Mode::Critic {
         prompt = prompt
+            .instructions(include_str!("../prompts/weight.md"))
             .section("Ticket", &format!("{}\n\n{}", job.card.title, job.card.render()))
             .list("Requirements that people have added", &job.requirements);
     }

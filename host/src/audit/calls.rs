@@ -1,19 +1,17 @@
 //! A run's agent calls, by ticket and phase.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
 use super::{Event, Usage, events_of_kinds};
-use crate::contract::jobs::{Cost, PhaseCost};
+use crate::contract::jobs::{Cost, PhaseCost, PhaseName};
 use crate::store::Store;
 use crate::{Key, Result};
 
 /// The events of one phase for one ticket, added up.
 #[derive(Default)]
 struct Tally {
-    ticket: Key,
-    phase: String,
     started: u32,
     ended: u32,
     continued: u32,
@@ -30,40 +28,35 @@ impl Tally {
             self.usage += usage;
         }
     }
-}
 
-impl From<Tally> for PhaseCost {
-    fn from(Tally { ticket, phase, started, ended, continued, usage }: Tally) -> Self {
-        let Usage { input_tokens, cached_tokens, output_tokens, usd, complete } = usage;
-        Self {
+    fn cost(self, ticket: Key, phase: PhaseName) -> PhaseCost {
+        let Usage { input_tokens, cached_tokens, output_tokens, usd, complete } = self.usage;
+        PhaseCost {
             ticket,
             phase,
-            calls: started,
-            continued,
+            calls: self.started,
+            continued: self.continued,
             usd,
             // A call whose owner was killed never said what it cost.
-            complete: complete && ended == started,
+            complete: complete && self.ended == self.started,
             input_tokens,
             cached_tokens,
             output_tokens,
-            ..Self::default()
+            ..PhaseCost::default()
         }
     }
 }
 
 /// All that a run has spent, under earlier owners too.
 pub fn cost(store: &Store, run: Key) -> Result<Cost> {
-    let (mut tallies, mut places) = (Vec::new(), HashMap::new());
+    let mut tallies = BTreeMap::<_, Tally>::new();
     for event in events_of_kinds(store, run, &["phase_started", "phase_ended"])? {
-        let ticket = event.ticket.unwrap_or(run);
-        let phase = event.data["phase"].as_str().unwrap_or_default().to_owned();
-        let place = *places.entry((ticket, phase.clone())).or_insert_with(|| {
-            tallies.push(Tally { ticket, phase, ..Tally::default() });
-            tallies.len() - 1
-        });
-        tallies[place].add(&event);
+        if let Ok(phase) = PhaseName::deserialize(&event.data["phase"]) {
+            tallies.entry((event.ticket.unwrap_or(run), phase)).or_default().add(&event);
+        }
     }
-    let phases = Vec::from_iter(tallies.into_iter().map(PhaseCost::from));
+    let phases = tallies.into_iter().map(|((ticket, phase), tally)| tally.cost(ticket, phase));
+    let phases = Vec::from_iter(phases);
     let Usage { input_tokens, cached_tokens, output_tokens, usd, complete } =
         Usage::of(store, run)?;
     Ok(Cost {

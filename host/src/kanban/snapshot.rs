@@ -63,8 +63,12 @@ struct Spend {
     output_tokens: i64,
     usd: f64,
     complete: bool,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     cached_tokens: i64,
+}
+
+fn is_zero(count: &i64) -> bool {
+    *count == 0
 }
 
 impl Snapshot {

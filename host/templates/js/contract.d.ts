@@ -716,7 +716,7 @@ export interface PhaseCost {
   /** The ticket. For a phase such as `plan`, the run's own. */
   ticket?: string;
   /** The phase's name. */
-  phase?: string;
+  phase?: PhaseName;
   /** How often an agent was called for it. */
   calls?: number;
   /** How many of those calls continued an earlier one's session. */
@@ -747,7 +747,7 @@ export interface Cost {
   output_tokens?: number;
   /** How often an agent was called. */
   calls?: number;
-  /** The same for each ticket and phase, in the order of their first calls. */
+  /** The same for each ticket and phase, in key order. */
   phases?: PhaseCost[];
 }
 

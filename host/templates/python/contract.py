@@ -740,7 +740,7 @@ class PhaseCost(TypedDict):
 
     ticket: NotRequired[str]
     """The ticket. For a phase such as `plan`, the run's own."""
-    phase: NotRequired[str]
+    phase: NotRequired[PhaseName]
     """The phase's name."""
     calls: NotRequired[int]
     """How often an agent was called for it."""
@@ -774,7 +774,7 @@ class Cost(TypedDict):
     calls: NotRequired[int]
     """How often an agent was called."""
     phases: NotRequired[list[PhaseCost]]
-    """The same for each ticket and phase, in the order of their first calls."""
+    """The same for each ticket and phase, in key order."""
 
 
 class Report(TypedDict):

@@ -1,11 +1,13 @@
 //! Runs the project's commands on commits, each time in a clean checkout, and keeps the results.
 //!
 //! [`Executor`] decides where a command runs, and whether it need run at all: `memo` has what
-//! earlier jobs saw. `setup` readies the checkout, and `warm_up` the first one. A [`Site`] runs the command there, and hands
-//! what it left to `deepwork_proof::results`. `vault` has the files that a checkout gets although
-//! git lacks them, and a [`Bench`] is a checkout for mutants.
+//! earlier jobs saw. `setup` readies the checkout, `warm_up` the first one, and `for_agents` an
+//! agent's. A [`Site`] runs the command there, and hands what it left to `deepwork_proof::results`.
+//! `vault` has the files that a checkout gets although git lacks them, and a [`Bench`] is a
+//! checkout for mutants.
 
 mod bench;
+mod for_agents;
 mod memo;
 mod setup;
 mod site;

@@ -2,17 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use deepwork_proof::excerpt::around_failure;
 use deepwork_proof::packages::Project;
 use deepwork_proof::{Command, TestRun};
 use deepwork_sdk::Result;
 use deepwork_sdk::host::fs::Worktree;
 use deepwork_sdk::host::git::Repository;
-use deepwork_sdk::ids::CommitId;
 use deepwork_sdk::plan::{Package, Purpose};
 use serde::{Deserialize, Serialize};
 
-use super::Executor;
 use super::site::Site;
 
 /// What the host keeps with a worktree's installed files.
@@ -22,38 +19,6 @@ struct Stamp {
     digest: u64,
     /// Whether each set-up succeeded, if it has run.
     ran: BTreeMap<String, bool>,
-}
-
-impl Executor<'_> {
-    /// Like [`Self::prepare`], with a failure in words for the agent who works there.
-    pub fn prepare_for_agent(
-        &self,
-        worktree: &Worktree,
-        commit: &CommitId,
-        command: &Command,
-    ) -> Result<Option<String>> {
-        let describe = |run: TestRun| {
-            format!("{}\n{}", run.fault.unwrap_or_default(), around_failure(&run.output))
-        };
-        Ok(self.prepare(worktree, commit, command)?.map(describe))
-    }
-
-    /// What an agent must know to run the commands of `folder` as the gates do.
-    pub fn advice(
-        &self,
-        worktree: &Worktree,
-        commit: &CommitId,
-        folder: &str,
-    ) -> Result<Vec<String>> {
-        Ok(Site::new(worktree, &self.project(commit)?.files).advice(folder))
-    }
-
-    /// Runs set-up on the head of `worktree`, and returns what an agent there should know.
-    pub fn prepare_head(&self, worktree: &Worktree) -> Result<Vec<String>> {
-        let commit = CommitId(self.repository.head(worktree)?);
-        let failure = self.prepare_for_agent(worktree, &commit, &Command::default())?;
-        Ok(failure.into_iter().chain(self.advice(worktree, &commit, "")?).collect())
-    }
 }
 
 /// Returns the failure of a set-up that the command relies on.

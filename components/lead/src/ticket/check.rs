@@ -129,6 +129,8 @@ impl Check<'_> {
             }
         };
         let review = review.map(|child| (Gate::Review, self.record("review", verdict_of(&child))));
+        let passes = review.as_ref().is_some_and(|(_, it)| it.verdict == Opinion::Pass);
+        let verify = verify.or(passes.then(Verdict::pass));
         Ok(verify.map(|verdict| (Gate::Verify, verdict)).into_iter().chain(review).collect())
     }
 

@@ -83,10 +83,11 @@ impl<'a> DevTicket<'a> {
         if phase == Phase::Code {
             self.workspace.describe_tests(&mut briefing)?;
             // The reasons for a retry have newer output.
-            let is_first = attempt.reasons.is_empty();
-            let red =
-                self.red.as_ref().map(|it| if is_first { it.text() } else { it.summary.clone() });
-            briefing.red = red.map(|red| shorten(&red, RED_BYTES)).unwrap_or_default();
+            let red = self.red.as_ref().map_or("", |red| match attempt.reasons.is_empty() {
+                true if !red.output.is_empty() => &red.output,
+                _ => &red.summary,
+            });
+            briefing.red = shorten(red, RED_BYTES);
         }
         Ok(briefing)
     }

@@ -11,7 +11,7 @@ use deepwork_sdk::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{HostEffects, read_work};
+use super::effects::{HostEffects, read_work};
 use crate::attempts::{Attempt, Effects, Phase, TicketType};
 
 pub fn draft(effects: &mut HostEffects) -> Result<Draft> {

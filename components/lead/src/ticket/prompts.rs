@@ -37,7 +37,9 @@ impl Prompter {
     ) -> Result<agent::Phase> {
         let task = task(job, phase, attempt, briefing);
         let rejection = |it: Prompt| it.list("Why the last attempt was rejected", &attempt.reasons);
-        let document = include_str!("../../prompts/document.md");
+        let card =
+            if briefing.drafts_card { "Add `card`, unless the goal needs a plan." } else { "" };
+        let document = &format!("{}\n{card}", include_str!("../../prompts/document.md"));
         let request =
             rejection(task.clone()).section("Your document", document).phase(phase.as_ref())?;
         let last = self.told.extract_if(.., |told| told.0 == phase).next();
