@@ -83,7 +83,7 @@ fn doctor_and_the_planner_see_every_package() {
     let flags = ["run", "Add one", "--approve=off", "--max-rounds=1", "--attempts=1"];
     let report: Value =
         serde_json::from_slice(&project.with_agent(&flags).output().unwrap().stdout).unwrap();
-    assert_says(&project.calls("*", "plan")[0]["prompt"], "of the package in \\\"worker\\\"");
+    assert_says(&project.calls("*", "plan")[0]["prompt"], "Suite, in `worker`: ");
     assert_eq!(report["tickets"][0]["gate"], "suite", "{report:#}");
 }
 
