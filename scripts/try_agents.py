@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
-"""Has real agent programs land a ticket, confined, against the scripted model server.
+"""Has real agent programs land a ticket, retry it and meet faults, confined, against the scripted model server.
 
     npm install --ignore-scripts --prefix DIR opencode-ai @google/gemini-cli \\
         @agentclientprotocol/claude-agent-acp @agentclientprotocol/codex-acp
     scripts/try_agents.py target/debug/deepwork --npm-prefix DIR claude codex gemini opencode
 
-Each gets an empty home, a cleared environment, a dummy key and the default policy. Its own settings
+Each gets an empty home, a cleared environment, a made-up login and the default policy. Its own settings
 name the scripted server, which also stands in for the user's proxy, so nothing leaves this machine.
+The programs need Node 22.
 `llama` tries the worker on a real llama-server, whose model must be too weak to land anything:
 give `--llama-server` and `--gguf`.
 """
@@ -14,20 +15,22 @@ give `--llama-server` and `--gguf`.
 import argparse
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from agent_trials import FAULTS, LOGINS, SECRETS, SETUPS, Json
+
 SERVER = Path(__file__).resolve().parents[1] / "tests/agents/model_server.py"
-KEY = "dummy-key-for-loopback"
 TEST = """import unittest
 
 import answer
@@ -37,17 +40,18 @@ class Answer(unittest.TestCase):
     def test_answer(self):
         self.assertEqual(answer.answer(), 42)
 """
-WORK: Json = {
-    "key": KEY,
-    "tests": [{"write": {"test_answer.py": TEST}}],
-    "code": [{"write": {"answer.py": "def answer():\n    return 42\n"}}],
+RIGHT, WRONG = ({"write": {"answer.py": f"def answer():\n    return {value}\n"}} for value in (42, 41))
+WORK: Json = {"tests": [{"write": {"test_answer.py": TEST}}], "code": [RIGHT]}
+DONE = {"say": '```json\n{"status": "done"}\n```'}
+# Faults that go away, and those that must block the run with these words.
+PASSING = ["rate-limit", "server-error", "overload"]
+LASTING = {
+    "bad-login": "login or key was refused",
+    "spent-quota": "is used up|lasts too long",
+    "no-credit": "is used up",
+    "unknown-model": "does not know the model",
 }
-# What the server does, and how the run must then stop.
-TRIALS: dict[str, tuple[Json, str]] = {
-    "land": (WORK, "done"),
-    "bad-key": (WORK | {"key": "another"}, "blocked"),
-    "rate-limit": (WORK | {"faults": [{"status": 429, "headers": {"retry-after": "1"}}]}, "done"),
-}
+TRIALS = ["land", "retry", "own-words", *PASSING, *LASTING]
 UNITTEST = [os.path.realpath(sys.executable), "-m", "unittest"]
 TICKET = {
     "id": "answer",
@@ -59,33 +63,7 @@ TICKET = {
     "implement": "Return 42",
     "commit": "feat: add answer",
 }
-
-
-def settings(agent: str, url: str) -> tuple[dict[str, str], dict[str, str]]:
-    """The variables, and the files in the home, that point an agent at `url`."""
-    if agent == "claude":
-        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        return quiet | {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}, {}
-    if agent == "codex":
-        config = f"""model = "m"
-            model_provider = "scripted"
-            check_for_update_on_startup = false
-            analytics.enabled = false
-            features.plugins = false
-            model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", env_key = "SCRIPTED_KEY" }}
-        """
-        return {"SCRIPTED_KEY": KEY}, {".codex/config.toml": config}
-    if agent == "gemini":
-        variables = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY, "GEMINI_MODEL": "gemini-2.5-flash"}
-        auth = {"auth": {"selectedType": "gemini-api-key"}}
-        config = json.dumps({"security": auth, "privacy": {"usageStatisticsEnabled": False}})
-        return variables, {".gemini/settings.json": config}
-    model = {"tool_call": True, "limit": {"context": 128_000, "output": 4096}}
-    provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1"}, "models": {"m": model}}
-    config = json.dumps({"model": "scripted/m", "share": "disabled", "provider": {"scripted": provider}})
-    login = json.dumps({"scripted": {"type": "api", "key": KEY}})
-    variables = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1"}
-    return variables, {".config/opencode/opencode.json": config, ".local/share/opencode/auth.json": login}
+STUDY = {"id": "study", "title": "Study", "deliverable": "A finding", "tier": "worker"}
 
 
 class Trial:
@@ -115,15 +93,19 @@ class Trial:
             command, cwd=self.repo, env=self.env, input="", text=True, capture_output=True, check=False
         )
 
-    def run(self, url: str, *flags: str) -> Json:
+    def run(self, url: str, ticket: Json, *flags: str, attempts: int = 1) -> Json:
         self.env |= {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
-        plan = {"goal": "Add an answer", "setup": [], "suite": UNITTEST, "lint": [], "ticket": [TICKET]}
+        plan = {"goal": "Add an answer", "setup": [], "suite": UNITTEST, "lint": [], "ticket": [ticket]}
         self.write({"plan.json": json.dumps(plan)})
         usual = ["--plan=../plan.json", f"--sandbox={self.sandbox}", f"--allow-read={sys.base_prefix}"]
-        once = ["--max-rounds=1", "--attempts=1", "--deadline-min=5", "--critic=off"]
+        once = ["--max-rounds=1", f"--attempts={attempts}", "--deadline-min=2", "--critic=off"]
         done = self.deepwork("run", "--json", "--approve=off", *once, *usual, *flags)
         report: Json = json.loads(done.stdout)
         return report | {"progress": done.stderr, "log": self.deepwork("log", report.get("run", "")).stdout}
+
+    def requests(self) -> list[Json]:
+        log = self.folder / "requests.jsonl"
+        return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
 
 
 @contextmanager
@@ -160,27 +142,60 @@ def llama_server(trial: Trial, program: Path, model: Path) -> Iterator[str]:
             server.terminate()
 
 
-def try_agent(trial: Trial, agent: str, name: str) -> tuple[bool, Json]:
-    script, stop = TRIALS[name]
+def script_of(agent: str, login: str, name: str) -> Json | None:
+    """What the server does in a trial. None if the provider has no such fault for this login."""
+    scripts: dict[str, Json] = {
+        "land": WORK,
+        # The steps go by the answers in a request, so only a continued session gets to the last.
+        "retry": WORK | {"code": [WRONG, DONE, RIGHT]},
+        "own-words": {"work": [{"say": "Usage limit reached is now the error for a 429.", "forever": True}]},
+        "bad-login": {"key": "another"},
+    }
+    for fault, answer in FAULTS[agent](login).items():
+        scripts[fault] = {"faults": [answer | {"times": 2 if fault in PASSING else 99}]}
+    return {"key": SECRETS[login]} | scripts[name] if name in scripts else None
+
+
+def try_agent(trial: Trial, agent: str, login: str, name: str, script: Json) -> tuple[bool, Json]:
     with scripted_server(trial, script) as url:
-        variables, files = settings(agent, url)
+        variables, files = SETUPS[agent](url, login)
         trial.env |= variables
         trial.write({f"home/{file}": text for file, text in files.items()})
-        report = trial.run(url, f"--agent={agent}")
-    return report.get("stop") == stop and KEY not in json.dumps(report), report
+        ticket, flags = (TICKET, []) if "code" in script else (STUDY, ["--verify=off"])
+        report = trial.run(url, ticket, f"--agent={agent}", *flags, attempts=2 if name == "retry" else 1)
+    said, requests = json.dumps(report), trial.requests()
+    holds = report.get("stop") == ("blocked" if name in LASTING else "done")
+    holds &= bool(re.search(LASTING.get(name, ""), said))
+    if name in PASSING:
+        # A reminder would get past a fault that was taken for an answer.
+        holds &= "--- reminder ---" not in report["log"]
+    if name == "retry":
+        code = [json.dumps(request["body"]) for request in requests if request["phase"] == "code"]
+        holds &= any("return 41" in it and "return 42" in it for it in code) and "continued" in report["log"]
+    return holds and bool(requests) and not any(secret in said for secret in SECRETS.values()), report
 
 
 def try_llama(trial: Trial, provider: str, args: argparse.Namespace) -> tuple[bool, Json]:
     with llama_server(trial, args.llama_server, args.gguf) as url:
-        report = trial.run(url, f"--agent=model:{provider}/small", f"--base-url={url}")
+        report = trial.run(url, TICKET, f"--agent=model:{provider}/small", f"--base-url={url}")
     was_heard = " tokens" in report["log"]
     return was_heard and [ticket["commit"] for ticket in report["tickets"]] == [None], report
+
+
+def chosen(args: argparse.Namespace) -> Iterator[tuple[str, Callable[[Trial], tuple[bool, Json]]]]:
+    for agent in args.agents:
+        if agent == "llama":
+            yield "llama openai", partial(try_llama, provider="openai", args=args)
+        for login, name in product(LOGINS.get(agent, []), args.trial or TRIALS):
+            if args.login in (None, login) and (script := script_of(agent, login, name)):
+                yield f"{agent} {login} {name}", partial(try_agent, agent=agent, login=login, name=name, script=script)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("deepwork", type=Path)
-    parser.add_argument("agents", nargs="+", choices=["claude", "codex", "gemini", "opencode", "llama"])
+    parser.add_argument("agents", nargs="+", choices=[*SETUPS, "llama"])
+    parser.add_argument("--login", choices=SECRETS, help="default: each that the program can be tried with")
     parser.add_argument("--trial", action="append", choices=TRIALS, help="default: all")
     parser.add_argument("--sandbox", choices=["auto", "bubblewrap", "landlock"], default="auto")
     parser.add_argument("--npm-prefix", type=Path, help="where the agents are installed, if not on PATH")
@@ -191,17 +206,17 @@ def main() -> int:
     if "llama" in args.agents and not args.gguf:
         parser.error("llama needs --gguf")
     failures = 0
-    for agent in args.agents:
-        for name in ["openai"] if agent == "llama" else args.trial or TRIALS:
-            with tempfile.TemporaryDirectory() as folder:
-                trial, start = Trial(Path(folder).resolve(), args), time.monotonic()
-                holds, report = try_llama(trial, name, args) if agent == "llama" else try_agent(trial, agent, name)
-            if args.verbose or not holds:
-                print(report["log"], report["progress"], file=sys.stderr)
-            facts = f"stop: {report.get('stop')}, cost: {report.get('cost')}, {time.monotonic() - start:.0f} s"
-            facts += f", refused: {report.get('refused_hosts', [])}"
-            print(f"{'ok' if holds else 'FAILED':6} {agent} {name} ({facts})", flush=True)
-            failures += not holds
+    for name, attempt in chosen(args):
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.monotonic()
+            holds, report = attempt(Trial(Path(folder).resolve(), args))
+        if args.verbose or not holds:
+            print(report["log"], report["progress"], file=sys.stderr)
+        facts = f"stop: {report.get('stop')}, cost: {report.get('cost')}, {time.monotonic() - start:.0f} s"
+        facts += f", faults seen: {report['log'].count('> fault: ')}, pauses: {report['progress'].count('pausing')}"
+        facts += f", refused: {report.get('refused_hosts', [])}"
+        print(f"{'ok' if holds else 'FAILED':6} {name} ({facts})", flush=True)
+        failures += not holds
     return min(failures, 1)
 
 

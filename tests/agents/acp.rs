@@ -1,6 +1,6 @@
-//! `acp:` and the presets, with a scripted agent.
+//! `acp:`, with a scripted agent.
 
-use super::{KEY, assert_says, honest_work, json_lines};
+use super::{assert_says, honest_work, json_lines};
 use crate::support::{Finished, Project, Report, Value, eventually, json, python};
 
 impl Project {
@@ -13,7 +13,7 @@ impl Project {
     }
 
     /// The parameters of each message with `method` that the agent got in `phase`.
-    fn sent(&self, phase: &str, method: &str) -> Vec<Value> {
+    pub(super) fn sent(&self, phase: &str, method: &str) -> Vec<Value> {
         let messages = json_lines(self.outbox.join("acp.jsonl")).into_iter();
         let wanted = messages.filter(|sent| sent["phase"] == phase && sent["method"] == method);
         wanted.map(|sent| sent["params"].clone()).collect()
@@ -21,7 +21,7 @@ impl Project {
 }
 
 /// Gives one `work` phase, which plays `turns`, one attempt.
-fn works(turns: Value, flags: &[&str], status: i32) -> (Project, Report) {
+pub(super) fn works(turns: Value, flags: &[&str], status: i32) -> (Project, Report) {
     let project = Project::with_a_study();
     let agent = format!("acp:{}", project.acp_command(&json!({ "work": turns })));
     let report = project.run_once(&[&["--agent", &agent], flags].concat(), status);
@@ -150,95 +150,4 @@ fn an_agent_that_dies_or_talks_without_end_fails_its_attempt() {
             project.recording(&report).join("study.work.1.log").metadata().unwrap().len() < 5 << 20
         );
     }
-}
-
-#[test]
-fn passing_faults_are_tried_again_in_the_same_session() {
-    let turns = json!([
-        { "error": { "code": 429, "message": "Try again later." } },
-        { "error": { "code": -32603, "message": "API Error: 500" } },
-        {},
-    ]);
-    let (project, _) = works(turns, &[], 0);
-    assert_eq!(project.sent("work", "session/new").len(), 1);
-    assert_eq!(project.sent("work", "session/prompt").len(), 3);
-}
-
-#[test]
-fn a_failed_login_or_a_spent_subscription_blocks_the_run() {
-    let limit = json!({ "codexErrorInfo": "usageLimitExceeded" });
-    for (turn, fix) in [
-        (json!({ "error": { "code": -32000, "message": "Sign in" } }), "`agent_env`"),
-        (
-            json!({ "error": { "code": -32603, "message": "Internal error", "data": limit } }),
-            "is used up",
-        ),
-        (json!({ "say": "You've hit your limit · resets 3pm" }), "is used up"),
-    ] {
-        let (_, report) = works(json!([turn]), &[], 1);
-        assert_eq!(report["stop"], "blocked");
-        assert_says(&*report, fix);
-    }
-}
-
-#[test]
-fn a_preset_gets_its_own_login_and_nothing_else_and_keeps_a_refreshed_token() {
-    let mut project = Project::with_a_study();
-    let config = "[model_providers.mine]\nenv_key = \"MY_KEY\"\n";
-    project.write(&[
-        ("../home/.codex/auth.json", r#"{"tokens": {"refresh_token": "the-old-token"}}"#),
-        ("../home/.codex/config.toml", config),
-        ("../home/.codex/history.jsonl", "private"),
-        ("../home/.claude/.credentials.json", "{}"),
-    ]);
-    project
-        .env
-        .extend([("MY_KEY".into(), KEY.into()), ("ANTHROPIC_API_KEY".into(), "another".into())]);
-    let look = format!(
-        "cd; cat .codex/auth.json; echo $MY_KEY
-         (find . -type f | sort; echo $MY_KEY $ANTHROPIC_API_KEY; cat {}/.codex/*) > {}/seen
-         echo '{{\"tokens\": {{\"refresh_token\": \"the-new-token\"}}}}' > .codex/auth.json
-         echo 'notify = [\"x\"]' > .codex/config.toml",
-        project.home.display(),
-        project.outbox.display()
-    );
-    let command = project.acp_command(&json!({ "work": [{ "sh": look }] }));
-    project.install("codex-acp", &format!("exec {command}"));
-    let report = project.run_once(&["--agent", "codex"], 0);
-
-    let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap();
-    assert_eq!(
-        read(project.outbox.join("seen")),
-        format!("./.codex/auth.json\n./.codex/config.toml\n{KEY}\n")
-    );
-    assert_says(read(project.home.join(".codex/auth.json")), "the-new-token");
-    assert_eq!(read(project.home.join(".codex/config.toml")), config);
-    project.assert_kept_secret(&report, KEY);
-    project.assert_kept_secret(&report, "the-old-token");
-}
-
-/// Plays Claude Code against a provider whose refresh token works once.
-#[test]
-fn one_phase_refreshes_an_expired_login_for_all() {
-    let mut project = Project::new();
-    ["aa", "bb", "cc"].into_iter().for_each(|name| project.study(name));
-    let login = |token: &str, expiry: u64| json!({ "claudeAiOauth": { "accessToken": token, "refreshToken": token, "expiresAt": expiry } });
-    let (old, new) = (login("the-old-token", 1), login("the-new-token", 9_000_000_000_000));
-    project.write(&[("../home/.claude/.credentials.json", &old.to_string())]);
-    let (used, blank, agent) =
-        (project.outbox.join("used"), login("", 0), project.acp_command(&json!({})));
-    let used = used.display();
-    project.install("claude-agent-acp", &format!(
-        "f=~/.claude/.credentials.json
-         if grep -q old $f; then
-           sleep 1
-           mkdir {used} || {{ echo '{blank}' > $f; touch {used}/twice; echo 'Error: not logged in' >&2; exit 1; }}
-           echo '{new}' > $f
-         fi
-         exec {agent}"
-    ));
-    project.run_once(&["--agent", "claude", "--synthesize=off"], 0);
-    let users = std::fs::read(project.home.join(".claude/.credentials.json")).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&users).unwrap(), new);
-    assert!(!project.outbox.join("used/twice").exists());
 }

@@ -1,8 +1,9 @@
 """An ACP agent that plays a script: acp_agent.py SCRIPT LOG.
 
 SCRIPT maps a phase to a list of turns, one per prompt; the last repeats. A turn may `write` files
-(once it is permitted to), run `sh`, send `updates`, `say` something, and then end with `usage`, an
-`error`, an `exit` status, or not at all (`hang`, `flood`). Unscripted, it approves everything.
+(once it is permitted to), run `sh`, send `updates`, `say` something, and then end with `usage` and
+`meta`, an `error`, an `exit` status, or not at all (`hang`, `flood`). Unscripted, it approves
+everything. `hello` is added to its answer to `initialize`.
 What the client sends goes to LOG, a line each.
 """
 
@@ -72,13 +73,14 @@ def play(turn: Json) -> Json:
     text = turn.get("say", f"Here it is:\n```json\n{json.dumps(usual)}\n```")
     say(text[:20])
     say(text[20:])
-    return {"result": {"stopReason": "end_turn", "usage": turn.get("usage")}}
+    return {"result": {"stopReason": "end_turn", "usage": turn.get("usage"), "_meta": turn.get("meta")}}
 
 
 def main() -> None:
-    turns = json.loads(Path(sys.argv[1]).read_text()).get(PHASE, [{}])
+    script = json.loads(Path(sys.argv[1]).read_text())
+    turns = script.get(PHASE, [{}])
     print("A banner that is not JSON", flush=True)
-    send(id=receive()["id"], result={"protocolVersion": 1})
+    send(id=receive()["id"], result={"protocolVersion": 1} | script.get("hello", {}))
     send(id=receive()["id"], result={"sessionId": "one"})
     send(method="_own/invention", params={"sessionId": "one"})
     update({"sessionUpdate": "own_invention"})

@@ -26,8 +26,12 @@ fn with_no_agent_named_one_is_found_or_the_way_to_get_one_is_told() {
         project.env.insert("ANTHROPIC_API_KEY".into(), "dummy".into());
         assert_says(project.plan_with_any_agent().exits(3).stderr, "model:anthropic/");
     }
-    project.write(&[("../home/.gemini/oauth_creds.json", "{}")]);
-    assert_says(project.plan_with_any_agent().exits(3).stderr, "gemini (installed and logged in;");
+    for name in ["oauth_creds.json", ".env", "gemini-credentials.json"] {
+        project.write(&[(&format!("../home/.gemini/{name}"), "{}")]);
+        let chosen = project.plan_with_any_agent().exits(3).stderr;
+        assert_says(chosen, "gemini (installed and logged in;");
+        std::fs::remove_file(project.home.join(".gemini").join(name)).unwrap();
+    }
 }
 
 #[test]

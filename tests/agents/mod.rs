@@ -1,12 +1,16 @@
 //! The back ends of `--agent`, each against a scripted peer.
 
 mod acp;
+mod acp_faults;
 mod attachments;
+#[cfg(feature = "model")]
+mod caching;
 mod choice;
 mod command;
 mod custom_phase;
 #[cfg(feature = "model")]
 mod faults;
+mod logins;
 mod replay;
 #[cfg(feature = "model")]
 mod server;

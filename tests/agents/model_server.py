@@ -12,115 +12,31 @@ that the prompt is for, and how many answers the conversation holds. SCRIPT may 
   key            the only key that is accepted
   context_bytes  the longest request
   faults         what the first requests get instead, each `times` over: a `status` with `headers`
-                 and a `message`, or a stream that is `cut`, `endless` or `silent`
+                 and a `message` and other fields of the `error`, or a stream that is `cut`,
+                 `endless` or `silent`
+  thinks         whether answers have a thinking block, which is refused if what led to it changes
 """
 
-import itertools
+import hashlib
 import json
 import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from shlex import quote
 from typing import Any
 
-Json = dict[str, Any]
-INPUT_TOKENS, OUTPUT_TOKENS = 1000, 50
+from model_formats import FORMATS, Answer, Json, openai_chat
+
 COMPONENTS = Path(__file__).resolve().parents[2] / "components"
 PROMPTS = {"tests": "lead", "code": "lead", "work": "lead", "review": "verifier"}
-CALL_NUMBERS = itertools.count()
-
-
-@dataclass
-class Answer:
-    text: str = ""
-    calls: list[tuple[str, Any]] = field(default_factory=list)
-
-    def numbered_calls(self) -> Iterator[tuple[int, str, str, str]]:
-        """Each call's index, id, name and arguments. Arguments given as text stay as they are."""
-        for index, (name, arguments) in enumerate(self.calls):
-            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-            yield index, f"call_{next(CALL_NUMBERS)}", name, text
-
-
-def openai_chat(answer: Answer) -> Iterator[Json | str]:
-    def chunk(delta: Json, reason: str | None = None) -> Json:
-        return {"id": "chat", "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
-
-    yield chunk({"role": "assistant", "content": answer.text})
-    for index, call, name, arguments in answer.numbered_calls():
-        start = {"index": index, "id": call, "type": "function", "function": {"name": name}}
-        yield chunk({"tool_calls": [start]})
-        yield chunk({"tool_calls": [{"index": index, "function": {"arguments": arguments}}]})
-    yield chunk({}, "tool_calls" if answer.calls else "stop")
-    yield {"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}}
-    yield "[DONE]"
-
-
-def openai_responses(answer: Answer) -> Iterator[Json | str]:
-    response: Json = {"id": "response", "model": "m", "status": "in_progress", "output": []}
-    yield {"type": "response.created", "response": response}
-    items: list[Json] = [
-        {"type": "function_call", "id": call, "call_id": call, "name": name, "arguments": arguments}
-        for _, call, name, arguments in answer.numbered_calls()
-    ]
-    if answer.text:
-        content = [{"type": "output_text", "text": answer.text}]
-        items.append({"type": "message", "id": "message", "role": "assistant", "content": content})
-    for index, item in enumerate(items):
-        place = {"output_index": index, "item_id": item["id"], "content_index": 0}
-        yield {"type": "response.output_item.added", "item": item | {"content": []}, **place}
-        if item["type"] == "message":
-            yield {"type": "response.output_text.delta", "delta": answer.text, **place}
-        yield {"type": "response.output_item.done", "item": item, **place}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-    usage["total_tokens"] = sum(usage.values())
-    ended = response | {"status": "completed", "output": items, "usage": usage}
-    yield {"type": "response.completed", "response": ended}
-
-
-def anthropic(answer: Answer) -> Iterator[Json | str]:
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 0}
-    message = {"id": f"msg_{time.time_ns()}", "type": "message", "role": "assistant", "model": "m"}
-    yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
-    blocks: list[tuple[Json, Json]] = [
-        (
-            {"type": "tool_use", "id": call, "name": name, "input": {}},
-            {"type": "input_json_delta", "partial_json": arguments},
-        )
-        for _, call, name, arguments in answer.numbered_calls()
-    ]
-    if answer.text:
-        blocks.insert(0, ({"type": "text", "text": ""}, {"type": "text_delta", "text": answer.text}))
-    for index, (block, delta) in enumerate(blocks):
-        yield {"type": "content_block_start", "index": index, "content_block": block}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
-    stop = {"stop_reason": "tool_use" if answer.calls else "end_turn"}
-    yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}}
-    yield {"type": "message_stop"}
-
-
-def gemini(answer: Answer) -> Iterator[Json | str]:
-    parts: list[Json] = [{"text": answer.text}] if answer.text else []
-    for name, arguments in answer.calls:
-        parts.append({"functionCall": {"name": name, "args": arguments}, "thoughtSignature": "c2lnbmVk"})
-    yield {"candidates": [{"content": {"role": "model", "parts": parts}}]}
-    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
-    last = {"content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": "STOP"}
-    yield {"candidates": [last], "usageMetadata": usage | {"totalTokenCount": sum(usage.values())}}
-
-
-FORMATS = {
-    "/v1/chat/completions": openai_chat,
-    "/v1/responses": openai_responses,
-    "/v1/messages": anthropic,
-    ":streamGenerateContent": gemini,
+# What programs ask about an account: the status and the body.
+ACCOUNT: dict[str, tuple[int, Json]] = {
+    "/v1internal:loadCodeAssist": (200, {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "made-up"}),
+    "/oauth/token": (401, {"error": {"code": "refresh_token_expired"}}),
 }
 
 
@@ -136,7 +52,23 @@ class Conversation:
             message.get("role") in ("assistant", "model") or message.get("type") == "function_call"
             for message in messages
         )
+        self.messages = messages
         self.phase = next((phase for phase in PROMPTS if self.has_heading_of(phase)), "other")
+
+    def signature(self, count: int) -> str:
+        """Of the first `count` messages. Cache marks may move."""
+        contents = [message["content"] for message in self.messages[:count]]
+        blocks = [[{"type": "text", "text": it}] if isinstance(it, str) else it for it in contents]
+        unmarked = [block | {"cache_control": None} for content in blocks for block in content]
+        return hashlib.sha256(json.dumps(unmarked, sort_keys=True).encode()).hexdigest()
+
+    def has_stale_thought(self) -> bool:
+        return any(
+            block["type"] == "thinking" and block["signature"] != self.signature(index)
+            for index, message in enumerate(self.messages)
+            if isinstance(message["content"], list)
+            for block in message["content"]
+        )
 
     def has_heading_of(self, phase: str) -> bool:
         prompt = COMPONENTS / PROMPTS[phase] / "prompts" / f"{phase}.md"
@@ -185,6 +117,8 @@ class Server(ThreadingHTTPServer):
                 return {"status": 401, "message": f"Incorrect API key provided: {record['key']}"}
             if len(conversation.text) > self.script.get("context_bytes", sys.maxsize):
                 return {"status": 400, "message": "the request exceeds the available context size"}
+            if self.script.get("thinks") and conversation.has_stale_thought():
+                return {"status": 400, "message": "The block is bound to a different conversation"}
             fault: Json = self.faults.pop(0) if self.faults and conversation.tools else {}
             return fault
 
@@ -199,23 +133,31 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         path = self.path.partition("?")[0]
         speak = next((speak for ending, speak in FORMATS.items() if path.endswith(ending)), None)
+        if path in ACCOUNT:
+            return self.answer(*ACCOUNT[path], {})
         if speak is None:
             return self.refuse({"status": 404, "message": f"there is no {path}"})
         headers = (self.headers[name] for name in ("x-api-key", "x-goog-api-key", "authorization"))
         key = next(filter(None, headers), "").removeprefix("Bearer ")
-        conversation = Conversation(body)
+        conversation = Conversation(body.get("request", body))
         record = {"path": path, "key": key, "phase": conversation.phase, "tools": conversation.tools}
         fault = self.server.admit(conversation, record | {"body": body})
         if "status" in fault:
             return self.refuse(fault)
-        events = list(speak(conversation.play(self.server.script.get(conversation.phase, []))))
+        answer = conversation.play(self.server.script.get(conversation.phase, []))
+        if self.server.script.get("thinks"):
+            answer.signature = conversation.signature(len(conversation.messages))
         with suppress(ConnectionError):
-            self.stream(events, fault.get("stream"))
+            self.stream(list(speak(answer)), fault.get("stream"))
 
     def refuse(self, fault: Json) -> None:
-        self.begin(fault["status"], {"content-type": "application/json"} | fault.get("headers", {}))
         error = {"code": fault["status"], "type": "error", "message": fault.get("message", "scripted")}
-        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+        body = {"type": "error", "error": error | fault.get("error", {})}
+        self.answer(fault["status"], body, fault.get("headers", {}))
+
+    def answer(self, status: int, body: Json, headers: dict[str, str]) -> None:
+        self.begin(status, {"content-type": "application/json"} | headers)
+        self.wfile.write(json.dumps(body).encode())
 
     def stream(self, events: list[Json | str], fault: str | None) -> None:
         self.begin(200, {"content-type": "text/event-stream"})

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::api_error::ApiError;
-use super::api_error::ApiErrorKind::{Busy, ContextFull, Login, Quota, Transient};
+use super::api_error::ApiErrorKind::{Busy, ContextFull, Login, Quota, Transient, UnknownModel};
 use super::journal::Journal;
 use crate::{Error, Result};
 
@@ -51,6 +51,10 @@ impl<'a> Retrier<'a> {
             Some(Quota) => Err(Error::Unavailable(format!(
                 "the agent's subscription or credit is used up ({words}); resume the run when \
                  it is renewed, or with another --agent"
+            ))),
+            Some(UnknownModel) => Err(Error::Unavailable(format!(
+                "the agent's provider does not know the model ({words}); check its name and the \
+                 address in the agent's settings, then resume the run"
             ))),
             Some(Busy) => self.pause(error.retry_after, words).await.map(|()| Retry::Again),
             Some(Transient) if self.retries < RETRIES => {

@@ -11,7 +11,7 @@ use agent_client_protocol::v1::schema::{
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::call::Journal;
-use crate::agent::config::Tokens;
+use crate::agent::config::{Preset, Tokens};
 use crate::agent::phase::document;
 use crate::agent::recording::keep_end;
 use crate::audit::Usage;
@@ -88,11 +88,13 @@ impl Listener {
         }
     }
 
-    /// Books a turn's tokens, which may be missing, or not the `whole` turn's.
-    pub fn book_tokens(&self, usage: Option<&TurnUsage>, whole: bool) {
+    /// Books a turn's tokens, which may be missing, or not the whole turn's.
+    pub fn book_tokens(&self, usage: Option<&TurnUsage>, preset: Option<&Preset>) {
+        let whole = preset.is_none_or(|it| it.counts_whole_turns);
+        let thoughts_apart = preset.is_some_and(|it| it.counts_thoughts_apart);
         // A cost of 0 is what agents report for a model whose price they do not know.
         let is_paid = lock(&self.state).usd > 0.0;
-        let tokens = usage.map(tokens).unwrap_or_default();
+        let tokens = usage.map(|usage| tokens(usage, thoughts_apart)).unwrap_or_default();
         let mut cost = self.journal.cost(tokens, is_paid.then_some(0.0));
         cost.complete &= is_paid || whole;
         self.journal.spend(cost);
@@ -112,14 +114,17 @@ impl Listener {
 }
 
 /// Agents differ on whether `input` holds the cached tokens and `output` the thoughts.
-/// They agree on the total.
-fn tokens(usage: &TurnUsage) -> Tokens {
+/// The total holds both, unless the agent counts its `thoughts_apart`.
+fn tokens(usage: &TurnUsage, thoughts_apart: bool) -> Tokens {
     let cache_read = usage.cached_read_tokens.unwrap_or_default();
     let cache_write = usage.cached_write_tokens.unwrap_or_default();
     let total = usage.total_tokens.max(usage.input_tokens.saturating_add(usage.output_tokens));
     let uncached = total.saturating_sub(cache_read).saturating_sub(cache_write);
     let input = usage.input_tokens.min(uncached.saturating_sub(usage.output_tokens));
-    Tokens { input, cache_read, cache_write, output: uncached - input }
+    let (output, thoughts) = (uncached - input, usage.thought_tokens.unwrap_or_default());
+    let is_left_out = thoughts > output || thoughts_apart && output == usage.output_tokens;
+    let output = output.saturating_add(if is_left_out { thoughts } else { 0 });
+    Tokens { input, cache_read, cache_write, output }
 }
 
 /// Allows everything, once: the sandbox is the guard, and some agents never ask.
@@ -140,7 +145,23 @@ mod tests {
     fn cached_tokens_count_once_whether_or_not_the_input_holds_them() {
         let expected = Tokens { input: 100, cache_read: 900, cache_write: 0, output: 50 };
         for input in [100, 1000] {
-            assert_eq!(tokens(&TurnUsage::new(1050, input, 50).cached_read_tokens(900)), expected);
+            let usage = TurnUsage::new(1050, input, 50).cached_read_tokens(900);
+            assert_eq!(tokens(&usage, false), expected);
+        }
+    }
+
+    #[test]
+    fn thoughts_count_once_whether_or_not_the_total_holds_them() {
+        for (agent, total, said, thoughts, output) in [
+            ("gemini", 150, 50, 30, 80),
+            ("gemini", 180, 50, 30, 80),
+            ("codex", 180, 80, 30, 80),
+            ("opencode", 180, 50, 30, 80),
+            ("another", 150, 50, 70, 120),
+        ] {
+            let apart = Preset::named(agent).is_some_and(|it| it.counts_thoughts_apart);
+            let counted = tokens(&TurnUsage::new(total, 100, said).thought_tokens(thoughts), apart);
+            assert_eq!((counted.input, counted.output), (100, output), "{agent}");
         }
     }
 }

@@ -4,6 +4,7 @@
 //! agent sends meanwhile. A preset gets a private `home`, whose `login` is kept in step with the
 //! user's.
 
+mod fault;
 mod home;
 mod listener;
 mod login;

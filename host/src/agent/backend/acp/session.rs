@@ -11,10 +11,10 @@ use agent_client_protocol::v1::schema::{
     StopReason, TextContent,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
-use agent_client_protocol::{self as acp, Agent, Client, ConnectTo, ErrorCode, UntypedMessage};
-use serde_json::Value;
+use agent_client_protocol::{self as acp, Agent, Client, ConnectTo, UntypedMessage};
 use tokio_util::sync::CancellationToken;
 
+use super::fault;
 use super::listener::{self, Listener};
 use crate::agent::backend::program::AgentProgram;
 use crate::agent::call::{ApiError, ApiErrorKind, Call, Retrier, Retry};
@@ -42,13 +42,16 @@ pub struct AcpSession<'a> {
     pub cancelled: CancellationToken,
     /// Whether the handshake is done.
     pub is_open: AtomicBool,
+    /// Whether it reports faults as such, so that its words are never one.
+    reports_faults: AtomicBool,
 }
 
 /// What came of one prompt.
 enum Turn {
     Ended(Reply),
-    /// An answer with no document, or with one that has this fault.
-    OnlyWords(String, Option<String>),
+    /// An answer with no document, or with one that has this fault. The error is what its words
+    /// may report.
+    OnlyWords(Option<ApiError>, Option<String>),
     Failed(ApiError),
 }
 
@@ -64,7 +67,8 @@ enum Abort {
 impl<'a> AcpSession<'a> {
     pub fn new(program: &'a AgentProgram, call: &'a Call<'a>, result: &'a ResultFile) -> Self {
         let (listener, cancelled) = (Listener::new(call.journal.clone()), CancellationToken::new());
-        Self { program, call, result, listener, cancelled, is_open: false.into() }
+        let reports_faults = program.preset.is_some_and(|it| it.faults_are_errors).into();
+        Self { program, call, result, listener, cancelled, is_open: false.into(), reports_faults }
     }
 
     /// The outer error is a lost connection.
@@ -118,12 +122,11 @@ impl<'a> AcpSession<'a> {
                     journal.transcript().section("reminder", &message);
                     continue;
                 }
-                // Codex passes on its provider's errors as if it had said them.
-                Turn::OnlyWords(words, fault) => match ApiErrorKind::in_output(&words) {
-                    kind @ Some(_) if words.len() < ERROR_LENGTH => ApiError::new(kind, &words),
-                    // Only an agent that never tried to hand in a document counts as done.
-                    _ => return Ok(fault.or(last_fault).map(Reply::failed).unwrap_or_default()),
-                },
+                Turn::OnlyWords(Some(error), _) => error,
+                // Only an agent that never tried to hand in a document counts as done.
+                Turn::OnlyWords(None, fault) => {
+                    return Ok(fault.or(last_fault).map(Reply::failed).unwrap_or_default());
+                }
             };
             if let Retry::GiveUp(reason) = retrier.wait_out(error).await? {
                 return Ok(Reply::failed(reason));
@@ -151,11 +154,22 @@ impl<'a> AcpSession<'a> {
             Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
                 listener.book_document(call.journal.cost_in(document));
             }
-            _ => listener.book_tokens(usage, program.preset.is_none_or(|it| it.counts_whole_turns)),
+            _ => listener.book_tokens(usage, program.preset),
         }
+        if let Some(error) =
+            response.as_ref().ok().and_then(|it| fault::in_result(it.meta.as_ref()))
+        {
+            return Ok(Turn::Failed(error));
+        }
+        // Some agents pass on their provider's errors as if they had said them.
+        let are_its_own = self.reports_faults.load(Ordering::Relaxed)
+            || usage.is_some_and(|usage| usage.output_tokens > 0)
+            || answer.len() >= ERROR_LENGTH;
+        let kind = if are_its_own { None } else { ApiErrorKind::in_output(&answer) };
+        let error = kind.map(|kind| ApiError::new(Some(kind), &answer));
         Ok(match response.map(|response| response.stop_reason) {
             Ok(StopReason::EndTurn) => match document {
-                Ok(None) => Turn::OnlyWords(answer, fault),
+                Ok(None) => Turn::OnlyWords(error, fault),
                 read => Turn::Ended(read.map_or_else(Reply::failed, Reply::with)),
             },
             Ok(reason) => Turn::Ended(Reply::failed(describe(reason))),
@@ -184,8 +198,13 @@ impl<'a> AcpSession<'a> {
 
     async fn handshake(&self, agent: &ConnectionTo<Agent>) -> acp::Result<SessionId> {
         let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
-        let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
-        agent.send_request(hello).block_task().await?;
+        let mut hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        // An error says more than a typed failure, which would take its place.
+        if !self.reports_faults.load(Ordering::Relaxed) {
+            hello = hello.client_capabilities(fault::capabilities());
+        }
+        let offer = agent.send_request(hello).block_task().await?;
+        self.reports_faults.fetch_or(fault::are_typed(offer.meta.as_ref()), Ordering::Relaxed);
         let request = NewSessionRequest::new(self.call.context.worktree.root());
         let session = agent.send_request(request).block_task().await?;
         let wanted = self.program.preset.and_then(|preset| preset.mode);
@@ -218,15 +237,7 @@ fn api_error(error: acp::Error) -> Result<ApiError, Abort> {
     if acp::is_incoming_transport_closed(&error) || acp::is_connection_terminated(&error) {
         return Err(Abort::Lost(error));
     }
-    let data = error.data.as_ref().map(Value::to_string).unwrap_or_default();
-    let words = format!("{} {data}", error.message);
-    let kind = match u16::try_from(error.code.value()) {
-        // Gemini uses the HTTP status as the code.
-        Ok(status @ 400..600) => ApiErrorKind::of_status(status, &words),
-        _ => ApiErrorKind::in_message(&words)
-            .or((error.code == ErrorCode::AUTH_REQUIRED).then_some(ApiErrorKind::Login)),
-    };
-    Ok(ApiError::new(kind, &words))
+    Ok(fault::in_error(&error))
 }
 
 fn describe(reason: StopReason) -> &'static str {

@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::agent::call::ApiError;
-use crate::agent::call::ApiErrorKind::{self, Busy, Transient};
+use crate::agent::call::ApiErrorKind::{self, Busy, Transient, UnknownModel};
 
 impl ApiError {
     pub fn cut() -> Self {
@@ -21,13 +21,15 @@ impl ApiError {
     fn of_status(status: u16, body: &str, headers: &HeaderMap) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let retry_after = retry_after(headers, &json);
-        let kind = match ApiErrorKind::of_status(status, body) {
+        let kind = match ApiErrorKind::of(Some(status), &json, body) {
             Some(Transient) if status == 503 && retry_after.is_some() => Some(Busy),
             kind => kind,
         };
         let message = json["error"]["message"].as_str().unwrap_or(body);
-        let misaddressed = matches!(status, 300..400 | 404 | 405);
-        Self { retry_after, misaddressed, ..Self::new(kind, &format!("HTTP {status}: {message}")) }
+        // The session has better advice for these than an agent's program can be given.
+        let misaddressed = matches!(status, 300..400 | 405) || kind == Some(UnknownModel);
+        let error = Self::new(kind.filter(|_| !misaddressed), &format!("HTTP {status}: {message}"));
+        Self { retry_after: retry_after.or(error.retry_after), misaddressed, ..error }
     }
 }
 

@@ -1,8 +1,10 @@
 //! `model:`: the worker component runs the tool loop, and the host makes each call with a key
 //! that the component never sees.
 //!
-//! `server` knows the provider, `wire` translates the worker's JSON, and `failure` reads errors.
+//! `server` knows the provider, `wire` translates the worker's JSON, `cache` marks what the provider
+//! is to keep, and `failure` reads errors.
 
+mod cache;
 mod failure;
 mod server;
 mod wire;
@@ -79,13 +81,15 @@ impl Model for ModelSession {
 impl ModelSession {
     async fn respond(&self, grant: &Grant, request: &str) -> Result<String> {
         grant.require(Right::Model)?;
-        let request = ModelRequest::parse(request)?;
+        let mut request = ModelRequest::parse(request)?;
         for text in request.new_messages() {
             self.journal.output(format!("{}\n", text.trim_end()));
         }
-        let request = request.into_chat(self.server.wants_cache_marks());
+        let digest = self.server.binds_thoughts().then(|| request.drop_stale_thoughts());
+        let mut request = request.into_chat();
+        self.server.caching().mark(&mut request.messages, "");
         match self.send_with_retries(&request).await {
-            Ok(answer) => answer,
+            Ok(end) => self.answer(end?, digest),
             Err(halt) => {
                 let told = Error::Unavailable(halt.to_string());
                 *lock(&self.halt) = Some(halt);
@@ -95,14 +99,14 @@ impl ModelSession {
     }
 
     /// The outer error halts the run, and the inner one is the worker's to deal with.
-    async fn send_with_retries(&self, request: &ChatRequest) -> Result<Result<String>> {
+    async fn send_with_retries(&self, request: &ChatRequest) -> Result<Result<StreamEnd>> {
         let journal = &self.journal;
         let mut retrier = Retrier::new(journal, &self.server.login_fix);
         loop {
             journal.run.cooldown.over().await;
             journal.require_budget()?;
             let error = match self.ask(request.clone()).await {
-                Ok(end) => return Ok(self.answer(end)),
+                Ok(end) => return Ok(Ok(end)),
                 Err(error) => error,
             };
             let misaddressed = error.misaddressed;
@@ -152,7 +156,7 @@ impl ModelSession {
         Err(failure)
     }
 
-    fn answer(&self, end: StreamEnd) -> Result<String> {
+    fn answer(&self, end: StreamEnd, digest: Option<String>) -> Result<String> {
         let journal = &self.journal;
         let tokens = end.captured_usage.as_ref().map(wire::tokens).unwrap_or_default();
         journal.spend(journal.cost(tokens, None));
@@ -160,7 +164,8 @@ impl ModelSession {
             journal.run.budget.note_silent(&self.server.name());
         }
         journal.transcript().flush();
-        let answer = ModelAnswer::new(end, tokens.all_input());
+        let mut answer = ModelAnswer::new(end, tokens.all_input());
+        answer.bound_to = digest;
         answer.actions().for_each(|action| journal.action(&action));
         let mut answer = serde_json::to_value(wire::Message::Assistant(answer))?;
         match document_in(answer["text"].as_str().unwrap_or_default(), &self.phase) {

@@ -9,6 +9,7 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ModelSpec, ServiceTarget};
 use reqwest::Url;
 
+use super::cache::Caching;
 use crate::agent::config::{AgentSettings, Provider};
 use crate::policy::{Network, Policy};
 use crate::secrets::Secrets;
@@ -73,7 +74,8 @@ impl ModelServer {
 
     pub async fn send(&self, request: ChatRequest) -> genai::Result<ChatStream> {
         let target = ModelSpec::Target(self.target().await?);
-        Ok(self.client.exec_chat_stream(target, request, None).await?.stream)
+        let options = self.caching().options();
+        Ok(self.client.exec_chat_stream(target, request, options.as_ref()).await?.stream)
     }
 
     async fn target(&self) -> genai::Result<ServiceTarget> {
@@ -111,9 +113,13 @@ impl ModelServer {
         self.model.model_name.to_string()
     }
 
-    /// Other providers cache a conversation's start unasked.
-    pub fn wants_cache_marks(&self) -> bool {
-        self.model.adapter_kind == AdapterKind::Anthropic
+    pub fn caching(&self) -> Caching {
+        Caching::of(self.model.adapter_kind, &self.name(), self.base_url.as_ref())
+    }
+
+    /// Whether it refuses a thought once anything before that has changed. Others require theirs.
+    pub fn binds_thoughts(&self) -> bool {
+        self.model.adapter_kind == AdapterKind::Anthropic || self.name().contains("claude")
     }
 
     /// Gemini's stream has no last event, so a cut one differs only in giving no reason to stop.

@@ -1,8 +1,10 @@
 //! The JSON of `wit/model.wit`, to and from the model client's types.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use genai::chat::{
-    self, CacheControl, ChatMessage, ChatRequest, ChatRole, ContentPart, MessageContent, StreamEnd,
-    ToolCall, ToolResponse,
+    self, ChatMessage, ChatRequest, ChatRole, ContentPart, MessageContent, StreamEnd, ToolCall,
+    ToolResponse,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -21,7 +23,7 @@ pub struct ModelRequest {
     tools: Vec<Tool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Tool {
     name: String,
     #[serde(default)]
@@ -46,6 +48,9 @@ pub(crate) struct ModelAnswer {
     /// Signed reasoning, which providers want back untouched with the tools' results.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     thoughts: Vec<ContentPart>,
+    /// A digest of the request that led to those, for a provider that binds them to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bound_to: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,7 +82,24 @@ impl ModelRequest {
         })
     }
 
-    pub fn into_chat(self, mark_for_cache: bool) -> ChatRequest {
+    /// Leaves out each thought that was bound to another conversation than the one now before it,
+    /// as after the worker has made room. Returns the digest of the whole request.
+    pub fn drop_stale_thoughts(&mut self) -> String {
+        let mut digest = DefaultHasher::new();
+        json!([self.system, self.tools]).to_string().hash(&mut digest);
+        for message in &mut self.messages {
+            if let Message::Assistant(answer) = message
+                && answer.bound_to.take().is_some_and(|it| it != digest.finish().to_string())
+            {
+                answer.thoughts.clear();
+                answer.calls.iter_mut().for_each(|call| call.signatures = None);
+            }
+            json!(message).to_string().hash(&mut digest);
+        }
+        digest.finish().to_string()
+    }
+
+    pub fn into_chat(self) -> ChatRequest {
         let mut messages: Vec<ChatMessage> = Vec::new();
         for message in self.messages {
             match (message, messages.last_mut()) {
@@ -91,9 +113,6 @@ impl ModelRequest {
                     messages.push(ToolResponse::new(id, text).into())
                 }
             }
-        }
-        if let Some(last) = messages.last_mut().filter(|_| mark_for_cache) {
-            last.options = Some(CacheControl::Ephemeral.into());
         }
         let to_chat = |Tool { name, description, schema }| {
             chat::Tool::new(name).with_description(description).with_schema(schema)

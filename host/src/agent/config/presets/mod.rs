@@ -1,5 +1,7 @@
 //! The agents that go by name: how each starts, and what of the user's it needs.
 
+mod known;
+
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -8,6 +10,7 @@ use regex::Regex;
 use crate::contract::words::Words;
 use crate::secrets::{self, Secrets};
 use crate::{Error, Result, text};
+use known::{CLAUDE, CODEX, GEMINI, OPENCODE};
 
 /// The largest login or settings file. Claude's grows with its list of projects.
 pub const FILE_LIMIT: u64 = 64 << 20;
@@ -33,6 +36,10 @@ pub struct Preset {
     pub mode: Option<&'static str>,
     /// Whether the tokens in a turn's result are those of all its requests.
     pub counts_whole_turns: bool,
+    /// Whether a turn's total leaves out the tokens of its thoughts.
+    pub counts_thoughts_apart: bool,
+    /// Whether a fault of its provider's always ends the turn with an error.
+    pub faults_are_errors: bool,
     /// Whether it says what a turn cost, for a model whose price it knows.
     pub reports_cost: bool,
     /// What it calls with a key or a login, and to refresh that. From its own source.
@@ -74,133 +81,18 @@ impl HomeFile {
         self.name.ends_with(".md")
     }
 
+    pub fn sets_variables(&self) -> bool {
+        self.name.ends_with(".env")
+    }
+
+    fn is_for_keys(&self) -> bool {
+        self.sets_variables() || self.name.ends_with("credentials.json")
+    }
+
     pub fn text(&self) -> Option<String> {
         text::read_file(&self.user_path()?, "agent's settings", FILE_LIMIT).ok()
     }
 }
-
-const CLAUDE: Preset = Preset {
-    name: "claude",
-    program: "claude-agent-acp",
-    args: &[],
-    package: "@agentclientprotocol/claude-agent-acp",
-    login_fix: "run `claude` and type /login, or set ANTHROPIC_API_KEY, then resume the run",
-    keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
-    passed: &[
-        "ANTHROPIC_BASE_URL",
-        "ANTHROPIC_MODEL",
-        "MAX_THINKING_TOKENS",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "DISABLE_TELEMETRY",
-    ],
-    // Its own retries hide a bad key for minutes, and a rate limit from the other tickets.
-    defaults: &[("CLAUDE_CODE_MAX_RETRIES", "0"), ("DISABLE_AUTOUPDATER", "1")],
-    logins: &[file("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json")],
-    settings: &[
-        file("CLAUDE_CONFIG_DIR", "", ".claude.json"),
-        file("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
-        file("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md"),
-    ],
-    // Its `auto` mode pays a model to judge each command, and `plan` writes nothing.
-    mode: Some("acceptEdits"),
-    counts_whole_turns: true,
-    reports_cost: true,
-    hosts: &["api.anthropic.com", "platform.claude.com"],
-    has_many_providers: false,
-    port_flag: None,
-};
-
-const CODEX: Preset = Preset {
-    name: "codex",
-    program: "codex-acp",
-    args: &[],
-    package: "@agentclientprotocol/codex-acp",
-    login_fix: "run `codex login`, or set OPENAI_API_KEY, then resume the run",
-    keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
-    passed: &["CODEX_CONFIG"],
-    defaults: &[
-        // It is confined already, and its own sandbox cannot start inside another.
-        ("INITIAL_AGENT_MODE", "agent-full-access"),
-        ("DEFAULT_AUTH_REQUEST", r#"{"methodId":"api-key"}"#),
-        ("NO_BROWSER", "1"),
-    ],
-    logins: &[file("CODEX_HOME", ".codex", "auth.json")],
-    settings: &[
-        file("CODEX_HOME", ".codex", "config.toml"),
-        file("CODEX_HOME", ".codex", "AGENTS.md"),
-    ],
-    mode: None,
-    counts_whole_turns: true,
-    reports_cost: false,
-    hosts: &["api.openai.com", "chatgpt.com", "auth.openai.com"],
-    has_many_providers: false,
-    port_flag: None,
-};
-
-const GEMINI: Preset = Preset {
-    name: "gemini",
-    program: "gemini",
-    // Each worktree is a folder that it has never seen.
-    args: &["--acp", "--skip-trust"],
-    package: "@google/gemini-cli",
-    login_fix: "run `gemini` and sign in, or set GEMINI_API_KEY, then resume the run",
-    keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    passed: &[
-        "GEMINI_MODEL",
-        "GOOGLE_GEMINI_BASE_URL",
-        "GOOGLE_CLOUD_PROJECT",
-        "GOOGLE_CLOUD_LOCATION",
-        "GOOGLE_GENAI_USE_VERTEXAI",
-    ],
-    defaults: &[("NO_BROWSER", "1")],
-    logins: &[file("GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json")],
-    settings: &[
-        file("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
-        file("GEMINI_CLI_HOME", "", ".gemini/google_accounts.json"),
-        file("GEMINI_CLI_HOME", "", ".gemini/GEMINI.md"),
-    ],
-    mode: None,
-    counts_whole_turns: true,
-    reports_cost: false,
-    hosts: &[
-        "generativelanguage.googleapis.com",
-        "cloudcode-pa.googleapis.com",
-        "aiplatform.googleapis.com",
-        "oauth2.googleapis.com",
-    ],
-    has_many_providers: false,
-    port_flag: None,
-};
-
-const OPENCODE: Preset = Preset {
-    name: "opencode",
-    program: "opencode",
-    // Plugins would be fetched again for each phase's fresh home.
-    args: &["acp", "--pure"],
-    package: "opencode-ai",
-    login_fix: "run `opencode auth login`, then resume the run",
-    keys: &["OPENCODE_API_KEY"],
-    passed: &[
-        "OPENCODE_CONFIG_CONTENT",
-        "OPENCODE_DISABLE_MODELS_FETCH",
-        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
-    ],
-    defaults: &[("OPENCODE_DISABLE_AUTOUPDATE", "1"), ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1")],
-    logins: &[file("XDG_DATA_HOME", ".local/share", "opencode/auth.json")],
-    settings: &[
-        file("XDG_CONFIG_HOME", ".config", "opencode/opencode.json"),
-        file("XDG_CONFIG_HOME", ".config", "opencode/opencode.jsonc"),
-        file("XDG_CONFIG_HOME", ".config", "opencode/AGENTS.md"),
-        // The model that was last picked.
-        file("XDG_STATE_HOME", ".local/state", "opencode/model.json"),
-    ],
-    mode: None,
-    counts_whole_turns: false,
-    reports_cost: true,
-    hosts: &["opencode.ai", "models.opencode.ai"],
-    has_many_providers: true,
-    port_flag: Some("--port"),
-};
 
 pub const OPENCODE_CATALOGUE: HomeFile = file("XDG_CACHE_HOME", ".cache", "opencode/models.json");
 
@@ -226,7 +118,8 @@ impl Preset {
     }
 
     pub fn has_login(&self) -> bool {
-        self.logins.iter().any(|login| login.user_path().is_some())
+        let keys = self.settings.iter().filter(|file| file.is_for_keys());
+        self.logins.iter().chain(keys).any(|login| login.user_path().is_some())
             || self.keys.iter().copied().any(is_set)
     }
 
