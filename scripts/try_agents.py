@@ -98,7 +98,7 @@ class Trial:
         plan = {"goal": "Add an answer", "setup": [], "suite": UNITTEST, "lint": [], "ticket": [ticket]}
         self.write({"plan.json": json.dumps(plan)})
         usual = ["--plan=../plan.json", f"--sandbox={self.sandbox}", f"--allow-read={sys.base_prefix}"]
-        once = ["--max-rounds=1", f"--attempts={attempts}", "--deadline-min=2", "--critic=off"]
+        once = ["--max-rounds=1", f"--attempts={attempts}", "--deadline-min=5", "--critic=off"]
         done = self.deepwork("run", "--json", "--approve=off", *once, *usual, *flags)
         report: Json = json.loads(done.stdout)
         return report | {"progress": done.stderr, "log": self.deepwork("log", report.get("run", "")).stdout}
@@ -171,7 +171,7 @@ def try_agent(trial: Trial, agent: str, login: str, name: str, script: Json) -> 
         holds &= "--- reminder ---" not in report["log"]
     if name == "retry":
         code = [json.dumps(request["body"]) for request in requests if request["phase"] == "code"]
-        holds &= any("return 41" in it and "return 42" in it for it in code) and "continued" in report["log"]
+        holds &= any("return 41" in it and "return 42" in it for it in code) and "continued: true" in report["log"]
     return holds and bool(requests) and not any(secret in said for secret in SECRETS.values()), report
 
 

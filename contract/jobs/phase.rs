@@ -1,5 +1,7 @@
 //! The phases that agents are asked for, and a worker's job.
 
+use serde_json::Value;
+
 use crate::Error;
 use crate::contract::documents::{Opinion, Status};
 use crate::contract::plan::Tier;
@@ -105,5 +107,8 @@ objects! {
         pub tier: Option<Tier>,
         /// How much the model can read at once, if the user has said.
         pub context_tokens: Option<u64>,
+        /// The messages of this phase's earlier attempts, as `model.complete` takes them, ending
+        /// with what is asked now. A worker may go on from these in place of `prompt`.
+        pub conversation: Vec<Value>,
     }
 }

@@ -4,6 +4,9 @@ SCRIPT maps a phase to a list of turns, one per prompt; the last repeats. A turn
 (once it is permitted to), run `sh`, send `updates`, `say` something, and then end with `usage` and
 `meta`, an `error`, an `exit` status, or not at all (`hang`, `flood`). Unscripted, it approves
 everything. `hello` is added to its answer to `initialize`.
+
+A session is stored in the home. Loading or resuming it plays the turn `load`, and then the turns
+`continued`. In a new session, the turns of an attempt may have a key of their own, such as `code 2`.
 What the client sends goes to LOG, a line each.
 """
 
@@ -78,10 +81,18 @@ def play(turn: Json) -> Json:
 
 def main() -> None:
     script = json.loads(Path(sys.argv[1]).read_text())
-    turns = script.get(PHASE, [{}])
+    turns = script.get(f"{PHASE} {os.environ['DEEPWORK_ATTEMPT']}", script.get(PHASE, [{}]))
     print("A banner that is not JSON", flush=True)
     send(id=receive()["id"], result={"protocolVersion": 1} | script.get("hello", {}))
-    send(id=receive()["id"], result={"sessionId": "one"})
+    opening, stored = receive(), Path.home() / "session"
+    if opening["method"] == "session/new":
+        if "agentCapabilities" in script.get("hello", {}):
+            stored.write_text(f"the session of {PHASE}")
+        send(id=opening["id"], result={"sessionId": "one"})
+    else:
+        assert stored.read_text() == f"the session of {PHASE}"
+        turns, loaded = script["continued"], play(script.get("load", {"say": ""}))
+        send(id=opening["id"], **(loaded if "error" in loaded else {"result": {}}))
     send(method="_own/invention", params={"sessionId": "one"})
     update({"sessionUpdate": "own_invention"})
     while True:

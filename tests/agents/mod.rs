@@ -7,6 +7,7 @@ mod attachments;
 mod caching;
 mod choice;
 mod command;
+mod continuing;
 mod custom_phase;
 #[cfg(feature = "model")]
 mod faults;

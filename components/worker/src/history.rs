@@ -1,7 +1,8 @@
 //! The conversation, kept within the model's context.
 //!
-//! The prompt is never touched. Old results go first, then whole exchanges, so that every call
-//! keeps its result. Room is made in large steps, since each costs the provider's cache.
+//! The prompt is never touched. Earlier attempts go first, then old results, then whole exchanges,
+//! so that every call keeps its result. Room is made in large steps, since each costs the
+//! provider's cache.
 
 use std::collections::VecDeque;
 
@@ -57,6 +58,9 @@ struct Exchange {
 
 pub struct History {
     prompt: String,
+    /// The messages of earlier attempts. While there are any, they stand in for the prompt.
+    earlier: Vec<Value>,
+    earlier_bytes: usize,
     exchanges: VecDeque<Exchange>,
     has_forgotten: bool,
     context_tokens: u64,
@@ -65,9 +69,25 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(prompt: String, context_tokens: u64) -> Self {
-        let exchanges = VecDeque::new();
-        Self { prompt, exchanges, has_forgotten: false, context_tokens, uncounted_tokens: 0 }
+    pub fn new(prompt: String, earlier: Vec<Value>, context_tokens: u64) -> Self {
+        Self {
+            prompt,
+            earlier_bytes: earlier.iter().map(|message| message.to_string().len()).sum(),
+            earlier,
+            exchanges: VecDeque::new(),
+            has_forgotten: false,
+            context_tokens,
+            uncounted_tokens: 0,
+        }
+    }
+
+    /// Puts the whole prompt in the place of earlier attempts. Returns whether there were any.
+    pub fn forget_earlier(&mut self) -> bool {
+        !std::mem::take(&mut self.earlier).is_empty()
+    }
+
+    pub fn has_answers(&self) -> bool {
+        !self.exchanges.is_empty()
     }
 
     pub fn push(&mut self, answer: Answer, results: Vec<String>, reminder: Option<&'static str>) {
@@ -78,7 +98,10 @@ impl History {
 
     pub fn messages(&self) -> Vec<Value> {
         let prompt = self.prompt.clone() + if self.has_forgotten { FORGOTTEN } else { "" };
-        let mut messages = vec![json!({ "role": "user", "text": prompt })];
+        let mut messages = match self.earlier.is_empty() {
+            true => vec![json!({ "role": "user", "text": prompt })],
+            false => self.earlier.clone(),
+        };
         for Exchange { answer, results, reminder, .. } in &self.exchanges {
             messages.push(json!(answer));
             let result =
@@ -106,11 +129,13 @@ impl History {
     pub fn overflowed(&mut self) -> bool {
         let before = self.tokens();
         self.context_tokens = self.context_tokens.min(before / 4 * 3);
+        let had_earlier = self.forget_earlier();
         self.shorten_to(self.context_tokens / 2);
-        self.tokens() < before
+        had_earlier || self.tokens() < before
     }
 
     fn shorten_to(&mut self, tokens: u64) {
+        self.forget_earlier();
         let old = self.exchanges.len().saturating_sub(1);
         for index in 0..old {
             if self.tokens() <= tokens {
@@ -141,8 +166,8 @@ impl History {
         let size = |exchange: &Exchange| {
             exchange.answer_bytes + exchange.results.iter().map(String::len).sum::<usize>()
         };
-        (self.prompt.len() + self.exchanges.iter().map(size).sum::<usize>()) as u64
-            / BYTES_PER_TOKEN
+        let opening = if self.earlier.is_empty() { self.prompt.len() } else { self.earlier_bytes };
+        (opening + self.exchanges.iter().map(size).sum::<usize>()) as u64 / BYTES_PER_TOKEN
     }
 }
 
@@ -153,7 +178,7 @@ mod tests {
     use super::*;
 
     fn history(context_tokens: u64, result_sizes: &[usize]) -> History {
-        let mut history = History::new("the task".into(), context_tokens);
+        let mut history = History::new("the task".into(), Vec::new(), context_tokens);
         for (id, &size) in result_sizes.iter().enumerate() {
             let answer = json!({ "role": "assistant", "calls": [{ "id": id.to_string() }] });
             history.push(serde_json::from_value(answer).unwrap(), vec!["x".repeat(size)], None);
@@ -170,6 +195,17 @@ mod tests {
         };
         assert_eq!(lengths(8000), [3000, 3000, 3000]);
         assert_eq!(lengths(4000), [DROPPED.len(), DROPPED.len(), 3000]);
+    }
+
+    #[test]
+    fn earlier_attempts_give_way_to_the_whole_prompt_when_room_is_short() {
+        let opening = |context_tokens| {
+            let earlier = vec![json!({ "role": "user", "text": "x".repeat(9000) })];
+            let mut history = History::new("the task".into(), earlier, context_tokens);
+            history.make_room();
+            history.messages()[0]["text"].as_str().unwrap().len()
+        };
+        assert_eq!([opening(8000), opening(3000)], [9000, "the task".len()]);
     }
 
     proptest! {

@@ -38,7 +38,8 @@ const CONTEXT_TOKENS: u64 = 128_000;
 
 fn work(task: &Task, job: WorkerJob) -> Result<Value> {
     let mut toolbox = Toolbox::new(task, job.tier != Some(Tier::Worker))?;
-    let mut history = History::new(job.prompt, job.context_tokens.unwrap_or(CONTEXT_TOKENS));
+    let context_tokens = job.context_tokens.unwrap_or(CONTEXT_TOKENS);
+    let mut history = History::new(job.prompt, job.conversation, context_tokens);
     let (mut idle, mut has_worked, mut document_fault) = (0, false, None);
     for turns_left in (0..TURNS).rev() {
         let mut answer = ask(&mut history, &toolbox)?;
@@ -106,6 +107,8 @@ fn ask(history: &mut History, toolbox: &Toolbox) -> Result<Answer> {
                 let cause = format!("the task does not fit the model's context: {cause}");
                 return Err(Error::Limit(cause));
             }
+            // It may be the earlier conversation that the provider will not take.
+            Err(Error::Other(_)) if !history.has_answers() && history.forget_earlier() => {}
             Err(error) => return Err(error),
         }
     }

@@ -1,5 +1,6 @@
 //! Where a running phase's words and spend go.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value;
@@ -41,12 +42,21 @@ pub(crate) struct Journal {
     price: Option<Price>,
     transcript: Arc<Mutex<Transcript>>,
     usage: Arc<Mutex<Usage>>,
+    continued: Arc<AtomicBool>,
 }
 
 impl Journal {
     pub fn new(run: Arc<RunContext>, trail: Trail, price: Option<Price>, log: Transcript) -> Self {
         let (transcript, usage) = (Arc::new(Mutex::new(log)), Arc::default());
-        Self { run, trail, flooded: CancellationToken::new(), price, transcript, usage }
+        Self {
+            run,
+            trail,
+            flooded: CancellationToken::new(),
+            price,
+            transcript,
+            usage,
+            continued: Arc::default(),
+        }
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -55,6 +65,15 @@ impl Journal {
 
     pub fn transcript(&self) -> MutexGuard<'_, Transcript> {
         lock(&self.transcript)
+    }
+
+    /// Says whether the agent works in the session of an earlier phase.
+    pub fn set_continued(&self, continued: bool) {
+        self.continued.store(continued, Ordering::Relaxed);
+    }
+
+    pub fn is_continued(&self) -> bool {
+        self.continued.load(Ordering::Relaxed)
     }
 
     /// Adds to what the agent printed or said.

@@ -1,6 +1,6 @@
 //! One call of an agent from its start to its end, as every back end sees it.
 //!
-//! A [`Call`] makes the prompt and keeps the deadline. Output and spend go to its `journal`, and
+//! A [`Call`] makes the `prompt` and keeps the deadline. Output and spend go to its `journal`, and
 //! count against the run's `budget`. After an `api_error`, `retry` says whether to try again, and
 //! for a rate limit starts a `cooldown` that holds up the whole run.
 
@@ -8,31 +8,30 @@ mod api_error;
 mod budget;
 mod cooldown;
 mod journal;
+mod prompt;
 mod retry;
 
+use std::any::Any;
 use std::fs::File;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use futures::future::{self, BoxFuture, FutureExt};
 use serde_json::{Value, json};
 
-use super::phase::{Phase, PhaseContext, Reply};
+use super::phase::{Owner, Phase, PhaseContext, Reply, Session};
 use super::recording::{Recorder, Transcript};
-use crate::des::PromptMarkers;
 use crate::fs::Attachments;
 use crate::sandbox::{Child, Process};
+use crate::sync::lock;
 use crate::{Error, Result, clock};
 pub use api_error::{ApiError, ApiErrorKind};
 pub use budget::{Budget, Meter};
 pub(crate) use journal::{Journal, OUTPUT_LIMIT, RunContext, UNPRICED};
+pub use prompt::Prompt;
 pub use retry::{Retrier, Retry};
 
 /// The longest prompt. No model reads as much.
 const PROMPT_LIMIT: usize = 16 << 20;
-
-/// Some agents' file tools keep to the worktree.
-const ATTACHED: &str = "These are part of the task. They are read-only and lie outside your \
-    folder; if one tool cannot open them, use another, such as a shell command.";
 
 /// One that is dropped before [`Call::end`] is written down as stopped.
 pub struct Call<'a> {
@@ -40,6 +39,8 @@ pub struct Call<'a> {
     pub context: PhaseContext<'a>,
     pub journal: Journal,
     pub attachments: Option<Attachments>,
+    owner: Owner,
+    earlier: Mutex<Option<Session>>,
     /// One for all the tries of a phase.
     deadline: future::Shared<BoxFuture<'static, ()>>,
     /// What the phase's two events share. Taken by the second.
@@ -54,7 +55,8 @@ impl<'a> Call<'a> {
         context: PhaseContext<'a>,
         recorder: &Recorder,
     ) -> Result<Self> {
-        if phase.preamble.len() + phase.prompt.len() > PROMPT_LIMIT {
+        let follow_up = phase.follow_up.as_ref().map_or(0, String::len);
+        if follow_up.max(phase.preamble.len() + phase.prompt.len()) > PROMPT_LIMIT {
             let limit = PROMPT_LIMIT >> 20;
             return Err(Error::Limit(format!("the prompt is over the limit of {limit} MB")));
         }
@@ -76,34 +78,32 @@ impl<'a> Call<'a> {
         let run = Arc::clone(run);
         let deadline =
             clock::expiry(phase.deadline, move || run.cooldown.elapsed()).boxed().shared();
-        Ok(Self { phase, context, journal, attachments, deadline, event: Some(event) })
+        let owner = Owner::new(&meter.name, &context);
+        let earlier = context.sessions.take(phase, &owner).into();
+        Ok(Self {
+            phase,
+            context,
+            journal,
+            attachments,
+            owner,
+            earlier,
+            deadline,
+            event: Some(event),
+        })
     }
 
-    /// The whole prompt: the preamble and the task with their markers, the attachments, and how to
-    /// `hand_in` the document.
-    pub fn prompt(&self, hand_in: &str) -> Result<String> {
-        let PhaseContext { project, ticket, home, worktree, trail, .. } = self.context;
-        let markers = PromptMarkers { project, ticket, root: worktree.root(), home };
-        let (task, attached) = (self.phase.prompt.trim_end(), self.attached());
-        let task = format!("{task}{attached}\n\n## Handing in\n\n{hand_in}\n");
-        let secrets = self.journal.secrets();
-        let marked = markers.mark(&secrets.hide(&self.phase.preamble), &secrets.hide(&task))?;
-        if let Some(error) = marked.root_error {
-            trail.note("des_root_ignored", json!({ "rule": error.to_string() }));
-        }
-        let mut transcript = self.journal.transcript();
-        transcript.section("prompt", &marked.prompt);
-        for (name, text) in &self.phase.attachments {
-            transcript.section(&format!("attached: {name}"), text);
-        }
-        Ok(marked.prompt)
+    /// Whether the phase wants its session kept for the next of its name.
+    pub fn keeps_session(&self) -> bool {
+        self.phase.follow_up.is_some()
     }
 
-    /// The prompt's section that says where the attachments are, if there are any.
-    fn attached(&self) -> String {
-        let Some(attachments) = &self.attachments else { return String::new() };
-        let paths = attachments.paths().iter().map(|path| format!("\n- `{}`", path.display()));
-        format!("\n\n## Attached files\n\n{ATTACHED}\n{}", paths.collect::<String>())
+    pub fn keep_session(&self, session: impl Any + Send) {
+        self.context.sessions.keep(self.phase, self.owner.clone(), Box::new(session));
+    }
+
+    /// The session that this call is to continue, if one was kept.
+    pub fn take_session<T: Any>(&self) -> Option<T> {
+        lock(&self.earlier).take()?.downcast().ok().map(|session| *session)
     }
 
     /// Starts an agent's program, confined to the worktree and the attachments.
@@ -149,9 +149,12 @@ impl<'a> Call<'a> {
         let Some(mut event) = self.event.take() else { return };
         let usage = self.journal.usage();
         let document = document.map(|document| format!("{document:#}"));
-        let ending = [document, failure.map(Into::into), Some(format!("cost: {usage}"))];
+        let continued = self.journal.is_continued();
+        let remark = continued.then(|| "continued: true".to_owned());
+        let ending = [document, failure.map(Into::into), remark, Some(format!("cost: {usage}"))];
         self.journal.transcript().close(&Vec::from_iter(ending.into_iter().flatten()).join("\n"));
         event["usage"] = json!(usage);
+        event["continued"] = json!(continued);
         event["failure"] = json!(failure);
         self.context.trail.note("phase_ended", event);
     }

@@ -1,10 +1,11 @@
 //! What an agent is asked, for whom, and what comes back.
 //!
 //! An agent ends a phase with a JSON document. `document` reads one from a file, and `answer`
-//! finds one at the end of a message.
+//! finds one at the end of a message. `sessions` holds what a later phase may continue.
 
 mod answer;
 pub mod document;
+mod sessions;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::policy::Grant;
 use crate::{Key, Result};
 pub use answer::document_in;
 pub use document::ResultFile;
+pub use sessions::{Owner, Session, Sessions};
 
 /// A phase that is about to run.
 #[derive(Default)]
@@ -73,10 +75,6 @@ pub struct PhaseContext<'a> {
     pub worker: &'a dyn WorkerHost,
     pub sessions: &'a Sessions,
 }
-
-/// The sessions that one task's later phases may continue.
-#[derive(Default)]
-pub struct Sessions {}
 
 /// How the `model:` back end reaches the runtime, which lies above it.
 pub trait WorkerHost: Send + Sync {

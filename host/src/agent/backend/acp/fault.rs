@@ -58,6 +58,8 @@ pub fn in_error(error: &acp::Error) -> ApiError {
         // Gemini uses the HTTP status as the code, and 500 for an error that has none.
         500 => of(None).or(Some(Transient)),
         status @ 400..600 => of(status.try_into().ok()),
+        // opencode passes on its provider's words alone.
+        _ if data["errorName"] == "APIError" => of(None).or(Some(Transient)),
         // It is also JSON-RPC's usual code for any error of a server's.
         _ => of(None).or((error.code == ErrorCode::AUTH_REQUIRED).then_some(Login)),
     };
@@ -84,6 +86,7 @@ mod tests {
             (-32603, "API Error: 529 Overloaded", claude("server_error"), Some(Busy)),
             (-32603, "Authentication failed upstream", claude("server_error"), Some(Transient)),
             (-32603, "API Error: 400 bad field", claude("unknown"), None),
+            (-32603, "New words", json!({ "errorName": "APIError" }), Some(Transient)),
             (-32603, "Internal error", codex(429), Some(Busy)),
             (-32603, "Internal error", codex(502), Some(Transient)),
             (429, "You have exhausted your capacity on this model.", json!(null), Some(Busy)),

@@ -6,6 +6,8 @@
 
 use std::convert::Infallible;
 use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cap_std::fs::Dir;
@@ -13,6 +15,7 @@ use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::archive::HomeArchive;
 use super::login::LoginFile;
 use crate::agent::config::{HomeFile, Preset};
 use crate::sandbox::Process;
@@ -25,7 +28,8 @@ const LONGEST_REFRESH: Duration = Duration::from_secs(90);
 
 /// Dropping it hands a refreshed login back to the user.
 pub struct PrivateHome {
-    preset: &'static Preset,
+    /// Without one, it starts empty.
+    preset: Option<&'static Preset>,
     folder: TempDir,
     dir: Dir,
     logins: Vec<LoginFile>,
@@ -39,15 +43,22 @@ pub struct PrivateHome {
 impl PrivateHome {
     /// With a login that is due to be refreshed, it waits until another phase has done so, or it
     /// is this one's turn.
-    pub async fn new(preset: &'static Preset, secrets: Secrets) -> Result<Self> {
-        let folder = sandbox::private_folder()?;
+    pub async fn new(
+        preset: Option<&'static Preset>,
+        earlier: Option<Arc<HomeArchive>>,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let folder = match earlier {
+            Some(archive) => tokio::task::spawn_blocking(move || archive.unpack()).await??,
+            None => sandbox::private_folder()?,
+        };
         let dir = Dir::open_ambient_dir(&folder, cap_std::ambient_authority())?;
         // So that these are its own, whatever set-up has left under their names.
-        for file in preset.logins.iter().chain(preset.settings) {
-            std::fs::create_dir_all(folder.path().join(file.relative()).with_file_name(""))?;
+        for file in given_files(preset) {
+            std::fs::create_dir_all(folder.path().join(file).with_file_name(""))?;
         }
         let login = |file: &HomeFile| Some(LoginFile::new(file.user_path()?, file.relative()));
-        let logins = preset.logins.iter().filter_map(login).collect();
+        let logins = preset.iter().flat_map(|it| it.logins).filter_map(login).collect();
         let mut home =
             Self { preset, folder, dir, logins, secrets, refresh_lock: None, has_changed: false };
         loop {
@@ -61,7 +72,8 @@ impl PrivateHome {
                 return Ok(home);
             }
             // With the lock it looks once more, since the last holder may just have refreshed.
-            home.refresh_lock = Some(lock_file(preset)?).filter(|file| file.try_lock().is_ok());
+            home.refresh_lock =
+                preset.map(lock_file).transpose()?.filter(|file| file.try_lock().is_ok());
             if home.refresh_lock.is_none() {
                 sleep(SYNC_EVERY).await;
             }
@@ -70,10 +82,16 @@ impl PrivateHome {
 
     /// Starts `process` in this home, with the user's settings.
     pub fn apply_to(&self, process: Process) -> Process {
-        let settings = self.preset.settings.iter();
+        let settings = self.preset.iter().flat_map(|it| it.settings);
         let settings = settings.filter_map(|file| Some((file.relative(), file.user_path()?)));
         let process = process.home(self.folder.path());
         settings.fold(process, |process, (name, source)| process.place_in_home(name, source))
+    }
+
+    /// What the agent, which has ended, left in it.
+    pub async fn pack(&self) -> Result<HomeArchive> {
+        let (path, given) = (self.folder.path().to_owned(), given_files(self.preset));
+        Ok(tokio::task::spawn_blocking(move || HomeArchive::pack(&path, &given)).await??)
     }
 
     /// An agent that `has_answered` has done all the refreshing that it needs.
@@ -121,6 +139,11 @@ impl Drop for PrivateHome {
         self.sync();
         self.unlock();
     }
+}
+
+fn given_files(preset: Option<&Preset>) -> Vec<PathBuf> {
+    let files = preset.iter().flat_map(|it| it.logins.iter().chain(it.settings));
+    files.map(HomeFile::relative).collect()
 }
 
 fn lock_file(preset: &Preset) -> std::io::Result<File> {

@@ -31,11 +31,27 @@ struct SessionState {
     answer: String,
     /// The session's cost so far, as it reports it.
     usd: f64,
+    /// Whether that is from an earlier process, and this one has yet to report.
+    is_inherited: bool,
+    /// While an earlier session is loaded, all that comes has been heard and paid for.
+    is_replay: bool,
 }
 
 impl Listener {
-    pub fn new(journal: Journal) -> Self {
-        Self { journal, state: Arc::default(), answered: CancellationToken::new() }
+    /// For a session that goes on, `spent` is what it has cost so far.
+    pub fn new(journal: Journal, spent: Option<f64>) -> Self {
+        let (usd, goes_on) = (spent.unwrap_or_default(), spent.is_some());
+        let state =
+            SessionState { answer: String::new(), usd, is_inherited: goes_on, is_replay: goes_on };
+        Self { journal, state: Arc::new(state.into()), answered: CancellationToken::new() }
+    }
+
+    pub fn end_replay(&self) {
+        lock(&self.state).is_replay = false;
+    }
+
+    pub fn usd(&self) -> f64 {
+        lock(&self.state).usd
     }
 
     /// Agents send notifications of their own invention, which are ignored.
@@ -43,6 +59,9 @@ impl Listener {
         let Ok(SessionNotification { update, .. }) = serde_json::from_value(message.params) else {
             return;
         };
+        if lock(&self.state).is_replay && !matches!(update, SessionUpdate::UsageUpdate(_)) {
+            return;
+        }
         // Mere words may be a warning of its own.
         if matches!(update, SessionUpdate::ToolCall(_) | SessionUpdate::AgentThoughtChunk(_)) {
             self.answered.cancel();
@@ -81,8 +100,17 @@ impl Listener {
     }
 
     fn book_cost(&self, cost: &Cost) {
+        if !cost.currency.eq_ignore_ascii_case("USD") {
+            return;
+        }
         let mut state = lock(&self.state);
-        if cost.currency.eq_ignore_ascii_case("USD") && cost.amount > state.usd {
+        // Some agents count from nothing in each process.
+        if std::mem::take(&mut state.is_inherited) && cost.amount < state.usd {
+            state.usd = 0.0;
+        }
+        if state.is_replay {
+            state.usd = state.usd.max(cost.amount);
+        } else if cost.amount > state.usd {
             let usd = cost.amount - std::mem::replace(&mut state.usd, cost.amount);
             self.journal.spend(Usage { usd, ..Usage::default() });
         }

@@ -1,17 +1,22 @@
 //! Agents that speak the Agent Client Protocol: one process and one session per phase.
 //!
-//! The `session` holds the conversation over a `transport`, and the `listener` takes what the
-//! agent sends meanwhile. A preset gets a private `home`, whose `login` is kept in step with the
-//! user's.
+//! After the `handshake`, the `session` holds the conversation over a `transport`. The `listener`
+//! takes what the agent sends meanwhile, `turn` reads its answers and `fault` its errors. The agent
+//! gets a private `home`, whose `login` is kept in step with the user's. No process outlasts its
+//! phase: a session that is to be continued waits in an `archive` of that home.
 
+mod archive;
 mod fault;
+mod handshake;
 mod home;
 mod listener;
 mod login;
 mod session;
 mod transport;
+mod turn;
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -24,34 +29,66 @@ use crate::agent::phase::{Reply, ResultFile};
 use crate::sandbox::Child;
 use crate::text::{one_line, tail};
 use crate::{Error, Result};
+use archive::HomeArchive;
 use home::PrivateHome;
-use session::AcpSession;
+use session::{AcpSession, Bookmark};
 
 /// How long an agent has to wind up, once it is cancelled or has closed its output.
 const GRACE: Duration = Duration::from_secs(2);
 /// How many bytes of its errors say why it did not start.
 const LAST_WORDS: usize = 500;
 
+/// What is kept between phases.
+struct Kept {
+    bookmark: Bookmark,
+    home: Arc<HomeArchive>,
+}
+
 pub async fn run(program: &AgentProgram, call: &Call<'_>) -> Result<Reply> {
-    let result = ResultFile::new()?;
-    let process = program.process(call, &result);
-    let Some(preset) = program.preset else {
-        return drive(call.spawn(process).await?, &AcpSession::new(program, call, &result)).await;
+    let journal = &call.journal;
+    let (mut earlier, mut may_log_in_again) = (call.take_session::<Kept>(), true);
+    let start_anew = |cause: &str| {
+        journal.set_continued(false);
+        journal.action(&format!("the session cannot be continued; starting anew: {cause}"));
     };
-    let (process, mut is_first) = (process.serving_itself(preset.port_flag), true);
     loop {
-        let mut home = PrivateHome::new(preset, call.journal.secrets().clone()).await?;
-        let child = call.spawn(home.apply_to(process.clone())).await?;
-        let session = AcpSession::new(program, call, &result);
+        let archive = earlier.as_ref().map(|kept| kept.home.clone());
+        let mut home =
+            match PrivateHome::new(program.preset, archive, journal.secrets().clone()).await {
+                Err(error) if earlier.take().is_some() => {
+                    start_anew(&error.to_string());
+                    continue;
+                }
+                home => home?,
+            };
+        let result = ResultFile::new()?;
+        let port_flag = program.preset.and_then(|preset| preset.port_flag);
+        let process = program.process(call, &result).serving_itself(port_flag);
+        let child = call.spawn(home.apply_to(process)).await?;
+        let bookmark = earlier.as_ref().map(|kept| &kept.bookmark);
+        let session = AcpSession::new(program, call, &result, bookmark);
         let reply = tokio::select! {
             reply = drive(child, &session) => reply,
             never = home.keep_in_sync(&session.listener.answered) => match never {},
         };
         let was_refused = matches!(reply, Err(Error::Unavailable(_)));
-        if !(was_refused && std::mem::take(&mut is_first) && home.has_another_login().await) {
+        if was_refused && may_log_in_again && home.has_another_login().await {
+            journal.action("the login has been refreshed meanwhile; starting again");
+            may_log_in_again = false;
+        } else if let Some(cause) = session.why_not_continued(&reply) {
+            start_anew(&cause);
+            earlier = None;
+        } else {
+            if let Some(bookmark) = session.bookmark() {
+                match home.pack().await {
+                    Ok(home) => call.keep_session(Kept { bookmark, home: home.into() }),
+                    Err(error) => {
+                        journal.action(&format!("the agent's home cannot be kept: {error}"))
+                    }
+                }
+            }
             return reply;
         }
-        call.journal.action("the login has been refreshed meanwhile; starting again");
     }
 }
 
@@ -75,7 +112,13 @@ async fn supervise(mut child: Child, session: &AcpSession<'_>) -> Result<Reply> 
     let talk = pin!(session.run(transport::connect(&mut child, journal)?));
     let process = pin!(child.relay(tokio::io::sink(), journal.writer()));
     let (lost, output) = match select(talk, process).await {
-        Either::Left((Ok(reply), _)) => return reply,
+        Either::Left((Ok(reply), process)) => {
+            if session.bookmark().is_some() {
+                // Its input has closed, and it may still be writing the session down.
+                drop(timeout(GRACE, process).await);
+            }
+            return reply;
+        }
         Either::Left((Err(lost), process)) => (lost, timeout(GRACE, process).await.ok()),
         Either::Right((output, talk)) => match talk.await {
             Ok(reply) => return reply,

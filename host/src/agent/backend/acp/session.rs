@@ -1,31 +1,28 @@
 //! The conversation: a handshake, the prompt, and what it takes to get the document.
 
 use std::pin::pin;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, ContentBlock, Implementation, InitializeRequest, NewSessionRequest,
-    PromptRequest, PromptResponse, RequestPermissionRequest, SessionId, SetSessionModeRequest,
-    StopReason, TextContent,
+    CancelNotification, ContentBlock, PromptRequest, PromptResponse, RequestPermissionRequest,
+    SessionId, TextContent,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{self as acp, Agent, Client, ConnectTo, UntypedMessage};
 use tokio_util::sync::CancellationToken;
 
-use super::fault;
+use super::handshake::{self, Opened};
 use super::listener::{self, Listener};
+use super::turn::{Turn, api_error};
 use crate::agent::backend::program::AgentProgram;
-use crate::agent::call::{ApiError, ApiErrorKind, Call, Retrier, Retry};
-use crate::agent::phase::{Reply, ResultFile, document_in};
+use crate::agent::call::{Call, Retrier, Retry};
+use crate::agent::phase::{Reply, ResultFile};
 use crate::{Error, Result, clock};
 
 /// How long an agent may take to open a session. One that waits for a browser never does.
 const HANDSHAKE: Duration = Duration::from_secs(180);
-
-/// An answer that is longer than this is about the work, whatever words it holds.
-const ERROR_LENGTH: usize = 1000;
 
 const HAND_IN: &str = "Nobody is there to answer questions while you work. End your last message \
     with your document: one JSON object in a ```json block, and nothing after it.";
@@ -37,22 +34,21 @@ const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what 
 pub struct AcpSession<'a> {
     pub program: &'a AgentProgram,
     pub call: &'a Call<'a>,
-    result: &'a ResultFile,
+    pub result: &'a ResultFile,
     pub listener: Listener,
     pub cancelled: CancellationToken,
     /// Whether the handshake is done.
     pub is_open: AtomicBool,
-    /// Whether it reports faults as such, so that its words are never one.
-    reports_faults: AtomicBool,
+    earlier: Option<&'a Bookmark>,
+    /// Set once the agent has ended its last turn as it should.
+    finished: OnceLock<Opened>,
 }
 
-/// What came of one prompt.
-enum Turn {
-    Ended(Reply),
-    /// An answer with no document, or with one that has this fault. The error is what its words
-    /// may report.
-    OnlyWords(Option<ApiError>, Option<String>),
-    Failed(ApiError),
+/// Where a session was left.
+pub struct Bookmark {
+    id: SessionId,
+    /// What it had cost.
+    usd: f64,
 }
 
 /// Why the conversation cannot go on.
@@ -65,10 +61,40 @@ enum Abort {
 }
 
 impl<'a> AcpSession<'a> {
-    pub fn new(program: &'a AgentProgram, call: &'a Call<'a>, result: &'a ResultFile) -> Self {
-        let (listener, cancelled) = (Listener::new(call.journal.clone()), CancellationToken::new());
-        let reports_faults = program.preset.is_some_and(|it| it.faults_are_errors).into();
-        Self { program, call, result, listener, cancelled, is_open: false.into(), reports_faults }
+    pub fn new(
+        program: &'a AgentProgram,
+        call: &'a Call<'a>,
+        result: &'a ResultFile,
+        earlier: Option<&'a Bookmark>,
+    ) -> Self {
+        let listener = Listener::new(call.journal.clone(), earlier.map(|it| it.usd));
+        let (cancelled, finished) = (CancellationToken::new(), OnceLock::new());
+        Self {
+            program,
+            call,
+            result,
+            listener,
+            cancelled,
+            is_open: false.into(),
+            earlier,
+            finished,
+        }
+    }
+
+    /// Present if the session is wanted again, and fit to go on.
+    pub fn bookmark(&self) -> Option<Bookmark> {
+        let is_wanted = self.call.keeps_session() && !self.cancelled.is_cancelled();
+        let session = self.finished.get().filter(|it| is_wanted && it.can_continue)?;
+        Some(Bookmark { id: session.id.clone(), usd: self.listener.usd() })
+    }
+
+    /// Why an earlier session came to nothing, where a new one may do better.
+    pub fn why_not_continued(&self, reply: &Result<Reply>) -> Option<String> {
+        self.earlier.filter(|_| self.finished.get().is_none() && !self.cancelled.is_cancelled())?;
+        match reply {
+            Ok(reply) => reply.failure.clone(),
+            Err(error) => (!self.is_open.load(Ordering::Relaxed)).then(|| error.to_string()),
+        }
     }
 
     /// The outer error is a lost connection.
@@ -107,80 +133,52 @@ impl<'a> AcpSession<'a> {
         let journal = &self.call.journal;
         let session = self.open(agent).await?;
         self.is_open.store(true, Ordering::Relaxed);
-        let prompt = self.call.prompt(HAND_IN)?;
+        self.listener.end_replay();
+        journal.set_continued(self.earlier.is_some());
+        let prompt = match self.earlier {
+            Some(_) => self.call.follow_up(HAND_IN)?,
+            None => self.call.prompt(HAND_IN)?,
+        };
         let mut retrier = Retrier::new(journal, self.program.login_fix());
         let (mut message, mut last_fault) = (prompt.clone(), None);
-        loop {
-            let response = self.turn(agent, &session, &message).await;
-            let error = match self.read_turn(response)? {
-                Turn::Ended(reply) => return Ok(reply),
-                Turn::Failed(error) => error,
-                Turn::OnlyWords(_, fault) if !message.ends_with(REMINDER) => {
-                    let cause = fault.as_deref().unwrap_or(NO_DOCUMENT);
-                    message = format!("Nothing was handed in: {cause}. {REMINDER}");
-                    last_fault = fault.or(last_fault);
-                    journal.transcript().section("reminder", &message);
-                    continue;
-                }
-                Turn::OnlyWords(Some(error), _) => error,
-                // Only an agent that never tried to hand in a document counts as done.
-                Turn::OnlyWords(None, fault) => {
-                    return Ok(fault.or(last_fault).map(Reply::failed).unwrap_or_default());
-                }
-            };
+        let reply = loop {
+            let response = self.turn(agent, &session.id, &message).await;
+            let error =
+                match self.read_turn(response, session.reports_faults).map_err(Abort::Lost)? {
+                    Turn::Ended(reply) => break reply,
+                    Turn::Stopped(reason) => return Ok(Reply::failed(reason)),
+                    Turn::Failed(error) => error,
+                    Turn::OnlyWords(_, fault) if !message.ends_with(REMINDER) => {
+                        let cause = fault.as_deref().unwrap_or(NO_DOCUMENT);
+                        message = format!("Nothing was handed in: {cause}. {REMINDER}");
+                        last_fault = fault.or(last_fault);
+                        journal.transcript().section("reminder", &message);
+                        continue;
+                    }
+                    Turn::OnlyWords(Some(error), _) => error,
+                    // Only an agent that never tried to hand in a document counts as done.
+                    Turn::OnlyWords(None, fault) => {
+                        break fault.or(last_fault).map(Reply::failed).unwrap_or_default();
+                    }
+                };
             if let Retry::GiveUp(reason) = retrier.wait_out(error).await? {
                 return Ok(Reply::failed(reason));
             }
             journal.require_budget()?;
             // Not every agent keeps a prompt whose turn failed.
             message = format!("{prompt}{INTERRUPTED}");
-        }
-    }
-
-    /// Books what a turn cost, and says what came of it.
-    fn read_turn(&self, response: acp::Result<PromptResponse>) -> Result<Turn, Abort> {
-        let Self { program, call, listener, .. } = self;
-        let answer = listener.take_answer();
-        // The result file comes first, for an agent that knows of it.
-        let (document, fault) = match self.result.read() {
-            Ok(None) => match document_in(&answer, &call.phase.name) {
-                Ok(document) => (Ok(document), None),
-                Err(fault) => (Ok(None), Some(fault)),
-            },
-            filed => (filed, None),
         };
-        let usage = response.as_ref().ok().and_then(|response| response.usage.as_ref());
-        match &document {
-            Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
-                listener.book_document(call.journal.cost_in(document));
-            }
-            _ => listener.book_tokens(usage, program.preset),
-        }
-        if let Some(error) =
-            response.as_ref().ok().and_then(|it| fault::in_result(it.meta.as_ref()))
-        {
-            return Ok(Turn::Failed(error));
-        }
-        // Some agents pass on their provider's errors as if they had said them.
-        let are_its_own = self.reports_faults.load(Ordering::Relaxed)
-            || usage.is_some_and(|usage| usage.output_tokens > 0)
-            || answer.len() >= ERROR_LENGTH;
-        let kind = if are_its_own { None } else { ApiErrorKind::in_output(&answer) };
-        let error = kind.map(|kind| ApiError::new(Some(kind), &answer));
-        Ok(match response.map(|response| response.stop_reason) {
-            Ok(StopReason::EndTurn) => match document {
-                Ok(None) => Turn::OnlyWords(error, fault),
-                read => Turn::Ended(read.map_or_else(Reply::failed, Reply::with)),
-            },
-            Ok(reason) => Turn::Ended(Reply::failed(describe(reason))),
-            Err(error) => Turn::Failed(api_error(error)?),
-        })
+        self.finished.get_or_init(|| session);
+        Ok(reply)
     }
 
-    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Abort> {
-        let cause = match clock::within(HANDSHAKE, self.handshake(agent)).await {
+    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<Opened, Abort> {
+        let (root, earlier) =
+            (self.call.context.worktree.root(), self.earlier.map(|it| it.id.clone()));
+        let opening = handshake::open(agent, self.program.preset, root, earlier);
+        let cause = match clock::within(HANDSHAKE, opening).await {
             Some(Ok(session)) => return Ok(session),
-            Some(Err(error)) => api_error(error)?.message,
+            Some(Err(error)) => api_error(error).map_err(Abort::Lost)?.message,
             None => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
         };
         Err(self.not_opened(&cause).into())
@@ -188,32 +186,15 @@ impl<'a> AcpSession<'a> {
 
     /// An agent that cannot open a session will not open the next ticket's either.
     pub fn not_opened(&self, cause: &str) -> Error {
-        Error::Unavailable(format!(
-            "the agent opened no session ({}); `deepwork log` has what it printed. If it is not \
-             logged in: {}",
-            self.call.journal.secrets().hide(cause),
-            self.program.login_fix()
-        ))
-    }
-
-    async fn handshake(&self, agent: &ConnectionTo<Agent>) -> acp::Result<SessionId> {
-        let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
-        let mut hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
-        // An error says more than a typed failure, which would take its place.
-        if !self.reports_faults.load(Ordering::Relaxed) {
-            hello = hello.client_capabilities(fault::capabilities());
-        }
-        let offer = agent.send_request(hello).block_task().await?;
-        self.reports_faults.fetch_or(fault::are_typed(offer.meta.as_ref()), Ordering::Relaxed);
-        let request = NewSessionRequest::new(self.call.context.worktree.root());
-        let session = agent.send_request(request).block_task().await?;
-        let wanted = self.program.preset.and_then(|preset| preset.mode);
-        let mut offered = session.modes.into_iter().flat_map(|modes| modes.available_modes);
-        if let Some(mode) = offered.find(|mode| Some(&*mode.id.0) == wanted) {
-            let request = SetSessionModeRequest::new(session.session_id.clone(), mode.id);
-            agent.send_request(request).block_task().await?;
-        }
-        Ok(session.session_id)
+        let cause = self.call.journal.secrets().hide(cause);
+        Error::Unavailable(match self.earlier {
+            Some(_) => cause.to_string(),
+            None => format!(
+                "the agent opened no session ({cause}); `deepwork log` has what it printed. If it \
+                 is not logged in: {}",
+                self.program.login_fix()
+            ),
+        })
     }
 
     async fn turn(
@@ -230,21 +211,5 @@ impl<'a> AcpSession<'a> {
         }
         agent.send_notification(CancelNotification::new(session.clone()))?;
         response.await
-    }
-}
-
-fn api_error(error: acp::Error) -> Result<ApiError, Abort> {
-    if acp::is_incoming_transport_closed(&error) || acp::is_connection_terminated(&error) {
-        return Err(Abort::Lost(error));
-    }
-    Ok(fault::in_error(&error))
-}
-
-fn describe(reason: StopReason) -> &'static str {
-    match reason {
-        StopReason::MaxTokens => "the agent ran out of tokens",
-        StopReason::MaxTurnRequests => "the agent reached its own limit on requests",
-        StopReason::Refusal => "the agent refused the task",
-        _ => "the agent's turn was cancelled",
     }
 }

@@ -2,11 +2,12 @@
 //! that the component never sees.
 //!
 //! `server` knows the provider, `wire` translates the worker's JSON, `cache` marks what the provider
-//! is to keep, and `failure` reads errors.
+//! is to keep, `failure` reads errors, and `thread` keeps the conversation for a later phase.
 
 mod cache;
 mod failure;
 mod server;
+mod thread;
 mod wire;
 
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
 use genai::chat::{ChatRequest, ChatStreamEvent, StreamEnd};
+use serde_json::Value;
 
 use crate::agent::call::{ApiError, ApiErrorKind, Call, Journal, Retrier, Retry, UNPRICED};
 use crate::agent::config::Tokens;
@@ -23,10 +25,8 @@ use crate::policy::{Grant, Right};
 use crate::sync::lock;
 use crate::{Error, Result};
 pub use server::ModelServer;
+use thread::Thread;
 use wire::{ModelAnswer, ModelRequest};
-
-const HAND_IN: &str = "Nobody is there to answer questions while you work. When you have \
-    finished, call the tool `finish` with your document.";
 
 /// The longest answer, far above what any model may write.
 const ANSWER_LIMIT: usize = 4 << 20;
@@ -34,9 +34,11 @@ const ANSWER_LIMIT: usize = 4 << 20;
 pub async fn run(server: &Arc<ModelServer>, call: &Call<'_>) -> Result<Reply> {
     let Call { phase, context, journal, .. } = call;
     server.require_allowed(journal.run.sandbox.policy()).await?;
+    let thread = Thread::new(call)?;
     let job = serde_json::to_string(&WorkerJob {
         phase: phase.name.clone(),
-        prompt: call.prompt(HAND_IN)?,
+        prompt: thread.prompt.text.clone(),
+        conversation: thread.offer(),
         tier: phase.tier,
         context_tokens: server.context_tokens.map(u64::from),
         ..WorkerJob::default()
@@ -45,6 +47,7 @@ pub async fn run(server: &Arc<ModelServer>, call: &Call<'_>) -> Result<Reply> {
         server: server.clone(),
         phase: phase.name.clone(),
         journal: journal.clone(),
+        thread,
         halt: Mutex::default(),
     });
     let worktree = match &call.attachments {
@@ -54,6 +57,9 @@ pub async fn run(server: &Arc<ModelServer>, call: &Call<'_>) -> Result<Reply> {
     let ended = call.bounded(context.worker.run(job, worktree, session.clone())).await;
     if let Some(halt) = lock(&session.halt).take() {
         return Err(halt);
+    }
+    if let Some(conversation) = session.thread.end().filter(|_| matches!(ended, Ok(Ok(_)))) {
+        call.keep_session(conversation);
     }
     Ok(match ended {
         Ok(Ok(json)) => document::parse(&json).map_or_else(Reply::failed, Reply::with),
@@ -68,6 +74,7 @@ struct ModelSession {
     server: Arc<ModelServer>,
     phase: PhaseName,
     journal: Journal,
+    thread: Thread,
     /// What only a person can mend. It ends the phase whatever the component makes of it.
     halt: Mutex<Option<Error>>,
 }
@@ -79,17 +86,19 @@ impl Model for ModelSession {
 }
 
 impl ModelSession {
-    async fn respond(&self, grant: &Grant, request: &str) -> Result<String> {
+    async fn respond(&self, grant: &Grant, json: &str) -> Result<String> {
         grant.require(Right::Model)?;
-        let mut request = ModelRequest::parse(request)?;
-        for text in request.new_messages() {
-            self.journal.output(format!("{}\n", text.trim_end()));
-        }
+        let mut request = ModelRequest::parse(json)?;
+        let preamble = self.thread.note(&request, &self.journal);
         let digest = self.server.binds_thoughts().then(|| request.drop_stale_thoughts());
         let mut request = request.into_chat();
-        self.server.caching().mark(&mut request.messages, "");
+        self.server.caching().mark(&mut request.messages, preamble);
         match self.send_with_retries(&request).await {
-            Ok(end) => self.answer(end?, digest),
+            Ok(end) => {
+                let answer = self.answer(end?, digest)?;
+                self.thread.note_answer(json, &answer);
+                Ok(answer.to_string())
+            }
             Err(halt) => {
                 let told = Error::Unavailable(halt.to_string());
                 *lock(&self.halt) = Some(halt);
@@ -156,7 +165,7 @@ impl ModelSession {
         Err(failure)
     }
 
-    fn answer(&self, end: StreamEnd, digest: Option<String>) -> Result<String> {
+    fn answer(&self, end: StreamEnd, digest: Option<String>) -> Result<Value> {
         let journal = &self.journal;
         let tokens = end.captured_usage.as_ref().map(wire::tokens).unwrap_or_default();
         journal.spend(journal.cost(tokens, None));
@@ -174,6 +183,6 @@ impl ModelSession {
             Err(fault) => answer["document_fault"] = fault.into(),
         }
         journal.secrets().remove_in_json(&mut answer);
-        Ok(answer.to_string())
+        Ok(answer)
     }
 }

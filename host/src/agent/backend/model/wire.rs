@@ -82,6 +82,10 @@ impl ModelRequest {
         })
     }
 
+    pub fn says(&self, words: &str) -> bool {
+        self.messages.iter().any(|it| matches!(it, Message::User { text } if text.contains(words)))
+    }
+
     /// Leaves out each thought that was bound to another conversation than the one now before it,
     /// as after the worker has made room. Returns the digest of the whole request.
     pub fn drop_stale_thoughts(&mut self) -> String {

@@ -54,6 +54,7 @@ impl ApiErrorKind {
         let by_status = status.or_else(|| words::status_in(text)).and_then(Self::of_status);
         let told = sources.into_iter().filter_map(fields::kind).chain(by_status).min();
         match (told, words::in_error(text)) {
+            (None, None) => words::of_any_quota(text),
             // Providers give a spent quota the code of a rate limit, or of a refused login.
             (Some(Self::Busy | Self::Login), said @ Some(Self::Quota))
             | (Some(Self::Transient), said @ Some(Self::Busy | Self::ContextFull))
@@ -98,6 +99,8 @@ mod tests {
             ("unexpected status 401 Unauthorized", Some(Login)),
             ("unexpected status 503: authentication failed upstream", Some(Transient)),
             ("You've hit your limit · resets 3pm", Some(Quota)),
+            ("You exceeded your current quota.", Some(Quota)),
+            ("You exceeded your current quota. Please retry in 3s.", Some(Busy)),
             ("You've hit your rate limit", Some(Busy)),
             (r#"Internal error {"codexErrorInfo":"usageLimitExceeded"}"#, Some(Quota)),
             (r#"Internal error {"errorKind":"rate_limit"}"#, Some(Busy)),

@@ -79,6 +79,11 @@ pub fn in_output(text: &str) -> Option<ApiErrorKind> {
     first(&REPORTED, text).filter(|&kind| kind != UnknownModel)
 }
 
+/// OpenAI says this of spent credit, and Google of any limit, with the wait if that is short.
+pub fn of_any_quota(text: &str) -> Option<ApiErrorKind> {
+    text.contains("exceeded your current quota").then(|| wait_in(text).map_or(Quota, |_| Busy))
+}
+
 pub fn status_in(text: &str) -> Option<u16> {
     pattern(r"(?i)\b(?:status|error|http)\W{1,3}([45]\d\d)\b").captures(text)?[1].parse().ok()
 }
