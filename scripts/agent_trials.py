@@ -71,7 +71,7 @@ def gemini(url: str, login: str) -> Setup:
 
 
 def opencode(url: str, login: str) -> Setup:
-    model = {"tool_call": True, "limit": {"context": 128_000, "output": 4096}}
+    model = {"tool_call": True, "limit": {"context": 128_000, "output": 4096}, "cost": {"input": 1, "output": 5}}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1"}, "models": {"m": model}}
     config = json.dumps({"model": "scripted/m", "share": "disabled", "provider": {"scripted": provider}})
     auth = json.dumps({"scripted": {"type": "api", "key": SECRETS[login]}})

@@ -26,6 +26,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import product
+from math import isclose
 from pathlib import Path
 
 from agent_trials import FAULTS, LOGINS, SECRETS, SETUPS, Json
@@ -172,6 +173,9 @@ def try_agent(trial: Trial, agent: str, login: str, name: str, script: Json) -> 
     if name == "retry":
         code = [json.dumps(request["body"]) for request in requests if request["phase"] == "code"]
         holds &= any("return 41" in it and "return 42" in it for it in code) and "continued: true" in report["log"]
+        # Each attempt makes as many requests as `tests`, so none is counted twice or left out.
+        spent = {phase["phase"]: phase for phase in report["cost"]["phases"]}
+        holds = holds and all(isclose(spent["code"][it], 2 * spent["tests"][it]) for it in ("usd", "input_tokens"))
     return holds and bool(requests) and not any(secret in said for secret in SECRETS.values()), report
 
 
@@ -212,7 +216,8 @@ def main() -> int:
             holds, report = attempt(Trial(Path(folder).resolve(), args))
         if args.verbose or not holds:
             print(report["log"], report["progress"], file=sys.stderr)
-        facts = f"stop: {report.get('stop')}, cost: {report.get('cost')}, {time.monotonic() - start:.0f} s"
+        cost = {key: report.get("cost", {}).get(key) for key in ("usd", "input_tokens")}
+        facts = f"stop: {report.get('stop')}, cost: {cost}, {time.monotonic() - start:.0f} s"
         facts += f", faults seen: {report['log'].count('> fault: ')}, pauses: {report['progress'].count('pausing')}"
         facts += f", refused: {report.get('refused_hosts', [])}"
         print(f"{'ok' if holds else 'FAILED':6} {name} ({facts})", flush=True)

@@ -120,7 +120,12 @@ mod model {
     use super::*;
 
     /// The steps go by the answers in a request, so only a continued conversation gets to the last.
-    fn retries(model: &str, mut script: Value, status: i32) -> (Vec<Value>, Vec<bool>) {
+    fn retries(
+        model: &str,
+        mut script: Value,
+        more: &[&str],
+        status: i32,
+    ) -> (Vec<Value>, Vec<bool>) {
         let mut project = Project::new();
         project.ticket("one");
         let finish =
@@ -129,7 +134,8 @@ mod model {
         script["tests"] = honest_work()["tests"].take();
         script["code"] = json!([writes(2), finish, read, writes(1)]);
         let server = Server::start(&mut project, script);
-        let flags = [server.flags(model), vec!["--attempts=2", "--max-rounds=1"]].concat();
+        let flags =
+            [server.flags(model), vec!["--attempts=2", "--max-rounds=1"], more.to_vec()].concat();
         let report = project.run(&flags, status);
         let requests = server.requests().into_iter().filter(|request| request["phase"] == "code");
         (requests.map(|request| request["body"].clone()).collect(), project.continued(&report))
@@ -137,7 +143,7 @@ mod model {
 
     #[test]
     fn a_retry_adds_to_the_conversation_and_leaves_its_thoughts_valid() {
-        let (bodies, continued) = retries("model:anthropic/m", json!({ "thinks": true }), 0);
+        let (bodies, continued) = retries("model:anthropic/m", json!({ "thinks": true }), &[], 0);
         assert_eq!(continued, [false, true]);
         let retry = bodies[2].to_string();
         let count = |part: &str| retry.matches(part).count();
@@ -156,7 +162,7 @@ mod model {
 
     #[test]
     fn openai_gets_a_breakpoint_after_the_preamble() {
-        let (bodies, continued) = retries("model:openai/gpt-6", json!({}), 0);
+        let (bodies, continued) = retries("model:openai/gpt-6", json!({}), &[], 0);
         assert_eq!(continued, [false, true]);
         for body in &bodies {
             assert_eq!(body["prompt_cache_options"]["mode"], "implicit");
@@ -170,10 +176,24 @@ mod model {
         for message in ["prompt is too long", "a field is wrong"] {
             // The first four requests are those of `tests` and of the first attempt.
             let faults = json!([{ "times": 4 }, { "status": 400, "message": message }]);
-            let (bodies, continued) = retries("model:openai/m", json!({ "faults": faults }), 1);
+            let (bodies, continued) =
+                retries("model:openai/m", json!({ "faults": faults }), &[], 1);
             assert_eq!(continued, [false, false]);
             let lengths = bodies.iter().map(|body| body["messages"].as_array().unwrap().len());
             assert_eq!(Vec::from_iter(lengths)[..4], [2, 4, 8, 2], "{message}");
         }
+    }
+
+    #[test]
+    fn the_first_releases_worker_gets_the_whole_prompt_each_time() {
+        let worker = concat!(
+            "--component=worker=",
+            env!("CARGO_MANIFEST_DIR"),
+            "/../tests/fixtures/first-release/worker.wasm"
+        );
+        let (bodies, continued) = retries("model:openai/m", json!({}), &[worker], 1);
+        assert_eq!(continued, [false, false]);
+        let messages = bodies[2]["messages"].as_array().unwrap();
+        assert!(messages.len() == 2 && is_whole(messages[1]["content"].as_str().unwrap()));
     }
 }

@@ -581,6 +581,11 @@ export interface WorkerJob {
   tier: Tier | null;
   /** How much the model can read at once, if the user has said. */
   context_tokens: number | null;
+  /**
+   * The messages of this phase's earlier attempts, as `model.complete` takes them, ending with
+   * what is asked now. A worker may go on from these in place of `prompt`.
+   */
+  conversation: unknown[];
 }
 
 /** The run did not start. The exit status is 2. */

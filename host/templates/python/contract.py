@@ -596,6 +596,9 @@ class WorkerJob(TypedDict):
     """The tier of the phase's ticket, if it has one."""
     context_tokens: int | None
     """How much the model can read at once, if the user has said."""
+    conversation: list[Any]
+    """The messages of this phase's earlier attempts, as `model.complete` takes them, ending with
+    what is asked now. A worker may go on from these in place of `prompt`."""
 
 
 class Refusal(TypedDict):

@@ -90,7 +90,7 @@ pub fn status_in(text: &str) -> Option<u16> {
 
 /// The wait that an error asks for, as in "your quota will reset after 5h2m1s".
 pub fn wait_in(text: &str) -> Option<Duration> {
-    let asked = pattern(r"(?i)\b(?:reset|retry|try again) (?:after|in) ((?:[\d.]+ ?[a-z]+)+)");
+    let asked = pattern(r"(?i)\b(?:reset|retry|try again) (?:after|in) ((?:\d[\d.]* ?[a-z]+)+)");
     asked.captures(text)?[1].parse::<SignedDuration>().ok()?.try_into().ok()
 }
 
