@@ -67,18 +67,19 @@ fn one_phase_refreshes_an_expired_login_for_all() {
 
 #[test]
 fn gemini_gets_the_files_that_hold_its_key() {
-    for (name, text) in [
-        (".env", format!("GEMINI_API_KEY={KEY}\n")),
-        ("gemini-credentials.json", "00:11:22".to_owned()),
+    for (name, text, variable) in [
+        (".env", format!("export GEMINI_API_KEY=\"{KEY}\"\n"), KEY),
+        ("gemini-credentials.json", "00:11:22".to_owned(), ""),
     ] {
         let mut project = Project::with_a_study();
         project.write(&[(&format!("../home/.gemini/{name}"), &text)]);
         let seen = project.outbox.join("seen");
-        let look = format!("cat ~/.gemini/{name} | tee {}", seen.display());
+        let look =
+            format!("(cat ~/.gemini/{name}; printf %s $GEMINI_API_KEY) | tee {}", seen.display());
         let command = project.acp_command(&json!({ "work": [{ "sh": look }] }));
         project.install("gemini", &format!("exec {command}"));
         let report = project.run_once(&["--agent", "gemini"], 0);
-        assert_eq!(std::fs::read_to_string(seen).unwrap(), text);
+        assert_eq!(std::fs::read_to_string(seen).unwrap(), text + variable);
         project.assert_kept_secret(&report, KEY);
     }
 }

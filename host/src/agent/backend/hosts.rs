@@ -59,10 +59,6 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     crate::text::pattern(r#"(?i)(?:url|endpoint|\bapi|host)["']?\s*[=:]\s*["']([^"']+)"#)
 });
 
-/// A line of a `.env` file.
-static ASSIGNMENT: LazyLock<Regex> =
-    LazyLock::new(|| crate::text::pattern(r#"(?m)^\s*(?:export )?(\w+) *= *["']?([^\s"']+)"#));
-
 /// What `preset` reaches when it starts with these `variables` and `args`.
 pub fn of(preset: &Preset, variables: &[(String, String)], args: &[String]) -> Vec<HostPattern> {
     let settings = preset.settings.iter().filter(|file| !file.is_prose());
@@ -74,14 +70,6 @@ pub fn of(preset: &Preset, variables: &[(String, String)], args: &[String]) -> V
             .extend(set.filter_map(|(name, it)| Some((name.clone(), it.as_str()?.to_owned()))));
     }
     let mut hosts: Vec<_> = over_https(preset.hosts).collect();
-    for text in preset.settings.iter().filter(|it| it.sets_variables()).filter_map(HomeFile::text) {
-        for set in ASSIGNMENT.captures_iter(&text) {
-            let value = variables.entry(set[1].to_owned()).or_insert_with(|| set[2].to_owned());
-            if preset.variables().iter().any(|name| *name == set[1]) {
-                hosts.extend(HostPattern::in_urls(value));
-            }
-        }
-    }
     let named = texts.iter().flat_map(|text| ADDRESS.captures_iter(text));
     hosts.extend(named.flat_map(|setting| HostPattern::in_urls(&setting[1])));
     hosts.extend(HostPattern::in_urls(&args.join(" ")));

@@ -49,7 +49,9 @@ impl AgentProgram {
     /// Also gives it those of the host's variables `names` that are set, and the hosts in them.
     fn passing(mut self, names: &[String], secrets: &Secrets) -> Self {
         for name in names {
-            if let Ok(value) = std::env::var(name) {
+            if let Some(value) =
+                std::env::var(name).ok().or_else(|| self.preset?.stored_value(name))
+            {
                 secrets.add_named(name, &value);
                 self.needs.hosts.extend(hosts_in(name, &value));
                 self.env.push((name.to_owned(), value));
@@ -62,13 +64,14 @@ impl AgentProgram {
     /// every public address.
     pub fn with_preset(mut self, preset: &'static Preset, secrets: &Secrets) -> Self {
         preset.register_secrets(secrets);
+        self.preset = Some(preset);
         self = self.passing(&preset.variables(), secrets);
         // They come first, so that what it gets from the host wins.
         let defaults = preset.defaults.iter().map(|&(name, value)| (name.into(), value.into()));
         self.env.splice(..0, defaults);
         self.needs.hosts.extend(hosts::of(preset, &self.env, &self.args));
         let needs = NetworkNeeds { public: false, users_registries: true, ..self.needs };
-        Self { needs, preset: Some(preset), ..self }
+        Self { needs, ..self }
     }
 
     pub fn login_fix(&self) -> &'static str {

@@ -81,7 +81,7 @@ impl HomeFile {
         self.name.ends_with(".md")
     }
 
-    pub fn sets_variables(&self) -> bool {
+    fn sets_variables(&self) -> bool {
         self.name.ends_with(".env")
     }
 
@@ -99,6 +99,10 @@ pub const OPENCODE_CATALOGUE: HomeFile = file("XDG_CACHE_HOME", ".cache", "openc
 /// How Codex's and opencode's settings name the variable with a provider's key.
 static NAMED_VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r#"(?:env_key\s*=\s*["']|\{env:)(\w+)"#));
+
+/// A line of a `.env` file.
+static ASSIGNMENT: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r#"(?m)^\s*(?:export )?(\w+) *= *["']?([^\s"']+)"#));
 
 /// Whether the user's environment has a value for `variable`.
 pub fn is_set(variable: &str) -> bool {
@@ -154,6 +158,14 @@ impl Preset {
                 Err(_) => secrets::in_settings(&text).iter().for_each(|secret| secrets.add(secret)),
             }
         }
+    }
+
+    /// The value that its `.env` file gives a variable. Gemini reads only the first such file above
+    /// its folder, which may be the project's, or the user's own that the sandbox denies it.
+    pub fn stored_value(&self, variable: &str) -> Option<String> {
+        let text = self.settings.iter().find(|file| file.sets_variables())?.text()?;
+        let last = ASSIGNMENT.captures_iter(&text).filter(|set| set[1] == *variable).last()?;
+        Some(last[2].to_owned())
     }
 
     /// The user's variables that it gets, with those that its own settings refer to.
