@@ -105,9 +105,9 @@ fn cost_is_cumulative_and_tokens_are_per_turn() {
         { "updates": [spent(0.25), spent(0.5)], "usage": usage, "say": "No document." },
         { "updates": [spent(0.75)], "usage": usage },
     ]);
-    let expected =
-        json!({ "usd": 0.75, "complete": true, "input_tokens": 200, "output_tokens": 10 });
-    assert_eq!(works(turns, &[], 0).1["cost"], expected);
+    let cost = &works(turns, &[], 0).1["cost"];
+    let counted = ["usd", "complete", "input_tokens", "cached_tokens", "output_tokens"];
+    assert_eq!(json!(counted.map(|key| &cost[key])), json!([0.75, true, 200, 180, 10]));
 
     let document = json!({ "status": "done", "usage": { "cost_usd": 1 } }).to_string();
     let said_twice = json!([{ "updates": [spent(1.0)], "say": document }]);

@@ -48,7 +48,7 @@ fn lands_a_ticket_in_openais_responses_format() {
 
 #[test]
 fn lands_a_ticket_in_anthropics_format_with_its_cache() {
-    let result = &lands_a_ticket("anthropic", "/v1/messages")["messages"][2]["content"][0];
+    let result = &lands_a_ticket("anthropic", "/v1/messages")["messages"][3]["content"][0];
     assert_eq!(result["content"], "wrote test_one.py");
     assert_eq!(result["cache_control"]["type"], "ephemeral");
 }

@@ -78,8 +78,8 @@ impl<'a> Call<'a> {
         let run = Arc::clone(run);
         let deadline =
             clock::expiry(phase.deadline, move || run.cooldown.elapsed()).boxed().shared();
-        let owner = Owner::new(&meter.name, &context);
-        let earlier = context.sessions.take(phase, &owner).into();
+        let owner = Owner::new(&phase.name, phase.judge, &meter.name, context.worktree.root());
+        let earlier = context.sessions.take(&owner, phase.follow_up.as_deref()).into();
         Ok(Self {
             phase,
             context,
@@ -98,7 +98,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn keep_session(&self, session: impl Any + Send) {
-        self.context.sessions.keep(self.phase, self.owner.clone(), Box::new(session));
+        self.context.sessions.keep(self.owner.clone(), Box::new(session));
     }
 
     /// The session that this call is to continue, if one was kept.

@@ -1,10 +1,12 @@
 //! The user's choice of agents.
 //!
 //! `settings` is the config as it is stored with a run. It names each agent by a `spec`, which is
-//! a model, a recording, a command or one of the `presets`, and may give it a `price`.
+//! a model, a recording, a command or one of the `presets`, and may give it a `price`. `programs`
+//! holds the presets that there are.
 
 mod presets;
 mod price;
+mod programs;
 mod settings;
 mod spec;
 

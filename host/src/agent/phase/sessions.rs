@@ -2,79 +2,72 @@
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{Phase, PhaseContext};
+use crate::contract::jobs::PhaseName;
 use crate::sync::lock;
 
 /// What a back end needs to go on. Only that back end knows its type.
 pub type Session = Box<dyn Any + Send>;
 
 /// Each name of a phase has one place, and each judge has its own.
+type Place = (String, Option<usize>);
+
 #[derive(Default)]
-pub struct Sessions(Mutex<HashMap<(String, Option<usize>), (Owner, Session)>>);
+pub struct Sessions(Mutex<HashMap<Place, (Owner, Session)>>);
 
 /// Who alone may continue a session.
 #[derive(Clone, PartialEq)]
 pub struct Owner {
+    place: Place,
     agent: String,
     worktree: PathBuf,
 }
 
 impl Owner {
-    pub fn new(agent: &str, context: &PhaseContext) -> Self {
-        Self { agent: agent.to_owned(), worktree: context.worktree.root().to_owned() }
+    pub fn new(phase: &PhaseName, judge: Option<usize>, agent: &str, worktree: &Path) -> Self {
+        let place = (phase.name().to_owned(), judge);
+        Self { place, agent: agent.to_owned(), worktree: worktree.to_owned() }
     }
 }
 
 impl Sessions {
-    /// Empties the phase's place, since a session that has missed a phase is out of date. Returns
-    /// what was there if the phase is to continue it.
-    pub(in crate::agent) fn take(&self, phase: &Phase, owner: &Owner) -> Option<Session> {
-        let (kept_for, session) = lock(&self.0).remove(&place(phase))?;
-        let has_follow_up = phase.follow_up.as_ref().is_some_and(|text| !text.trim().is_empty());
-        (has_follow_up && kept_for == *owner).then_some(session)
+    /// Empties the owner's place, since a session that has missed a phase is out of date. Returns
+    /// what was there if it is the owner's, and there is a `follow_up` for it.
+    pub(in crate::agent) fn take(&self, owner: &Owner, follow_up: Option<&str>) -> Option<Session> {
+        let (kept_for, session) = lock(&self.0).remove(&owner.place)?;
+        (!follow_up?.trim().is_empty() && kept_for == *owner).then_some(session)
     }
 
-    pub(in crate::agent) fn keep(&self, phase: &Phase, owner: Owner, session: Session) {
-        lock(&self.0).insert(place(phase), (owner, session));
+    pub(in crate::agent) fn keep(&self, owner: Owner, session: Session) {
+        lock(&self.0).insert(owner.place.clone(), (owner, session));
     }
-}
-
-fn place(phase: &Phase) -> (String, Option<usize>) {
-    (phase.name.name().to_owned(), phase.judge)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::PhaseName::{Code, Review, Tests};
     use super::*;
-    use crate::contract::jobs::PhaseName::{Code, Review, Tests};
 
     #[test]
     fn only_the_same_phase_agent_and_worktree_continue_a_session_and_only_next() {
-        let phase = |name, follow_up: Option<&str>, judge| Phase {
-            name,
-            follow_up: follow_up.map(Into::into),
-            judge,
-            ..Phase::default()
-        };
-        let owner = |agent: &str, root: &str| Owner { agent: agent.into(), worktree: root.into() };
-        let (retry, own) = (phase(Tests, Some("Again"), None), owner("a", "/one"));
-        for (next, asker, continues, is_left) in [
-            (phase(Tests, Some("Again"), None), own.clone(), true, false),
-            (phase(Tests, Some(""), None), own.clone(), false, false),
-            (phase(Tests, None, None), own.clone(), false, false),
-            (phase(Tests, Some("Again"), None), owner("b", "/one"), false, false),
-            (phase(Tests, Some("Again"), None), owner("a", "/two"), false, false),
-            (phase(Tests, Some("Again"), Some(1)), own.clone(), false, true),
-            (phase(Code, Some("Again"), None), own.clone(), false, true),
-            (phase(Review, Some("Again"), None), own.clone(), false, true),
+        let (own, again) = (Owner::new(&Tests, None, "a", "/one".as_ref()), Some("Again"));
+        for (phase, judge, agent, root, follow_up, continues, is_left) in [
+            (Tests, None, "a", "/one", again, true, false),
+            (Tests, None, "a", "/one", Some(""), false, false),
+            (Tests, None, "a", "/one", None, false, false),
+            (Tests, None, "b", "/one", again, false, false),
+            (Tests, None, "a", "/two", again, false, false),
+            (Tests, Some(1), "a", "/one", again, false, true),
+            (Code, None, "a", "/one", again, false, true),
+            (Review, None, "a", "/one", again, false, true),
         ] {
             let sessions = Sessions::default();
-            sessions.keep(&retry, own.clone(), Box::new(()));
-            assert_eq!(sessions.take(&next, &asker).is_some(), continues);
-            assert_eq!(sessions.take(&retry, &own).is_some(), is_left);
+            sessions.keep(own.clone(), Box::new(()));
+            let asker = Owner::new(&phase, judge, agent, root.as_ref());
+            assert_eq!(sessions.take(&asker, follow_up).is_some(), continues);
+            assert_eq!(sessions.take(&own, again).is_some(), is_left);
         }
     }
 }

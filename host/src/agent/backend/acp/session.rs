@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::handshake::{self, Opened};
 use super::listener::{self, Listener};
-use super::turn::{Turn, api_error};
+use super::turn::{Turn, TurnReader, api_error};
 use crate::agent::backend::program::AgentProgram;
 use crate::agent::call::{Call, Retrier, Retry};
 use crate::agent::phase::{Reply, ResultFile};
@@ -34,7 +34,7 @@ const INTERRUPTED: &str = "\nAn earlier try at this task was cut off. Keep what 
 pub struct AcpSession<'a> {
     pub program: &'a AgentProgram,
     pub call: &'a Call<'a>,
-    pub result: &'a ResultFile,
+    result: &'a ResultFile,
     pub listener: Listener,
     pub cancelled: CancellationToken,
     /// Whether the handshake is done.
@@ -141,26 +141,28 @@ impl<'a> AcpSession<'a> {
         };
         let mut retrier = Retrier::new(journal, self.program.login_fix());
         let (mut message, mut last_fault) = (prompt.clone(), None);
+        let Self { call, program, listener, result, .. } = self;
+        let (preset, reports_faults) = (program.preset, session.reports_faults);
+        let turns = TurnReader { call, preset, listener, result, reports_faults };
         let reply = loop {
             let response = self.turn(agent, &session.id, &message).await;
-            let error =
-                match self.read_turn(response, session.reports_faults).map_err(Abort::Lost)? {
-                    Turn::Ended(reply) => break reply,
-                    Turn::Stopped(reason) => return Ok(Reply::failed(reason)),
-                    Turn::Failed(error) => error,
-                    Turn::OnlyWords(_, fault) if !message.ends_with(REMINDER) => {
-                        let cause = fault.as_deref().unwrap_or(NO_DOCUMENT);
-                        message = format!("Nothing was handed in: {cause}. {REMINDER}");
-                        last_fault = fault.or(last_fault);
-                        journal.transcript().section("reminder", &message);
-                        continue;
-                    }
-                    Turn::OnlyWords(Some(error), _) => error,
-                    // Only an agent that never tried to hand in a document counts as done.
-                    Turn::OnlyWords(None, fault) => {
-                        break fault.or(last_fault).map(Reply::failed).unwrap_or_default();
-                    }
-                };
+            let error = match turns.read(response).map_err(Abort::Lost)? {
+                Turn::Ended(reply) => break reply,
+                Turn::Stopped(reason) => return Ok(Reply::failed(reason)),
+                Turn::Failed(error) => error,
+                Turn::OnlyWords(_, fault) if !message.ends_with(REMINDER) => {
+                    let cause = fault.as_deref().unwrap_or(NO_DOCUMENT);
+                    message = format!("Nothing was handed in: {cause}. {REMINDER}");
+                    last_fault = fault.or(last_fault);
+                    journal.transcript().section("reminder", &message);
+                    continue;
+                }
+                Turn::OnlyWords(Some(error), _) => error,
+                // Only an agent that never tried to hand in a document counts as done.
+                Turn::OnlyWords(None, fault) => {
+                    break fault.or(last_fault).map(Reply::failed).unwrap_or_default();
+                }
+            };
             if let Retry::GiveUp(reason) = retrier.wait_out(error).await? {
                 return Ok(Reply::failed(reason));
             }

@@ -4,9 +4,10 @@ use agent_client_protocol as acp;
 use agent_client_protocol::v1::schema::{PromptResponse, StopReason};
 
 use super::fault;
-use super::session::AcpSession;
-use crate::agent::call::{ApiError, ApiErrorKind};
-use crate::agent::phase::{Reply, document_in};
+use super::listener::Listener;
+use crate::agent::call::{ApiError, ApiErrorKind, Call};
+use crate::agent::config::Preset;
+use crate::agent::phase::{Reply, ResultFile, document_in};
 
 /// An answer that is longer than this is about the work, whatever words it holds.
 const ERROR_LENGTH: usize = 1000;
@@ -21,17 +22,21 @@ pub enum Turn {
     Failed(ApiError),
 }
 
-impl AcpSession<'_> {
+pub struct TurnReader<'a> {
+    pub call: &'a Call<'a>,
+    pub preset: Option<&'a Preset>,
+    pub listener: &'a Listener,
+    pub result: &'a ResultFile,
+    pub reports_faults: bool,
+}
+
+impl TurnReader<'_> {
     /// Books what a turn cost, and says what came of it. The error is a lost connection.
-    pub fn read_turn(
-        &self,
-        response: acp::Result<PromptResponse>,
-        reports_faults: bool,
-    ) -> acp::Result<Turn> {
-        let Self { program, call, listener, .. } = self;
+    pub fn read(&self, response: acp::Result<PromptResponse>) -> acp::Result<Turn> {
+        let Self { call, preset, listener, result, reports_faults } = *self;
         let answer = listener.take_answer();
         // The result file comes first, for an agent that knows of it.
-        let (document, fault) = match self.result.read() {
+        let (document, fault) = match result.read() {
             Ok(None) => match document_in(&answer, &call.phase.name) {
                 Ok(document) => (Ok(document), None),
                 Err(fault) => (Ok(None), Some(fault)),
@@ -43,7 +48,7 @@ impl AcpSession<'_> {
             Ok(Some(document)) if usage.is_none() && document.get("usage").is_some() => {
                 listener.book_document(call.journal.cost_in(document));
             }
-            _ => listener.book_tokens(usage, program.preset),
+            _ => listener.book_tokens(usage, preset),
         }
         if let Some(error) =
             response.as_ref().ok().and_then(|it| fault::in_result(it.meta.as_ref()))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::ApiErrorKind::{self, *};
+use super::kind::ApiErrorKind::{self, *};
 
 /// The fields that name an error or hold its HTTP status, at any depth.
 const FIELDS: &str =

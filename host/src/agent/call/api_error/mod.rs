@@ -2,6 +2,7 @@
 //! their `words` only as far as those leave it open.
 
 mod fields;
+mod kind;
 mod words;
 
 use std::time::Duration;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::text::one_line;
+pub use kind::ApiErrorKind;
 
 /// What went wrong with one try.
 pub struct ApiError {
@@ -26,22 +28,6 @@ impl ApiError {
         let retry_after = words::wait_in(message);
         Self { kind, message: one_line(message), retry_after, misaddressed: false }
     }
-}
-
-/// Where an error shows signs of several, the first counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ApiErrorKind {
-    /// The subscription or the credit is used up for longer than a run can wait.
-    Quota,
-    /// A bad key, or no login.
-    Login,
-    UnknownModel,
-    /// The conversation is too long for the model.
-    ContextFull,
-    /// Too many requests, ours or everyone's.
-    Busy,
-    /// A server's error or a cut connection, which another try may not meet.
-    Transient,
 }
 
 impl ApiErrorKind {

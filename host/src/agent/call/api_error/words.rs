@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
-use super::ApiErrorKind::{self, *};
+use super::kind::ApiErrorKind::{self, *};
 use crate::text::pattern;
 
 /// The first that matches decides.

@@ -1,8 +1,8 @@
 //! The four programs, as their own sources and docs describe them.
 
-use super::{Preset, file};
+use super::presets::{Preset, file};
 
-pub const CLAUDE: Preset = Preset {
+const CLAUDE: Preset = Preset {
     name: "claude",
     program: "claude-agent-acp",
     args: &[],
@@ -35,7 +35,7 @@ pub const CLAUDE: Preset = Preset {
     port_flag: None,
 };
 
-pub const CODEX: Preset = Preset {
+const CODEX: Preset = Preset {
     name: "codex",
     program: "codex-acp",
     args: &[],
@@ -64,7 +64,7 @@ pub const CODEX: Preset = Preset {
     port_flag: None,
 };
 
-pub const GEMINI: Preset = Preset {
+const GEMINI: Preset = Preset {
     name: "gemini",
     program: "gemini",
     // Each worktree is a folder that it has never seen.
@@ -104,7 +104,7 @@ pub const GEMINI: Preset = Preset {
     port_flag: None,
 };
 
-pub const OPENCODE: Preset = Preset {
+const OPENCODE: Preset = Preset {
     name: "opencode",
     program: "opencode",
     // Plugins would be fetched again for each phase's fresh home.
@@ -135,3 +135,12 @@ pub const OPENCODE: Preset = Preset {
     has_many_providers: true,
     port_flag: Some("--port"),
 };
+
+impl Preset {
+    /// In the order in which they are looked for.
+    pub const ALL: &[Self] = &[CLAUDE, CODEX, GEMINI, OPENCODE];
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
+    }
+}

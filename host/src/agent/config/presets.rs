@@ -1,7 +1,5 @@
 //! The agents that go by name: how each starts, and what of the user's it needs.
 
-mod known;
-
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -10,7 +8,6 @@ use regex::Regex;
 use crate::contract::words::Words;
 use crate::secrets::{self, Secrets};
 use crate::{Error, Result, text};
-use known::{CLAUDE, CODEX, GEMINI, OPENCODE};
 
 /// The largest login or settings file. Claude's grows with its list of projects.
 pub const FILE_LIMIT: u64 = 64 << 20;
@@ -19,14 +16,14 @@ pub const FILE_LIMIT: u64 = 64 << 20;
 pub struct Preset {
     pub name: &'static str,
     /// What speaks ACP: the agent itself, or an adapter.
-    program: &'static str,
-    args: &'static [&'static str],
-    package: &'static str,
+    pub(super) program: &'static str,
+    pub(super) args: &'static [&'static str],
+    pub(super) package: &'static str,
     pub login_fix: &'static str,
     /// Variables that hold a key.
-    keys: &'static [&'static str],
+    pub(super) keys: &'static [&'static str],
     /// Other variables of the user's that it gets.
-    passed: &'static [&'static str],
+    pub(super) passed: &'static [&'static str],
     /// Variables that it gets unless the user has set them.
     pub defaults: &'static [(&'static str, &'static str)],
     /// Files with tokens that it may refresh.
@@ -58,7 +55,11 @@ pub struct HomeFile {
     name: &'static str,
 }
 
-const fn file(variable: &'static str, folder: &'static str, name: &'static str) -> HomeFile {
+pub(super) const fn file(
+    variable: &'static str,
+    folder: &'static str,
+    name: &'static str,
+) -> HomeFile {
     HomeFile { variable, folder, name }
 }
 
@@ -110,13 +111,6 @@ pub fn is_set(variable: &str) -> bool {
 }
 
 impl Preset {
-    /// In the order in which they are looked for.
-    pub const ALL: &[Self] = &[CLAUDE, CODEX, GEMINI, OPENCODE];
-
-    pub fn named(name: &str) -> Option<&'static Self> {
-        Self::ALL.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
-    }
-
     pub fn is_installed(&self) -> bool {
         which::which(self.program).is_ok()
     }
