@@ -74,7 +74,8 @@ fn approval_comes_after_the_tests_and_before_any_command_of_the_card() {
 #[test]
 fn tests_that_are_not_red_a_verify_line_and_the_review_each_stop_it() {
     let once = ["--approve=off", "--attempts=1", "--max-rounds=1"];
-    let spoilers: [(&str, fn(&mut Project)); 3] = [
+    type Spoiler = fn(&mut Project);
+    let spoilers: [(&str, Spoiler); 3] = [
         ("red", |it| it.commit(&[("one.py", &python::module(1))])),
         ("verify", |it| card(it)["verify"] = json!([{ "run": ["false"] }])),
         ("review", |it| it.agent("*", "review", json!([{ "document": { "verdict": "fail" } }]))),
