@@ -89,7 +89,7 @@ objects! {
         pub request: String,
         /// For `cards`, the work that was found.
         pub items: Vec<NewItem>,
-        /// For `cards`, the results of the tickets that found it.
+        /// The results of the tickets that found those items, or that the goal needs a plan.
         pub inputs: Vec<Input>,
     }
 }
@@ -99,12 +99,20 @@ objects! {
 pub const PLANNER_TRIES: u32 = 3;
 
 impl PlanJob {
-    /// What `depends_on` may name besides the plan's own ids.
+    /// What `depends_on` may name besides the plan's own ids. A ticket may go on naming one that
+    /// has been deleted.
     pub fn known(&self) -> Vec<String> {
-        self.tickets
-            .iter()
-            .flat_map(|known| [known.key.to_string(), known.card.id.clone()])
-            .collect()
+        let names = self.tickets.iter().flat_map(|it| [it.key.to_string(), it.card.id.clone()]);
+        names.chain(self.tickets.iter().flat_map(|it| it.card.depends_on.clone())).collect()
+    }
+
+    /// Whether a plan's card only repeats one that is queued.
+    pub fn has_queued(&self, card: &Card) -> bool {
+        let same = |it: &Card| {
+            (&it.id, &it.title, it.tier) == (&card.id, &card.title, card.tier)
+                && it.render() == card.render()
+        };
+        self.tickets.iter().any(|ticket| ticket.status == "todo" && same(&ticket.card))
     }
 }
 

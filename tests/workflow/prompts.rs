@@ -1,6 +1,8 @@
 //! What each agent is told.
 
-use crate::support::{Project, Value, assert_says, json, python};
+use std::process::Stdio;
+
+use crate::support::{Project, Report, Value, assert_says, json, python};
 
 fn plans(project: &mut Project, documents: &[Value]) {
     let steps = documents.iter().map(|document| json!({ "document": document }));
@@ -115,4 +117,35 @@ fn a_replan_names_only_what_changes_and_every_later_agent_hears_of_it() {
     for phase in ["tests", "code", "verify", "review", "critic"] {
         assert_says(&project.prompts("*", phase)[0], "number 4711");
     }
+}
+
+#[test]
+fn a_replan_leaves_alone_what_it_does_not_name() {
+    let mut project = Project::new();
+    for name in ["named", "edited", "canceled", "deleted"] {
+        project.ticket(name);
+    }
+    project.ticket("orphan")["depends_on"] = json!(["deleted"]);
+    plans(&mut project, &[json!({ "changed": [{ "id": "named", "title": "New" }] })]);
+    let gate = project.hold("*", "plan");
+    project.run(&["--approve", "on"], 3);
+    let add = |title| {
+        project.deepwork(&["ticket", "add", title, "--parent=KAN-1", "--status=todo"]).exits(0)
+    };
+    add("Only prose");
+    project.deepwork(&["ticket", "delete", "KAN-5"]).exits(0);
+    project.deepwork(&["replan", "KAN-1", "Rename it"]).exits(0);
+
+    let mut resume = project.with_agent(&["resume", "KAN-1"]);
+    let owner = resume.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    project.await_call("*", "plan");
+    add("Added meanwhile");
+    project.deepwork(&["ticket", "edit", "KAN-3", "--title=Edited"]).exits(0);
+    project.deepwork(&["ticket", "move", "KAN-4", "canceled"]).exits(0);
+    gate.open();
+    let report = Report::of(owner, 3);
+    assert_eq!(project.calls("*", "plan").len(), 1);
+    let lanes = ["New", "Edited", "canceled", "orphan", "Only prose", "Added meanwhile"]
+        .map(|name| report.ticket(name)["status"].as_str().unwrap());
+    assert_eq!(lanes, ["todo", "todo", "canceled", "todo", "todo", "todo"]);
 }

@@ -104,18 +104,23 @@ fn held_out_tests_stay_unseen_while_it_waits_and_stop_a_special_case() {
     step["write"] =
         json!({ "test_one.py": test("small", 3), "test_one_more.py": test("large", 48611) });
     step["document"]["held_out"] = json!(["test_one_more.py"]);
+    let mut again = step.clone();
+    card(&mut project)["test_first"] = json!("twice(48611) is 97222");
+    again["write"]["test_one_more.py"] = json!(test("large", 53117));
+    project.script["quick.tests"].as_array_mut().unwrap().push(again);
     let code = ["6", "2 * n"]
         .map(|it| json!({ "write": { "one.py": format!("def twice(n):\n    return {it}\n") } }));
     project.agent("one", "code", json!(code));
     run(&project, &[], 3);
     let objects =
         project.command("git").args(["cat-file", "--batch-all-objects", "--batch"]).output();
-    assert!(!Finished::from(objects.unwrap()).exits(0).stdout.contains("48611"));
+    assert!(!Finished::from(objects.unwrap()).exits(0).stdout.contains("53117"));
+    assert_says(&project.prompts("quick", "tests")[1], "the card gives away");
 
     let report = project.resume("KAN-1", &["--approve=off"], 0);
-    assert_eq!(phases(&project), "tests code code review");
-    assert!(!project.prompts("one", "code").concat().contains("48611"));
-    assert_says(project.git(&["show", &format!("{}:test_one_more.py", report.branch())]), "48611");
+    assert_eq!(phases(&project), "tests tests code code review");
+    assert!(!project.prompts("one", "code").concat().contains("53117"));
+    assert_says(project.git(&["show", &format!("{}:test_one_more.py", report.branch())]), "53117");
 }
 
 #[test]
@@ -192,4 +197,69 @@ fn it_is_refused_with_a_plan_or_without_commits_and_no_repository_can_turn_it_on
     project.agent("*", "plan", json!([{ "document": project.plan }]));
     project.run_goal("Add one", &[], 3);
     assert_eq!(phases(&project), "plan");
+}
+
+/// Starts a run and holds it in `phase` of `item`, while a person gives these `commands`.
+#[track_caller]
+fn steered(
+    project: &mut Project,
+    item: &str,
+    phase: &str,
+    commands: &[&[&str]],
+    status: i32,
+) -> Report {
+    let gate = project.hold(item, phase);
+    let mut command = project.with_agent(&["run", "Add one", "--quick=on", "--approve=off"]);
+    let owner = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    project.await_call(item, phase);
+    commands.iter().for_each(|args| drop(project.deepwork(args).exits(0)));
+    gate.open();
+    Report::of(owner, status)
+}
+
+#[test]
+fn a_ticket_that_is_canceled_or_deleted_during_its_tests_stays_so() {
+    for command in [&["ticket", "move", "KAN-2", "canceled"][..], &["ticket", "delete", "KAN-2"]] {
+        let mut project = quick();
+        let report = steered(&mut project, "quick", "tests", &[command], 1);
+        assert_eq!((&*phases(&project), &report["stop"]), ("tests", &json!("aborted")));
+        assert_eq!(project.resume("KAN-1", &[], 1)["cost"]["calls"], 1);
+    }
+}
+
+#[test]
+fn what_a_person_writes_on_it_before_it_starts_reaches_new_tests() {
+    let edit = ["ticket", "edit", "KAN-2", "--description", "Mind 4711"];
+    for command in [&edit[..], &["ticket", "comment", "KAN-2", "Mind 4711"]] {
+        let mut project = quick();
+        steered(&mut project, "quick", "tests", &[command], 0);
+        assert_eq!(phases(&project), "tests tests code review");
+        assert_says(&project.prompts("one", "tests")[0], "Mind 4711");
+    }
+}
+
+#[test]
+fn a_replan_that_its_ticket_did_not_hear_of_gets_the_critic() {
+    let mut project = quick();
+    project.agent("*", "plan", json!([{ "document": { "design": "As before" } }]));
+    steered(&mut project, "one", "code", &[&["replan", "KAN-1", "Mind 4711"]], 0);
+    assert_says(&project.prompts("*", "critic")[0], "Mind 4711");
+}
+
+#[test]
+fn a_plan_that_follows_hears_what_was_said_and_inherits_nothing() {
+    let mut project = quick();
+    project.agent("*", "plan", json!([{ "document": project.plan }]));
+    project.script["quick.tests"][0]["document"] =
+        json!({ "status": "blocked", "question": "Which base?" });
+    let report =
+        steered(&mut project, "quick", "tests", &[&["ticket", "comment", "KAN-2", "Mind 4711"]], 0);
+    assert_eq!(report.outcomes(), ["canceled", "verified"]);
+    let prompt = &project.prompts("*", "plan")[0];
+    assert!(prompt.contains("Which base?") && prompt.contains("Mind 4711"), "{prompt}");
+
+    let mut project = quick();
+    project.agent("*", "plan", json!([{ "document": project.plan }]));
+    steered(&mut project, "quick", "tests", &[&["stop", "KAN-1"]], 1);
+    assert_eq!(project.resume("KAN-1", &["--quick=off"], 0).outcomes(), ["canceled", "verified"]);
 }

@@ -75,7 +75,8 @@ fn accept(host: &dyn Host, job: &PlanJob, document: &str) -> Result<String, Vec<
     }
     fields.entry("goal").or_insert_with(|| job.goal.clone().into());
     let checked = host.check(&Value::Object(fields).to_string(), &job.known())?;
-    let plan: Plan = serde_json::from_str(&checked).map_err(fault)?;
+    let mut plan: Plan = serde_json::from_str(&checked).map_err(fault)?;
+    plan.tickets.retain(|card| !job.has_queued(card));
     let faults = if job.flow == Flow::Plain { Vec::new() } else { plan.dev_faults() };
     if faults.is_empty() { Ok(checked) } else { Err(faults) }
 }

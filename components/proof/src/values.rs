@@ -26,7 +26,11 @@ impl Values {
         };
         let titles = Vec::from_iter(declared(path, text).iter().map(|it| range_in(text, it.name)));
         values.retain(|it| !it.trim().is_empty() && !titles.contains(&range_in(text, it)));
-        Self(values.into_iter().map(ungrouped).collect())
+        let mut values = Vec::from_iter(values.into_iter().map(ungrouped));
+        // A number may be told without its unit or its type's suffix.
+        let digits = values.iter().flat_map(|value| value.split(|c: char| !c.is_ascii_digit()));
+        values.extend(Vec::from_iter(digits.filter(|it| it.len() > 2).map(str::to_owned)));
+        Self(values)
     }
 
     /// Those that the text does not give away.
@@ -76,12 +80,18 @@ fn ungrouped(text: &str) -> String {
     kept.map(|(_, c)| c).collect()
 }
 
-/// `text` with gaps where it has `value` as whole words.
+/// `text` with gaps where it has `value` as whole words or, like `5` in `5ms`, as a whole number.
 fn without(text: &str, value: &str) -> String {
+    let goes_on = |edge: Option<char>, next: Option<char>| match edge {
+        Some('0'..='9') => next.is_some_and(char::is_numeric),
+        _ => next.is_some_and(char::is_alphanumeric),
+    };
     let (mut hidden, mut done) = (String::new(), 0);
     for (at, _) in text.match_indices(value) {
         let (before, after) = (&text[..at], &text[at + value.len()..]);
-        if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
+        if !goes_on(value.chars().next(), before.chars().next_back())
+            && !goes_on(value.chars().next_back(), after.chars().next())
+        {
             hidden.extend([&text[done..at], GAP]);
             done = at + value.len();
         }
@@ -109,6 +119,12 @@ mod tests {
             Values::of("a.test.js", &text).behaviour(title)
         };
         assert_eq!([behaviour("odd length"), behaviour("racecar")], ["\"odd length\"", "\"…\""]);
+    }
+
+    #[test]
+    fn a_number_is_hidden_with_or_without_a_unit_or_suffix() {
+        let values = Values::of("a.test.js", "f(48611n, '7250ms', 97222)");
+        assert_eq!(values.hide("48611, 7250 ms and 97222ms"), "…, … ms and …ms");
     }
 
     #[test]

@@ -56,17 +56,19 @@ fn instructions(job: &CheckJob) -> Result<Vec<&'static str>> {
     let (review, verify) =
         (include_str!("../prompts/review.md"), include_str!("../prompts/verify.md"));
     let reviewed = if job.is_reviewed { include_str!("../prompts/reviewed.md") } else { "" };
+    let quick = include_str!("../prompts/quick.md");
+    let adversary = match job.verifier {
+        Verifier::Adversary => include_str!("../prompts/adversary.md"),
+        _ => "",
+    };
     Ok(match (&job.mode, &job.card.kind, &job.verifier) {
         (Mode::Other(name), ..) => return unknown("mode", name),
         (_, Kind::Other(name), _) => return unknown("kind", name),
-        (Mode::Review, ..) if job.quick => vec![review, include_str!("../prompts/quick.md")],
-        (Mode::Review, ..) => vec![review, include_str!("../prompts/verified.md")],
+        (Mode::Review, ..) if !job.quick => vec![review, include_str!("../prompts/verified.md")],
         (Mode::Critic, ..) => vec![include_str!("../prompts/critic.md")],
         (.., Verifier::Other(name)) => return unknown("`verifier` option", name),
-        (.., Verifier::Plain) => vec![verify, reviewed],
-        (.., Verifier::Adversary) => {
-            vec![verify, reviewed, include_str!("../prompts/adversary.md")]
-        }
+        (Mode::Review, ..) => vec![review, quick, adversary],
+        _ => vec![verify, reviewed, adversary],
     })
 }
 
@@ -83,6 +85,7 @@ fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
         Mode::Review => {
             let extra = job.work.extra_files.iter().map(|it| format!("`{}`: {}", it.path, it.why));
             prompt
+                .section("What the agent claims", if job.quick { &job.work.summary } else { "" })
                 .list(
                     "Why files outside the ticket had to change, its author says",
                     &Vec::from_iter(extra),
@@ -141,8 +144,15 @@ mod tests {
 
     #[test]
     fn only_the_adversary_is_told_to_probe() {
-        for (verifier, probes) in [(Verifier::Adversary, true), (Verifier::Plain, false)] {
+        for (verifier, mode, quick, probes) in [
+            (Verifier::Adversary, Mode::Verify, false, true),
+            (Verifier::Plain, Mode::Verify, false, false),
+            (Verifier::Adversary, Mode::Review, false, false),
+            (Verifier::Adversary, Mode::Review, true, true),
+        ] {
             let job = CheckJob {
+                mode,
+                quick,
                 verifier,
                 requirements: vec!["Handle tabs".into()],
                 ..CheckJob::default()

@@ -341,7 +341,7 @@ export interface PlanJob {
   request: string;
   /** For `cards`, the work that was found. */
   items: NewItem[];
-  /** For `cards`, the results of the tickets that found it. */
+  /** The results of the tickets that found those items, or that the goal needs a plan. */
   inputs: Input[];
 }
 

@@ -350,7 +350,7 @@ class PlanJob(TypedDict):
     items: list[NewItem]
     """For `cards`, the work that was found."""
     inputs: list[Input]
-    """For `cards`, the results of the tickets that found it."""
+    """The results of the tickets that found those items, or that the goal needs a plan."""
 
 
 Status = Literal[

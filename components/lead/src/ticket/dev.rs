@@ -8,7 +8,7 @@ use deepwork_sdk::documents::Work;
 use deepwork_sdk::host::git::{Committed, Repository};
 use deepwork_sdk::host::log;
 use deepwork_sdk::ids::CommitId;
-use deepwork_sdk::jobs::{CheckJob, Gate};
+use deepwork_sdk::jobs::{CheckJob, Gate, fingerprint};
 use deepwork_sdk::plan::{Card, Kind};
 use deepwork_sdk::prompt::shorten;
 use serde_json::{Value, json};
@@ -62,15 +62,29 @@ impl<'a> DevTicket<'a> {
         })
     }
 
-    pub fn has_tests(&self, card: &Card) -> bool {
-        self.workspace.state.red_for == Some(asked_of_tests(card))
+    pub fn has_tests(&self, attempt: &Attempt) -> bool {
+        let asked = [asked_of_tests(&attempt.card), self.asked_of_draft(attempt)];
+        self.workspace.state.red_for.as_ref().is_some_and(|it| asked.contains(it))
     }
 
-    /// Takes the tests as written for `card`, or returns why some cannot be held out.
-    pub fn settle_tests(&mut self, card: &Card) -> Result<Vec<String>> {
-        let is_settled = self.unfit.is_empty() && card.kind == Kind::Feature;
-        self.workspace.state.red_for = is_settled.then(|| asked_of_tests(card));
-        self.workspace.store_state().map(|()| std::mem::take(&mut self.unfit))
+    /// Tests that came with their card are written again after any word of the user's.
+    fn asked_of_draft(&self, attempt: &Attempt) -> String {
+        let words = [&*attempt.requirements, &self.handles.job.requests].concat();
+        fingerprint("", &asked_of_tests(&attempt.card), &words)
+    }
+
+    /// Takes the tests as written for the card that came with them, or returns why not.
+    pub fn settle_tests(&mut self, attempt: &Attempt) -> Result<Vec<String>> {
+        let mut faults = std::mem::take(&mut self.unfit);
+        let hides_values =
+            |card: &Card| self.workspace.hidden_values(card).map(|it| !it.is_empty());
+        if hides_values(&Card::default())? && !hides_values(&attempt.card)? {
+            faults
+                .push("the card gives away the held-out tests' values; give those new ones".into());
+        }
+        let is_settled = faults.is_empty() && attempt.card.kind == Kind::Feature;
+        self.workspace.state.red_for = is_settled.then(|| self.asked_of_draft(attempt));
+        self.workspace.store_state().map(|()| faults)
     }
 
     /// Readies the worktree for a phase, and returns what its agent should know of it.

@@ -44,8 +44,8 @@ pub fn draft(effects: &mut HostEffects) -> Result<Draft> {
             (_, Status::Blocked) => break work.question,
             (_, Status::Failed) => vec![format!("the `tests` phase failed: {}", work.summary)],
             (Err(faults), _) => faults,
-            (Ok(card), _) => match effects.dev(&attempt)?.settle_tests(&attempt.card)? {
-                unfit if unfit.is_empty() => {
+            (Ok(card), _) => match effects.dev(&attempt)?.settle_tests(&attempt)? {
+                faults if faults.is_empty() => {
                     effects.park()?;
                     return Ok(Draft {
                         card: Some(card),
@@ -53,7 +53,7 @@ pub fn draft(effects: &mut HostEffects) -> Result<Draft> {
                         ..Draft::default()
                     });
                 }
-                unfit => unfit,
+                faults => faults,
             },
         };
         let faults = attempt.reasons.join("; ");

@@ -118,7 +118,7 @@ impl Effects for HostEffects<'_> {
     }
 
     fn has_tests(&mut self, attempt: &Attempt) -> Result<bool> {
-        Ok(self.dev(attempt)?.has_tests(&attempt.card))
+        Ok(self.dev(attempt)?.has_tests(attempt))
     }
 
     fn run_phase(&mut self, phase: Phase, attempt: &Attempt) -> Result<Work> {

@@ -47,6 +47,7 @@ impl<'a> Handles<'a> {
     }
 
     pub fn store(&self, key: &str, state: &impl Serialize) -> Result<()> {
-        required(self.scope.as_ref(), "a state scope")?.put(key, &serde_json::to_string(state)?)
+        required(self.scope.as_ref(), "a state scope")?
+            .put(key, &serde_json::to_value(state)?.to_string())
     }
 }

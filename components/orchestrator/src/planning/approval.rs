@@ -5,7 +5,8 @@ use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Commands, Plan, Words};
 use deepwork_sdk::{Error, Result};
 
-use super::{filing, planner, quick, summary};
+use super::quick::{self, Drafted};
+use super::{filing, planner, summary};
 use crate::board::run_ticket;
 use crate::context::Context;
 use crate::host::{Edit, Lane};
@@ -79,12 +80,18 @@ impl Approval<'_> {
         }
         let plain = self.state.planning_flow(&cx.job.options.flow) == Flow::Plain;
         self.state.commands = cx.supervisor.detect(given, self.state.base().filter(|_| !plain))?;
-        if cx.job.options.quick
-            && !plain
-            && !self.state.needs_plan
-            && let Some(card) = quick::draft(cx, self.state, self.suite)?
-        {
-            return self.adopt(Plan { tickets: vec![card], ..Plan::default() }, 1).map(|()| None);
+        if cx.job.options.quick && !plain && self.state.needs_plan.is_none() {
+            match quick::draft(cx, self.state, self.suite)? {
+                Drafted::Card(card) => {
+                    let plan = Plan { tickets: vec![*card], ..Plan::default() };
+                    return self.adopt(plan, 1).map(|()| None);
+                }
+                Drafted::Declined => {
+                    self.state.stage = PlanStage::Declined;
+                    return cx.board.save(self.state).map(|()| Some(Stop::Aborted));
+                }
+                Drafted::Nothing => {}
+            }
         }
         let cause = loop {
             if !self.answer_question()? {
@@ -96,7 +103,8 @@ impl Approval<'_> {
             cx.board.user.say("planning");
             let left = MOST_QUESTIONS.saturating_sub(self.state.decisions.len());
             let questions_left = if self.may_ask() { left as u32 } else { 0 };
-            let job = PlanJob { questions_left, ..planner::job(cx, self.state)? };
+            let inputs = Vec::from_iter(self.state.needs_plan.clone());
+            let job = PlanJob { questions_left, inputs, ..planner::job(cx, self.state)? };
             match planner::ask(cx, self.state, &job)? {
                 Ok(PlanAnswer::Plan(plan)) => {
                     self.state.commands = merge_commands(given, &plan, &self.state.commands);
@@ -131,7 +139,7 @@ impl Approval<'_> {
     fn adopt(&mut self, Plan { tickets: cards, design, .. }: Plan, most: usize) -> Result<()> {
         self.state.choose_flow(&self.cx.job.options.flow, &cards);
         let surplus = cards.iter().skip(most).map(|card| card.id.clone()).collect();
-        let (placeholder, dropped) = (quick::placeholder(self.cx, self.state)?, Vec::new());
+        let (placeholder, dropped) = (quick::make_way(self.cx, self.state)?, Vec::new());
         self.state.pending_cards = Some(PendingCards { cards, surplus, dropped, placeholder });
         (self.state.design, self.state.stage) = (design, PlanStage::Unapproved);
         run_ticket::update(self.cx.board, self.cx.job, self.state, Edit::default())

@@ -2,7 +2,7 @@
 
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::Key;
-use deepwork_sdk::jobs::{Outcome, RunJob};
+use deepwork_sdk::jobs::{Outcome, PlanJob, RunJob};
 use deepwork_sdk::plan::Card;
 
 use crate::board::{Board, ticket_for};
@@ -47,8 +47,15 @@ fn shows(ticket: &Ticket, card: &Card, items: &[Ticket]) -> bool {
     shown == Card { id, title, research, other, ..board_card(card, items) }
 }
 
-/// Notes what a replan's `cards` change. At most `room` new ones are queued.
-pub fn revise(state: &mut RunState, items: &[Ticket], mut cards: Vec<Card>, room: usize) {
+/// Notes what a replan's `cards` change from what its `job` showed. What people have done to other
+/// tickets since then stands. At most `room` new ones are queued.
+pub fn revise(
+    state: &mut RunState,
+    job: &PlanJob,
+    items: &[Ticket],
+    mut cards: Vec<Card>,
+    room: usize,
+) {
     let mut kept = Vec::from_iter(state.fix_tickets.keys().copied());
     for card in &mut cards {
         let exact = |ticket: &&Ticket| ticket.key.to_string() == card.id;
@@ -58,7 +65,11 @@ pub fn revise(state: &mut RunState, items: &[Ticket], mut cards: Vec<Card>, room
         }
     }
     let queued = items.iter().filter(|ticket| ticket.is_in(Lane::Todo)).map(|ticket| ticket.key);
-    let dropped: Vec<_> = queued.filter(|key| !kept.contains(key)).collect();
+    let was_queued = |key: &Key| {
+        job.tickets.iter().any(|it| it.key == *key && it.status == text::lane(Lane::Todo))
+    };
+    let dropped: Vec<_> = queued.filter(|key| was_queued(key) && !kept.contains(key)).collect();
+    cards.retain(|card| !job.has_queued(card));
     let revised = |card: Card| match by_id(items, &card.id) {
         Some(ticket) if ticket.deleted || ticket.lane == Lane::Done => None,
         Some(ticket) if ticket.lane != Lane::Canceled && shows(ticket, &card, items) => None,

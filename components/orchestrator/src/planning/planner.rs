@@ -10,7 +10,7 @@ use super::{filing, quick};
 use crate::board::run_ticket;
 use crate::context::Context;
 use crate::host::{Edit, Role, Spawn, Tasks, Ticket, Workdir};
-use crate::state::RunState;
+use crate::state::{PlanStage, RunState};
 use crate::supervisor::Answer;
 use crate::text;
 
@@ -37,13 +37,16 @@ pub fn replan(cx: Context, state: &mut RunState, request: &str, seen: u64) -> Re
             // Its review could no longer hold one ticket to the whole goal.
             state.quick_ticket.take_if(|_| plan.tickets.len() > 1);
             let items = cx.board.kanban.items()?;
-            filing::revise(state, &items, plan.tickets, filing::room(cx.job, &items));
+            filing::revise(state, &job, &items, plan.tickets, filing::room(cx.job, &items));
             format!("replanned: {request}")
         }
         Err(cause) => format!("not replanned: {request} ({})", text::line(&cause, 500)),
     };
     state.replans_seen = seen;
     state.requests.push(asked);
+    // A quick ticket that has started will not hear of it.
+    let has_started = state.quick_ticket.is_some() && state.stage == PlanStage::Approved;
+    state.critic_due |= has_started && cx.job.options.critic;
     state.plan_changes.push(change.clone());
     run_ticket::update(cx.board, cx.job, state, Edit::default())?;
     filing::file_pending(cx.board, state)?;

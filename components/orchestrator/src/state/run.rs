@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use deepwork_sdk::Result;
 use deepwork_sdk::ids::{BranchName, CommitId, Key};
-use deepwork_sdk::jobs::{Decision, Question, Stop, SuiteReport};
+use deepwork_sdk::jobs::{Decision, Input, Question, Stop, SuiteReport};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::{Card, Commands, Tier};
 use serde::{Deserialize, Serialize};
@@ -71,9 +71,9 @@ pub struct RunState {
     pub replans_seen: u64,
     /// The changes that the user has asked for, in their own words.
     pub requests: Vec<String>,
-    /// With `quick=on`: the ticket whose card came with its tests, or that the goal needs a plan.
+    /// With `quick=on`: the ticket whose card came with its tests, or else why the goal needs a plan.
     pub quick_ticket: Option<Key>,
-    pub needs_plan: bool,
+    pub needs_plan: Option<Input>,
     /// What the approval last said that the plan may cost.
     pub shown_cost: String,
     /// The hosts that processes were not allowed to reach, under any owner.
