@@ -3,7 +3,8 @@
 SCRIPT maps a phase to a list of turns, one per prompt; the last repeats. A turn may `write` files
 (once it is permitted to), run `sh`, send `updates`, `say` something, and then end with `usage` and
 `meta`, an `error`, an `exit` status, or not at all (`hang`, `flood`). Unscripted, it approves
-everything. `hello` is added to its answer to `initialize`.
+everything. `hello` is added to its answer to `initialize`, and `not_opened` are errors that it
+gives before it opens a session.
 
 A session is stored in the home. Loading or resuming it plays the turn `load`, and then the turns
 `continued`. In a new session, the turns of an attempt may have a key of their own, such as `code 2`.
@@ -85,6 +86,9 @@ def main() -> None:
     print("A banner that is not JSON", flush=True)
     send(id=receive()["id"], result={"protocolVersion": 1} | script.get("hello", {}))
     opening, stored = receive(), Path.home() / "session"
+    for error in script.get("not_opened", []):
+        send(id=opening["id"], error=error)
+        opening = receive()
     if opening["method"] == "session/new":
         if "agentCapabilities" in script.get("hello", {}):
             stored.write_text(f"the session of {PHASE}")

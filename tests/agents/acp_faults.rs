@@ -70,3 +70,21 @@ fn an_agents_own_words_about_a_limit_are_no_fault() {
         assert_eq!(report["stop"], "done", "{agent}");
     }
 }
+
+#[test]
+fn passing_faults_while_a_session_opens_are_waited_out() {
+    let project = Project::with_a_study();
+    let errors = [503, 429].map(|code| json!({ "code": code, "message": "Try again in 1s" }));
+    let agent = format!("acp:{}", project.acp_command(&json!({ "not_opened": errors })));
+    assert_eq!(project.run_once(&["--agent", &agent], 0)["stop"], "done");
+    assert_eq!(project.sent("work", "session/new").len(), 3);
+}
+
+#[test]
+fn the_result_file_of_a_turn_that_was_cut_off_does_not_count() {
+    let error = json!({ "code": 503, "message": "Service unavailable" });
+    let cut_off =
+        json!({ "sh": r#"echo '{"status": "done"}' > "$DEEPWORK_RESULT""#, "error": error });
+    let (_, report) = works(json!([cut_off, { "say": r#"{"status": "failed"}"# }]), &[], 1);
+    assert_eq!(report.outcomes(), ["failed"]);
+}

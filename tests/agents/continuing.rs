@@ -57,6 +57,7 @@ fn a_retry_resumes_or_loads_the_session_and_is_told_only_what_is_new() {
             .for_each(|part| assert_says(&prompts[1], part));
         assert_eq!(project.continued(&report), [false, true]);
         assert_says(project.log(&report), "continued: true");
+        assert_says(report.text(), "code 2 (1 continued)");
     }
 }
 
@@ -78,6 +79,18 @@ fn replayed_history_is_no_answer_and_is_neither_logged_nor_paid_again() {
         assert_eq!(report["cost"]["usd"], 0.75);
         assert!(!project.log(&report).contains("From the past"));
     }
+}
+
+#[test]
+fn a_continued_call_whose_cost_does_not_grow_is_not_taken_to_be_free() {
+    let cost = json!({ "amount": 1.0, "currency": "USD" });
+    let spent = json!([{ "sessionUpdate": "usage_update", "used": 1, "size": 2, "cost": cost }]);
+    let (mut first, mut second) = (writes(2), writes(1));
+    (first["updates"], second["updates"]) = (spent.clone(), spent);
+    let (_, report) =
+        lands_at_the_second_attempt(json!({ "code 1": [first], "continued": [second] }));
+    let mut phases = report["cost"]["phases"].as_array().unwrap().iter();
+    assert_eq!(phases.find(|it| it["phase"] == "code").unwrap()["complete"], false);
 }
 
 #[test]

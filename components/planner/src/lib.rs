@@ -48,7 +48,7 @@ fn plan(host: &impl Host, job: PlanJob) -> Result<Value> {
     let (mut prompt, mut follow_up) = (prompt::first(&job)?, Prompt::new(""));
     let mut faults = Vec::new();
     for attempt in 1..=PLANNER_TRIES {
-        let document = host.ask(&prompt, follow_up.text(), job.round, attempt)?;
+        let document = host.ask(&prompt, follow_up.as_follow_up(), job.round, attempt)?;
         match accept(host, &job, &document) {
             Ok(answer) => return Ok(serde_json::from_str(&answer)?),
             Err(found) => faults = found,

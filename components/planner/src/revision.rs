@@ -5,15 +5,20 @@ use serde_json::{Map, Value, json};
 
 const TICKETS: [&str; 2] = ["ticket", "tickets"];
 
-/// Makes the whole plan of it that a planner owes. A document that lists `ticket` is one already.
+/// Makes the whole plan of it that a planner owes. A document that only lists `ticket` is one.
 pub fn apply(document: &mut Map<String, Value>, tickets: &[Planned]) -> Result<(), String> {
-    if TICKETS.iter().any(|key| document.contains_key(*key)) {
+    let has = |keys: [&str; 2]| keys.iter().any(|key| document.contains_key(*key));
+    if has(TICKETS) && !has(["changed", "canceled"]) {
         return Ok(());
     }
     if document.is_empty() {
         return Err("it changes nothing; give `design`, `changed` or `canceled`".into());
     }
-    let (changed, canceled) = (take_list(document, "changed")?, take_list(document, "canceled")?);
+    let (mut changed, canceled) =
+        (take_list(document, "changed")?, take_list(document, "canceled")?);
+    for key in TICKETS {
+        changed.extend(take_list(document, key)?);
+    }
     let find = |id: &Value| {
         let by_key = || tickets.iter().find(|ticket| *id == ticket.key.to_string());
         tickets.iter().find(|ticket| *id == ticket.card.id).or_else(by_key)
@@ -36,6 +41,9 @@ pub fn apply(document: &mut Map<String, Value>, tickets: &[Planned]) -> Result<(
             });
         for (key, value) in keys.iter().filter(|(key, _)| *key != "id") {
             cards[place][key] = value.clone();
+        }
+        if let Some(card) = cards[place].as_object_mut() {
+            card.retain(|_, value| !value.is_null());
         }
     }
     for id in canceled {

@@ -75,11 +75,12 @@ fn replan(documents: &[Value]) -> (Result<Value>, Vec<String>) {
 
 #[test]
 fn a_replan_names_only_what_changes() {
-    let changed = json!([{"id": "KAN-4", "title": "new"}, good()["ticket"][0]]);
-    let (plan, prompts) = replan(&[json!({"changed": changed, "canceled": ["d"]})]);
+    let changed = json!([{"id": "KAN-4", "title": "new", "implement": null}]);
+    let (plan, prompts) =
+        replan(&[json!({"changed": changed, "canceled": ["d"], "ticket": good()["ticket"]})]);
     let plan: Plan = serde_json::from_value(plan.unwrap()).unwrap();
     let cards = plan.tickets.iter().map(|it| (&*it.id, &*it.title, &*it.implement));
-    let expected = [("b", "b", "Use a loop"), ("c", "new", "Use a loop"), ("slug", "", "")];
+    let expected = [("b", "b", "Use a loop"), ("c", "new", ""), ("slug", "", "")];
     assert_eq!(Vec::from_iter(cards), expected);
     assert_eq!(prompts[0].matches("Use a loop").count(), 4, "a done ticket is not shown whole");
 }

@@ -124,6 +124,11 @@ impl Prompt {
         &self.text
     }
 
+    /// The text for [`Phase::follow_up`]. One that is too long is empty, so that the agent starts anew.
+    pub fn as_follow_up(&self) -> &str {
+        if self.text.len() > PROMPT_BYTES { "" } else { &self.text }
+    }
+
     /// The phase `name` with this prompt. Past 100 kB, its longest sections are attached as files.
     pub fn phase(&self, name: &str) -> Result<Phase> {
         let attached = self.attached();

@@ -36,7 +36,12 @@ impl Prompter {
         briefing: &Briefing,
     ) -> Result<agent::Phase> {
         let task = task(job, phase, attempt, briefing);
-        let rejection = |it: Prompt| it.list("Why the last attempt was rejected", &attempt.reasons);
+        // These are news even where they read as they did the last time.
+        let rejection = |prompt: Prompt| {
+            prompt
+                .list("About this folder", &briefing.notes)
+                .list("Why the last attempt was rejected", &attempt.reasons)
+        };
         let card =
             if briefing.drafts_card { "Add `card`, unless the goal needs a plan." } else { "" };
         let document = &format!("{}\n{card}", include_str!("../../prompts/document.md"));
@@ -47,7 +52,7 @@ impl Prompter {
         let follow_up = last.filter(|told| told.1 == attempt.ticket_type).map(|(.., earlier)| {
             rejection(Prompt::new(include_str!("../../prompts/again.md")).changes(&earlier, &task))
         });
-        request.follow_up(follow_up.as_ref().map_or("", Prompt::text));
+        request.follow_up(follow_up.as_ref().map_or("", Prompt::as_follow_up));
         self.told.push((phase, attempt.ticket_type, task));
         Ok(request)
     }
@@ -91,5 +96,4 @@ fn task(job: &TicketJob, phase: Phase, attempt: &Attempt, briefing: &Briefing) -
         .section("The tests", &briefing.tests)
         .section("What their author says", &briefing.tests_summary)
         .section("How they fail without the code", &briefing.red)
-        .list("About this folder", &briefing.notes)
 }

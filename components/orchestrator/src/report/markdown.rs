@@ -83,7 +83,12 @@ fn calls(Report { cost, .. }: &Report) -> Vec<String> {
     let mut by_ticket = BTreeMap::<_, Vec<_>>::new();
     for it in &cost.phases {
         let tokens = tokens(it.input_tokens, it.cached_tokens, it.output_tokens);
-        by_ticket.entry(it.ticket).or_default().push(format!("{} {}{tokens}", it.phase, it.calls));
+        let continued =
+            if it.continued > 0 { format!(" ({} continued)", it.continued) } else { String::new() };
+        by_ticket
+            .entry(it.ticket)
+            .or_default()
+            .push(format!("{} {}{continued}{tokens}", it.phase, it.calls));
     }
     let tokens = tokens(cost.input_tokens, cost.cached_tokens, cost.output_tokens);
     let total = (cost.calls > 0).then(|| format!("In all: {}{tokens}", cost.calls));

@@ -30,6 +30,14 @@ impl ResultFile {
         self.folder.path().join(FILE_NAME)
     }
 
+    /// Makes sure that an earlier try's document does not pass for the next one's.
+    pub fn clear(&self) -> Result<()> {
+        match self.dir.remove_file(FILE_NAME) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => Ok(removed?),
+        }
+    }
+
     /// The document if there is one, or what is wrong with it.
     pub fn read(&self) -> Result<Option<Value>, String> {
         if self.dir.symlink_metadata(FILE_NAME).is_ok_and(|entry| entry.is_symlink()) {

@@ -5,8 +5,8 @@ use std::path::Path;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    Implementation, InitializeRequest, LoadSessionRequest, NewSessionRequest, ResumeSessionRequest,
-    SessionId, SetSessionModeRequest,
+    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, NewSessionRequest,
+    ResumeSessionRequest, SessionId, SetSessionModeRequest,
 };
 use agent_client_protocol::{self as acp, Agent};
 
@@ -21,20 +21,28 @@ pub struct Opened {
     pub can_continue: bool,
 }
 
+/// Returns what the agent offers.
+pub async fn greet(
+    agent: &ConnectionTo<Agent>,
+    preset: Option<&Preset>,
+) -> acp::Result<InitializeResponse> {
+    let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
+    let mut hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+    // An error says more than a typed failure, which would take its place.
+    if !preset.is_some_and(|it| it.faults_are_errors) {
+        hello = hello.client_capabilities(fault::capabilities());
+    }
+    agent.send_request(hello).block_task().await
+}
+
 pub async fn open(
     agent: &ConnectionTo<Agent>,
+    offer: &InitializeResponse,
     preset: Option<&Preset>,
     root: &Path,
     earlier: Option<SessionId>,
 ) -> acp::Result<Opened> {
-    let client = Implementation::new("deepwork", env!("CARGO_PKG_VERSION"));
-    let mut hello = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
-    // An error says more than a typed failure, which would take its place.
     let faults_are_errors = preset.is_some_and(|it| it.faults_are_errors);
-    if !faults_are_errors {
-        hello = hello.client_capabilities(fault::capabilities());
-    }
-    let offer = agent.send_request(hello).block_task().await?;
     let can_resume = offer.agent_capabilities.session_capabilities.resume.is_some();
     let (id, modes) = match earlier {
         // Unlike loading, resuming does not send the whole history back.

@@ -33,6 +33,8 @@ struct SessionState {
     usd: f64,
     /// Whether that is from an earlier process, and this one has yet to report.
     is_inherited: bool,
+    /// Whether it has grown in this process. Agents report 0 for a model whose price they do not know.
+    is_paid: bool,
     /// While an earlier session is loaded, all that comes has been heard and paid for.
     is_replay: bool,
 }
@@ -41,8 +43,12 @@ impl Listener {
     /// For a session that goes on, `spent` is what it has cost so far.
     pub fn new(journal: Journal, spent: Option<f64>) -> Self {
         let (usd, goes_on) = (spent.unwrap_or_default(), spent.is_some());
-        let state =
-            SessionState { answer: String::new(), usd, is_inherited: goes_on, is_replay: goes_on };
+        let state = SessionState {
+            usd,
+            is_inherited: goes_on,
+            is_replay: goes_on,
+            ..SessionState::default()
+        };
         Self { journal, state: Arc::new(state.into()), answered: CancellationToken::new() }
     }
 
@@ -112,6 +118,7 @@ impl Listener {
             state.usd = state.usd.max(cost.amount);
         } else if cost.amount > state.usd {
             let usd = cost.amount - std::mem::replace(&mut state.usd, cost.amount);
+            state.is_paid = true;
             self.journal.spend(Usage { usd, ..Usage::default() });
         }
     }
@@ -120,8 +127,7 @@ impl Listener {
     pub fn book_tokens(&self, usage: Option<&TurnUsage>, preset: Option<&Preset>) {
         let whole = preset.is_none_or(|it| it.counts_whole_turns);
         let thoughts_apart = preset.is_some_and(|it| it.counts_thoughts_apart);
-        // A cost of 0 is what agents report for a model whose price they do not know.
-        let is_paid = lock(&self.state).usd > 0.0;
+        let is_paid = lock(&self.state).is_paid;
         let tokens = usage.map(|usage| tokens(usage, thoughts_apart)).unwrap_or_default();
         let mut cost = self.journal.cost(tokens, is_paid.then_some(0.0));
         cost.complete &= is_paid || whole;
@@ -130,7 +136,7 @@ impl Listener {
 
     /// Books what a document says that the turn cost, but not what the agent has reported already.
     pub fn book_document(&self, usage: Usage) {
-        let is_paid = lock(&self.state).usd > 0.0;
+        let is_paid = lock(&self.state).is_paid;
         let tokens_alone = Usage { usd: 0.0, complete: true, ..usage };
         self.journal.spend(if is_paid { tokens_alone } else { usage });
     }

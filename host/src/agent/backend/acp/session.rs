@@ -17,7 +17,8 @@ use super::handshake::{self, Opened};
 use super::listener::{self, Listener};
 use super::turn::{Turn, TurnReader, api_error};
 use crate::agent::backend::program::AgentProgram;
-use crate::agent::call::{Call, Retrier, Retry};
+use crate::agent::call::ApiErrorKind::{Busy, Transient};
+use crate::agent::call::{ApiError, Call, Retrier, Retry};
 use crate::agent::phase::{Reply, ResultFile};
 use crate::{Error, Result, clock};
 
@@ -167,6 +168,7 @@ impl<'a> AcpSession<'a> {
                 return Ok(Reply::failed(reason));
             }
             journal.require_budget()?;
+            result.clear()?;
             // Not every agent keeps a prompt whose turn failed.
             message = format!("{prompt}{INTERRUPTED}");
         };
@@ -175,15 +177,37 @@ impl<'a> AcpSession<'a> {
     }
 
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<Opened, Abort> {
-        let (root, earlier) =
-            (self.call.context.worktree.root(), self.earlier.map(|it| it.id.clone()));
-        let opening = handshake::open(agent, self.program.preset, root, earlier);
-        let cause = match clock::within(HANDSHAKE, opening).await {
-            Some(Ok(session)) => return Ok(session),
-            Some(Err(error)) => api_error(error).map_err(Abort::Lost)?.message,
-            None => format!("no answer over ACP in {} s", HANDSHAKE.as_secs()),
-        };
-        Err(self.not_opened(&cause).into())
+        let (root, preset) = (self.call.context.worktree.root(), self.program.preset);
+        let offer = self.in_time(handshake::greet(agent, preset)).await?;
+        let offer = offer.map_err(|error| self.not_opened(&error.message))?;
+        let mut retrier = Retrier::new(&self.call.journal, self.program.login_fix());
+        loop {
+            let earlier = self.earlier.map(|it| it.id.clone());
+            let opening = handshake::open(agent, &offer, preset, root, earlier);
+            let cause = match self.in_time(opening).await? {
+                Ok(session) => return Ok(session),
+                Err(error) if matches!(error.kind, Some(Busy | Transient)) => {
+                    let Retry::GiveUp(cause) = retrier.wait_out(error).await? else { continue };
+                    cause
+                }
+                Err(error) => error.message,
+            };
+            return Err(self.not_opened(&cause).into());
+        }
+    }
+
+    /// Awaits a step of the handshake. The inner error is the agent's own.
+    async fn in_time<T>(
+        &self,
+        step: impl Future<Output = acp::Result<T>>,
+    ) -> Result<Result<T, ApiError>, Abort> {
+        match clock::within(HANDSHAKE, step).await {
+            Some(Ok(done)) => Ok(Ok(done)),
+            Some(Err(error)) => Ok(Err(api_error(error).map_err(Abort::Lost)?)),
+            None => Err(self
+                .not_opened(&format!("no answer over ACP in {} s", HANDSHAKE.as_secs()))
+                .into()),
+        }
     }
 
     /// An agent that cannot open a session will not open the next ticket's either.

@@ -12,6 +12,9 @@ use serde_json::Value;
 use crate::text::one_line;
 pub use kind::ApiErrorKind;
 
+/// A limit that ends within this is no spent quota, whatever it is called.
+const SHORT_WAIT: Duration = Duration::from_secs(120);
+
 /// What went wrong with one try.
 pub struct ApiError {
     /// Absent if it is no known error of a provider's.
@@ -38,9 +41,13 @@ impl ApiErrorKind {
         let sources = [data, &quoted];
         let status = status.or_else(|| sources.into_iter().find_map(fields::status));
         let by_status = status.or_else(|| words::status_in(text)).and_then(Self::of_status);
-        let told = sources.into_iter().filter_map(fields::kind).chain(by_status).min();
+        // A server that cannot check a login has not refused it.
+        let fits = |kind: &Self| (*kind, by_status) != (Self::Login, Some(Self::Transient));
+        let told = sources.into_iter().filter_map(fields::kind).filter(fits).chain(by_status).min();
+        let ends_soon = words::wait_in(text).is_some_and(|wait| wait <= SHORT_WAIT);
         match (told, words::in_error(text)) {
             (None, None) => words::of_any_quota(text),
+            (Some(Self::Busy), _) if ends_soon => told,
             // Providers give a spent quota the code of a rate limit, or of a refused login.
             (Some(Self::Busy | Self::Login), said @ Some(Self::Quota))
             | (Some(Self::Transient), said @ Some(Self::Busy | Self::ContextFull))
@@ -108,6 +115,11 @@ mod tests {
             (429, "You exceeded your current quota. RESOURCE_EXHAUSTED", Some(Busy)),
             (429, r#"{"a":[{"quotaId": "GenerateRequestsPerDayPerProject"}]}"#, Some(Quota)),
             (429, "Too fast for this usage limit. Invalid API keys count too", Some(Busy)),
+            (429, "You have reached your tier's limit. Try again in 1s.", Some(Busy)),
+            (429, "You have reached your requests per minute limit", Some(Busy)),
+            (503, r#"{"code":"authentication_service_unavailable"}"#, Some(Transient)),
+            (400, "foo/bar is not a valid model ID", Some(UnknownModel)),
+            (400, "Invalid model name passed in model=m", Some(UnknownModel)),
             (413, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Some(ContextFull)),
             (400, "API key not valid. Please pass a valid API key.", Some(Login)),
             (400, "Your credit balance is too low to access the API", Some(Quota)),

@@ -11,7 +11,10 @@ use crate::text::pattern;
 
 /// The first that matches decides.
 const WORDS: [(ApiErrorKind, &str); 7] = [
-    (Busy, r"(hit|reached) your [\w -]{0,40}rate limit|server is temporarily limiting"),
+    (
+        Busy,
+        r"(hit|reached) your [\w -]{0,40}(rate|minute|second) limit|server is temporarily limiting",
+    ),
     (
         Login,
         r"(invalid|incorrect)[ _-](x-)?api[ _-]?key|api[ _]key (is )?(not valid|missing|expired)
@@ -47,7 +50,7 @@ const WORDS: [(ApiErrorKind, &str); 7] = [
     (
         UnknownModel,
         r"\bmodels?\b\W{0,2}\S* ?(is )?(does not exist|not found|not supported)
-         |requested entity was not found",
+         |requested entity was not found|(not a |in)valid model (name|id)",
     ),
 ];
 
@@ -75,8 +78,9 @@ pub fn in_error(text: &str) -> Option<ApiErrorKind> {
 }
 
 pub fn in_output(text: &str) -> Option<ApiErrorKind> {
-    // Many projects have models of their own.
-    first(&REPORTED, text).filter(|&kind| kind != UnknownModel)
+    // An item of a list sums up work, and many projects have models of their own.
+    let text = pattern(r"(?m)^ *([-*+•]|\d+[.)]) .*").replace_all(text, "").into_owned();
+    first(&REPORTED, &text).filter(|&kind| kind != UnknownModel)
 }
 
 /// OpenAI says this of spent credit, and Google of any limit, with the wait if that is short.
@@ -115,6 +119,7 @@ mod tests {
             ("Done. I added a test for the invalid API key message.", None),
             ("FAILED test_login - expected 401 Unauthorized", None),
             ("Added the usage limit; requests are now rate limited.", None),
+            ("Done.\n- Invalid API key now returns 401\n2. Not logged in users are sent on", None),
             ("Usage limits are now checked.", None),
             ("Error: model User not found", None),
         ] {
