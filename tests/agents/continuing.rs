@@ -62,6 +62,25 @@ fn a_retry_resumes_or_loads_the_session_and_is_told_only_what_is_new() {
 }
 
 #[test]
+fn a_plan_that_is_refused_is_mended_in_the_same_session() {
+    let mut project = Project::new();
+    project.ticket("one");
+    let says = |plan: &Value| json!([{ "say": format!("```json\n{plan}\n```") }]);
+    let script = json!({
+        "hello": { "agentCapabilities": { "loadSession": true } },
+        "plan": says(&json!({ "ticket": [{ "titel": "One" }] })),
+        "continued": says(&project.plan),
+    });
+    let agent = format!("acp:{}", project.acp_command(&script));
+    assert_says(
+        project.run_goal("Add one", &["--agent", &agent], 3).text(),
+        "plan 2 (1 continued)",
+    );
+    let follow_up = project.sent("plan", "session/prompt")[1].to_string();
+    assert!(follow_up.contains("titel") && !follow_up.contains("Goal of the run"), "{follow_up}");
+}
+
+#[test]
 fn replayed_history_is_no_answer_and_is_neither_logged_nor_paid_again() {
     let spent = |amount: f64| {
         let cost = json!({ "amount": amount, "currency": "USD" });

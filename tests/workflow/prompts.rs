@@ -86,6 +86,17 @@ fn the_planner_can_try_commands_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_test_command_may_set_a_variable_or_use_a_shell_as_the_planner_is_told() {
+    let mut project = Project::new();
+    let python = python::program();
+    project.ticket("one")["test"] =
+        json!(["env", "MODE=fast", python, "-m", "unittest", "test_one"]);
+    project.ticket("two")["test"] =
+        json!(["sh", "-c", format!("true && {python} -m unittest test_two")]);
+    project.assert_all_land(&["--critic=off"]);
+}
+
+#[test]
 fn the_planner_is_told_of_a_set_up_that_fails() {
     let mut project = Project::new();
     project
