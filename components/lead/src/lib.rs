@@ -13,6 +13,7 @@ mod error;
 mod executor;
 mod gates;
 mod git;
+mod json;
 mod landing;
 mod prove;
 mod suite;

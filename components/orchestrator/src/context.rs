@@ -1,4 +1,4 @@
-//! What the steps of a run work with. It has no behaviour, and no step can change it.
+//! What the steps of a run work with. No step can change it.
 
 use deepwork_sdk::jobs::{RunJob, TicketJob};
 

@@ -2,12 +2,13 @@
 
 use deepwork_sdk::jobs::RunJob;
 use deepwork_sdk::options::{Flow, Isolation, Options, Schedule, SuiteAt};
-use deepwork_sdk::plan::{Card, Plan, Tier};
+use deepwork_sdk::plan::{Card, Plan, Purpose, Tier};
 use deepwork_sdk::{Error, Result};
 
 use crate::board::run_ticket;
+use crate::branch::sync_run_worktree;
 use crate::context::Context;
-use crate::host::{Branch, Edit, Git, Origin};
+use crate::host::{Branch, Edit, Git, Origin, Workdir};
 use crate::state::RunState;
 use crate::suite::SuiteCache;
 use crate::text;
@@ -88,6 +89,16 @@ pub fn prepare_branch(cx: Context, state: &mut RunState, suite: &mut SuiteCache)
         create_branch(cx, state)?;
     }
     if state.is_dev() { suite.take_baseline(cx, state) } else { Ok(()) }
+}
+
+/// Gets the run's worktree ready for leads to start.
+pub fn prepare_worktree(cx: Context, state: &mut RunState) -> Result<()> {
+    sync_run_worktree(cx.branch, state)?;
+    // Leads prepare worktrees of their own, but must not race to prepare one that they share.
+    if cx.branch.is_shared(state) && state.commands().has(Purpose::Setup) {
+        cx.supervisor.set_up(state.commands(), Workdir::Worktree(Branch::Run))?;
+    }
+    Ok(())
 }
 
 fn create_branch(cx: Context, state: &mut RunState) -> Result<()> {

@@ -4,7 +4,7 @@ use deepwork_sdk::documents::NewItem;
 use deepwork_sdk::jobs::{PlanJob, Planned, Planning};
 use deepwork_sdk::options::Flow;
 use deepwork_sdk::plan::Commands;
-use deepwork_sdk::prompt::Prompt;
+use deepwork_sdk::prompt::{Prompt, without_blanks};
 use deepwork_sdk::{Error, Result};
 use serde_json::json;
 
@@ -75,11 +75,7 @@ fn planned(ticket: &Planned, whole: bool) -> String {
     if ticket.status == "done" {
         return format!("{key} (done), id `{}`: {}\n{}", card.id, card.title, card.deliverable);
     }
-    let mut card = json!(card);
-    if let Some(fields) = card.as_object_mut() {
-        fields.retain(|_, value| *value != "" && *value != json!([]));
-    }
-    format!("{key} ({status}): {card}")
+    format!("{key} ({status}): {}", without_blanks(json!(card)))
 }
 
 fn item(NewItem { title, brief, after, .. }: &NewItem) -> String {

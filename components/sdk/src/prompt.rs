@@ -4,6 +4,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use serde_json::{Value, json};
+
 use crate::host::agent::Phase;
 use crate::host::git::Repository;
 use crate::jobs::Input;
@@ -191,6 +193,14 @@ pub fn diff(repository: &Repository, base: &str, commit: &str, paths: &[String])
         }
         Err(error) => Err(error),
     }
+}
+
+/// An object without the keys that are empty, which would only be more to read.
+pub fn without_blanks(mut object: Value) -> Value {
+    if let Some(keys) = object.as_object_mut() {
+        keys.retain(|_, value| !value.is_null() && *value != "" && *value != json!([]));
+    }
+    object
 }
 
 /// About `limit` bytes of the text: its start and its end.

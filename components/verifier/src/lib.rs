@@ -2,7 +2,7 @@
 //!
 //! The lead has run the gates and the Verify lines by now, so only judgement is left.
 
-use deepwork_sdk::documents::{Verdict, Work};
+use deepwork_sdk::documents::Verdict;
 use deepwork_sdk::host::agent::Phase;
 use deepwork_sdk::jobs::{CheckJob, Mode, SuiteReport, SuiteState};
 use deepwork_sdk::options::Verifier;
@@ -97,7 +97,10 @@ fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
         }
         Mode::Critic => prompt,
         _ => prompt
-            .section("What the agent claims", &claims(&job.work))
+            .section(
+                "What the agent claims",
+                &format!("{:#}", prompt::without_blanks(json!(job.work))),
+            )
             .list("The files that it changed", &job.changed),
     };
     Ok(prompt
@@ -107,15 +110,6 @@ fn prompt(job: &CheckJob, diff: &str) -> Result<Prompt> {
         .section("Held-out tests", &listed(include_str!("../prompts/held_out.md"), &job.held_out))
         .section("Diff", diff)
         .section("Your document", include_str!("../prompts/document.md")))
-}
-
-/// The working agent's document, without the keys that it left empty.
-fn claims(work: &Work) -> String {
-    let mut claims = json!(work);
-    if let Some(keys) = claims.as_object_mut() {
-        keys.retain(|_, value| !value.is_null() && *value != "" && *value != json!([]));
-    }
-    format!("{claims:#}")
 }
 
 /// Empty if there is no entry.

@@ -19,4 +19,4 @@ pub mod settings;
 pub use explain::Explanation;
 pub use export::Export;
 pub use ids::{ProjectId, StepId};
-pub use prompt::PromptMarkers;
+pub use prompt::{MarkedPrompt, PromptMarkers};

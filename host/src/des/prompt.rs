@@ -25,9 +25,16 @@ pub struct PromptMarkers<'a> {
 pub struct MarkedPrompt {
     pub prompt: String,
     /// How many of its first bytes the run's other prompts have too.
-    pub shared_len: usize,
+    shared_len: usize,
     /// The rule that the root breaks. That is worth logging, and never stops the phase.
     pub root_error: Option<RootError>,
+}
+
+impl MarkedPrompt {
+    /// Its start, which the run's other prompts have too.
+    pub fn preamble(&self) -> &str {
+        &self.prompt[..self.shared_len]
+    }
 }
 
 impl PromptMarkers<'_> {
@@ -87,7 +94,7 @@ mod tests {
     #[test]
     fn prompts_differ_only_after_their_preamble() {
         let [one, other] = [mark(Some("KAN-2"), "/one"), mark(None, "/other")];
-        let shared = &one.prompt[..one.shared_len];
+        let shared = one.preamble();
         assert!(shared.contains("/forged") && other.prompt.starts_with(shared));
     }
 

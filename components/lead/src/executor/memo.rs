@@ -40,7 +40,7 @@ impl Memo {
         self.lints.iter_mut().for_each(|it| it.result.output = around_failure(&it.result.output));
         self.runs.sort_by_key(|entry| entry.result.tests.len());
         loop {
-            let text = serde_json::to_value(&self)?.to_string();
+            let text = crate::json::text(&self)?;
             if text.len() <= MOST_BYTES {
                 return Ok(Some(text));
             }

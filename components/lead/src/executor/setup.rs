@@ -89,7 +89,7 @@ fn run_due(
         has_run = true;
     }
     if has_run {
-        repository.mark_prepared(worktree, &serde_json::to_value(&stamp)?.to_string())?;
+        repository.mark_prepared(worktree, &crate::json::text(&stamp)?)?;
         // A reset will undo what set-up did to tracked files, such as a lock file.
         if !stamp.ran.values().any(|succeeded| *succeeded)
             || !repository.status(worktree)?.is_empty()

@@ -148,7 +148,7 @@ impl Check<'_> {
         if let Some(it) = self.checkouts.as_ref().filter(|_| !worktree.is_read_only()) {
             job.notes = it.executor.advice(worktree, &it.whole, &job.card.folder())?;
         }
-        let spawn = Spawn::new("verifier", &serde_json::to_value(job)?.to_string());
+        let spawn = Spawn::new("verifier", &crate::json::text(&job)?);
         spawn.ticket(self.ticket);
         spawn.worktree(worktree);
         spawn.deadline_ms(((self.options.deadline_min + 1.0) * 60_000.0) as u64);

@@ -108,7 +108,6 @@ impl<'a> DevTicket<'a> {
 
     /// Keeps the agent's files.
     pub fn after(&mut self, phase: Phase, attempt: &Attempt, work: Option<&Work>) -> Result<()> {
-        self.repository.name_files(&self.handles.worktree, &attempt.card.files)?;
         let declared = &mut self.workspace.state.extra_files;
         for extra in work.iter().flat_map(|work| &work.extra_files) {
             declared.retain(|known| known.path != extra.path);

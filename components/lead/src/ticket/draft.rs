@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::effects::{HostEffects, read_work};
+use super::workspace::Workspace;
 use crate::attempts::{Attempt, Effects, Phase, TicketType};
 
 pub fn draft(effects: &mut HostEffects) -> Result<Draft> {
@@ -31,6 +32,8 @@ pub fn draft(effects: &mut HostEffects) -> Result<Draft> {
         let work = reply.map(read_work);
         let card = work.as_ref().map_or(Err(Vec::new()), |work| checked_card(effects, work));
         attempt.card = card.clone().unwrap_or_default();
+        let Workspace { repository, handles, .. } = &effects.dev(&attempt)?.workspace;
+        repository.name_files(&handles.worktree, &attempt.card.files)?;
         let work = match effects.take_work(Phase::Tests, &attempt, work) {
             Err(Error::Unavailable(why) | Error::Limit(why)) => {
                 return Ok(Draft { halted: Some(why), ..Draft::default() });

@@ -47,7 +47,6 @@ impl<'a> Handles<'a> {
     }
 
     pub fn store(&self, key: &str, state: &impl Serialize) -> Result<()> {
-        required(self.scope.as_ref(), "a state scope")?
-            .put(key, &serde_json::to_value(state)?.to_string())
+        required(self.scope.as_ref(), "a state scope")?.put(key, &crate::json::text(state)?)
     }
 }

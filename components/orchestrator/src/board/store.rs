@@ -28,7 +28,7 @@ impl Board<'_> {
     /// Whether every item is done. Loose ends and what was canceled or deleted are not wanted.
     pub fn all_done(&self, state: &RunState) -> Result<bool> {
         let mut items = self.kanban.items()?;
-        items.retain(|it| !it.deleted && it.lane != Lane::Canceled && !state.is_loose_end(it));
+        items.retain(|it| it.is_wanted() && !state.is_loose_end(it));
         Ok(!items.is_empty() && items.iter().all(|ticket| ticket.lane == Lane::Done))
     }
 

@@ -40,6 +40,11 @@ impl Ticket {
         self.lane == lane && !self.deleted
     }
 
+    /// Whether it is neither deleted nor canceled.
+    pub fn is_wanted(&self) -> bool {
+        !self.deleted && self.lane != Lane::Canceled
+    }
+
     /// The tier that its assignee stands for, if it stands for one.
     pub fn assigned_tier(&self) -> Option<Tier> {
         let assignee = self.assignee.trim().to_ascii_lowercase();

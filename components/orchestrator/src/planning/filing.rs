@@ -13,7 +13,7 @@ use crate::text;
 /// How many more tickets `max_items` allows.
 pub fn room(job: &RunJob, items: &[Ticket]) -> usize {
     let exempt = job.plan.as_ref().map_or(0, |plan| plan.tickets.len());
-    let live = items.iter().filter(|ticket| !ticket.deleted && ticket.lane != Lane::Canceled);
+    let live = items.iter().filter(|ticket| ticket.is_wanted());
     (job.options.max_items as usize).saturating_sub(live.count().saturating_sub(exempt))
 }
 

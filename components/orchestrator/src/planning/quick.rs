@@ -3,11 +3,11 @@
 use deepwork_sdk::ids::Key;
 use deepwork_sdk::jobs::{Draft, Input, LeadJob, Outcome, TicketJob, TicketReport};
 use deepwork_sdk::options::Flow;
-use deepwork_sdk::plan::{Card, Purpose};
+use deepwork_sdk::plan::Card;
 use deepwork_sdk::{Error, Result};
 
 use crate::board::ticket_for;
-use crate::branch::{Worktrees, sync_run_worktree, ticket_suffix};
+use crate::branch::{Worktrees, ticket_suffix};
 use crate::context::Context;
 use crate::host::{Branch, Edit, Lane, Role, Spawn, Ticket, Workdir};
 use crate::state::{PlanStage, RunState, TicketState};
@@ -34,14 +34,10 @@ fn placeholder(cx: Context, state: &RunState) -> Result<Option<Ticket>> {
     Ok(cx.board.kanban.items()?.into_iter().find(|ticket| is_placeholder(ticket, state)))
 }
 
-fn is_wanted(ticket: &Ticket) -> bool {
-    !ticket.deleted && ticket.lane != Lane::Canceled
-}
-
 /// The ticket that is to take a plan's first card. One that has work or comments from before the
 /// plan is canceled instead, since those are about the whole goal.
 pub fn make_way(cx: Context, state: &RunState) -> Result<Option<Key>> {
-    let Some(Ticket { key, .. }) = placeholder(cx, state)?.filter(is_wanted) else {
+    let Some(Ticket { key, .. }) = placeholder(cx, state)?.filter(Ticket::is_wanted) else {
         return Ok(None);
     };
     let is_blank = state.needs_plan.is_some() && cx.board.kanban.requirements(key)?.is_empty();
@@ -62,7 +58,7 @@ pub fn draft(cx: Context, state: &mut RunState, suite: &mut SuiteCache) -> Resul
     let (board, goal) = (cx.board, &cx.job.goal);
     let blank = Card { title: goal.clone(), deliverable: goal.clone(), ..Card::default() };
     let key = match placeholder(cx, state)? {
-        Some(ticket) if is_wanted(&ticket) => ticket.key,
+        Some(ticket) if ticket.is_wanted() => ticket.key,
         Some(_) => return Ok(Drafted::Declined),
         None => board.kanban.create(Edit { id: Some(PLACEHOLDER.into()), ..ticket_for(&blank) })?,
     };
@@ -113,10 +109,7 @@ fn ask_lead(cx: Context, state: &mut RunState, key: Key) -> Result<Draft> {
     let (base, suffix) = (cx.branch.tip(state)?, ticket_suffix(key));
     let branch = if cx.branch.is_shared(state) { Branch::Run } else { Branch::Side(&suffix) };
     if cx.branch.is_shared(state) {
-        sync_run_worktree(cx.branch, state)?;
-        if state.commands.has(Purpose::Setup) {
-            cx.supervisor.set_up(state.commands(), Workdir::Worktree(branch))?;
-        }
+        start::prepare_worktree(cx, state)?;
     }
     let mut stored = TicketState { base: Some(base.clone()), ..cx.board.ticket_state(key)? };
     Worktrees::of(cx.branch, state).prepare(&mut stored, &[])?;

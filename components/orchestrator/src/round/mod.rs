@@ -14,13 +14,12 @@ mod queue;
 use deepwork_sdk::Result;
 use deepwork_sdk::jobs::{GateResult, Outcome, TicketReport};
 use deepwork_sdk::options::Schedule;
-use deepwork_sdk::plan::Purpose;
 
-use crate::branch::{Worktrees, sync_run_worktree};
+use crate::branch::Worktrees;
 use crate::context::Context;
-use crate::host::{Branch, ChildId, Ending, Ticket, Workdir};
+use crate::host::{ChildId, Ending, Ticket};
 use crate::planning::planner;
-use crate::start::prepare_branch;
+use crate::start::{prepare_branch, prepare_worktree};
 use crate::state::RunState;
 use crate::suite::SuiteCache;
 use crate::supervisor::{LONG_WAIT_MS, answer};
@@ -54,11 +53,7 @@ impl<'host> Round<'_, 'host> {
         is_last: bool,
     ) -> Result<Tally> {
         let (options, branch, shared) = (&cx.job.options, cx.branch, cx.branch.is_shared(state));
-        sync_run_worktree(branch, state)?;
-        // Leads prepare worktrees of their own, but must not race to prepare one that they share.
-        if shared && state.commands().has(Purpose::Setup) {
-            cx.supervisor.set_up(state.commands(), Workdir::Worktree(Branch::Run))?;
-        }
+        prepare_worktree(cx, state)?;
         let chains_first = options.schedule == Schedule::Eager && options.concurrency > 1;
         let queue = Queue::new(tickets, chains_first);
         let outcomes = Outcomes { branch, queue, is_last, tally: Tally::default() };

@@ -27,7 +27,6 @@ use crate::{Error, Result, clock};
 pub use api_error::{ApiError, ApiErrorKind};
 pub use budget::{Budget, Meter};
 pub(crate) use journal::{Journal, OUTPUT_LIMIT, RunContext, UNPRICED};
-pub use prompt::Prompt;
 pub use retry::{Retrier, Retry};
 
 /// The longest prompt. No model reads as much.

@@ -5,43 +5,31 @@ use serde_json::json;
 use super::Call;
 use crate::Result;
 use crate::agent::phase::PhaseContext;
-use crate::des::PromptMarkers;
+use crate::des::{MarkedPrompt, PromptMarkers};
 
 /// Some agents' file tools keep to the worktree.
 const ATTACHED: &str = "These are part of the task. They are read-only and lie outside your \
     folder; if one tool cannot open them, use another, such as a shell command.";
 
-pub struct Prompt {
-    pub text: String,
-    shared_len: usize,
-}
-
-impl Prompt {
-    /// Its start, which the run's other prompts have too.
-    pub fn preamble(&self) -> &str {
-        &self.text[..self.shared_len]
-    }
-}
-
 impl Call<'_> {
     /// The [whole prompt](Self::whole_prompt), written down as sent.
     pub fn prompt(&self, hand_in: &str) -> Result<String> {
-        let prompt = self.whole_prompt(hand_in)?;
-        self.record("prompt", &prompt.text);
-        Ok(prompt.text)
+        let prompt = self.whole_prompt(hand_in)?.prompt;
+        self.record("prompt", &prompt);
+        Ok(prompt)
     }
 
     /// What a continued session gets in its place, written down as sent.
     pub fn follow_up(&self, hand_in: &str) -> Result<String> {
         let prompt =
-            self.compose("", self.phase.follow_up.as_deref().unwrap_or_default(), hand_in)?;
-        self.record("follow-up", &prompt.text);
-        Ok(prompt.text)
+            self.compose("", self.phase.follow_up.as_deref().unwrap_or_default(), hand_in)?.prompt;
+        self.record("follow-up", &prompt);
+        Ok(prompt)
     }
 
     /// The preamble and the task with their markers, the attachments, and how to `hand_in` the
     /// document.
-    pub fn whole_prompt(&self, hand_in: &str) -> Result<Prompt> {
+    pub fn whole_prompt(&self, hand_in: &str) -> Result<MarkedPrompt> {
         self.compose(&self.phase.preamble, &self.phase.prompt, hand_in)
     }
 
@@ -54,17 +42,17 @@ impl Call<'_> {
         }
     }
 
-    fn compose(&self, preamble: &str, task: &str, hand_in: &str) -> Result<Prompt> {
+    fn compose(&self, preamble: &str, task: &str, hand_in: &str) -> Result<MarkedPrompt> {
         let PhaseContext { project, ticket, home, worktree, trail, .. } = self.context;
         let markers = PromptMarkers { project, ticket, root: worktree.root(), home };
         let task =
             format!("{}{}\n\n## Handing in\n\n{hand_in}\n", task.trim_end(), self.attached());
         let secrets = self.journal.secrets();
         let marked = markers.mark(&secrets.hide(preamble), &secrets.hide(&task))?;
-        if let Some(error) = marked.root_error {
+        if let Some(error) = &marked.root_error {
             trail.note("des_root_ignored", json!({ "rule": error.to_string() }));
         }
-        Ok(Prompt { text: marked.prompt, shared_len: marked.shared_len })
+        Ok(marked)
     }
 
     /// The prompt's section that says where the attachments are, if there are any.

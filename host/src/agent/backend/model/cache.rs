@@ -1,12 +1,18 @@
 //! Where a provider is asked to cache a conversation: after the preamble, which other phases share,
 //! and at its end, which the next request goes on from.
 
+use std::sync::LazyLock;
+
 use genai::adapter::AdapterKind;
 use genai::chat::{CacheControl, ChatMessage, ChatOptions, ChatRole};
+use regex::Regex;
 use reqwest::Url;
 use serde_json::json;
 
 use crate::text::pattern;
+
+static GPT_VERSION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|::)gpt-(\d+)(?:\.(\d+))?(?:-|$)"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caching {
@@ -20,7 +26,7 @@ pub enum Caching {
 
 impl Caching {
     pub fn of(kind: AdapterKind, model: &str, base_url: Option<&Url>) -> Self {
-        let version = pattern(r"(?:^|::)gpt-(\d+)(?:\.(\d+))?(?:-|$)").captures(model);
+        let version = GPT_VERSION.captures(model);
         let part = |at| version.as_ref()?.get(at)?.as_str().parse::<u32>().ok();
         let has_breakpoints = (part(1), part(2)) >= (Some(5), Some(6));
         let is_openai = base_url.is_none_or(|url| url.host_str() == Some("api.openai.com"));

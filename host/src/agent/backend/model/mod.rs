@@ -37,7 +37,7 @@ pub async fn run(server: &Arc<ModelServer>, call: &Call<'_>) -> Result<Reply> {
     let thread = Thread::new(call)?;
     let job = serde_json::to_string(&WorkerJob {
         phase: phase.name.clone(),
-        prompt: thread.prompt.text.clone(),
+        prompt: thread.whole.prompt.clone(),
         conversation: thread.offer(),
         tier: phase.tier,
         context_tokens: server.context_tokens.map(u64::from),

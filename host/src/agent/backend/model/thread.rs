@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::wire::ModelRequest;
 use crate::Result;
-use crate::agent::call::{Call, Journal, Prompt};
+use crate::agent::call::{Call, Journal};
+use crate::des::MarkedPrompt;
 use crate::sync::lock;
 
 const HAND_IN: &str = "Nobody is there to answer questions while you work. When you have \
@@ -25,7 +26,7 @@ pub struct Conversation {
 }
 
 pub struct Thread {
-    pub prompt: Prompt,
+    pub whole: MarkedPrompt,
     /// The earlier conversation, if the worker is offered one. It ends with the follow-up.
     earlier: Option<Conversation>,
     is_wanted: bool,
@@ -41,16 +42,16 @@ struct State {
 
 impl Thread {
     pub fn new(call: &Call) -> Result<Self> {
-        let (prompt, mut earlier) =
+        let (whole, mut earlier) =
             (call.whole_prompt(HAND_IN)?, call.take_session::<Conversation>());
         match &mut earlier {
             Some(Conversation { messages, .. }) => {
                 let text = call.follow_up(&format!("{READ_AGAIN} {HAND_IN}"))?;
                 messages.push(json!({ "role": "user", "text": text }));
             }
-            None => call.record("prompt", &prompt.text),
+            None => call.record("prompt", &whole.prompt),
         }
-        Ok(Self { prompt, earlier, is_wanted: call.keeps_session(), state: Mutex::default() })
+        Ok(Self { whole, earlier, is_wanted: call.keeps_session(), state: Mutex::default() })
     }
 
     pub fn offer(&self) -> Vec<Value> {
@@ -65,7 +66,7 @@ impl Thread {
             journal.output(format!("{}\n", text.trim_end()));
         }
         let Some((earlier, follow_up)) = self.earlier.as_ref().zip(follow_up) else {
-            return self.prompt.preamble();
+            return self.whole.preamble();
         };
         let mut state = lock(&self.state);
         if request.says(follow_up) && !state.has_begun_anew {
@@ -75,9 +76,9 @@ impl Thread {
         if !std::mem::replace(&mut state.has_begun_anew, true) {
             journal.set_continued(state.last.is_some());
             journal.action("the worker goes on from the whole prompt");
-            journal.transcript().section("prompt", &self.prompt.text);
+            journal.transcript().section("prompt", &self.whole.prompt);
         }
-        self.prompt.preamble()
+        self.whole.preamble()
     }
 
     pub fn note_answer(&self, request: &str, answer: &Value) {
@@ -98,7 +99,7 @@ impl Thread {
             messages.push(json!({ "role": "tool", "id": call["id"], "text": text }));
         }
         let earlier = self.earlier.as_ref().filter(|_| !has_begun_anew);
-        let preamble = earlier.map_or(self.prompt.preamble(), |it| &it.preamble).to_owned();
+        let preamble = earlier.map_or(self.whole.preamble(), |it| &it.preamble).to_owned();
         Some(Conversation { preamble, messages })
     }
 }

@@ -61,6 +61,7 @@ const OPENING: &str = r"(?m)^\W*(
 
 static ANYWHERE: LazyLock<RegexSet> = LazyLock::new(|| patterns(""));
 static REPORTED: LazyLock<RegexSet> = LazyLock::new(|| patterns(OPENING));
+static LIST_ITEM: LazyLock<regex::Regex> = LazyLock::new(|| pattern(r"(?m)^ *([-*+•]|\d+[.)]) .*"));
 
 fn patterns(opening: &str) -> RegexSet {
     let joined = |pattern: &str| pattern.lines().map(str::trim).collect::<String>();
@@ -79,7 +80,7 @@ pub fn in_error(text: &str) -> Option<ApiErrorKind> {
 
 pub fn in_output(text: &str) -> Option<ApiErrorKind> {
     // An item of a list sums up work, and many projects have models of their own.
-    let text = pattern(r"(?m)^ *([-*+•]|\d+[.)]) .*").replace_all(text, "").into_owned();
+    let text = LIST_ITEM.replace_all(text, "");
     first(&REPORTED, &text).filter(|&kind| kind != UnknownModel)
 }
 
